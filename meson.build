@@ -1,0 +1,52 @@
+project('brisk', 'c', version: '0.1.0', license: 'MIT', meson_version: '>=0.61',
+  default_options: ['c_std=gnu11', 'warning_level=2', 'werror=true', 'optimization=2', 'debug=true',
+    'b_pie=true', 'b_staticpic=false'])
+
+compiler = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE', '-D_FILE_OFFSET_BITS=64', '-DBRISK_VERSION="@0@"'.format(meson.project_version()),
+  compiler.get_supported_arguments(
+    '-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wformat=2', '-Wvla', '-Wundef',
+    '-Wno-format-nonliteral', '-Wno-missing-field-initializers', '-fstack-protector-strong'),
+  language: 'c')
+
+libraries = [
+  dependency('threads'),
+  dependency('libelf'),
+  dependency('libdw'),
+  dependency('libzstd'),
+  dependency('zlib'),
+  dependency('liblzma'),
+  compiler.find_library('iberty'),
+  compiler.find_library('m'),
+  compiler.find_library('dl'),
+]
+
+# Adding a source file needs no edit here: ./dev configures again when the list changes.
+list_sources = find_program('tools/list-sources')
+includes = include_directories('src')
+
+assets = []
+foreach asset : run_command(list_sources, 'assets', check: true).stdout().split()
+  assets += custom_target(input: asset, output: '@PLAINNAME@.c',
+    command: [find_program('tools/embed.py'), '@INPUT@', '@OUTPUT@'])
+endforeach
+
+engine_library = static_library('engine', assets,
+  run_command(list_sources, 'engine', check: true).stdout().split(),
+  include_directories: includes, dependencies: libraries)
+engine = declare_dependency(link_with: engine_library, include_directories: includes,
+  dependencies: libraries)
+
+executable('brisk', run_command(list_sources, 'commands', check: true).stdout().split(),
+  dependencies: engine, install: true)
+
+cmocka = dependency('cmocka', required: get_option('tests'))
+if cmocka.found()
+  unit_tests = []
+  foreach source : run_command(list_sources, 'unit-tests', check: true).stdout().split()
+    unit_tests += executable(source.split('/')[-1].split('.')[0], source,
+      dependencies: [engine, cmocka], build_by_default: false)
+  endforeach
+  alias_target('unit-tests', unit_tests)
+endif

@@ -1,0 +1,63 @@
+#include "base/memory.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+static void *checked(void *memory)
+{
+	if (memory)
+		return memory;
+	fputs("brisk: out of memory; raise the limit, or narrow the work with --time or --pid\n", stderr);
+	_exit(1);
+}
+
+void *allocate(size_t size)
+{
+	return checked(malloc(size ? size : 1));
+}
+
+void *allocate_zeroed(size_t count, size_t size)
+{
+	return checked(calloc(count ? count : 1, size ? size : 1));
+}
+
+void *reallocate(void *memory, size_t count, size_t size)
+{
+	return checked(reallocarray(memory, count ? count : 1, size ? size : 1));
+}
+
+void *copy_bytes(const void *bytes, size_t size)
+{
+	void *copy = allocate(size);
+
+	return size ? memcpy(copy, bytes, size) : copy;
+}
+
+char *copy_string(const char *text)
+{
+	return checked(strdup(text));
+}
+
+char *copy_string_part(const char *text, size_t most)
+{
+	return checked(strndup(text, most));
+}
+
+char *format_string_v(const char *format, va_list arguments)
+{
+	char *text;
+
+	return checked(vasprintf(&text, format, arguments) < 0 ? NULL : text);
+}
+
+char *format_string(const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	char *text = format_string_v(format, arguments);
+
+	va_end(arguments);
+	return text;
+}

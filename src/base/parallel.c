@@ -1,0 +1,68 @@
+#include "base/parallel.h"
+
+#include <sched.h>
+#include <stdatomic.h>
+#include <unistd.h>
+
+struct helper {
+	pthread_t thread;
+	void (*run)(void *context, unsigned number);
+	void *context;
+	unsigned number;
+};
+
+struct loop {
+	atomic_size_t next;
+	size_t count;
+	void (*run)(void *context, size_t index);
+	void *context;
+};
+
+unsigned parallel_default_jobs(void)
+{
+	cpu_set_t allowed[8]; /* 8,192 CPUs */
+
+	if (!sched_getaffinity(0, sizeof(allowed), allowed))
+		return (unsigned)CPU_COUNT_S(sizeof(allowed), allowed);
+	long online = sysconf(_SC_NPROCESSORS_ONLN);
+
+	return online > 0 ? (unsigned)online : 1;
+}
+
+static void *run_helper(void *argument)
+{
+	const struct helper *helper = argument;
+
+	helper->run(helper->context, helper->number);
+	return NULL;
+}
+
+void parallel_run(unsigned jobs, void (*run)(void *context, unsigned number), void *context)
+{
+	AUTO_FREE struct helper *helpers = NEW_ARRAY(struct helper, jobs);
+	unsigned started = 1;
+
+	for (; started < jobs; started++) {
+		helpers[started] = (struct helper){ .run = run, .context = context, .number = started };
+		if (pthread_create(&helpers[started].thread, NULL, run_helper, &helpers[started]))
+			break;
+	}
+	run(context, 0);
+	for (unsigned i = 1; i < started; i++)
+		pthread_join(helpers[i].thread, NULL);
+}
+
+static void run_loop(void *context, UNUSED unsigned number)
+{
+	struct loop *loop = context;
+
+	for (size_t index; (index = atomic_fetch_add(&loop->next, 1)) < loop->count;)
+		loop->run(loop->context, index);
+}
+
+void parallel_for(unsigned jobs, size_t count, void (*run)(void *context, size_t index), void *context)
+{
+	struct loop loop = { .count = count, .run = run, .context = context };
+
+	parallel_run((unsigned)MINIMUM((size_t)jobs, count), run_loop, &loop);
+}

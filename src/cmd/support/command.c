@@ -1,0 +1,115 @@
+#include "cmd/support/command.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/escape.h"
+#include "cmd/support/help.h"
+#include "cmd/support/pager.h"
+
+enum { EXIT_USAGE = 129 };
+
+/* The linker marks the ends of the section that REGISTER_COMMAND fills. */
+extern const struct command *const first_command[] __asm__("__start_brisk_commands");
+extern const struct command *const end_of_commands[] __asm__("__stop_brisk_commands");
+
+const struct command *const *commands_all(size_t *count)
+{
+	*count = (size_t)(end_of_commands - first_command);
+	return first_command;
+}
+
+const struct command *command_find(const char *name)
+{
+	size_t count;
+	const struct command *const *commands = commands_all(&count);
+
+	for (size_t i = 0; i < count; i++)
+		if (text_equal(commands[i]->name, name))
+			return commands[i];
+	return NULL;
+}
+
+struct error *command_run_with(const struct command *command, void *settings, struct invocation *invocation,
+			       struct arguments arguments)
+{
+	bool wants_help = false;
+
+	buffer_printf(&invocation->name, " %s", command->name);
+	TRY(options_parse(command->groups, command->order, settings, &arguments, &wants_help));
+	if (wants_help) {
+		AUTO_BUFFER text = { 0 };
+
+		help_describe_command(&text, buffer_string(&invocation->name), command);
+		return sink_flush(invocation_output(invocation), &text);
+	}
+	if (arguments.count && !command->takes_arguments)
+		return error_usage(
+			"unexpected argument '%s'%s", arguments.words[0],
+			options_find_name(command->groups, "input") ? "; name a recording with -i" : "");
+	invocation->arguments = arguments;
+	return command->run(settings, invocation);
+}
+
+struct error *command_run(const struct command *command, struct invocation *invocation,
+			  struct arguments arguments)
+{
+	AUTO_FREE void *settings = allocate_zeroed(1, command->settings_size);
+
+	if (command->set_defaults)
+		command->set_defaults(settings, invocation->config);
+	struct error *error = command_run_with(command, settings, invocation, arguments);
+
+	if (command->deinit)
+		command->deinit(settings);
+	options_deinit(command->groups, settings);
+	return error;
+}
+
+struct sink *invocation_output(struct invocation *invocation)
+{
+	if (invocation->output.name)
+		return &invocation->output;
+	sink_init(&invocation->output, STDOUT_FILENO, "standard output");
+	if (invocation->output.is_terminal && invocation->pager_allowed)
+		invocation->pager_pid = pager_start(invocation->config);
+	return &invocation->output;
+}
+
+void print_message(const char *format, ...)
+{
+	AUTO_BUFFER escaped = { 0 };
+	va_list arguments;
+
+	va_start(arguments, format);
+	AUTO_FREE char *message = format_string_v(format, arguments);
+
+	va_end(arguments);
+	escape_terminal_lines(&escaped, message, strlen(message));
+	fprintf(stderr, "brisk: %s\n", buffer_string(&escaped));
+}
+
+void invocation_print_notes(struct invocation *invocation)
+{
+	for (const char *line; (line = notes_take(invocation->notes));)
+		print_message("%s", line);
+}
+
+int invocation_finish(struct invocation *invocation, struct error *error)
+{
+	int status = invocation->exit_status;
+
+	pager_finish(invocation->pager_pid);
+	if (!error || error->kind != ERROR_STOP)
+		invocation_print_notes(invocation);
+	if (error && error->kind != ERROR_STOP) {
+		print_message("%s", error->message);
+		status = error->kind == ERROR_USAGE ? EXIT_USAGE : 1;
+	}
+	if (error && error->kind == ERROR_USAGE)
+		fprintf(stderr, "See '%s --help'.\n", buffer_string(&invocation->name));
+	error_discard(error);
+	sink_deinit(&invocation->output);
+	buffer_deinit(&invocation->name);
+	return status;
+}

@@ -1,0 +1,75 @@
+"""Running brisk and other programs from tests."""
+
+import ctypes
+import functools
+import os
+import platform
+import shutil
+import struct
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("BRISK_BUILD", ROOT / "build"))
+WORKLOADS = ROOT / "tests" / "workloads"
+SANITIZER_STATUS = 99
+
+
+class Program:
+    def __init__(self, path):
+        self.path = str(path)
+
+    @classmethod
+    def find(cls, name):
+        """Skips the test if the program is not installed."""
+        return cls(shutil.which(name) or pytest.skip(f"{name} is not installed"))
+
+    def run(self, *arguments, status=0, text=True, timeout=120, **options):
+        """Checks the exit status; None allows any but a crash."""
+        if "input" not in options:
+            options.setdefault("stdin", subprocess.DEVNULL)
+        options.setdefault("stdout", subprocess.PIPE)
+        options.setdefault("stderr", subprocess.PIPE)
+        if text:
+            options.update(encoding="utf-8", errors="surrogateescape")
+        result = subprocess.run([self.path, *map(str, arguments)], timeout=timeout, **options)
+        if status is None:
+            assert result.returncode >= 0 and result.returncode != SANITIZER_STATUS, result.stderr
+        else:
+            assert result.returncode == status, result.stderr
+        return result
+
+    def __call__(self, *arguments, **options):
+        """Returns what a successful run prints."""
+        return self.run(*arguments, **options).stdout
+
+    def fails(self, *arguments, **options):
+        """Returns the message of a run that must fail without crashing."""
+        result = self.run(*arguments, status=None, **options)
+        assert result.returncode != 0, result.stdout
+        return result.stderr
+
+
+def compile_program(source, output, *flags, compiler=None):
+    """`source` is a path, or the name of a file in tests/workloads."""
+    source = source if isinstance(source, Path) else WORKLOADS / source
+    compiler = compiler or ("g++" if source.suffix == ".cpp" else "gcc")
+    Program.find(compiler)(source, "-o", output, "-pthread", *flags)
+    return Path(output).resolve()
+
+
+@functools.cache
+def can_sample():
+    number = {"x86_64": 298, "aarch64": 241}.get(platform.machine())
+    user_only_cpu_clock = struct.pack("=IIQQQQQ", 1, 64, 0, 0, 0, 0, 0b1100001).ljust(64, b"\0")
+    descriptor = ctypes.CDLL(None).syscall(number, user_only_cpu_clock, 0, -1, -1, 0) if number else -1
+    if descriptor >= 0:
+        os.close(descriptor)
+    return descriptor >= 0
+
+
+def require_sampling():
+    if not can_sample():
+        pytest.skip("perf_event_open is not allowed here")
