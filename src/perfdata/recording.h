@@ -1,0 +1,53 @@
+/*
+ * An open perf.data: a file, a stream in pipe mode, or a --threads folder.
+ *
+ * Events and features are complete once it is open, also in pipe mode, and never change
+ * afterwards, so any thread may read them. Records come from `record_stream.h`.
+ */
+#pragma once
+
+#include "base/hash_table.h"
+#include "base/notes.h"
+#include "perfdata/event.h"
+#include "perfdata/features.h"
+
+struct recording {
+	char *name; /* for messages */
+	bool is_pipe_mode;
+	bool is_foreign_order; /* raw sample data and copied stacks stay in that order */
+	bool is_cut_short; /* truncated, or never finished */
+	struct file_header header; /* in the host's byte order; zero in pipe mode */
+	int64_t modified_seconds;
+	VECTOR(struct event *) events; /* at least one */
+	struct features features;
+
+	/* The rest is private to src/perfdata. */
+	struct notes *notes;
+	struct hash_table events_by_id;
+	bool has_one_layout;
+	int sample_id_word, trailer_id_word; /* from the start and from the end, or -1 */
+	VECTOR(struct record_stream *) streams; /* one for each file of a folder */
+};
+
+/* "-" is standard input. */
+MUST_USE struct error *recording_open(const char *path, struct notes *notes, struct recording **out);
+
+/*
+ * The same for a descriptor, which the recording takes over, such as a pipe from a live recorder.
+ * `consumed` holds bytes that were already read from a stream to see what it is.
+ */
+MUST_USE struct error *recording_open_descriptor(int descriptor, const char *name, struct span consumed,
+						 struct notes *notes, struct recording **out);
+
+void recording_destroy(struct recording *recording);
+
+/* Whether these first bytes of a file, at least eight, are those of a recording. */
+bool recording_has_magic(struct span start);
+
+const struct event *recording_event_by_id(const struct recording *recording, uint64_t id);
+
+/* The event that a kernel record belongs to, or NULL if its id is not known. */
+const struct event *recording_event_of(const struct recording *recording, const struct record *record);
+
+/* The ELF machine (EM_) of the recorded system; ours if the recording does not say. */
+unsigned recording_machine(const struct recording *recording);

@@ -1,0 +1,86 @@
+/* Decoding samples. Pointers in the result point into the record and live as long as it. */
+#pragma once
+
+#include "base/error.h"
+#include "perfdata/event.h"
+
+struct branch_entry {
+	uint64_t from, to;
+	uint64_t flags; /* as a little-endian host lays out struct perf_branch_entry's bits */
+} __attribute__((packed, may_alias));
+
+enum { BRANCH_MISPREDICTED = 1, BRANCH_PREDICTED = 2, BRANCH_IN_TRANSACTION = 4, BRANCH_ABORT = 8 };
+
+static inline unsigned branch_cycles(const struct branch_entry *entry)
+{
+	return entry->flags >> 4 & 0xffff;
+}
+
+static inline unsigned branch_type(const struct branch_entry *entry)
+{
+	return entry->flags >> 20 & 0xf;
+}
+
+struct registers {
+	uint64_t abi; /* PERF_SAMPLE_REGS_ABI_NONE: there are none */
+	uint64_t mask; /* `values` has one for each set bit */
+	const unaligned_u64 *values;
+};
+
+/* What PERF_SAMPLE_READ or a READ record holds; see counter_values_at. */
+struct counter_values {
+	uint64_t format; /* the attribute's read_format */
+	uint64_t count, time_enabled, time_running;
+	const unaligned_u64 *words;
+};
+
+struct counter_value {
+	uint64_t value, id, lost;
+};
+
+/* A field that was not recorded is 0, except where noted. */
+struct sample {
+	uint64_t ip, address;
+	uint64_t time; /* or NO_TIME */
+	uint64_t period; /* or the attribute's fixed period */
+	uint64_t id, stream_id; /* or UINT64_MAX */
+	int32_t pid, tid; /* or -1 */
+	uint32_t cpu; /* or NO_CPU */
+	uint16_t misc;
+	uint8_t cpu_mode;
+
+	uint32_t callchain_count, branch_count;
+	const unaligned_u64 *callchain; /* with the PERF_CONTEXT_ markers */
+	struct span raw; /* in the recording's byte order */
+	const struct branch_entry *branches;
+	uint64_t branch_hardware_index;
+	struct counter_values counters;
+	struct registers user_registers, interrupt_registers;
+	struct span user_stack; /* the part that was filled, in the recording's byte order */
+	uint64_t weight;
+	uint16_t instruction_latency, pipeline_cycles;
+	uint64_t data_source, transaction, physical_address, cgroup, data_page_size, code_page_size;
+};
+
+#define NO_TIME UINT64_MAX
+#define NO_CPU UINT32_MAX
+
+MUST_USE struct error *sample_decode(const struct event *event, const struct record *record,
+				     struct sample *out);
+
+/* Decodes the ids at the end of any other kernel record: thread, time, id and CPU. */
+void sample_decode_trailer(const struct event *event, const struct record *record, struct sample *out);
+
+struct cursor;
+MUST_USE struct error *counter_values_read(struct cursor *cursor, uint64_t format,
+					   struct counter_values *out);
+struct counter_value counter_values_at(const struct counter_values *values, size_t index);
+
+/* `number` is the architecture's PERF_REG_ number. */
+static inline bool registers_get(const struct registers *registers, unsigned number, uint64_t *out)
+{
+	if (!registers->values || number >= 64 || !(registers->mask >> number & 1))
+		return false;
+	*out = registers->values[__builtin_popcountll(registers->mask & ((UINT64_C(1) << number) - 1))];
+	return true;
+}

@@ -1,0 +1,64 @@
+/* What a command plugs into the pipeline. docs/architecture.md shows the stages. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/buffer.h"
+#include "perfdata/sample.h"
+#include "replay/frame.h"
+#include "replay/thread_view.h"
+
+struct resolver;
+
+/*
+ * A sample, or another record that the consumer asked for. A sample that reads its group's counters
+ * is one item for each member that counted something, with the increase as its period.
+ */
+struct item {
+	const struct record *record;
+	const struct event *event; /* NULL for a tool record */
+	const struct thread_view *thread; /* after the record took effect; NULL for a tool record */
+	uint64_t number; /* counts items in order, before filters: use it to break ties */
+	struct sample sample; /* for another kernel record, its trailing ids */
+	struct frame *location; /* the sample's ip, with NEED_LOCATION */
+	/* With NEED_STACK: the call stack, or the location alone if the event recorded none. */
+	struct stack *stack;
+	/* The next two are for `work` only. */
+	struct resolver *resolver; /* for further addresses: see resolver.h */
+	struct arena *cache_arena; /* lives as long as this item's frames and stack */
+};
+
+static inline bool item_is_sample(const struct item *item)
+{
+	return item->record->type == PERF_RECORD_SAMPLE;
+}
+
+enum consumer_need {
+	NEED_LOCATION = 1 << 0,
+	NEED_STACK = 1 << 1,
+	NEED_SYMBOLS = 1 << 2, /* without it, frames have binaries but no symbol or name */
+	/* `commit` runs on the thread that called replay_run, as interpreters need. */
+	NEED_CALLING_THREAD = 1 << 3,
+};
+
+/* Every function is optional. An error ends the run; ERROR_STOP ends it early without fault. */
+struct consumer {
+	void *context;
+	unsigned needs;
+	bool record_types[RECORD_TYPE_LIMIT]; /* what to deliver besides samples */
+
+	/* Makes one thread's private state. Called before the threads start. */
+	void *(*worker_create)(void *context);
+
+	/*
+	 * Parallel, and in order within one worker. `worker` is the context if there is no
+	 * worker_create. `output` belongs to the batch, and starts empty.
+	 */
+	struct error *(*work)(void *worker, struct item *item, struct buffer *output);
+
+	/* Serial and in order: each item of a batch, and then the batch's output. */
+	struct error *(*commit)(void *context, struct item *item, struct buffer *output);
+	struct error *(*commit_output)(void *context, struct buffer *output);
+
+	/* Merges and frees a worker's state. Called after the threads end, also after an error. */
+	void (*worker_finish)(void *context, void *worker);
+};

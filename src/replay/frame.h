@@ -1,0 +1,33 @@
+/*
+ * Resolved addresses and stacks.
+ *
+ * Each worker resolves an address or a raw stack once, and hands out the same object afterwards.
+ * The objects are valid as long as the item that carries them: caches are bounded and start over
+ * when full. Binaries, symbols and names live as long as the replay, so key lasting tables on those.
+ *
+ * `memo` belongs to the consumer, and starts as NULL. It is the place for what the consumer derives
+ * from a frame or stack (its text, its counter, its node in a tree), so that it does that once. Set
+ * it either in `work` or in `commit`, never in both. Nothing frees it: let it point into the
+ * consumer's own tables, or into the item's `cache_arena`.
+ */
+#pragma once
+
+#include "replay/address_space.h"
+
+struct frame {
+	uint64_t address; /* at run time */
+	uint64_t offset; /* in the binary; the address if it is not mapped */
+	const struct mapping *mapping; /* or NULL */
+	struct binary *binary; /* or NULL */
+	const struct symbol *symbol; /* or NULL */
+	const char *name; /* of the symbol or the inlined function, or NULL */
+	uint8_t cpu_mode; /* PERF_RECORD_MISC_KERNEL and so on */
+	bool is_inlined; /* `name` was inlined into the next frame; `symbol` is the real function */
+	void *memo;
+};
+
+struct stack {
+	void *memo;
+	uint32_t count;
+	struct frame *frames[]; /* the innermost first */
+};
