@@ -1,0 +1,203 @@
+#include "capture/target.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <mntent.h>
+#include <pwd.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/number_ranges.h"
+#include "capture/proc.h"
+
+enum { CPU_LIMIT = 65535 };
+
+bool cpu_list_contains(const struct cpu_list *cpus, int cpu)
+{
+	VECTOR_FOR_EACH (listed, cpus)
+		if (*listed == cpu)
+			return true;
+	return false;
+}
+
+struct error *cpu_list_parse(struct cpu_list *cpus, const char *text)
+{
+	CLEANUP(number_ranges_deinit) struct number_ranges ranges = { 0 };
+	uint32_t last = 0;
+
+	TRY(number_ranges_parse(&ranges, text));
+	VECTOR_FOR_EACH (range, &ranges)
+		last = MAXIMUM(last, range->last);
+	if (last >= CPU_LIMIT)
+		return error_usage("there is no CPU %u", last);
+	for (uint32_t cpu = 0; cpu <= last; cpu++)
+		if (number_ranges_contain(&ranges, cpu))
+			VECTOR_PUSH(cpus, (int)cpu);
+	return NULL;
+}
+
+struct error *cpu_list_add_online(struct cpu_list *cpus)
+{
+	AUTO_FREE char *online = file_read_line("/sys/devices/system/cpu/online");
+
+	if (online)
+		return cpu_list_parse(cpus, online);
+	for (int cpu = 0; cpu < sysconf(_SC_NPROCESSORS_ONLN); cpu++)
+		VECTOR_PUSH(cpus, cpu);
+	return NULL;
+}
+
+static struct error *choose_cpus(struct target *target, const char *wanted)
+{
+	struct cpu_list online = { 0 };
+
+	if (!wanted)
+		return cpu_list_add_online(&target->cpus);
+
+	struct error *error = cpu_list_parse(&target->cpus, wanted) ?: cpu_list_add_online(&online);
+	VECTOR_FOR_EACH (cpu, &target->cpus)
+		if (!error && !cpu_list_contains(&online, *cpu))
+			error = error_usage("CPU %d is not online", *cpu);
+	if (!error && !target->cpus.count)
+		error = error_usage("the list is empty");
+	VECTOR_DEINIT(&online);
+	return error_prefix(error, "-C %s", wanted);
+}
+
+void target_add_thread(struct target *target, pid_t pid, pid_t tid)
+{
+	VECTOR_PUSH(&target->threads, (struct target_thread){ pid, tid });
+}
+
+static void add_process(struct target *target, pid_t pid)
+{
+	struct pid_list tids = { 0 };
+
+	proc_list_threads(pid, &tids);
+	VECTOR_FOR_EACH (tid, &tids)
+		target_add_thread(target, pid, *tid);
+	VECTOR_DEINIT(&tids);
+}
+
+static struct error *add_listed(struct target *target, const struct string_list *list, bool whole_process)
+{
+	const char *kind = whole_process ? "process" : "thread";
+
+	VECTOR_FOR_EACH (text, list) {
+		uint64_t tid, pid;
+
+		if (!text_to_unsigned(*text, 10, &tid) || !tid || tid > INT_MAX)
+			return error_usage("'%s' is not a %s id", *text, kind);
+		if (!proc_status_number((pid_t)tid, "Tgid", &pid))
+			return error_create("there is no %s %s", kind, *text);
+		if (whole_process)
+			add_process(target, (pid_t)pid);
+		else
+			target_add_thread(target, (pid_t)pid, (pid_t)tid);
+	}
+	return NULL;
+}
+
+static struct error *add_user(struct target *target, const char *name)
+{
+	const struct passwd *user = getpwnam(name);
+	struct pid_list pids = { 0 };
+	uint64_t uid = user ? user->pw_uid : 0, owner;
+
+	if (!user && !text_to_unsigned(name, 10, &uid))
+		return error_usage("there is no user '%s'", name);
+	proc_list_processes(&pids);
+	VECTOR_FOR_EACH (pid, &pids)
+		if (*pid != getpid() && proc_status_number(*pid, "Uid", &owner) && owner == uid)
+			add_process(target, *pid);
+	VECTOR_DEINIT(&pids);
+	return target->threads.count ? NULL : error_create("user '%s' runs no process", name);
+}
+
+static int compare_threads(const void *left, const void *right)
+{
+	const struct target_thread *a = left, *b = right;
+
+	return COMPARE(a->pid, b->pid) ?: COMPARE(a->tid, b->tid);
+}
+
+/* A thread that was named twice would be counted twice. */
+static void remove_repeats(struct target *target)
+{
+	size_t kept = 0;
+
+	VECTOR_SORT(&target->threads, compare_threads);
+	VECTOR_FOR_EACH (thread, &target->threads)
+		if (!kept || target->threads.items[kept - 1].tid != thread->tid)
+			target->threads.items[kept++] = *thread;
+	target->threads.count = kept;
+}
+
+struct error *target_init(struct target *target, const struct target_options *options, bool has_command)
+{
+	bool has_tasks = options->pids.count || options->tids.count;
+
+	*target = (struct target){ .has_cpu_list = options->cpus, .is_attached = has_tasks || options->user };
+	target->is_system_wide = !target->is_attached && (options->all_cpus || options->cpus || !has_command);
+	if (has_tasks && options->user)
+		return error_usage("-u cannot be combined with -p or -t");
+	TRY(choose_cpus(target, options->cpus));
+	TRY(add_listed(target, &options->pids, true));
+	TRY(add_listed(target, &options->tids, false));
+	if (options->user)
+		TRY(add_user(target, options->user));
+	remove_repeats(target);
+	return NULL;
+}
+
+void target_deinit(struct target *target)
+{
+	VECTOR_DEINIT(&target->cpus);
+	VECTOR_DEINIT(&target->threads);
+}
+
+bool target_is_alive(const struct target *target)
+{
+	struct task_status status;
+
+	VECTOR_FOR_EACH (thread, &target->threads)
+		if (proc_task_status(thread->pid, thread->tid, &status) && status.state != 'Z' &&
+		    status.state != 'X')
+			return true;
+	return false;
+}
+
+char *cgroup_root(void)
+{
+	FILE *mounts = setmntent("/proc/self/mounts", "re");
+	struct mntent entry;
+	char text[2 * PATH_MAX], *root = NULL;
+
+	while (mounts && getmntent_r(mounts, &entry, text, sizeof(text))) {
+		/* A version 1 hierarchy takes the controller away from the unified one. */
+		bool is_version_1 = text_equal(entry.mnt_type, "cgroup") && hasmntopt(&entry, "perf_event");
+
+		if (is_version_1 || (!root && text_equal(entry.mnt_type, "cgroup2"))) {
+			free(root);
+			root = copy_string(entry.mnt_dir);
+		}
+	}
+	if (mounts)
+		endmntent(mounts);
+	return root;
+}
+
+struct error *cgroup_open(const char *name, int *descriptor)
+{
+	AUTO_FREE char *root = cgroup_root();
+
+	if (!root)
+		return error_create("cannot use cgroup '%s': no cgroup file system is mounted", name);
+
+	AUTO_FREE char *path = format_string("%s/%s", root, name);
+	*descriptor = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	return *descriptor < 0 ? error_create("cannot use cgroup '%s': %s: %s", name, path, strerror(errno)) :
+				 NULL;
+}
