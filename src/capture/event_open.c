@@ -61,7 +61,7 @@ int event_open_once(const struct perf_event_attr *attribute, pid_t tid, int cpu,
 /* One event on its way to being open. */
 struct attempt {
 	struct event_opener *opener;
-	const struct event_request *request;
+	const struct open_request *request;
 	struct opened_event *opened;
 	int cgroup; /* or -1 */
 	size_t leader_position;
@@ -168,7 +168,7 @@ static bool find_leader(struct attempt *attempt)
 
 static struct error *open_at(struct attempt *attempt, int cpu, pid_t tid)
 {
-	const struct event_request *request = attempt->request;
+	const struct open_request *request = attempt->request;
 
 	attempt->cpu = cpu;
 	attempt->tid = tid;
@@ -202,7 +202,7 @@ static struct error *open_on_cpu(struct attempt *attempt, int cpu)
 static struct error *open_everywhere(struct attempt *attempt)
 {
 	const struct target *target = attempt->opener->target;
-	const struct event_request *request = attempt->request;
+	const struct open_request *request = attempt->request;
 	const struct cpu_list *covered = request->cpus && request->cpus->count ? request->cpus : NULL;
 	bool has_cpu = false;
 
@@ -225,7 +225,7 @@ static struct error *open_everywhere(struct attempt *attempt)
 	return NULL;
 }
 
-struct error *event_open(struct event_opener *opener, const struct event_request *request,
+struct error *event_open(struct event_opener *opener, const struct open_request *request,
 			 struct opened_event *out)
 {
 	AUTO_CLOSE int cgroup = -1;

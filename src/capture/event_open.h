@@ -15,7 +15,7 @@ struct event_opener {
 	uint32_t missing_features;
 };
 
-struct event_request {
+struct open_request {
 	const char *name; /* for messages */
 	/* Of `size` bytes. Changed to what the kernel accepted. */
 	struct perf_event_attr *attribute;
@@ -43,7 +43,7 @@ struct opened_event {
  * Threads that have ended meanwhile are left out. A refusal names its cause and the fix, and has
  * errno as its system_code. On failure `out` is empty.
  */
-MUST_USE struct error *event_open(struct event_opener *opener, const struct event_request *request,
+MUST_USE struct error *event_open(struct event_opener *opener, const struct open_request *request,
 				  struct opened_event *out);
 
 /* Whether event_open failed because this machine has no such event. */
