@@ -17,6 +17,7 @@ libraries = [
   dependency('libzstd'),
   dependency('zlib'),
   dependency('liblzma'),
+  dependency('jansson'),
   compiler.find_library('iberty'),
   compiler.find_library('m'),
   compiler.find_library('dl'),
