@@ -1,0 +1,130 @@
+#include "perfdata/data_source.h"
+
+/* Where the parts lie in union perf_mem_data_src. Older kernel headers lack the later ones. */
+enum {
+	LEVEL_SHIFT = 5,
+	SNOOP_SHIFT = 19,
+	LOCK_SHIFT = 24,
+	TLB_SHIFT = 26,
+	LEVEL_NUMBER_SHIFT = 33,
+	REMOTE_SHIFT = 37,
+	MORE_SNOOP_SHIFT = 38,
+	BLOCKED_SHIFT = 40,
+	HOPS_SHIFT = 43,
+};
+
+/* The first bits of a part. */
+enum { NOT_AVAILABLE = 1, HIT = 2, MISS = 4 };
+
+static void add_alternative(struct buffer *out, size_t start, const char *name)
+{
+	if (out->size > start)
+		buffer_add_string(out, " or ");
+	buffer_add_string(out, name);
+}
+
+/* Names each set bit that has a name. Alternatives began at `start`. */
+static void add_bits(struct buffer *out, size_t start, uint64_t bits, const char *const *names, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (bits >> i & 1 && names[i])
+			add_alternative(out, start, names[i]);
+}
+
+static void add_outcome(struct buffer *out, size_t start, uint64_t bits)
+{
+	if (out->size == start)
+		buffer_add_string(out, "N/A");
+	if (bits & HIT)
+		buffer_add_string(out, " hit");
+	if (bits & MISS)
+		buffer_add_string(out, " miss");
+}
+
+void data_source_level(struct buffer *out, uint64_t source)
+{
+	static const char *const levels[] = {
+		"N/A",
+		[3] = "L1",
+		"LFB/MAB",
+		"L2",
+		"L3",
+		"Local RAM",
+		"Remote RAM (1 hop)",
+		"Remote RAM (2 hops)",
+		"Remote Cache (1 hop)",
+		"Remote Cache (2 hops)",
+		"I/O",
+		"Uncached",
+	};
+	static const char *const numbered_levels[16] = {
+		NULL, "L1",  "L2",  "L3",	 "L4",	    "L5",  "L6",   "L7",
+		"L8", "CXL", "I/O", "Any cache", "LFB/MAB", "RAM", "PMEM", "N/A",
+	};
+	static const char *const distances[8] = {
+		NULL, "core, same node ", "node, same socket ", "socket, same board ", "board ",
+	};
+	const char *numbered = numbered_levels[source >> LEVEL_NUMBER_SHIFT & 15];
+	const char *distance = distances[source >> HOPS_SHIFT & 7];
+	size_t start = out->size;
+
+	if (source >> REMOTE_SHIFT & 1)
+		buffer_add_string(out, "Remote ");
+	if (distance)
+		buffer_add_string(out, distance);
+	size_t names_start = out->size;
+	if (!distance)
+		add_bits(out, names_start, source >> LEVEL_SHIFT, levels, COUNT_OF(levels));
+	if (numbered)
+		add_alternative(out, names_start, numbered);
+	add_outcome(out, start, source >> LEVEL_SHIFT);
+}
+
+void data_source_snoop(struct buffer *out, uint64_t source)
+{
+	static const char *const names[] = { "N/A", "None", "Hit", "Miss", "HitM" };
+	static const char *const more_names[] = { "Fwd", "Peer" };
+	size_t start = out->size;
+
+	add_bits(out, start, source >> SNOOP_SHIFT, names, COUNT_OF(names));
+	add_bits(out, start, source >> MORE_SNOOP_SHIFT, more_names, COUNT_OF(more_names));
+	add_outcome(out, start, 0);
+}
+
+void data_source_tlb(struct buffer *out, uint64_t source)
+{
+	static const char *const names[] = { "N/A", [3] = "L1", "L2", "Walker", "Fault" };
+	size_t start = out->size;
+
+	add_bits(out, start, source >> TLB_SHIFT, names, COUNT_OF(names));
+	add_outcome(out, start, source >> TLB_SHIFT);
+}
+
+void data_source_lock(struct buffer *out, uint64_t source)
+{
+	static const char *const names[] = { "No", "N/A", "Yes", "N/A" };
+
+	buffer_add_string(out, names[source >> LOCK_SHIFT & 3]);
+}
+
+void data_source_blocked(struct buffer *out, uint64_t source)
+{
+	static const char *const names[] = { " N/A", " Data", " Addr", " Data Addr" };
+	uint64_t bits = source >> BLOCKED_SHIFT;
+
+	buffer_add_string(out, names[bits & NOT_AVAILABLE ? 0 : bits >> 1 & 3]);
+}
+
+void page_size_describe(struct buffer *out, uint64_t bytes)
+{
+	const char *unit = "BKMG";
+
+	if (!bytes) {
+		buffer_add_string(out, "N/A");
+		return;
+	}
+	for (; bytes >= 1024 && unit[1]; unit++)
+		bytes /= 1024;
+	buffer_add_unsigned(out, bytes, 0);
+	buffer_add_char(out, *unit);
+}
