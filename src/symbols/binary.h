@@ -9,9 +9,11 @@
  */
 #pragma once
 
+#include "base/buffer.h"
 #include "base/build_id.h"
 
 struct binary;
+struct elf_image;
 
 enum binary_kind {
 	BINARY_FILE,
@@ -27,6 +29,8 @@ struct symbol {
 	uint64_t start, end; /* offsets; `end` is beyond the last byte */
 	const char *raw_name; /* as in the file */
 	uint8_t binding; /* STB_ */
+	bool is_code;
+	uint32_t distance_to_outer; /* private: back to an earlier symbol that reaches beyond `start` */
 	const char *_Atomic shown_name; /* private: use symbol_name */
 };
 
@@ -49,3 +53,38 @@ const struct symbol *binary_find_symbol(struct binary *binary, uint64_t offset);
 
 /* Demangled on first use, if the store's options ask for that. */
 const char *symbol_name(struct binary *binary, const struct symbol *symbol);
+
+/* All symbols, in order of `start`, without aliases. */
+const struct symbol *binary_symbols(struct binary *binary, size_t *count);
+
+/* The next symbol after `previous` (NULL: the first) with that raw or shown name. Takes linear time. */
+const struct symbol *binary_find_symbol_named(struct binary *binary, const char *name,
+					      const struct symbol *previous);
+
+/* The ELF file that was mapped, or NULL if no file can be shown to be that one. */
+struct elf_image *binary_image(struct binary *binary);
+
+/* Its separate debug file, or NULL. It has the same addresses, but other offsets and no code. */
+struct elf_image *binary_debug_image(struct binary *binary);
+
+/* Between offsets and the addresses that the ELF and DWARF data use. They fail without a file. */
+MUST_USE bool binary_offset_to_address(struct binary *binary, uint64_t offset, uint64_t *address);
+MUST_USE bool binary_address_to_offset(struct binary *binary, uint64_t address, uint64_t *offset);
+
+/* Copies machine code or other contents from an offset. */
+MUST_USE bool binary_read(struct binary *binary, uint64_t offset, size_t size, void *out);
+
+enum binary_problem {
+	BINARY_IS_FINE,
+	BINARY_IS_STRIPPED, /* it has exported symbols at most */
+	BINARY_IS_MISSING,
+	BINARY_IS_UNREADABLE, /* no permission, or not ELF */
+	BINARY_HAS_CHANGED, /* the file at its path is not the one that was recorded */
+	BINARY_ADDRESSES_ARE_HIDDEN, /* by kernel.kptr_restrict */
+};
+
+/* Why it has no symbols, or few. Loads them. */
+enum binary_problem binary_problem(struct binary *binary);
+
+/* Appends "CAUSE; FIX", without the binary's name. Appends nothing if it is fine. */
+void binary_explain_problem(struct binary *binary, struct buffer *out);

@@ -4,6 +4,8 @@
 #include "base/notes.h"
 #include "symbols/binary.h"
 
+struct binary_supplier;
+
 /* From the command line. A string that was not given is NULL. */
 struct symbol_options {
 	const char *symfs, *kallsyms, *vmlinux;
@@ -16,6 +18,7 @@ struct symbol_options {
 struct recorded_system {
 	const char *hostname, *os_release;
 	unsigned machine; /* EM_ */
+	int64_t end_seconds; /* when the recording was last written, or 0 */
 };
 
 /* What a recording says about a binary when it is mapped. */
@@ -30,6 +33,9 @@ struct binary_identity {
 	/* For the kernel: a symbol such as "_text" and its address in the run, or NULL. */
 	const char *reference_symbol;
 	uint64_t reference_address;
+	/* For code that is in no ELF file: see supplier.h. Both count as part of the identity. */
+	const struct binary_supplier *supplier;
+	void *supplier_argument;
 };
 
 /* Copies the two structures, but not their strings, which must outlive the store. */
@@ -48,3 +54,17 @@ void binary_store_expect(struct binary_store *store, const char *path, const str
 
 /* Returns the same binary for the same identity. */
 struct binary *binary_store_get(struct binary_store *store, const struct binary_identity *identity);
+
+/* For the thread that calls binary_store_get, or once that has stopped. */
+size_t binary_store_count(const struct binary_store *store);
+struct binary *binary_store_at(const struct binary_store *store, size_t number);
+
+/*
+ * Where to read a file that is no ELF file, such as a JIT's map or dump: the copy in the cache if
+ * the build-id table has a row for the path, otherwise the path under --symfs. NULL if the table
+ * has a row and neither file has those contents. Any thread may ask; the caller frees the result.
+ */
+MUST_USE char *binary_store_locate(struct binary_store *store, const char *recorded_path);
+
+const struct symbol_options *binary_store_options(const struct binary_store *store);
+struct notes *binary_store_notes(const struct binary_store *store);

@@ -1,0 +1,54 @@
+/* The contents of ELF sections: decompressed, and relocated if they are an object's debug data. */
+#pragma once
+
+#include "base/buffer.h"
+#include "symbols/elf/image.h"
+
+/* Reads a section into an empty buffer. A NUL follows the contents, and is not counted. */
+MUST_USE struct error *elf_section_read(const struct elf_image *image, const struct elf_section *section,
+					struct buffer *out);
+
+/* The same, read once and kept as long as the image. Empty if `section` is NULL or unreadable. */
+struct span elf_section_contents(struct elf_image *image, const struct elf_section *section);
+
+/* Whether the bytes in the file are the contents as they are. */
+bool elf_section_is_plain(const struct elf_image *image, const struct elf_section *section);
+
+struct elf_symbol {
+	uint64_t value, size;
+	uint32_t name; /* an offset in the linked string table */
+	uint16_t section;
+	uint8_t type, binding, visibility;
+};
+
+struct elf_relocation {
+	uint64_t offset, addend;
+	uint32_t symbol, type;
+};
+
+/* `table` holds a symbol table's contents. Returns false beyond its end. */
+MUST_USE bool elf_symbol_at(const struct elf_image *image, struct span table, size_t index,
+			    struct elf_symbol *out);
+
+/* `table` holds the contents of `section`, of type SHT_REL or SHT_RELA. */
+MUST_USE bool elf_relocation_at(const struct elf_image *image, const struct elf_section *section,
+				struct span table, size_t index, struct elf_relocation *out);
+
+/* The section that sh_link names, or NULL. */
+const struct elf_section *elf_section_linked(const struct elf_image *image,
+					     const struct elf_section *section);
+
+/* Loads 2, 4 or 8 bytes in the image's byte order. */
+static inline uint64_t elf_load(const struct elf_image *image, const uint8_t *bytes, size_t size)
+{
+	if (size == 8)
+		return image->swap ? __builtin_bswap64(load_u64(bytes)) : load_u64(bytes);
+	if (size == 4)
+		return image->swap ? __builtin_bswap32(load_u32(bytes)) : load_u32(bytes);
+	return image->swap ? __builtin_bswap16(load_u16(bytes)) : load_u16(bytes);
+}
+
+static inline struct span span_of_buffer(const struct buffer *buffer)
+{
+	return (struct span){ (const uint8_t *)buffer->data, buffer->size };
+}

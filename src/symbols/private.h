@@ -1,0 +1,86 @@
+/* What the files of src/symbols share. Nothing outside includes this. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "base/hash_table.h"
+#include "base/parallel.h"
+#include "base/string_pool.h"
+#include "symbols/elf/image.h"
+#include "symbols/kernel/kallsyms.h"
+#include "symbols/supplier.h"
+
+/* A part of a binary that the first thread to need it loads. A part may need those listed before it. */
+enum binary_part { PART_IMAGE, PART_DEBUG_IMAGE, PART_SYMBOLS, PART_COUNT };
+
+struct binary {
+	struct binary_store *store;
+	struct binary_identity identity; /* its strings are the store's */
+	struct build_id build_id; /* from the identity or the build-id table */
+	uint32_t number;
+	const char *name, *short_name;
+
+	struct {
+		atomic_bool is_loaded;
+		pthread_mutex_t lock;
+	} parts[PART_COUNT];
+
+	struct elf_image *image;
+	enum binary_problem image_problem; /* why there is none */
+	char *image_explanation;
+
+	struct elf_image *debug_image;
+
+	struct symbol_table table;
+	struct elf_image *embedded_image; /* from .gnu_debugdata */
+	void *supplier_state;
+	enum binary_problem problem;
+	char *explanation;
+	uint64_t slide; /* of the kernel: an address in the run less the one in vmlinux */
+	bool has_slide;
+	struct kallsyms *kallsyms; /* of the kernel, if the modules' addresses in it are the run's */
+};
+
+struct binary_store {
+	struct symbol_options options;
+	struct recorded_system system;
+	struct notes *notes;
+	char *cache_folder;
+
+	struct string_pool strings;
+	VECTOR(struct binary *) binaries;
+	struct hash_table by_identity;
+	struct binary *_Atomic kernel; /* the host's */
+
+	pthread_mutex_t running_list_lock;
+	struct kallsyms *running_list; /* for modules that the kernel's list lacks, or NULL */
+
+	pthread_mutex_t expected_lock;
+	struct hash_table expected; /* rows of the build-id table, by the hash of their name */
+};
+
+struct binary *binary_create(struct binary_store *store, const struct binary_identity *identity);
+void binary_destroy(struct binary *binary);
+void binary_need(struct binary *binary, enum binary_part part);
+bool binary_is_demangled(const struct binary *binary);
+
+static inline bool binary_is_guest_kernel(const struct binary *binary)
+{
+	return binary->identity.kind == BINARY_KERNEL && text_starts_with(binary->identity.path, "[guest");
+}
+
+/* Whether the recording may come from this machine and kernel release, and --symfs was not given. */
+bool binary_store_is_local(const struct binary_store *store);
+
+/* Each of these loads one part. */
+void binary_load_image(struct binary *binary);
+void binary_load_debug_image(struct binary *binary);
+void binary_load_symbols(struct binary *binary);
+
+/* Sets why the symbols are missing or few. */
+PRINTF_LIKE(3)
+void binary_set_problem(struct binary *binary, enum binary_problem problem, const char *format, ...);
+
+/* These fill and finish the table from kallsyms. For the kernel, failing sets the problem. */
+void kernel_load_kallsyms(struct binary *kernel);
+bool module_load_kallsyms(struct binary *module);

@@ -1,0 +1,46 @@
+/* Symbols in order of address. A zeroed table is empty. Fill it, finish it, and then only read it. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/vector.h"
+#include "symbols/binary.h"
+
+struct symbol_table {
+	VECTOR(struct symbol) symbols;
+	struct arena names; /* for whoever fills the table */
+};
+
+/* The name must live as long as the table. */
+static inline void symbol_table_add(struct symbol_table *table, uint64_t start, uint64_t size,
+				    const char *name, uint8_t binding, bool is_code)
+{
+	VECTOR_RESERVE(&table->symbols, table->symbols.count + 1);
+	table->symbols.items[table->symbols.count++] = (struct symbol){
+		.start = start,
+		.end = start + size < start ? UINT64_MAX : start + size,
+		.raw_name = name,
+		.binding = binding,
+		.is_code = is_code,
+	};
+}
+
+/* Adds the distance, which may wrap round, to every symbol. */
+void symbol_table_move(struct symbol_table *table, uint64_t distance);
+
+/* Sorts by start. Symbols with the same start stay in the order in which they were added. */
+void symbol_table_sort(struct symbol_table *table);
+
+/*
+ * In a sorted table, lets each symbol without a size reach to the next one, as perf does; so of
+ * several at one address only the last gets a size. `limit` may say where one must end at most.
+ */
+void symbol_table_close_gaps(struct symbol_table *table,
+			     uint64_t (*limit)(const void *context, uint64_t start), const void *context);
+
+/* Sorts, and keeps the best of each set of aliases. Their names are compared as they will be shown. */
+void symbol_table_finish(struct symbol_table *table, bool demangled);
+
+/* The innermost symbol that covers the offset, or NULL. */
+const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t offset);
+
+void symbol_table_deinit(struct symbol_table *table);
