@@ -27,6 +27,11 @@ struct trace_field {
 	bool swap;
 };
 
+static inline bool trace_is_integer_size(size_t size)
+{
+	return size == 1 || size == 2 || size == 4 || size == 8;
+}
+
 /* An integer of 1, 2, 4 or 8 bytes; 0 for any other size. */
 static inline uint64_t trace_load(const uint8_t *bytes, size_t size, bool swap)
 {

@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "base/text.h"
+#include "tracefmt/print/program.h"
 
 enum { MOST_FIELDS = 4096, MOST_FIELD_OFFSET = 1 << 20 };
 
@@ -75,7 +76,7 @@ static uint8_t element_size_of(const struct trace_field *field, struct trace_mac
 		unsigned long size =
 			count && *end == ']' && field->size % count == 0 ? field->size / count : 0;
 
-		if (size == 1 || size == 2 || size == 4 || size == 8)
+		if (trace_is_integer_size(size))
 			return (uint8_t)size;
 	}
 	return size_of_type(field->type, machine);
@@ -193,6 +194,8 @@ struct error *trace_format_parse(struct arena *arena, const char *system, struct
 	if (error)
 		return error_prefix(error, "cannot read the format of tracepoint %s:%s", system,
 				    format->name ? format->name : "?");
+	format->program = print_program_compile(arena, format, format->print_format, &format->tables);
+	format->short_program = print_program_compile_short_form(arena, format);
 	*out = format;
 	return NULL;
 }

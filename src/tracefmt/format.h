@@ -33,6 +33,7 @@ struct trace_format {
 	const char *print_format; /* the text after "print fmt: ", or "" */
 	const struct trace_name_table *tables; /* a list, in the print format's order */
 	const struct print_program *program; /* NULL if the print format could not be compiled */
+	const struct print_program *short_program; /* NULL for most */
 };
 
 /* Parses the text of a tracefs `format` file into the arena. */
@@ -41,3 +42,10 @@ MUST_USE struct error *trace_format_parse(struct arena *arena, const char *syste
 
 /* Returns NULL if `format` is NULL or has no such field. */
 const struct trace_field *trace_format_field(const struct trace_format *format, const char *name);
+
+/* The field's bit in a set of fields. Only the first 64 have one. */
+static inline uint64_t trace_format_field_bit(const struct trace_format *format,
+					      const struct trace_field *field)
+{
+	return field - format->fields < 64 ? UINT64_C(1) << (field - format->fields) : 0;
+}
