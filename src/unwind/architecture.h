@@ -1,0 +1,55 @@
+/* All that unwinding needs to know about one processor. Each has its own file. */
+#pragma once
+
+#include "unwind/rule.h"
+
+/* The machine code round an address, as far as it can be had. */
+struct code_window {
+	struct span bytes;
+	size_t position; /* of the address */
+};
+
+/* Whether these bytes lie at that distance from the address. */
+bool code_window_has(const struct code_window *code, int distance, const char *bytes, size_t size);
+#define CODE_HAS(code, distance, literal) code_window_has(code, distance, literal, sizeof(literal) - 1)
+
+struct architecture {
+	unsigned machine; /* EM_ */
+	uint8_t word_size;
+	/* DWARF numbers */
+	uint8_t program_counter, stack_pointer, frame_pointer, return_register;
+
+	/* By DWARF number, the PERF_REG_ number. */
+	const uint8_t *sample_registers;
+	uint8_t register_count;
+
+	/*
+	 * A call leaves the return address in a register. A frame record may then lie anywhere in its
+	 * frame, so following one does not tell the caller's stack pointer.
+	 */
+	bool has_link_register;
+
+	/* The widths that addresses may have, widest first, where return addresses are signed above that. */
+	const uint8_t *address_bits;
+	uint8_t address_bits_count;
+
+	/* For an address that no table covers: recognises signal returns, prologues and epilogues. */
+	bool (*rule_from_code)(const struct code_window *code, struct unwind_rule *out);
+};
+
+extern const struct architecture architecture_x86_64, architecture_i386, architecture_arm64;
+
+/* For a process on that machine, or NULL. `abi` is a PERF_SAMPLE_REGS_ABI_ value. */
+const struct architecture *architecture_find(unsigned machine, uint64_t abi);
+
+/* Whether the rule shows a frame record, the caller's frame pointer below the return address, and where. */
+bool architecture_frame_record(const struct architecture *architecture, const struct unwind_rule *rule,
+			       int32_t *cfa_offset);
+
+/* Whether a walk of frame pointers would find the caller of a function with this rule. */
+bool architecture_keeps_frame_pointer(const struct architecture *architecture,
+				      const struct unwind_rule *rule);
+
+/* What x86-64 and i386 share: the instructions round a frame record. */
+bool x86_rule_from_code(const struct architecture *architecture, const struct code_window *code,
+			struct unwind_rule *out);

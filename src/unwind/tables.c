@@ -1,0 +1,265 @@
+#include "unwind/tables.h"
+
+#include <linux/perf_event.h>
+
+#include "base/hash_table.h"
+#include "base/parallel.h"
+#include "base/text.h"
+#include "symbols/elf/section.h"
+#include "unwind/cfi.h"
+
+enum {
+	MOST_TABLE_BYTES = 1 << 30,
+	ENTRY_CODE_BYTES = 128, /* how far a program's entry code may reach if it has no table */
+	ENTRY_FIELD_OFFSET = offsetof(Elf64_Ehdr, e_entry), /* the same in both classes */
+};
+
+struct binary_tables {
+	pthread_mutex_t lock;
+	bool has_eh_frame, has_debug_frame; /* it was looked for */
+	struct cfi_table eh_frame, debug_frame;
+	VECTOR(void *) allocations;
+};
+
+struct unwind_tables {
+	pthread_mutex_t lock;
+	struct hash_table by_binary;
+};
+
+struct unwind_tables *unwind_tables_create(void)
+{
+	struct unwind_tables *tables = NEW(struct unwind_tables);
+
+	pthread_mutex_init(&tables->lock, NULL);
+	return tables;
+}
+
+void unwind_tables_destroy(struct unwind_tables *tables)
+{
+	if (!tables)
+		return;
+	HASH_TABLE_FOR_EACH (slot, &tables->by_binary) {
+		struct binary_tables *own = slot->value;
+
+		cfi_table_deinit(&own->eh_frame);
+		cfi_table_deinit(&own->debug_frame);
+		VECTOR_FOR_EACH (allocation, &own->allocations)
+			free(*allocation);
+		VECTOR_DEINIT(&own->allocations);
+		pthread_mutex_destroy(&own->lock);
+	}
+	hash_table_deinit_freeing(&tables->by_binary);
+	pthread_mutex_destroy(&tables->lock);
+	free(tables);
+}
+
+static struct binary_tables *tables_of(struct unwind_tables *tables, const struct binary *binary)
+{
+	HOLD_LOCK(&tables->lock);
+	struct binary_tables *own = hash_table_get(&tables->by_binary, binary_number(binary));
+
+	if (!own) {
+		own = NEW(struct binary_tables);
+		pthread_mutex_init(&own->lock, NULL);
+		hash_table_add(&tables->by_binary, binary_number(binary), own);
+	}
+	return own;
+}
+
+static struct cfi_section section_named(struct elf_image *image, const char *name)
+{
+	const struct elf_section *section = elf_image_find_section(image, name);
+
+	return (struct cfi_section){ elf_section_contents(image, section), section ? section->address : 0 };
+}
+
+/* What was loaded at an address, up to `most` bytes or the end of its segment. */
+static struct cfi_section read_loaded(struct binary_tables *own, const struct elf_image *image,
+				      uint64_t address, uint64_t most)
+{
+	for (size_t i = 0; i < image->segment_count; i++) {
+		const struct elf_segment *segment = &image->segments[i];
+		uint64_t inside = address - segment->address;
+
+		if (segment->type != PT_LOAD || inside >= segment->file_size)
+			continue;
+		uint64_t size = MINIMUM(segment->file_size - inside, most);
+		if (size > image->size || size > MOST_TABLE_BYTES)
+			break;
+		void *bytes = allocate(size);
+		VECTOR_PUSH(&own->allocations, bytes);
+		if (!error_discard(elf_image_read(image, segment->offset + inside, size, bytes)))
+			return (struct cfi_section){ { bytes, size }, address };
+		break;
+	}
+	return (struct cfi_section){ 0 };
+}
+
+static struct cfi_table table_for(const struct elf_image *image)
+{
+	return (struct cfi_table){ .swap = image->swap, .address_size = image->is_64_bit ? 8 : 4 };
+}
+
+static const struct cfi_table *eh_frame_of(struct binary_tables *own, struct elf_image *image)
+{
+	HOLD_LOCK(&own->lock);
+	struct cfi_table *table = &own->eh_frame;
+
+	if (own->has_eh_frame)
+		return table;
+	own->has_eh_frame = true;
+	*table = table_for(image);
+	table->frames = section_named(image, ".eh_frame");
+	/* The segment is there also in a file whose section headers were stripped. */
+	const struct elf_segment *header = elf_image_find_segment(image, PT_GNU_EH_FRAME);
+	if (header && header->file_size) {
+		table->header = read_loaded(own, image, header->address, header->file_size);
+		uint64_t address = cfi_table_frames_address(table);
+		if (!table->frames.bytes.size && address)
+			table->frames = read_loaded(own, image, address, UINT64_MAX);
+	}
+	cfi_table_prepare(table);
+	return table;
+}
+
+static const struct cfi_table *debug_frame_of(struct binary_tables *own, struct binary *binary,
+					      struct elf_image *image)
+{
+	HOLD_LOCK(&own->lock);
+	struct cfi_table *table = &own->debug_frame;
+
+	if (own->has_debug_frame)
+		return table;
+	own->has_debug_frame = true;
+	*table = table_for(image);
+	table->is_debug_frame = true;
+	table->frames = section_named(image, ".debug_frame");
+	if (!table->frames.bytes.size && (image = binary_debug_image(binary)))
+		table->frames = section_named(image, ".debug_frame");
+	cfi_table_prepare(table);
+	return table;
+}
+
+/* Sets `address` to what the tables call the offset. */
+static bool find_function(struct unwind_tables *tables, struct binary *binary, uint64_t offset,
+			  uint64_t *address, struct cfi_function *out)
+{
+	enum binary_kind kind = binary_kind(binary);
+	struct elf_image *image = kind == BINARY_FILE || kind == BINARY_VDSO ? binary_image(binary) : NULL;
+
+	if (!image || !elf_image_offset_to_address(image, offset, address))
+		return false;
+	struct binary_tables *own = tables_of(tables, binary);
+
+	return cfi_table_find(eh_frame_of(own, image), *address, out) ||
+	       cfi_table_find(debug_frame_of(own, binary, image), *address, out);
+}
+
+static bool is_in_stub(const struct elf_image *image, uint64_t address)
+{
+	for (size_t i = 0; i < image->section_count; i++) {
+		const struct elf_section *section = &image->sections[i];
+
+		if (address - section->address < section->size &&
+		    (text_starts_with(section->name, ".plt") || text_equal(section->name, ".iplt")))
+			return true;
+	}
+	return false;
+}
+
+/* The dynamic linker's entry code has no table. */
+static bool is_at_entry(const struct elf_image *image, uint64_t address)
+{
+	uint8_t field[8];
+	size_t size = image->is_64_bit ? 8 : 4;
+
+	return !error_discard(elf_image_read(image, ENTRY_FIELD_OFFSET, size, field)) &&
+	       address - elf_load(image, field, size) < ENTRY_CODE_BYTES;
+}
+
+static bool read_rule_from_code(const struct architecture *architecture, struct binary *binary,
+				uint64_t offset, struct unwind_rule *out)
+{
+	enum { REACH = 16 };
+	uint8_t bytes[2 * REACH];
+	size_t before = MINIMUM(offset, REACH);
+
+	for (size_t after = REACH; after; after /= 2) {
+		struct code_window code = { { bytes, before + after }, before };
+
+		if (binary_read(binary, offset - before, before + after, bytes))
+			return architecture->rule_from_code(&code, out);
+	}
+	return false;
+}
+
+void unwind_tables_rule(struct unwind_tables *tables, const struct architecture *architecture,
+			struct binary *binary, uint64_t offset, struct unwind_rule *out)
+{
+	const struct elf_image *image = binary_image(binary);
+	struct cfi_function function;
+	uint64_t address = 0;
+	enum rule_kind kind = RULE_NONE;
+
+	if (image ? image->machine != architecture->machine : binary_kind(binary) != BINARY_JIT_MAP)
+		kind = RULE_NO_FILE;
+	else if (find_function(tables, binary, offset, &address, &function) &&
+		 cfi_function_rule(&function, address, out))
+		return;
+	else if (image && is_in_stub(image, address))
+		kind = RULE_STUB;
+	else if (image && text_starts_with(binary_short_name(binary), "ld-") && is_at_entry(image, address))
+		kind = RULE_OUTERMOST;
+	else if (read_rule_from_code(architecture, binary, offset, out))
+		return;
+	*out = (struct unwind_rule){ .kind = kind };
+}
+
+bool unwind_tables_function_start(struct unwind_tables *tables, struct binary *binary, uint64_t offset,
+				  uint64_t *start)
+{
+	struct cfi_function function;
+	uint64_t address;
+
+	if (!find_function(tables, binary, offset, &address, &function))
+		return false;
+	*start = offset - (address - function.start);
+	return true;
+}
+
+enum frame_pointer_use unwind_tables_frame_pointer_use(struct unwind_tables *tables, struct binary *binary,
+						       uint64_t offset)
+{
+	struct cfi_function function;
+	struct unwind_rule rule;
+	uint64_t address;
+
+	if (binary_kind(binary) != BINARY_FILE || !find_function(tables, binary, offset, &address, &function))
+		return FRAME_POINTER_UNKNOWN;
+	const struct architecture *architecture =
+		architecture_find(binary_image(binary)->machine, PERF_SAMPLE_REGS_ABI_64);
+
+	if (!architecture || !cfi_function_rule(&function, address, &rule) || rule.kind != RULE_RECOVER)
+		return FRAME_POINTER_UNKNOWN;
+	if (architecture_keeps_frame_pointer(architecture, &rule))
+		return FRAME_POINTER_KEPT;
+	return rule.cfa.value > 2 * architecture->word_size ? FRAME_POINTER_OMITTED : FRAME_POINTER_NO_FRAME;
+}
+
+bool unwind_is_start_routine(struct binary *binary, uint64_t offset)
+{
+	static const char *const routines[] = {
+		"_start", "__libc_start", "libc_start_main", "start_thread", "thread_start",
+		"clone",  "__clone",	  "__GI___clone",    "_dl_start",    "runtime.goexit",
+	};
+	static const char *const libraries[] = { "libc.so", "libc-", "libpthread", "ld-" };
+	const struct symbol *symbol = binary_find_symbol(binary, offset);
+	const char *const *prefixes = symbol ? routines : libraries;
+	const char *name = symbol ? symbol->raw_name : binary_short_name(binary);
+
+	for (size_t i = 0; i < (symbol ? COUNT_OF(routines) : COUNT_OF(libraries)); i++) {
+		if (text_starts_with(name, prefixes[i]))
+			return true;
+	}
+	return false;
+}

@@ -1,0 +1,447 @@
+#include "unwind/unwinder.h"
+
+#include "unwind/machine_state.h"
+#include "unwind/rule_cache.h"
+
+enum {
+	/* The kernel shortens a copy so that the record fits; this much is always room. */
+	SURELY_FITTING_COPY = 60000,
+	MOST_STUB_WORDS = 3, /* lazy binding pushes two words above the return address */
+};
+
+struct unwinder {
+	unsigned machine;
+	bool swap;
+	struct rule_cache cache;
+};
+
+struct walk {
+	struct rule_cache *cache;
+	const struct unwind_request *request;
+	const struct architecture *architecture;
+	struct stack_copy stack;
+	uint64_t first_frame_pointer;
+
+	/* The current frame. */
+	struct register_set registers;
+	uint64_t address;
+	bool is_exact; /* `address` is where it was interrupted, and not a return address */
+	const struct cached_rule *code;
+	uint64_t floor; /* no caller's frame lies below this; the stack pointer, if that is known */
+
+	uint64_t *addresses;
+	uint32_t most;
+	struct unwind_result result;
+};
+
+enum step { STEP_TAKEN, STEP_FAILED, STEP_LAST };
+
+struct unwinder *unwinder_create(struct unwind_tables *tables, unsigned machine, bool is_foreign_order)
+{
+	struct unwinder *unwinder = NEW(struct unwinder);
+
+	unwinder->machine = machine;
+	unwinder->swap = is_foreign_order;
+	unwinder->cache.tables = tables;
+	return unwinder;
+}
+
+void unwinder_destroy(struct unwinder *unwinder)
+{
+	if (unwinder)
+		rule_cache_deinit(&unwinder->cache);
+	free(unwinder);
+}
+
+uint64_t unwinder_register_mask(unsigned machine)
+{
+	const struct architecture *architecture = architecture_find(machine, PERF_SAMPLE_REGS_ABI_64);
+	uint64_t mask = 0;
+
+	for (unsigned i = 0; architecture && i < architecture->register_count; i++)
+		mask |= UINT64_C(1) << architecture->sample_registers[i];
+	return mask;
+}
+
+static inline const struct cached_rule *find_code(struct walk *walk, uint64_t address)
+{
+	return rule_cache_find(walk->cache, walk->architecture, &walk->request->code, address);
+}
+
+static const struct cached_rule *find_signed_code(struct walk *walk, uint64_t *address)
+{
+	const struct architecture *architecture = walk->architecture;
+
+	for (unsigned i = 0; i < architecture->address_bits_count; i++) {
+		uint64_t bare = *address & ((UINT64_C(1) << architecture->address_bits[i]) - 1);
+		const struct cached_rule *code = find_code(walk, bare - 1);
+
+		if (code) {
+			*address = bare;
+			return code;
+		}
+	}
+	return NULL;
+}
+
+/* Makes the code at an address the current frame's. Fails, and changes nothing, if it is not code. */
+static inline bool enter(struct walk *walk, uint64_t address, bool is_exact)
+{
+	const struct cached_rule *code = UNLIKELY(walk->architecture->address_bits) && !is_exact ?
+						 find_signed_code(walk, &address) :
+						 find_code(walk, address - !is_exact);
+
+	if (UNLIKELY(!code))
+		return false;
+	walk->address = address;
+	walk->is_exact = is_exact;
+	walk->code = code;
+	return true;
+}
+
+static inline bool store_frame(struct walk *walk)
+{
+	if (walk->result.count == walk->most)
+		return false;
+	walk->addresses[walk->result.count++] =
+		walk->address - !(walk->is_exact || walk->request->as_call_chain);
+	return true;
+}
+
+static struct span expression_of(const struct unwind_rule *rule, struct recovery recovery)
+{
+	return (struct span){ rule->expressions + recovery.value, recovery.detail };
+}
+
+static inline uint64_t add_offset(const struct walk *walk, uint64_t value, int32_t offset)
+{
+	value += (uint64_t)offset;
+	return walk->stack.word_size == 4 ? (uint32_t)value : value;
+}
+
+/* After a step along frame pointers on arm64, only the frame's own record tells where it lies. */
+static bool find_cfa_by_record(const struct walk *walk, const struct unwind_rule *rule, uint64_t *cfa)
+{
+	int32_t offset;
+
+	if (rule->cfa.detail != walk->architecture->stack_pointer ||
+	    !architecture_frame_record(walk->architecture, rule, &offset) ||
+	    !register_set_get(&walk->registers, walk->architecture->frame_pointer, cfa))
+		return false;
+	*cfa -= (uint64_t)offset;
+	return true;
+}
+
+static inline bool find_cfa(struct walk *walk, const struct unwind_rule *rule, uint64_t *cfa)
+{
+	if (UNLIKELY(rule->cfa.kind != RECOVER_FROM_REGISTER))
+		return expression_evaluate(expression_of(rule, rule->cfa), NULL, &walk->registers,
+					   &walk->stack, cfa);
+	if (UNLIKELY(!register_set_get(&walk->registers, rule->cfa.detail, cfa)))
+		return find_cfa_by_record(walk, rule, cfa);
+	*cfa = add_offset(walk, *cfa, rule->cfa.value);
+	return true;
+}
+
+static inline void load_register(struct walk *walk, unsigned number, uint64_t address)
+{
+	uint64_t value;
+
+	/* Compilers do not describe an epilogue's pops: a slot below the stack is back in its register. */
+	if (UNLIKELY(address < walk->stack.address && walk->stack.address - address < 256) &&
+	    number != walk->architecture->program_counter)
+		return;
+	if (LIKELY(stack_copy_read(&walk->stack, address, &value)))
+		register_set_put(&walk->registers, number, value);
+	else
+		register_set_forget(&walk->registers, number);
+}
+
+static inline void start_caller(struct walk *walk, uint64_t cfa)
+{
+	register_set_forget(&walk->registers, walk->architecture->program_counter);
+	register_set_put(&walk->registers, walk->architecture->stack_pointer, cfa);
+}
+
+static void recover_in_any_way(struct walk *walk, const struct unwind_rule *rule, uint64_t cfa)
+{
+	const struct register_set callee = walk->registers;
+
+	start_caller(walk, cfa);
+	for (unsigned i = 0; i < rule->count; i++) {
+		struct recovery recovery = rule->recoveries[i];
+		uint64_t value = cfa;
+		bool is_known = recovery.kind != RECOVER_UNDEFINED;
+
+		if (recovery.kind == RECOVER_AT_EXPRESSION || recovery.kind == RECOVER_FROM_EXPRESSION) {
+			is_known = expression_evaluate(expression_of(rule, recovery), &cfa, &callee,
+						       &walk->stack, &value);
+		} else {
+			if (recovery.kind == RECOVER_FROM_REGISTER)
+				is_known = register_set_get(&callee, recovery.detail, &value);
+			value = add_offset(walk, value, recovery.value);
+		}
+		if (!is_known)
+			register_set_forget(&walk->registers, recovery.number);
+		else if (recovery.kind == RECOVER_AT_CFA || recovery.kind == RECOVER_AT_EXPRESSION)
+			load_register(walk, recovery.number, value);
+		else
+			register_set_put(&walk->registers, recovery.number, value);
+	}
+}
+
+static inline enum step step_by_rule(struct walk *walk, const struct unwind_rule *rule)
+{
+	const struct architecture *architecture = walk->architecture;
+	struct register_set *registers = &walk->registers;
+	uint64_t cfa, address, stack_pointer;
+
+	if (!find_cfa(walk, rule, &cfa))
+		return STEP_FAILED;
+	if (LIKELY(rule->only_loads)) {
+		start_caller(walk, cfa);
+		for (unsigned i = 0; i < rule->count; i++)
+			load_register(walk, rule->recoveries[i].number,
+				      cfa + (uint64_t)rule->recoveries[i].value);
+	} else {
+		recover_in_any_way(walk, rule, cfa);
+	}
+	if (!register_set_get(registers, rule->return_register, &address) ||
+	    !register_set_get(registers, architecture->stack_pointer, &stack_pointer))
+		return STEP_FAILED;
+	if (!address)
+		return STEP_LAST;
+	/* Only a function that has not yet touched the stack shares its caller's stack pointer. */
+	if (UNLIKELY(stack_pointer <= walk->floor) && !rule->is_signal_frame &&
+	    (stack_pointer < walk->floor || !walk->is_exact))
+		return STEP_FAILED;
+	if (!enter(walk, address, rule->is_signal_frame))
+		return STEP_FAILED;
+	register_set_forget(registers, rule->return_register);
+	walk->floor = stack_pointer;
+	return STEP_TAKEN;
+}
+
+static enum step step_out_of_stub(struct walk *walk)
+{
+	const struct architecture *architecture = walk->architecture;
+	uint64_t address, position = walk->floor;
+
+	if (architecture->has_link_register) {
+		if (!register_set_get(&walk->registers, architecture->return_register, &address) ||
+		    !enter(walk, address, false))
+			return STEP_FAILED;
+		register_set_forget(&walk->registers, architecture->return_register);
+		return STEP_TAKEN;
+	}
+	for (unsigned i = 0; i < MOST_STUB_WORDS && stack_copy_read(&walk->stack, position, &address); i++) {
+		position += architecture->word_size;
+		if (enter(walk, address, false)) {
+			register_set_put(&walk->registers, architecture->stack_pointer,
+					 walk->floor = position);
+			return STEP_TAKEN;
+		}
+	}
+	return STEP_FAILED;
+}
+
+static bool read_frame_record(struct walk *walk, uint64_t record, uint64_t *next, uint64_t *address)
+{
+	return stack_copy_read(&walk->stack, record, next) &&
+	       stack_copy_read(&walk->stack, record + walk->stack.word_size, address);
+}
+
+static enum step step_by_frame_pointer(struct walk *walk, uint64_t record)
+{
+	const struct architecture *architecture = walk->architecture;
+	uint64_t next, address;
+
+	if (record < walk->floor || record % architecture->word_size ||
+	    !read_frame_record(walk, record, &next, &address))
+		return STEP_FAILED;
+	if (!address && !next && walk->code && walk->code->rule.kind != RULE_RECOVER)
+		return STEP_LAST;
+	if (!enter(walk, address, false))
+		return STEP_FAILED;
+	walk->floor = record + 2 * architecture->word_size;
+	walk->registers.known = 0;
+	register_set_put(&walk->registers, architecture->frame_pointer, next);
+	if (!architecture->has_link_register)
+		register_set_put(&walk->registers, architecture->stack_pointer, walk->floor);
+	return STEP_TAKEN;
+}
+
+/* The chain's entry that the kernel read from that frame record, or 0 if its walk did not pass there. */
+static uint32_t find_in_chain(struct walk *walk, uint64_t wanted)
+{
+	const struct unwind_request *request = walk->request;
+	uint64_t record = walk->first_frame_pointer, address;
+
+	for (uint32_t i = 1; i < request->chain_count; i++) {
+		if (record == wanted)
+			return i;
+		if (!read_frame_record(walk, record, &record, &address))
+			break;
+	}
+	return 0;
+}
+
+static enum stack_end follow_chain(struct walk *walk, uint32_t first, enum stack_end otherwise)
+{
+	const struct unwind_request *request = walk->request;
+
+	for (uint32_t i = first; i < request->chain_count && enter(walk, request->chain[i], false); i++) {
+		if (!store_frame(walk))
+			return STACK_TOO_DEEP;
+	}
+	const struct cached_rule *last = walk->code;
+
+	if (last && last->place.binary &&
+	    (last->rule.kind == RULE_OUTERMOST ||
+	     unwind_is_start_routine(last->place.binary, last->place.offset)))
+		return STACK_COMPLETE;
+	return otherwise;
+}
+
+static enum stack_end why_it_ended(const struct walk *walk)
+{
+	const struct stack_copy *stack = &walk->stack;
+	uint64_t asked = walk->request->event->attribute.sample_stack_user;
+	enum rule_kind kind = walk->code ? walk->code->rule.kind : RULE_RECOVER;
+	bool is_full = stack->bytes.size >= MINIMUM(asked, SURELY_FITTING_COPY);
+	bool ran_off_end =
+		stack->missed_address >= stack->address && stack->missed_address - stack->address < 1 << 28;
+
+	if (ran_off_end && is_full)
+		return STACK_CUT_SHORT;
+	if (kind == RULE_NO_FILE)
+		return STACK_NO_FILE;
+	if (kind == RULE_NONE)
+		return STACK_NO_RULE;
+	return stack->missed_address ? STACK_NOT_COPIED : STACK_BROKEN;
+}
+
+static inline enum step step_by_tables(struct walk *walk)
+{
+	if (UNLIKELY(!walk->code))
+		return STEP_FAILED;
+	const struct unwind_rule *rule = &walk->code->rule;
+
+	if (LIKELY(rule->kind == RULE_RECOVER && (walk->is_exact || !rule->is_for_innermost))) {
+		register_set_put(&walk->registers, walk->architecture->program_counter, walk->address);
+		return step_by_rule(walk, rule);
+	}
+	if (rule->kind == RULE_STUB && walk->is_exact)
+		return step_out_of_stub(walk);
+	return rule->kind == RULE_OUTERMOST ? STEP_LAST : STEP_FAILED;
+}
+
+static enum stack_end walk_frames(struct walk *walk)
+{
+	for (;;) {
+		uint64_t record = 0;
+
+		if (!store_frame(walk))
+			return STACK_TOO_DEEP;
+		register_set_get(&walk->registers, walk->architecture->frame_pointer, &record);
+		walk->stack.missed_address = 0;
+		enum step step = step_by_tables(walk);
+
+		if (UNLIKELY(step == STEP_FAILED)) {
+			bool had_rule = walk->code && walk->code->rule.kind == RULE_RECOVER;
+			uint64_t missed_by_rule = walk->stack.missed_address;
+
+			step = step_by_frame_pointer(walk, record);
+			if (had_rule && missed_by_rule)
+				walk->stack.missed_address = missed_by_rule;
+		}
+		if (step == STEP_LAST)
+			return STACK_COMPLETE;
+		if (step == STEP_FAILED) {
+			enum stack_end end = why_it_ended(walk);
+			uint32_t next = record >= walk->floor ? find_in_chain(walk, record) : 0;
+
+			return next ? follow_chain(walk, next, end) : end;
+		}
+	}
+}
+
+static void load_sample_registers(struct walk *walk, const struct registers *sampled)
+{
+	const struct architecture *architecture = walk->architecture;
+	uint64_t by_sample_number[64], present = sampled->mask;
+	const unaligned_u64 *value = sampled->values;
+
+	for (uint64_t rest = present; rest; rest &= rest - 1)
+		by_sample_number[__builtin_ctzll(rest)] = *value++;
+	walk->registers.known = 0;
+	for (unsigned number = 0; number < architecture->register_count; number++) {
+		unsigned source = architecture->sample_registers[number];
+
+		if (present >> source & 1)
+			register_set_put(&walk->registers, number,
+					 add_offset(walk, by_sample_number[source], 0));
+	}
+}
+
+struct unwind_result unwinder_run(struct unwinder *unwinder, const struct unwind_request *request,
+				  uint64_t *addresses, uint32_t most)
+{
+	const struct sample *sample = request->sample;
+	const struct architecture *architecture =
+		architecture_find(unwinder->machine, sample->user_registers.abi);
+
+	if (sample->user_registers.abi == PERF_SAMPLE_REGS_ABI_NONE || !sample->user_registers.values)
+		return (struct unwind_result){ .end = STACK_ABSENT };
+	if (!architecture)
+		return (struct unwind_result){ .end = STACK_FOREIGN };
+	struct walk walk = {
+		.cache = &unwinder->cache,
+		.request = request,
+		.architecture = architecture,
+		.stack = { sample->user_stack, 0, architecture->word_size, unwinder->swap },
+		.is_exact = true,
+		.addresses = addresses,
+		.most = most,
+	};
+
+	rule_cache_trim(&unwinder->cache);
+	load_sample_registers(&walk, &sample->user_registers);
+	if (!register_set_get(&walk.registers, architecture->program_counter, &walk.address) ||
+	    !register_set_get(&walk.registers, architecture->stack_pointer, &walk.floor))
+		return (struct unwind_result){ .end = STACK_ABSENT };
+	register_set_get(&walk.registers, architecture->frame_pointer, &walk.first_frame_pointer);
+	walk.result.first_stack_pointer = walk.stack.address = walk.floor;
+	/* During an exec, the registers are still those of a program that is gone. */
+	if (!enter(&walk, walk.address, true) && sample->cpu_mode != PERF_RECORD_MISC_USER)
+		return (struct unwind_result){ .end = STACK_ABSENT };
+
+	walk.result.end = walk_frames(&walk);
+	walk.result.last_binary = walk.code ? walk.code->place.binary : NULL;
+	walk.result.last_stack_pointer = walk.floor;
+	return walk.result;
+}
+
+bool unwinder_leaf_caller(struct unwinder *unwinder, const struct unwind_request *request, uint64_t *out)
+{
+	const struct registers *sampled = &request->sample->user_registers;
+	const struct architecture *architecture = architecture_find(unwinder->machine, sampled->abi);
+	struct walk walk = { .cache = &unwinder->cache, .request = request, .architecture = architecture };
+	int32_t offset;
+
+	if (!architecture || !architecture->has_link_register || !request->chain_count ||
+	    !registers_get(sampled, architecture->sample_registers[architecture->return_register], out))
+		return false;
+	rule_cache_trim(&unwinder->cache);
+	if (!enter(&walk, request->chain[0], true))
+		return false;
+	const struct unwind_rule *rule = &walk.code->rule;
+	bool is_in_register =
+		rule->kind == RULE_STUB || (rule->kind == RULE_RECOVER && !rule->is_signal_frame &&
+					    !unwind_rule_saves(rule, architecture->return_register, &offset));
+
+	if (!is_in_register || !enter(&walk, *out, false))
+		return false;
+	*out = walk.address;
+	return true;
+}

@@ -1,0 +1,75 @@
+/*
+ * Turns a sample's user registers and copied stack into return addresses. It knows nothing of
+ * address spaces: a callback says what lies at an address.
+ */
+#pragma once
+
+#include "perfdata/sample.h"
+#include "unwind/tables.h"
+
+enum stack_end {
+	STACK_COMPLETE, /* it reached the start of the program or thread */
+	STACK_TOO_DEEP, /* it has more frames than were asked for */
+	STACK_CUT_SHORT, /* it goes on beyond the bytes that were copied */
+	STACK_NOT_COPIED, /* the kernel could not read it, or it goes on in other memory */
+	STACK_NO_FILE, /* in code whose file cannot be had, and no frame pointer leads on */
+	STACK_NO_RULE, /* in code without unwind tables, and no frame pointer leads on */
+	STACK_BROKEN, /* the tables led to something that is not code */
+	STACK_FOREIGN, /* an architecture that we cannot unwind */
+	STACK_ABSENT, /* the sample has no user registers, as in a kernel thread */
+	STACK_END_COUNT,
+};
+
+struct code_place {
+	struct binary *binary; /* NULL for code of which nothing is known */
+	uint64_t offset;
+};
+
+/* The code of one process at one moment. */
+struct code_map {
+	/* Returns false unless the address lies in executable memory. */
+	bool (*locate)(void *context, uint64_t address, struct code_place *out);
+	void *context;
+	uint64_t id; /* maps with the same id give the same answers, which are cached */
+};
+
+struct unwind_request {
+	const struct event *event;
+	const struct sample *sample;
+	struct code_map code;
+	/*
+	 * The kernel's own walk of the user frame pointers, starting with the ip, if there is one. It
+	 * continues a stack beyond the copy.
+	 */
+	const unaligned_u64 *chain;
+	uint32_t chain_count;
+	/*
+	 * Gives callers as a call chain stores them: the return address. Otherwise as perf prints
+	 * unwound stacks: one less, which lies within the call. An interrupted frame is always exact.
+	 */
+	bool as_call_chain;
+};
+
+struct unwind_result {
+	uint32_t count;
+	enum stack_end end;
+	struct binary *last_binary; /* of the outermost frame, or NULL */
+	uint64_t first_stack_pointer, last_stack_pointer; /* of the innermost and outermost frames */
+};
+
+/* One thread's cache of rules, of bounded size. `machine` is the recorded system's EM_ number. */
+struct unwinder *unwinder_create(struct unwind_tables *tables, unsigned machine, bool is_foreign_order);
+void unwinder_destroy(struct unwinder *unwinder);
+
+/* Stores up to `most` addresses, the innermost first. */
+struct unwind_result unwinder_run(struct unwinder *unwinder, const struct unwind_request *request,
+				  uint64_t *addresses, uint32_t most);
+
+/*
+ * Where calls use a link register, a walk of frame pointers misses the caller of a function that has
+ * not saved it. Gives that caller's return address, if the sample has the register and the chain.
+ */
+bool unwinder_leaf_caller(struct unwinder *unwinder, const struct unwind_request *request, uint64_t *out);
+
+/* The PERF_REG_ bits that a recorder must ask for, or 0 if we cannot unwind that machine. */
+uint64_t unwinder_register_mask(unsigned machine);

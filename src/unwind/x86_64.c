@@ -1,0 +1,47 @@
+#include <elf.h>
+
+#include "unwind/architecture.h"
+
+enum { RBP = 6, RSP = 7, RIP = 16 };
+
+/* rax, rdx, rcx, rbx, rsi, rdi, rbp, rsp, r8 to r15, rip */
+static const uint8_t sample_registers[] = { 0, 3, 2, 1, 4, 5, 6, 7, 16, 17, 18, 19, 20, 21, 22, 23, 8 };
+
+#define LOAD_SIGRETURN_NUMBER "\x48\xc7\xc0\x0f\x00\x00\x00"
+#define SYSTEM_CALL "\x0f\x05"
+
+/* The stack pointer is at a ucontext_t. */
+static void signal_rule(struct unwind_rule *out)
+{
+	static const uint8_t saved[] = { 8, 9, 10, 11, 12, 13, 14, 15, 5, 4, RBP, 3, 1, 0, 2, RSP, RIP };
+	enum { REGISTERS_OFFSET = 40 };
+
+	unwind_rule_init(out, RSP, REGISTERS_OFFSET, RIP);
+	out->is_signal_frame = true;
+	for (unsigned i = 0; i < COUNT_OF(saved); i++)
+		unwind_rule_add_saved(out, saved[i], 8 * i);
+}
+
+static bool rule_from_code(const struct code_window *code, struct unwind_rule *out)
+{
+	/* Seen from a handler, from its first instruction, and from the system call. musl has no table here. */
+	if (CODE_HAS(code, 1, LOAD_SIGRETURN_NUMBER SYSTEM_CALL) ||
+	    CODE_HAS(code, 0, LOAD_SIGRETURN_NUMBER SYSTEM_CALL) ||
+	    CODE_HAS(code, -7, LOAD_SIGRETURN_NUMBER SYSTEM_CALL)) {
+		signal_rule(out);
+		return true;
+	}
+	return x86_rule_from_code(&architecture_x86_64, code, out);
+}
+
+const struct architecture architecture_x86_64 = {
+	.machine = EM_X86_64,
+	.word_size = 8,
+	.program_counter = RIP,
+	.stack_pointer = RSP,
+	.frame_pointer = RBP,
+	.return_register = RIP,
+	.sample_registers = sample_registers,
+	.register_count = COUNT_OF(sample_registers),
+	.rule_from_code = rule_from_code,
+};
