@@ -23,6 +23,7 @@ enum binary_kind {
 	BINARY_VDSO,
 	BINARY_JIT_MAP, /* anonymous executable memory, named by /tmp/perf-PID.map */
 	BINARY_MEMORY, /* heap, stack or other anonymous memory: no symbols */
+	BINARY_JIT_DUMP, /* code in a jitdump; its offsets are those in that file */
 };
 
 struct symbol {

@@ -219,7 +219,8 @@ static struct build_id expected_id(struct binary_store *store, const char *path)
 char *binary_store_locate(struct binary_store *store, const char *recorded_path)
 {
 	struct build_id id = expected_id(store, recorded_path);
-	AUTO_FREE char *path = format_string("%s%s", store->options.symfs ?: "", recorded_path);
+	AUTO_FREE char *plain = file_identity_row_path(recorded_path);
+	AUTO_FREE char *path = format_string("%s%s", store->options.symfs ?: "", plain);
 
 	if (!id.size)
 		return TAKE(path);

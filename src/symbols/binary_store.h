@@ -63,6 +63,7 @@ struct binary *binary_store_at(const struct binary_store *store, size_t number);
  * Where to read a file that is no ELF file, such as a JIT's map or dump: the copy in the cache if
  * the build-id table has a row for the path, otherwise the path under --symfs. NULL if the table
  * has a row and neither file has those contents. Any thread may ask; the caller frees the result.
+ * The path may be the name of an inode's row (file_identity_row_name).
  */
 MUST_USE char *binary_store_locate(struct binary_store *store, const char *recorded_path);
 

@@ -24,7 +24,7 @@ struct cfi_table {
 	bool is_debug_frame, swap;
 	uint8_t address_size;
 
-	/* Private: the header's sorted pairs if it has any, or else our own index. */
+	/* From cfi_table_prepare: the header's sorted pairs if it has any, or else our own index. */
 	struct dwarf_reader pairs;
 	size_t pair_count;
 	VECTOR(struct cfi_index_entry) index;
@@ -51,7 +51,7 @@ struct cfi_function {
 /* The address of the .eh_frame that the table's header points to, or 0. */
 uint64_t cfi_table_frames_address(const struct cfi_table *table);
 
-/* Call once, after filling the public members. The table never changes afterwards. */
+/* Call once, after filling the first members. The table never changes afterwards. */
 void cfi_table_prepare(struct cfi_table *table);
 void cfi_table_deinit(struct cfi_table *table);
 

@@ -6,6 +6,7 @@
 #include "base/parallel.h"
 #include "base/text.h"
 #include "symbols/elf/section.h"
+#include "symbols/jit/binaries.h"
 #include "unwind/cfi.h"
 
 enum {
@@ -193,26 +194,72 @@ static bool read_rule_from_code(const struct architecture *architecture, struct 
 	return false;
 }
 
+static bool is_for_architecture(struct binary *binary, const struct architecture *architecture)
+{
+	const struct elf_image *image = binary_image(binary);
+
+	return image ? image->machine == architecture->machine : jit_is_compiled_code(binary);
+}
+
+/* A runtime's table describes one function. Not every runtime gets its address right. */
+static bool read_rule_from_dump(const struct architecture *architecture, struct jit_dump *dump,
+				uint64_t offset, struct unwind_rule *out)
+{
+	const uint64_t start = 1 << 30; /* anywhere but 0 */
+	struct jit_code *code = jit_dump_find(dump, offset);
+	struct cfi_function function;
+
+	if (!code)
+		return false;
+	struct cfi_table table = {
+		.frames = { jit_dump_unwind_tables(dump, code).frames, start + ALIGN_UP(code->size, 8) },
+		.swap = dump->swap,
+		.address_size = architecture->word_size,
+	};
+
+	cfi_table_prepare(&table);
+	uint64_t address =
+		(table.index.count == 1 ? table.index.items[0].start : start) + offset - code->offset;
+	bool is_found =
+		cfi_table_find(&table, address, &function) && cfi_function_rule(&function, address, out);
+
+	cfi_table_deinit(&table);
+	return is_found;
+}
+
+static enum rule_kind kind_without_tables(struct binary *binary, uint64_t offset)
+{
+	const struct elf_image *image = binary_image(binary);
+	uint64_t address;
+
+	if (!image || !elf_image_offset_to_address(image, offset, &address))
+		return RULE_NONE;
+	if (is_in_stub(image, address))
+		return RULE_STUB;
+	return text_starts_with(binary_short_name(binary), "ld-") && is_at_entry(image, address) ?
+		       RULE_OUTERMOST :
+		       RULE_NONE;
+}
+
 void unwind_tables_rule(struct unwind_tables *tables, const struct architecture *architecture,
 			struct binary *binary, uint64_t offset, struct unwind_rule *out)
 {
-	const struct elf_image *image = binary_image(binary);
+	struct jit_dump *dump = jit_dump_of(binary);
 	struct cfi_function function;
-	uint64_t address = 0;
-	enum rule_kind kind = RULE_NONE;
+	uint64_t address;
 
-	if (image ? image->machine != architecture->machine : binary_kind(binary) != BINARY_JIT_MAP)
-		kind = RULE_NO_FILE;
-	else if (find_function(tables, binary, offset, &address, &function) &&
-		 cfi_function_rule(&function, address, out))
+	if (!is_for_architecture(binary, architecture)) {
+		*out = (struct unwind_rule){ .kind = RULE_NO_FILE };
 		return;
-	else if (image && is_in_stub(image, address))
-		kind = RULE_STUB;
-	else if (image && text_starts_with(binary_short_name(binary), "ld-") && is_at_entry(image, address))
-		kind = RULE_OUTERMOST;
-	else if (read_rule_from_code(architecture, binary, offset, out))
+	}
+	if (dump ? read_rule_from_dump(architecture, dump, offset, out) :
+		   find_function(tables, binary, offset, &address, &function) &&
+			    cfi_function_rule(&function, address, out))
 		return;
-	*out = (struct unwind_rule){ .kind = kind };
+	enum rule_kind kind = kind_without_tables(binary, offset);
+
+	if (kind != RULE_NONE || !read_rule_from_code(architecture, binary, offset, out))
+		*out = (struct unwind_rule){ .kind = kind };
 }
 
 bool unwind_tables_function_start(struct unwind_tables *tables, struct binary *binary, uint64_t offset,
