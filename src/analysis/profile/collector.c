@@ -1,0 +1,162 @@
+/*
+ * Each worker fills a profile of its own. A frame's memo is its frame there, and a stack's memo is
+ * the entry that last counted it, so the usual sample costs two comparisons and two additions.
+ */
+#include "analysis/profile/collector.h"
+
+struct known_thread {
+	const char *comm; /* the replay's string */
+	const struct profile_thread *thread;
+};
+
+struct worker {
+	struct profile profile;
+	VECTOR(const struct profile_event *) events; /* by index in the recording */
+	VECTOR(struct known_thread) threads; /* by number in the replay */
+	VECTOR(const struct profile_frame *) path;
+	VECTOR(struct profile_frame) binaries; /* by number: the part of a frame that its binary decides */
+};
+
+static void *worker_create(void *context)
+{
+	const struct profile *profile = context;
+	struct worker *worker = NEW(struct worker);
+
+	worker->profile.keeps_addresses = profile->keeps_addresses;
+	return worker;
+}
+
+static const struct profile_event *event_of(struct worker *worker, const struct item *item)
+{
+	if (UNLIKELY(item->event->index >= worker->events.count))
+		VECTOR_RESIZE(&worker->events, item->event->index + 1);
+	const struct profile_event **event = &worker->events.items[item->event->index];
+
+	if (UNLIKELY(!*event))
+		*event = profile_event(&worker->profile, profile_string(&worker->profile, item->event->name),
+				       item->number);
+	return *event;
+}
+
+static const struct profile_thread *thread_of(struct worker *worker, const struct item *item)
+{
+	const struct thread_view *view = item->thread;
+
+	if (UNLIKELY(view->number >= worker->threads.count))
+		VECTOR_RESIZE(&worker->threads, view->number + 1);
+	struct known_thread *known = &worker->threads.items[view->number];
+
+	if (UNLIKELY(known->comm != view->comm || known->thread->pid != item->sample.pid)) {
+		struct profile_thread thread = { profile_string(&worker->profile, view->comm),
+						 item->sample.pid, item->sample.tid };
+
+		*known = (struct known_thread){ view->comm, profile_thread(&worker->profile, thread) };
+	}
+	return known->thread;
+}
+
+static struct profile_frame frame_in_binary(struct worker *worker, struct binary *binary)
+{
+	if (!binary)
+		return (struct profile_frame){ 0 };
+	if (binary_number(binary) >= worker->binaries.count)
+		VECTOR_RESIZE(&worker->binaries, binary_number(binary) + 1);
+	struct profile_frame *known = &worker->binaries.items[binary_number(binary)];
+
+	if (!known->binary) {
+		known->binary = profile_string(&worker->profile, binary_name(binary));
+		known->kind = code_kind_of_binary(known->binary);
+	}
+	return *known;
+}
+
+static const struct profile_frame *frame_of(struct worker *worker, const struct frame *frame,
+					    uint64_t address)
+{
+	struct profile_frame result = frame_in_binary(worker, frame->binary);
+
+	result.name = profile_string(&worker->profile, frame->name);
+	result.address = address;
+	result.is_inlined = frame->is_inlined;
+	return profile_frame(&worker->profile, result);
+}
+
+static const struct profile_stack *stack_of(struct worker *worker, const struct stack *stack)
+{
+	worker->path.count = 0;
+	for (uint32_t i = stack->count; i-- > 0;) {
+		struct frame *frame = stack->frames[i];
+
+		if (!frame->memo)
+			frame->memo = (void *)frame_of(worker, frame, frame->offset);
+		VECTOR_PUSH(&worker->path, frame->memo);
+	}
+	return profile_stack(&worker->profile, worker->path.items, worker->path.count);
+}
+
+/*
+ * The stack of a sample without a call chain, where that is not simply its location's frame; or
+ * NULL. `script` gives such a location's address at run time, and a caller's as an offset.
+ */
+static const struct profile_stack *special_stack_of(struct worker *worker, const struct item *item)
+{
+	if (event_has(item->event, PERF_SAMPLE_CALLCHAIN))
+		return NULL;
+	if (item->event->attribute.type == PERF_TYPE_TRACEPOINT || !event_has(item->event, PERF_SAMPLE_IP))
+		return profile_stack(&worker->profile, NULL, 0);
+	if (!worker->profile.keeps_addresses || item->stack->count != 1 || item->stack->frames[0]->name)
+		return NULL;
+	const struct profile_frame *frame = frame_of(worker, item->stack->frames[0], item->sample.ip);
+
+	return profile_stack(&worker->profile, &frame, 1);
+}
+
+static struct error *work(void *state, struct item *item, UNUSED struct buffer *output)
+{
+	struct worker *worker = state;
+	const struct profile_event *event = event_of(worker, item);
+	const struct profile_thread *thread = thread_of(worker, item);
+	const struct profile_stack *special = special_stack_of(worker, item);
+	struct profile_entry *entry = item->stack->memo;
+
+	if (special)
+		entry = profile_entry(&worker->profile, event, thread, special);
+	else if (!entry || entry->thread != thread || entry->event != event)
+		item->stack->memo = entry =
+			profile_entry(&worker->profile, event, thread,
+				      entry ? entry->stack : stack_of(worker, item->stack));
+	bool is_tracepoint = item->event->attribute.type == PERF_TYPE_TRACEPOINT;
+
+	tally_add(&entry->tally, (struct tally){ 1, is_tracepoint ? 1 : item->sample.period });
+	return NULL;
+}
+
+static void worker_finish(void *context, void *state)
+{
+	struct profile *profile = context;
+	struct worker *worker = state;
+
+	if (profile->entries.count) {
+		profile_merge(profile, &worker->profile);
+		profile_deinit(&worker->profile);
+	} else {
+		profile_deinit(profile);
+		*profile = worker->profile;
+	}
+	VECTOR_DEINIT(&worker->events);
+	VECTOR_DEINIT(&worker->threads);
+	VECTOR_DEINIT(&worker->path);
+	VECTOR_DEINIT(&worker->binaries);
+	free(worker);
+}
+
+struct consumer profile_collector(struct profile *profile)
+{
+	return (struct consumer){
+		.context = profile,
+		.needs = NEED_STACK | NEED_SYMBOLS,
+		.worker_create = worker_create,
+		.work = work,
+		.worker_finish = worker_finish,
+	};
+}

@@ -1,0 +1,161 @@
+#include "output/flame/style.h"
+
+#include "base/escape.h"
+#include "base/text.h"
+
+#define ELLIPSIS "…"
+
+/* A label's colour lies between the two of its kind. */
+static const struct {
+	const char *name;
+	uint32_t from, to;
+} kinds[FLAME_KIND_COUNT] = {
+	[FLAME_USER] = { "user", 0xf2784b, 0xfcc653 },
+	[FLAME_KERNEL] = { "kernel", 0x6faee8, 0xa9d6f2 },
+	[FLAME_JIT] = { "JIT", 0x66c285, 0xb9e07c },
+	[FLAME_INLINED] = { "inlined", 0xf7c4a5, 0xfbe6b4 },
+	[FLAME_UNKNOWN] = { "no symbol", 0xcfc5b8, 0xe2dbd1 },
+	[FLAME_THREAD] = { "thread", 0xb4bccb, 0xcdd3de },
+};
+
+const char *flame_kind_name(enum flame_kind kind)
+{
+	return kinds[kind].name;
+}
+
+static uint32_t blend(enum flame_kind kind, uint32_t share)
+{
+	uint32_t colour = 0;
+
+	for (int shift = 0; shift < 24; shift += 8) {
+		uint32_t from = kinds[kind].from >> shift & 0xff, to = kinds[kind].to >> shift & 0xff;
+
+		colour |= (from * (0xff - share) + to * share) / 0xff << shift;
+	}
+	return colour;
+}
+
+uint32_t flame_colour(const struct flame_label *label)
+{
+	return blend(label->kind, hash_bytes(0, label->name, pooled_length(label->name)) >> 56);
+}
+
+uint32_t flame_kind_colour(enum flame_kind kind)
+{
+	return blend(kind, 0x60);
+}
+
+/* The bracket that closes the one at `open`, or NULL. */
+static const char *find_closing(const char *open)
+{
+	char closing = *open == '<' ? '>' : ')';
+	size_t depth = 0;
+
+	for (const char *at = open; *at; at++) {
+		depth += *at == *open;
+		if (*at == closing && at[-1] != '-' && !--depth)
+			return at;
+	}
+	return NULL;
+}
+
+/* Not for "operator<", Java's ".<init>" or Rust's "<T as Trait>::f", where the brackets hold the name. */
+static bool opens_arguments(const char *name, const char *at)
+{
+	size_t length = (size_t)(at - name), keyword = strlen("operator");
+
+	return (*at == '<' || (*at == '(' && at[1] != ')')) && length && !strchr(" .:<", at[-1]) &&
+	       !(length >= keyword && text_starts_with(at - keyword, "operator"));
+}
+
+static void add_brief_name(const char *name, struct buffer *out)
+{
+	for (const char *at = name; *at; at++) {
+		buffer_add_char(out, *at);
+		if (!opens_arguments(name, at))
+			continue;
+		const char *close = find_closing(at);
+
+		buffer_add_string(out, close ? ELLIPSIS : at + 1);
+		if (!close)
+			return;
+		at = close - 1;
+	}
+}
+
+static const char *without_qualifiers(const char *name, enum flame_kind kind)
+{
+	/* Java's are joined by dots. A name from V8 has its file there, and ends in a line number. */
+	bool has_dots = kind == FLAME_JIT && *name != '[' && !strstr(name, ".js") && !strstr(name, " node:");
+	const char *last = name;
+
+	for (const char *at = name; *at; at++)
+		if (at[1] && at > name && ((*at == ':' && at[-1] == ':') || (has_dots && *at == '.')))
+			last = at + 1;
+	return last;
+}
+
+struct flame_caption flame_caption_of(const struct flame_label *label, struct string_pool *pool)
+{
+	AUTO_BUFFER text = { 0 };
+
+	add_brief_name(label->name, &text);
+	const char *brief = string_pool_add_string(pool, buffer_string(&text));
+
+	return (struct flame_caption){ label->name, brief, without_qualifiers(brief, label->kind) };
+}
+
+/* Moves past one character and returns its columns. From the CJK blocks on, most are wide. */
+static size_t step(const char **text)
+{
+	uint32_t code_point = 0;
+
+	*text += utf8_decode(*text, strnlen(*text, 4), &code_point) ?: 1;
+	return code_point >= 0x2e80 ? 2 : 1;
+}
+
+/* The end of as much of the text as fits. */
+static const char *fitting_end(const char *text, size_t columns)
+{
+	for (const char *next = text; *text; text = next) {
+		size_t width = step(&next);
+
+		if (width > columns)
+			break;
+		columns -= width;
+	}
+	return text;
+}
+
+static bool fits(const char *text, size_t columns)
+{
+	return !*fitting_end(text, columns);
+}
+
+void flame_text_fit(const char *text, size_t columns, struct buffer *out)
+{
+	if (fits(text, columns)) {
+		buffer_add_string(out, text);
+	} else if (columns) {
+		buffer_add(out, text, (size_t)(fitting_end(text, columns - 1) - text));
+		buffer_add_string(out, ELLIPSIS);
+	}
+}
+
+void flame_caption_fit(const struct flame_caption *caption, size_t columns, struct buffer *out)
+{
+	const char *text = fits(caption->name, columns) ? caption->name : caption->brief;
+
+	if (fits(text, columns)) {
+		buffer_add_string(out, text);
+	} else if (columns && fits(caption->unqualified, columns - 1)) {
+		/* No character has more than four bytes. */
+		text += strlen(text) - MINIMUM(strlen(text), 4 * columns);
+		while (!fits(text, columns - 1))
+			step(&text);
+		buffer_add_string(out, ELLIPSIS);
+		buffer_add_string(out, text);
+	} else {
+		flame_text_fit(caption->unqualified, columns, out);
+	}
+}

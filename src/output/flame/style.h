@@ -1,0 +1,27 @@
+/* How a flame graph's boxes look, in any medium. */
+#pragma once
+
+#include "analysis/flame_tree.h"
+
+/* The kind's name in a legend. */
+const char *flame_kind_name(enum flame_kind kind);
+
+/* 0xRRGGBB, light enough for black text. A name has the same colour in every graph. */
+uint32_t flame_colour(const struct flame_label *label);
+uint32_t flame_kind_colour(enum flame_kind kind);
+
+/* A label's name, and shorter forms of it for narrow boxes. */
+struct flame_caption {
+	const char *name;
+	const char *brief; /* without the insides of its brackets: "std::vector<…>::at(…)" */
+	const char *unqualified; /* the end of `brief`, without class and namespace: "at(…)" */
+};
+
+/* `brief` is kept in the pool. */
+struct flame_caption flame_caption_of(const struct flame_label *label, struct string_pool *pool);
+
+/* Appends the most telling form that fits in that many columns of a fixed-width font. */
+void flame_caption_fit(const struct flame_caption *caption, size_t columns, struct buffer *out);
+
+/* Appends any text, with "…" for its end if it needs more than that many columns. */
+void flame_text_fit(const char *text, size_t columns, struct buffer *out);
