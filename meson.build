@@ -42,6 +42,22 @@ engine = declare_dependency(link_with: engine_library, include_directories: incl
 executable('brisk', run_command(list_sources, 'commands', check: true).stdout().split(),
   dependencies: engine, install: true)
 
+# The agent runs inside a JVM, which has no sanitizer's runtime.
+jdk = run_command(find_program('tools/find-jdk'), check: false)
+if jdk.returncode() == 0 and not meson.is_cross_build()
+  agent_sources = []
+  foreach name : ['agent', 'debug_record', 'dump_file', 'method']
+    agent_sources += 'plugins/jvmti' / name + '.c'
+  endforeach
+  foreach name : ['buffer', 'error', 'file', 'hash_table', 'memory', 'vector']
+    agent_sources += 'src/base' / name + '.c'
+  endforeach
+  shared_module('brisk-jvmti', agent_sources, include_directories: includes,
+    c_args: ['-isystem', jdk.stdout().strip(), '-isystem', jdk.stdout().strip() / 'linux'],
+    dependencies: dependency('threads'), gnu_symbol_visibility: 'hidden', link_args: '-Wl,-z,defs',
+    override_options: ['b_sanitize=none'], install: true, install_dir: 'lib/brisk')
+endif
+
 cmocka = dependency('cmocka', required: get_option('tests'))
 if cmocka.found()
   unit_tests = []
