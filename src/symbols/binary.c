@@ -24,6 +24,7 @@ void binary_destroy(struct binary *binary)
 		if (shown && shown != symbol->raw_name)
 			free((void *)shown);
 	}
+	binary_unload_source(binary);
 	symbol_table_deinit(&binary->table);
 	if (binary->kallsyms)
 		kallsyms_deinit(binary->kallsyms);
@@ -44,6 +45,7 @@ void binary_need(struct binary *binary, enum binary_part part)
 		[PART_IMAGE] = binary_load_image,
 		[PART_DEBUG_IMAGE] = binary_load_debug_image,
 		[PART_SYMBOLS] = binary_load_symbols,
+		[PART_SOURCE] = binary_load_source,
 	};
 
 	if (LIKELY(atomic_load_explicit(&binary->parts[part].is_loaded, memory_order_acquire)))

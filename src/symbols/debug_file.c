@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "symbols/cache/build_id_cache.h"
+#include "symbols/debuginfod.h"
 #include "symbols/elf/section.h"
 
 #define DEBUG_FOLDER "/usr/lib/debug"
@@ -18,6 +19,11 @@ struct proof {
 	bool has_checksum;
 	uint32_t checksum;
 };
+
+char *path_folder(const char *path)
+{
+	return copy_string_part(path, (size_t)(path_base_name(path) - path));
+}
 
 bool elf_image_has_dwarf(const struct elf_image *image)
 {
@@ -72,8 +78,7 @@ struct elf_image *debug_file_find_by_id(const struct debug_search *search, const
 	return try_path(&proof, "%s", cached) ?: try_path(&proof, "%s%s.debug", search->root, installed);
 }
 
-static struct elf_image *follow_link(const struct debug_search *search, const struct elf_image *image,
-				     const char *path)
+static struct elf_image *follow_link(const struct debug_search *search, const struct elf_image *image)
 {
 	const struct elf_section *section = elf_image_find_section(image, ".gnu_debuglink");
 	AUTO_BUFFER link = { 0 };
@@ -82,11 +87,10 @@ static struct elf_image *follow_link(const struct debug_search *search, const st
 		return NULL;
 	struct proof proof = { &image->build_id, true,
 			       elf_load(image, (uint8_t *)link.data + link.size - 4, 4) };
-	AUTO_FREE char *folder = copy_string_part(path, (size_t)(path_base_name(path) - path));
+	AUTO_FREE char *folder = path_folder(search->binary_path);
 	const char *root = search->root, *name = link.data;
 	/* The cache's copy of a file without a build-id has its debug file beside it. */
-	AUTO_FREE char *beside =
-		copy_string_part(image->path, (size_t)(path_base_name(image->path) - image->path));
+	AUTO_FREE char *beside = path_folder(image->path);
 
 	return try_path(&proof, "%s%s%s", root, folder, name)			      ?:
 		       try_path(&proof, "%s%s.debug/%s", root, folder, name)	      ?:
@@ -94,11 +98,11 @@ static struct elf_image *follow_link(const struct debug_search *search, const st
 		       try_path(&proof, "%s%s", beside, cached_file_name(CACHED_DEBUG));
 }
 
-struct elf_image *debug_file_find(const struct debug_search *search, const struct elf_image *image,
-				  const char *path)
+struct elf_image *debug_file_find(const struct debug_search *search, const struct elf_image *image)
 {
+	const char *path = search->binary_path;
 	struct proof proof = { &image->build_id };
-	struct elf_image *found = debug_file_find_by_id(search, proof.id) ?: follow_link(search, image, path);
+	struct elf_image *found = debug_file_find_by_id(search, proof.id) ?: follow_link(search, image);
 
 	if (found || !proof.id->size)
 		return found;
@@ -107,4 +111,11 @@ struct elf_image *debug_file_find(const struct debug_search *search, const struc
 
 	return try_path(&proof, "%s" DEBUG_FOLDER "%.*s.debug", root, length, path) ?:
 		       try_path(&proof, "%s" DEBUG_FOLDER "%.*s", root, length, path);
+}
+
+struct elf_image *debug_file_fetch(const struct build_id *id)
+{
+	AUTO_FREE char *path = debuginfod_fetch_debug_file(id);
+
+	return path ? try_path(&(struct proof){ id }, "%s", path) : NULL;
 }

@@ -1,4 +1,4 @@
-/* Finding the separate debug file of an ELF file. */
+/* Finding the separate debug file of an ELF file. Each search gives NULL, or an image to destroy. */
 #pragma once
 
 #include "symbols/elf/image.h"
@@ -6,17 +6,20 @@
 struct debug_search {
 	const char *root; /* --symfs, or "" */
 	const char *cache_folder;
+	const char *binary_path; /* where the binary was when it ran */
 };
 
-/*
- * Looks in the cache, in build-id folders, where .gnu_debuglink points and where distributions put
- * them. `path` is where the file was when it ran. Returns NULL, or an image for the caller to destroy.
- */
-MUST_USE struct elf_image *debug_file_find(const struct debug_search *search, const struct elf_image *image,
-					   const char *path);
+/* Looks in the cache, in build-id folders, where .gnu_debuglink points and where distributions put them. */
+MUST_USE struct elf_image *debug_file_find(const struct debug_search *search, const struct elf_image *image);
 
-/* The same by an id alone, such as that of a file which dwz made. */
+/* Looks in the first two only. */
 MUST_USE struct elf_image *debug_file_find_by_id(const struct debug_search *search,
 						 const struct build_id *id);
 
+/* Asks debuginfod. */
+MUST_USE struct elf_image *debug_file_fetch(const struct build_id *id);
+
 bool elf_image_has_dwarf(const struct elf_image *image);
+
+/* The path up to and with its last slash. The caller frees it. */
+MUST_USE char *path_folder(const char *path);

@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "symbols/cache/build_id_cache.h"
 #include "symbols/cache/file_identity.h"
+#include "symbols/debuginfod.h"
 #include "symbols/kernel/running.h"
 #include "symbols/private.h"
 
@@ -138,8 +139,12 @@ static bool try_recorded_path(struct binary *binary)
 
 static void find_file(struct binary *binary)
 {
-	if (!try_cache(binary, CACHED_ELF))
-		try_recorded_path(binary);
+	if (try_cache(binary, CACHED_ELF) || try_recorded_path(binary))
+		return;
+	AUTO_FREE char *fetched = debuginfod_fetch_binary(&binary->build_id);
+
+	if (fetched)
+		try_path(binary, "%s", fetched);
 }
 
 static void find_module(struct binary *binary)

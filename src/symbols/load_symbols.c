@@ -1,5 +1,5 @@
 /* Choosing where a binary's symbols come from, and placing them at offsets. */
-#include "symbols/debug_file.h"
+#include "symbols/debuginfod.h"
 #include "symbols/elf/symbols.h"
 #include "symbols/private.h"
 
@@ -22,14 +22,25 @@ static struct elf_image *open_unstripped(const struct binary *binary, const char
 		       NULL;
 }
 
+struct debug_search binary_debug_search(const struct binary *binary)
+{
+	return (struct debug_search){ binary->store->options.symfs ?: "", binary->store->cache_folder,
+				      binary->name };
+}
+
 void binary_load_debug_image(struct binary *binary)
 {
 	struct elf_image *image = binary_image(binary);
-	struct debug_search search = { binary->store->options.symfs ?: "", binary->store->cache_folder };
+	struct debug_search search = binary_debug_search(binary);
 
-	if (image && !(elf_image_has_dwarf(image) && has_full_symbols(image)))
-		binary->debug_image =
-			debug_file_find(&search, image, binary->name) ?: open_unstripped(binary, search.root);
+	if (!image || (elf_image_has_dwarf(image) && has_full_symbols(image)))
+		return;
+	binary->debug_image = debug_file_find(&search, image)		   ?:
+				      open_unstripped(binary, search.root) ?:
+									     debug_file_fetch(&image->build_id);
+	if (!binary->debug_image && debuginfod_lacks_library())
+		notes_add(binary->store->notes,
+			  "DEBUGINFOD_URLS is not used, for libdebuginfod is not installed");
 }
 
 /* Fills and finishes the table, at the file's addresses. Returns the image with all symbols, or NULL. */

@@ -6,12 +6,12 @@
 #include "base/hash_table.h"
 #include "base/parallel.h"
 #include "base/string_pool.h"
-#include "symbols/elf/image.h"
+#include "symbols/debug_file.h"
 #include "symbols/kernel/kallsyms.h"
 #include "symbols/supplier.h"
 
 /* A part of a binary that the first thread to need it loads. A part may need those listed before it. */
-enum binary_part { PART_IMAGE, PART_DEBUG_IMAGE, PART_SYMBOLS, PART_COUNT };
+enum binary_part { PART_IMAGE, PART_DEBUG_IMAGE, PART_SYMBOLS, PART_SOURCE, PART_COUNT };
 
 struct binary {
 	struct binary_store *store;
@@ -39,6 +39,10 @@ struct binary {
 	uint64_t slide; /* of the kernel: an address in the run less the one in vmlinux */
 	bool has_slide;
 	struct kallsyms *kallsyms; /* of the kernel, if the modules' addresses in it are the run's */
+
+	/* These two change after they are loaded, under the lock of PART_SOURCE. */
+	struct debug_info *debug_info;
+	struct hash_table source_files;
 };
 
 struct binary_store {
@@ -76,6 +80,10 @@ bool binary_store_is_local(const struct binary_store *store);
 void binary_load_image(struct binary *binary);
 void binary_load_debug_image(struct binary *binary);
 void binary_load_symbols(struct binary *binary);
+void binary_load_source(struct binary *binary);
+
+void binary_unload_source(struct binary *binary);
+struct debug_search binary_debug_search(const struct binary *binary);
 
 /* Sets why the symbols are missing or few. */
 PRINTF_LIKE(3)

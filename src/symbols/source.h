@@ -11,3 +11,24 @@ struct source_frame {
 	const char *file; /* the full path, or NULL if it is not known */
 	uint32_t line; /* or 0 */
 };
+
+/*
+ * Fills in the functions that were inlined at the offset, innermost first, and then the real one.
+ * The first frame has the offset's own line, and each other the line of the call that it makes.
+ * Returns the count, or 0 if there is no debug data for the place. For a return address, pass one less.
+ */
+size_t binary_find_source(struct binary *binary, uint64_t offset,
+			  struct source_frame frames[SOURCE_MOST_FRAMES]);
+
+/* The same without files and lines, which spares reading the line tables. */
+size_t binary_find_inlines(struct binary *binary, uint64_t offset,
+			   struct source_frame frames[SOURCE_MOST_FRAMES]);
+
+/* Whether there is DWARF data for the binary, or its supplier has lines. */
+bool binary_has_source(struct binary *binary);
+
+/*
+ * A line of a source file that a frame names, counted from 1 and without its end, or NULL. The file
+ * is looked for under --symfs, at its path, and then through debuginfod.
+ */
+const char *binary_source_text(struct binary *binary, const char *path, uint32_t line);

@@ -1,11 +1,6 @@
 #include "symbols/elf/decompress.h"
 
-#include <limits.h>
-#include <lzma.h>
-#include <zlib.h>
-#include <zstd.h>
-
-enum { LEAST_ROOM = 64 * 1024, XZ_MEMORY_LIMIT = 256 << 20 };
+enum { STEP_SIZE = 256 * 1024, LONGEST_STEP = 1 << 30, XZ_MEMORY_LIMIT = 256 << 20 };
 
 enum packing packing_of_file(struct span start)
 {
@@ -18,80 +13,95 @@ enum packing packing_of_file(struct span start)
 	return memcmp(start.data, "\x28\xb5\x2f\xfd", 4) ? PACKING_NONE : PACKING_ZSTD;
 }
 
-/* The room that the caller reserved is used up before the buffer grows. */
-static size_t make_room(struct buffer *out)
+void unpacker_init(struct unpacker *unpacker, enum packing packing)
 {
-	if (out->capacity - out->size < 2)
-		buffer_reserve(out, LEAST_ROOM);
-	return MINIMUM(out->capacity - out->size - 1, (size_t)INT_MAX);
+	*unpacker = (struct unpacker){ .packing = packing };
+	if (packing == PACKING_ZLIB &&
+	    inflateInit2(&unpacker->zlib, MAX_WBITS + 32) == Z_OK) /* either header */
+		return;
+	if (packing == PACKING_XZ && lzma_stream_decoder(&unpacker->xz, XZ_MEMORY_LIMIT, 0) == LZMA_OK)
+		return;
+	if (packing == PACKING_ZSTD && (unpacker->zstd = ZSTD_createDStream()))
+		return;
+	unpacker->packing = PACKING_NONE;
 }
 
-static bool inflate_zlib(struct span packed, size_t limit, struct buffer *out)
+void unpacker_deinit(struct unpacker *unpacker)
 {
-	z_stream stream = { .next_in = (Bytef *)packed.data, .avail_in = MINIMUM(packed.size, UINT_MAX) };
-	int status = inflateInit2(&stream, MAX_WBITS + 32); /* with either header */
-
-	while (status == Z_OK && out->size <= limit) {
-		size_t room = make_room(out);
-
-		stream.next_out = (Bytef *)out->data + out->size;
-		stream.avail_out = room;
-		status = inflate(&stream, Z_FINISH);
-		out->size += room - stream.avail_out;
-		if (status == Z_BUF_ERROR && !stream.avail_out)
-			status = Z_OK;
-	}
-	inflateEnd(&stream);
-	return status == Z_STREAM_END;
+	if (unpacker->packing == PACKING_ZLIB)
+		inflateEnd(&unpacker->zlib);
+	lzma_end(&unpacker->xz);
+	ZSTD_freeDStream(unpacker->zstd);
 }
 
-static bool inflate_xz(struct span packed, size_t limit, struct buffer *out)
+/* Each of these advances both positions, and says whether all went well. */
+static bool step_zlib(struct unpacker *unpacker, ZSTD_inBuffer *input, ZSTD_outBuffer *output)
 {
-	lzma_stream stream = LZMA_STREAM_INIT;
-	lzma_ret status = lzma_stream_decoder(&stream, XZ_MEMORY_LIMIT, 0);
+	z_stream *stream = &unpacker->zlib;
 
-	stream.next_in = packed.data;
-	stream.avail_in = packed.size;
-	while (status == LZMA_OK && out->size <= limit) {
-		size_t room = make_room(out);
+	stream->next_in = (Bytef *)input->src;
+	stream->avail_in = input->size;
+	stream->next_out = output->dst;
+	stream->avail_out = output->size;
+	int status = inflate(stream, Z_NO_FLUSH);
 
-		stream.next_out = (uint8_t *)out->data + out->size;
-		stream.avail_out = room;
-		status = lzma_code(&stream, LZMA_FINISH);
-		out->size += room - stream.avail_out;
-	}
-	lzma_end(&stream);
-	return status == LZMA_STREAM_END;
+	input->pos = input->size - stream->avail_in;
+	output->pos = output->size - stream->avail_out;
+	unpacker->is_at_end = status == Z_STREAM_END;
+	return status == Z_OK || status == Z_STREAM_END;
 }
 
-static bool inflate_zstd(struct span packed, size_t limit, struct buffer *out)
+static bool step_xz(struct unpacker *unpacker, ZSTD_inBuffer *input, ZSTD_outBuffer *output)
 {
-	ZSTD_DStream *stream = ZSTD_createDStream();
-	ZSTD_inBuffer input = { packed.data, packed.size, 0 };
-	bool finished = false;
+	lzma_stream *stream = &unpacker->xz;
 
-	while (stream && !finished && out->size <= limit) {
-		size_t room = make_room(out);
-		ZSTD_outBuffer output = { out->data + out->size, room, 0 };
-		size_t wanted = ZSTD_decompressStream(stream, &output, &input);
+	stream->next_in = input->src;
+	stream->avail_in = input->size;
+	stream->next_out = output->dst;
+	stream->avail_out = output->size;
+	lzma_ret status = lzma_code(stream, LZMA_RUN);
 
-		out->size += output.pos;
-		finished = !wanted && input.pos == input.size;
-		if (ZSTD_isError(wanted) || (input.pos == input.size && output.pos < room))
-			break;
-	}
-	ZSTD_freeDStream(stream);
-	return finished;
+	input->pos = input->size - stream->avail_in;
+	output->pos = output->size - stream->avail_out;
+	unpacker->is_at_end = status == LZMA_STREAM_END;
+	return status == LZMA_OK || status == LZMA_STREAM_END;
+}
+
+static bool step_zstd(struct unpacker *unpacker, ZSTD_inBuffer *input, ZSTD_outBuffer *output)
+{
+	size_t wanted = ZSTD_decompressStream(unpacker->zstd, output, input);
+
+	unpacker->is_at_end = !wanted;
+	return !ZSTD_isError(wanted);
+}
+
+struct error *unpacker_step(struct unpacker *unpacker, struct span *input, size_t room, struct buffer *out)
+{
+	static bool (*const steps[])(struct unpacker *, ZSTD_inBuffer *, ZSTD_outBuffer *) = {
+		[PACKING_ZLIB] = step_zlib, [PACKING_XZ] = step_xz, [PACKING_ZSTD] = step_zstd
+	};
+	ZSTD_inBuffer from = { input->data, MINIMUM(input->size, LONGEST_STEP), 0 };
+	ZSTD_outBuffer to = { buffer_reserve(out, room), MINIMUM(room, LONGEST_STEP), 0 };
+
+	if (!steps[unpacker->packing] || !steps[unpacker->packing](unpacker, &from, &to) ||
+	    !(from.pos || to.pos))
+		return error_create("the compressed data is damaged");
+	input->data += from.pos;
+	input->size -= from.pos;
+	out->size += to.pos;
+	return NULL;
 }
 
 struct error *decompress(enum packing packing, struct span packed, size_t limit, struct buffer *out)
 {
-	size_t most = out->size + limit;
-	bool finished = (packing == PACKING_ZLIB && inflate_zlib(packed, most, out)) ||
-			(packing == PACKING_XZ && inflate_xz(packed, most, out)) ||
-			(packing == PACKING_ZSTD && inflate_zstd(packed, most, out));
+	CLEANUP(unpacker_deinit) struct unpacker unpacker;
+	size_t start = out->size;
 
-	if (out->size > most)
-		return error_create("unpacks to more than %zu bytes", limit);
-	return finished ? NULL : error_create("the compressed data is damaged");
+	unpacker_init(&unpacker, packing);
+	while (!unpacker.is_at_end || (packing == PACKING_ZSTD && packed.size)) {
+		TRY(unpacker_step(&unpacker, &packed, STEP_SIZE, out));
+		if (out->size - start > limit)
+			return error_create("unpacks to more than %zu bytes", limit);
+	}
+	return NULL;
 }

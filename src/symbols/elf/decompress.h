@@ -1,6 +1,10 @@
 /* The compression formats that ELF sections and kernel modules come in. */
 #pragma once
 
+#include <lzma.h>
+#include <zlib.h>
+#include <zstd.h>
+
 #include "base/buffer.h"
 #include "base/bytes.h"
 
@@ -9,5 +13,21 @@ enum packing { PACKING_NONE, PACKING_ZLIB /* or gzip */, PACKING_XZ, PACKING_ZST
 /* Tells a compressed file by its first six bytes. */
 enum packing packing_of_file(struct span start);
 
-/* Appends what `packed` holds. It is an error if that is more than `limit` bytes. */
+struct unpacker {
+	enum packing packing;
+	bool is_at_end; /* of a stream; in zstd another may follow */
+	z_stream zlib;
+	lzma_stream xz;
+	ZSTD_DStream *zstd;
+};
+
+/* The unpacker must stay where it is until it is ended. */
+void unpacker_init(struct unpacker *unpacker, enum packing packing);
+void unpacker_deinit(struct unpacker *unpacker);
+
+/* Takes bytes off `input`, and appends at most `room`. Fails if the data is damaged or cut short. */
+MUST_USE struct error *unpacker_step(struct unpacker *unpacker, struct span *input, size_t room,
+				     struct buffer *out);
+
+/* Appends all that `packed` holds. It is an error if that is more than `limit` bytes. */
 MUST_USE struct error *decompress(enum packing packing, struct span packed, size_t limit, struct buffer *out);

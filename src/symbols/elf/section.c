@@ -2,11 +2,12 @@
 
 #include "base/parallel.h"
 #include "base/text.h"
-#include "symbols/elf/decompress.h"
 
 enum {
 	COMPRESSION_ZSTD = 2, /* ELFCOMPRESS_ZSTD, which older headers lack */
 	GNU_HEADER_SIZE = 12, /* "ZLIB" and a big-endian size */
+	PIECE_SIZE = 128 * 1024,
+	MOST_WHOLE_BYTES = 1 << 30,
 	MOST_EXPANSION = 1100, /* deflate cannot pack tighter, and zstd does not with real DWARF */
 };
 
@@ -68,48 +69,94 @@ bool elf_relocation_at(const struct elf_image *image, const struct elf_section *
 	return true;
 }
 
-/* Buffers grow by doubling, which would waste much of a large section's size again. */
-static void reserve_exactly(struct buffer *buffer, size_t size)
+static struct error *read_compression_header(struct elf_section_stream *stream)
 {
-	buffer->capacity = size + 2;
-	buffer->data = reallocate(buffer->data, buffer->capacity, 1);
-}
+	const struct elf_image *image = stream->image;
+	bool is_gnu = !(stream->section->flags & SHF_COMPRESSED);
+	size_t word = image->is_64_bit ? 8 : 4;
+	uint8_t header[sizeof(Elf64_Chdr)];
 
-static struct error *read_stored(const struct elf_image *image, const struct elf_section *section,
-				 struct buffer *out)
-{
-	if (section->type == SHT_NOBITS || section->size > image->size)
-		return error_create("%s: section %s is not in the file", image->path, section->name);
-	reserve_exactly(out, section->size);
-	TRY(elf_image_read(image, section->offset, section->size, out->data));
-	out->size = section->size;
+	stream->stored_position = is_gnu ? GNU_HEADER_SIZE : 3 * word;
+	if (stream->section->size < stream->stored_position)
+		return error_create("is cut short");
+	TRY(elf_image_read(image, stream->section->offset, stream->stored_position, header));
+	uint64_t type = is_gnu ? ELFCOMPRESS_ZLIB : elf_load(image, header, 4);
+
+	stream->size = is_gnu ? be64toh(load_u64(header + 4)) : elf_load(image, header + word, word);
+	if (type != ELFCOMPRESS_ZLIB && type != COMPRESSION_ZSTD)
+		return error_create("is compressed in an unknown way");
+	if (stream->size / MOST_EXPANSION > stream->section->size + 1024)
+		return error_create("claims an impossible size");
+	unpacker_init(&stream->unpacker, type == ELFCOMPRESS_ZLIB ? PACKING_ZLIB : PACKING_ZSTD);
 	return NULL;
 }
 
-static bool is_compressed(const struct elf_section *section)
+static struct error *blame(const struct elf_section_stream *stream, struct error *error)
 {
-	return (section->flags & SHF_COMPRESSED) || text_starts_with(section->name, ".zdebug");
+	return error_prefix(error, "%s: section %s", stream->image->path, stream->section->name);
 }
 
-static struct error *unpack(const struct elf_image *image, const struct elf_section *section,
-			    struct span stored, struct buffer *out)
+struct error *elf_section_stream_init(struct elf_section_stream *stream, const struct elf_image *image,
+				      const struct elf_section *section)
 {
-	bool is_gnu = !(section->flags & SHF_COMPRESSED);
-	size_t word = image->is_64_bit ? 8 : 4, header_size = is_gnu ? GNU_HEADER_SIZE : 3 * word;
+	*stream = (struct elf_section_stream){
+		.image = image,
+		.section = section,
+		.size = section->size,
+		.is_compressed =
+			(section->flags & SHF_COMPRESSED) || text_starts_with(section->name, ".zdebug"),
+	};
+	if (section->type == SHT_NOBITS || section->size > image->size)
+		return blame(stream, error_create("is not in the file"));
+	return stream->is_compressed ? blame(stream, read_compression_header(stream)) : NULL;
+}
 
-	if (stored.size < header_size)
-		return error_create("is cut short");
-	uint64_t type = is_gnu ? ELFCOMPRESS_ZLIB : elf_load(image, stored.data, 4);
-	uint64_t size =
-		is_gnu ? be64toh(load_u64(stored.data + 4)) : elf_load(image, stored.data + word, word);
+static struct error *read_stored(struct elf_section_stream *stream, size_t size, struct buffer *out)
+{
+	TRY(elf_image_read(stream->image, stream->section->offset + stream->stored_position, size,
+			   buffer_reserve(out, size)));
+	stream->stored_position += size;
+	out->size += size;
+	return NULL;
+}
 
-	if (type != ELFCOMPRESS_ZLIB && type != COMPRESSION_ZSTD)
-		return error_create("is compressed in an unknown way");
-	if (size / MOST_EXPANSION > stored.size + 1024 || size > UINT32_MAX)
-		return error_create("claims an impossible size");
-	reserve_exactly(out, size);
-	return decompress(type == ELFCOMPRESS_ZLIB ? PACKING_ZLIB : PACKING_ZSTD,
-			  (struct span){ stored.data + header_size, stored.size - header_size }, size, out);
+struct error *elf_section_stream_read(struct elf_section_stream *stream, size_t size, struct buffer *out)
+{
+	if (!stream->is_compressed)
+		return read_stored(stream, size, out);
+	for (size_t end = out->size + size; out->size < end;) {
+		if (!stream->unused.size) {
+			stream->stored.size = 0;
+			TRY(read_stored(stream,
+					MINIMUM(stream->section->size - stream->stored_position, PIECE_SIZE),
+					&stream->stored));
+			stream->unused = span_of_buffer(&stream->stored);
+		}
+		TRY(blame(stream, unpacker_step(&stream->unpacker, &stream->unused, end - out->size, out)));
+	}
+	return NULL;
+}
+
+void elf_section_stream_deinit(struct elf_section_stream *stream)
+{
+	unpacker_deinit(&stream->unpacker);
+	buffer_deinit(&stream->stored);
+}
+
+static struct error *read_whole(const struct elf_image *image, const struct elf_section *section,
+				struct buffer *out)
+{
+	CLEANUP(elf_section_stream_deinit) struct elf_section_stream stream;
+
+	TRY(elf_section_stream_init(&stream, image, section));
+	if (stream.size > MOST_WHOLE_BYTES)
+		return blame(&stream, error_create("is too large"));
+	/* Growing by doubling would waste much of a large section's size again. */
+	out->capacity = stream.size + 2;
+	out->data = reallocate(out->data, out->capacity, 1);
+	TRY(elf_section_stream_read(&stream, stream.size, out));
+	buffer_string(out);
+	return NULL;
 }
 
 static size_t relocated_size(const struct elf_image *image, uint32_t type)
@@ -150,8 +197,8 @@ static struct error *relocate(const struct elf_image *image, const struct elf_se
 
 	if (!symbol_section)
 		return NULL;
-	TRY(read_stored(image, relocations, &table));
-	TRY(read_stored(image, symbol_section, &symbols));
+	TRY(read_whole(image, relocations, &table));
+	TRY(read_whole(image, symbol_section, &symbols));
 	for (size_t i = 0; elf_relocation_at(image, relocations, span_of_buffer(&table), i, &entry); i++) {
 		size_t size = relocated_size(image, entry.type);
 
@@ -181,22 +228,17 @@ static const struct elf_section *relocations_of(const struct elf_image *image,
 	return NULL;
 }
 
-bool elf_section_is_plain(const struct elf_image *image, const struct elf_section *section)
+bool elf_section_needs_relocation(const struct elf_image *image, const struct elf_section *section)
 {
-	return !is_compressed(section) && !relocations_of(image, section);
+	return relocations_of(image, section);
 }
 
 struct error *elf_section_read(const struct elf_image *image, const struct elf_section *section,
 			       struct buffer *out)
 {
 	const struct elf_section *relocations = relocations_of(image, section);
-	AUTO_BUFFER stored = { 0 };
 
-	TRY(read_stored(image, section, is_compressed(section) ? &stored : out));
-	if (is_compressed(section))
-		TRY(error_prefix(unpack(image, section, span_of_buffer(&stored), out), "%s: section %s",
-				 image->path, section->name));
-	buffer_string(out);
+	TRY(read_whole(image, section, out));
 	return relocations ? relocate(image, relocations, out) : NULL;
 }
 

@@ -1,7 +1,7 @@
 /* The contents of ELF sections: decompressed, and relocated if they are an object's debug data. */
 #pragma once
 
-#include "base/buffer.h"
+#include "symbols/elf/decompress.h"
 #include "symbols/elf/image.h"
 
 /* Reads a section into an empty buffer. A NUL follows the contents, and is not counted. */
@@ -11,8 +11,31 @@ MUST_USE struct error *elf_section_read(const struct elf_image *image, const str
 /* The same, read once and kept as long as the image. Empty if `section` is NULL or unreadable. */
 struct span elf_section_contents(struct elf_image *image, const struct elf_section *section);
 
-/* Whether the bytes in the file are the contents as they are. */
-bool elf_section_is_plain(const struct elf_image *image, const struct elf_section *section);
+/* Whether only elf_section_read gives the true contents, and not a stream. */
+bool elf_section_needs_relocation(const struct elf_image *image, const struct elf_section *section);
+
+/* Reads a section from its start, piece by piece. It must stay where it is until it is ended. */
+struct elf_section_stream {
+	const struct elf_image *image;
+	const struct elf_section *section;
+	uint64_t size; /* of the contents */
+	bool is_compressed;
+
+	/* Private. */
+	uint64_t stored_position;
+	struct unpacker unpacker;
+	struct buffer stored;
+	struct span unused;
+};
+
+/* The stream must be ended also if this fails. */
+MUST_USE struct error *elf_section_stream_init(struct elf_section_stream *stream,
+					       const struct elf_image *image,
+					       const struct elf_section *section);
+/* Appends exactly `size` bytes. */
+MUST_USE struct error *elf_section_stream_read(struct elf_section_stream *stream, size_t size,
+					       struct buffer *out);
+void elf_section_stream_deinit(struct elf_section_stream *stream);
 
 struct elf_symbol {
 	uint64_t value, size;

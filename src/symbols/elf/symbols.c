@@ -73,24 +73,24 @@ bool elf_symbols_find_value(struct elf_image *image, const char *name, uint64_t 
 	return false;
 }
 
-static uint64_t end_of_section(const void *context, uint64_t address)
+static uint64_t start_of_next_section(const void *context, uint64_t address)
 {
 	const struct elf_image *image = context;
+	uint64_t next = UINT64_MAX;
 
 	for (size_t i = 0; i < image->section_count; i++) {
 		const struct elf_section *section = &image->sections[i];
 
-		if (section->has_address && !(section->flags & SHF_TLS) &&
-		    address - section->address < section->size)
-			return section->address + section->size;
+		if (section->has_address && section->address > address)
+			next = MINIMUM(next, section->address);
 	}
-	return address;
+	return next;
 }
 
 void elf_symbols_close_gaps(const struct elf_image *image, struct symbol_table *table)
 {
 	symbol_table_sort(table);
-	symbol_table_close_gaps(table, end_of_section, image);
+	symbol_table_close_gaps(table, start_of_next_section, image);
 }
 
 struct elf_image *elf_symbols_open_embedded(const struct elf_image *image)

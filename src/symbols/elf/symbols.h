@@ -10,7 +10,7 @@
  */
 void elf_symbols_add(struct elf_image *image, uint32_t section_type, struct symbol_table *table);
 
-/* Sorts, and lets symbols without a size reach to the next one or to the end of their section. */
+/* Sorts, and lets symbols without a size reach to the next one, but not into another section. */
 void elf_symbols_close_gaps(const struct elf_image *image, struct symbol_table *table);
 
 /* The value of any symbol in the full symbol table. */

@@ -1,0 +1,18 @@
+/*
+ * Inlined functions and source lines from a binary's DWARF. A unit is read when an address first
+ * falls in it, and a function's inlined calls when one first falls in that. Not thread-safe.
+ */
+#pragma once
+
+#include "base/notes.h"
+#include "symbols/debug_file.h"
+#include "symbols/source.h"
+
+/* The image, the notes and the search's strings must outlive it. */
+struct debug_info *debug_info_create(struct elf_image *image, const struct debug_search *search,
+				     bool demangle, struct notes *notes);
+void debug_info_destroy(struct debug_info *info);
+
+/* As binary_find_source, or without `with_lines` as binary_find_inlines. */
+size_t debug_info_find(struct debug_info *info, uint64_t address, bool with_lines,
+		       struct source_frame frames[SOURCE_MOST_FRAMES]);

@@ -1,0 +1,264 @@
+#include "symbols/dwarf/entry.h"
+
+#include <dwarf.h>
+
+#include "base/vector.h"
+
+enum {
+	VARIABLE_SIZE = -1,
+	USUAL_ENTRY_SIZE = 1024,
+	LONGEST_ABBREVIATION = 4096,
+	MOST_ABBREVIATIONS = 1 << 20,
+};
+
+struct attribute_format {
+	int64_t constant;
+	uint16_t form;
+	uint8_t slot;
+};
+
+struct abbreviation {
+	uint64_t code;
+	const struct attribute_format *attributes;
+	uint32_t tag;
+	int32_t skipped_size; /* VARIABLE_SIZE if the attributes must be decoded */
+	uint16_t attribute_count;
+	bool has_children;
+};
+
+struct abbreviation_table {
+	size_t count;
+	const struct abbreviation *abbreviations; /* in order of code */
+};
+
+static enum dwarf_slot slot_of(uint64_t attribute)
+{
+	static const uint16_t slots[][2] = {
+		{ DW_AT_name, SLOT_NAME },
+		{ DW_AT_linkage_name, SLOT_LINKAGE_NAME },
+		{ DW_AT_MIPS_linkage_name, SLOT_LINKAGE_NAME },
+		{ DW_AT_low_pc, SLOT_LOW_ADDRESS },
+		{ DW_AT_high_pc, SLOT_HIGH_ADDRESS },
+		{ DW_AT_ranges, SLOT_RANGES },
+		{ DW_AT_abstract_origin, SLOT_ORIGIN },
+		{ DW_AT_specification, SLOT_ORIGIN },
+		{ DW_AT_call_file, SLOT_CALL_FILE },
+		{ DW_AT_call_line, SLOT_CALL_LINE },
+		{ DW_AT_stmt_list, SLOT_LINE_TABLE },
+		{ DW_AT_comp_dir, SLOT_FOLDER },
+		{ DW_AT_dwo_name, SLOT_SPLIT_NAME },
+		{ DW_AT_GNU_dwo_name, SLOT_SPLIT_NAME },
+		{ DW_AT_GNU_dwo_id, SLOT_SPLIT_ID },
+		{ DW_AT_addr_base, SLOT_ADDRESS_BASE },
+		{ DW_AT_GNU_addr_base, SLOT_ADDRESS_BASE },
+		{ DW_AT_str_offsets_base, SLOT_STRING_OFFSETS_BASE },
+		{ DW_AT_rnglists_base, SLOT_RANGE_LISTS_BASE },
+		{ DW_AT_GNU_ranges_base, SLOT_SPLIT_RANGES_BASE },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(slots); i++)
+		if (slots[i][0] == attribute)
+			return slots[i][1];
+	return SLOT_NONE;
+}
+
+static int size_of_form(struct dwarf_sizes sizes, uint64_t form)
+{
+	/* One more than the size, so that 0 stands for the others. */
+	static const uint8_t fixed[] = {
+		[DW_FORM_flag_present] = 1, [DW_FORM_implicit_const] = 1, [DW_FORM_data1] = 2,
+		[DW_FORM_ref1] = 2,	    [DW_FORM_flag] = 2,		  [DW_FORM_strx1] = 2,
+		[DW_FORM_addrx1] = 2,	    [DW_FORM_data2] = 3,	  [DW_FORM_ref2] = 3,
+		[DW_FORM_strx2] = 3,	    [DW_FORM_addrx2] = 3,	  [DW_FORM_strx3] = 4,
+		[DW_FORM_addrx3] = 4,	    [DW_FORM_data4] = 5,	  [DW_FORM_ref4] = 5,
+		[DW_FORM_ref_sup4] = 5,	    [DW_FORM_strx4] = 5,	  [DW_FORM_addrx4] = 5,
+		[DW_FORM_data8] = 9,	    [DW_FORM_ref8] = 9,		  [DW_FORM_ref_sig8] = 9,
+		[DW_FORM_ref_sup8] = 9,	    [DW_FORM_data16] = 17,
+	};
+
+	switch (form) {
+	case DW_FORM_addr:
+		return sizes.address;
+	case DW_FORM_ref_addr:
+		return sizes.version == 2 ? sizes.address : sizes.offset;
+	case DW_FORM_strp:
+	case DW_FORM_line_strp:
+	case DW_FORM_strp_sup:
+	case DW_FORM_sec_offset:
+	case DW_FORM_GNU_ref_alt:
+	case DW_FORM_GNU_strp_alt:
+		return sizes.offset;
+	default:
+		return form < COUNT_OF(fixed) ? fixed[form] - 1 : VARIABLE_SIZE;
+	}
+}
+
+static uint64_t read_variable(struct dwarf_reader *reader, uint64_t form)
+{
+	uint64_t offset = cursor_offset(&reader->cursor);
+
+	switch (form) {
+	case DW_FORM_sdata:
+		return (uint64_t)dwarf_read_sleb(reader);
+	case DW_FORM_udata:
+	case DW_FORM_ref_udata:
+	case DW_FORM_strx:
+	case DW_FORM_addrx:
+	case DW_FORM_loclistx:
+	case DW_FORM_rnglistx:
+	case DW_FORM_GNU_addr_index:
+	case DW_FORM_GNU_str_index:
+		return dwarf_read_uleb(reader);
+	case DW_FORM_string:
+		dwarf_read_string(reader);
+		return offset;
+	case DW_FORM_block1:
+	case DW_FORM_block2:
+	case DW_FORM_block4:
+		dwarf_read_bytes(reader, dwarf_read_unsigned(reader, form == DW_FORM_block1 ? 1 :
+								     form == DW_FORM_block2 ? 2 :
+											      4));
+		return 0;
+	case DW_FORM_block:
+	case DW_FORM_exprloc:
+		dwarf_read_bytes(reader, dwarf_read_uleb(reader));
+		return 0;
+	default:
+		reader->failed = true;
+		return 0;
+	}
+}
+
+struct dwarf_value dwarf_read_value(struct dwarf_reader *reader, struct dwarf_sizes sizes, uint64_t form)
+{
+	if (form == DW_FORM_indirect)
+		form = dwarf_read_uleb(reader);
+	int size = size_of_form(sizes, form);
+
+	return (struct dwarf_value){ size == VARIABLE_SIZE ? read_variable(reader, form) :
+							     dwarf_read_unsigned(reader, size),
+				     form };
+}
+
+static bool is_decoded(uint32_t tag)
+{
+	return tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine || tag == DW_TAG_compile_unit ||
+	       tag == DW_TAG_skeleton_unit || tag == DW_TAG_partial_unit;
+}
+
+/* Returns false at the table's end. */
+static bool read_abbreviation(struct dwarf_unit *unit, struct dwarf_reader *reader, struct abbreviation *out)
+{
+	struct attribute_format attributes[LONGEST_ABBREVIATION / 2];
+
+	*out = (struct abbreviation){ .code = dwarf_read_uleb(reader) };
+	if (!out->code)
+		return false;
+	out->tag = dwarf_read_uleb(reader);
+	out->has_children = dwarf_read_unsigned(reader, 1);
+	bool is_wanted = is_decoded(out->tag), is_fixed = !is_wanted;
+
+	for (uint64_t name = dwarf_read_uleb(reader), form; (form = dwarf_read_uleb(reader));
+	     name = dwarf_read_uleb(reader)) {
+		int size = size_of_form(unit->sizes, form);
+
+		attributes[out->attribute_count++] =
+			(struct attribute_format){ form == DW_FORM_implicit_const ? dwarf_read_sleb(reader) :
+										    0,
+						   form, is_wanted ? slot_of(name) : SLOT_NONE };
+		is_fixed &= size != VARIABLE_SIZE;
+		out->skipped_size += size;
+	}
+	if (!is_fixed) {
+		out->skipped_size = VARIABLE_SIZE;
+		out->attributes = arena_copy(&unit->file->arena, attributes,
+					     out->attribute_count * sizeof(*attributes));
+	}
+	return !reader->failed && out->tag;
+}
+
+static int compare_codes(const void *a, const void *b)
+{
+	return COMPARE(((const struct abbreviation *)a)->code, ((const struct abbreviation *)b)->code);
+}
+
+static struct abbreviation_table *read_abbreviations(struct dwarf_unit *unit)
+{
+	struct dwarf_file *file = unit->file;
+	struct abbreviation_table *table = ARENA_NEW(&file->arena, struct abbreviation_table);
+	VECTOR(struct abbreviation) list = { 0 };
+	struct abbreviation abbreviation;
+
+	for (uint64_t offset = unit->abbreviations_offset; list.count < MOST_ABBREVIATIONS;) {
+		struct dwarf_reader reader =
+			dwarf_section_view(&file->sections[DEBUG_ABBREV], offset, LONGEST_ABBREVIATION);
+
+		if (!read_abbreviation(unit, &reader, &abbreviation))
+			break;
+		VECTOR_PUSH(&list, abbreviation);
+		offset = cursor_offset(&reader.cursor);
+	}
+	VECTOR_SORT(&list, compare_codes);
+	table->count = list.count;
+	table->abbreviations = arena_copy(&file->arena, list.items, list.count * sizeof(abbreviation));
+	VECTOR_DEINIT(&list);
+	return table;
+}
+
+static const struct abbreviation *find_abbreviation(struct dwarf_unit *unit, uint64_t code)
+{
+	if (UNLIKELY(!unit->abbreviations)) {
+		struct hash_table *tables = &unit->file->abbreviation_tables;
+		uint64_t key = unit->abbreviations_offset << 16 | unit->sizes.version << 8 |
+			       unit->sizes.address << 4 | unit->sizes.offset;
+
+		if (!hash_table_get(tables, key))
+			hash_table_put(tables, key, read_abbreviations(unit));
+		unit->abbreviations = hash_table_get(tables, key);
+	}
+	const struct abbreviation_table *table = unit->abbreviations;
+
+	if (code <= table->count && table->abbreviations[code - 1].code == code)
+		return &table->abbreviations[code - 1];
+	return bsearch(&(struct abbreviation){ code }, table->abbreviations, table->count,
+		       sizeof(struct abbreviation), compare_codes);
+}
+
+static void read_attributes(struct dwarf_unit *unit, struct dwarf_reader *reader,
+			    const struct abbreviation *abbreviation, struct dwarf_entry *entry)
+{
+	if (abbreviation->skipped_size != VARIABLE_SIZE) {
+		dwarf_read_bytes(reader, abbreviation->skipped_size);
+		return;
+	}
+	for (size_t i = 0; i < abbreviation->attribute_count; i++) {
+		const struct attribute_format *attribute = &abbreviation->attributes[i];
+
+		entry->values[attribute->slot] = dwarf_read_value(reader, unit->sizes, attribute->form);
+		entry->values[attribute->slot].number += (uint64_t)attribute->constant;
+		entry->slots |= 1U << attribute->slot;
+	}
+}
+
+bool dwarf_entry_read(struct dwarf_unit *unit, uint64_t offset, struct dwarf_entry *entry)
+{
+	if (offset < unit->first_entry || offset >= unit->end)
+		return false;
+	for (uint64_t size = USUAL_ENTRY_SIZE, most = unit->end - offset;; size *= 64) {
+		struct dwarf_reader reader =
+			dwarf_section_view(&unit->file->sections[DEBUG_INFO], offset, MINIMUM(size, most));
+		uint64_t code = dwarf_read_uleb(&reader);
+		const struct abbreviation *abbreviation = code ? find_abbreviation(unit, code) : NULL;
+
+		if (code && !abbreviation)
+			return false;
+		entry->slots = 0;
+		entry->tag = code ? abbreviation->tag : 0;
+		entry->has_children = code && abbreviation->has_children;
+		if (code)
+			read_attributes(unit, &reader, abbreviation, entry);
+		entry->next = cursor_offset(&reader.cursor);
+		if (!reader.failed || size >= most)
+			return !reader.failed;
+	}
+}
