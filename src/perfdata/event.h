@@ -12,6 +12,10 @@ struct sample_offsets {
 
 enum { NO_FIELD = UINT8_MAX };
 
+/* The PERF_SAMPLE_ bits of those fields, and of the ids that end other records, in stored order. */
+extern const uint64_t sample_fixed_fields[9];
+extern const uint64_t trailer_fields[6];
+
 struct event {
 	unsigned index; /* in the recording */
 	char *name; /* as perf prints it, such as "cycles:ppp" or "sched:sched_switch" */
@@ -29,7 +33,9 @@ struct event {
 	double scale;
 
 	struct sample_offsets offsets;
-	uint8_t trailer_size; /* of the ids that end other kernel records */
+	/* The ids that end other kernel records. Offsets count from the first of them. */
+	struct sample_offsets trailer;
+	uint8_t trailer_size;
 };
 
 /* Takes the attribute in the host's byte order. The name starts as NULL. */

@@ -4,22 +4,29 @@
  */
 #pragma once
 
-#include "base/error.h"
-#include "perfdata/format.h"
+#include "perfdata/block.h"
+#include "perfdata/byte_source.h"
 
 struct recording;
 struct record_stream;
 
-struct block {
-	const uint8_t *data; /* whole records, end to end */
-	size_t size;
-	/* Where `data` lay in the file; for decompressed records, where their piece began. */
-	uint64_t file_offset;
-	bool is_decompressed;
-	unsigned references;
-	struct block_pool *pool; /* private */
-	void *memory; /* private */
-};
+/* Takes over the source, which stands at the first record. */
+struct record_stream *record_stream_create(struct recording *recording, struct byte_source source);
+void record_stream_destroy(struct record_stream *stream);
+
+/* Makes do with its share of the memory, as one of so many streams. */
+void record_stream_share_memory(struct record_stream *stream, size_t streams);
+
+const char *record_stream_name(const struct record_stream *stream);
+
+/*
+ * Reads ahead to the first sample and applies the records that stand for a header in pipe mode.
+ * record_stream_next still gives all records.
+ */
+MUST_USE struct error *record_stream_read_prelude(struct record_stream *stream);
+
+/* The error for damage at an offset, with its cause, which this takes over. Passes NULL through. */
+MUST_USE struct error *damage_error(const char *name, uint64_t offset, struct error *cause);
 
 /*
  * Sets `out` to the next block, of which the caller gets one reference, or to NULL at the end. On
@@ -33,22 +40,6 @@ bool record_stream_would_wait(const struct record_stream *stream);
 
 /* Bytes of the file read so far, and in all (0 if that is not known). */
 void record_stream_progress(const struct record_stream *stream, uint64_t *done, uint64_t *total);
-
-/* Tells the stream that so many bytes of its blocks were read, so that it can shed pages. */
-void record_stream_touch(struct record_stream *stream, size_t bytes);
-
-static inline struct block *block_retain(struct block *block)
-{
-	block->references++;
-	return block;
-}
-
-void block_release(struct block *block);
-
-#define BLOCK_FOR_EACH_RECORD(record, block)                              \
-	for (const struct record *(record) = (const void *)(block)->data; \
-	     (const uint8_t *)(record) < (block)->data + (block)->size;   \
-	     (record) = (const void *)((const uint8_t *)(record) + (record)->size))
 
 /* Visits every record of every file of the recording, unsorted. For tools that copy records. */
 MUST_USE struct error *

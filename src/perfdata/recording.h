@@ -15,16 +15,17 @@ struct recording {
 	char *name; /* for messages */
 	bool is_pipe_mode;
 	bool is_foreign_order; /* raw sample data and copied stacks stay in that order */
-	bool is_cut_short; /* truncated, or never finished */
+	bool is_cut_short; /* a file that is truncated, or was never finished */
+	bool is_unfinished; /* the latter: the header does not say how much data there is */
 	struct file_header header; /* in the host's byte order; zero in pipe mode */
-	int64_t modified_seconds;
+	int64_t modified_seconds; /* 0 for a stream */
 	VECTOR(struct event *) events; /* at least one */
 	struct features features;
 
 	/* The rest is private to src/perfdata. */
 	struct notes *notes;
+	struct error *late_damage; /* in the features: reported after the last record */
 	struct hash_table events_by_id;
-	bool has_one_layout;
 	int sample_id_word, trailer_id_word; /* from the start and from the end, or -1 */
 	VECTOR(struct record_stream *) streams; /* one for each file of a folder */
 };
@@ -48,6 +49,14 @@ const struct event *recording_event_by_id(const struct recording *recording, uin
 
 /* The event that a kernel record belongs to, or NULL if its id is not known. */
 const struct event *recording_event_of(const struct recording *recording, const struct record *record);
+
+/* The same, for a record whose body is still in the other byte order. */
+const struct event *recording_event_of_foreign(const struct recording *recording,
+					       const struct record *record);
+
+/* For src/perfdata: adds an event, from an attribute and ids in the recording's byte order. */
+MUST_USE struct error *recording_add_event(struct recording *recording, struct span attribute,
+					   struct span ids);
 
 /* The ELF machine (EM_) of the recorded system; ours if the recording does not say. */
 unsigned recording_machine(const struct recording *recording);

@@ -68,8 +68,56 @@ struct sample {
 MUST_USE struct error *sample_decode(const struct event *event, const struct record *record,
 				     struct sample *out);
 
+/* A quick test that finds most damage: do the fixed fields fit, and a call chain or raw data after them? */
+static inline bool sample_seems_whole(const struct event *event, const struct record *record)
+{
+	size_t size = record_body_size(record), end = event->offsets.end;
+
+	if (size < end)
+		return false;
+	if (event_has(event, PERF_SAMPLE_READ))
+		return true;
+	if (event_has(event, PERF_SAMPLE_CALLCHAIN))
+		return size - end >= 8 && load_u64(record->body + end) < (size - end) / 8;
+	return !event_has(event, PERF_SAMPLE_RAW) ||
+	       (size - end >= 4 && load_u32(record->body + end) <= size - end - 4);
+}
+
+#define SAMPLE_FIXED_FIELDS                                                                                \
+	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR | \
+	 PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD)
+
+/* Whether that test covers all of the event's fields. */
+static inline bool sample_check_is_complete(const struct event *event)
+{
+	uint64_t rest = event->attribute.sample_type & ~(uint64_t)SAMPLE_FIXED_FIELDS;
+
+	return !rest || rest == PERF_SAMPLE_CALLCHAIN || rest == PERF_SAMPLE_RAW;
+}
+
+/* The time of any kernel record, or NO_TIME. A sample must seem whole. */
+static inline uint64_t record_time(const struct event *event, const struct record *record)
+{
+	if (LIKELY(record->type == PERF_RECORD_SAMPLE))
+		return event->offsets.time == NO_FIELD ? NO_TIME :
+							 load_u64(record->body + event->offsets.time);
+	if (event->trailer.time == NO_FIELD || record_body_size(record) < event->trailer_size)
+		return NO_TIME;
+	return load_u64(record->body + record_body_size(record) - event->trailer_size + event->trailer.time);
+}
+
 /* Decodes the ids at the end of any other kernel record: thread, time, id and CPU. */
 void sample_decode_trailer(const struct event *event, const struct record *record, struct sample *out);
+
+static inline size_t counter_time_words(uint64_t format)
+{
+	return !!(format & PERF_FORMAT_TOTAL_TIME_ENABLED) + !!(format & PERF_FORMAT_TOTAL_TIME_RUNNING);
+}
+
+static inline size_t counter_value_words(uint64_t format)
+{
+	return 1 + !!(format & PERF_FORMAT_ID) + !!(format & READ_FORMAT_LOST);
+}
 
 struct cursor;
 MUST_USE struct error *counter_values_read(struct cursor *cursor, uint64_t format,

@@ -1,0 +1,244 @@
+#include "perfdata/recording.h"
+
+#include <dirent.h>
+#include <elf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "perfdata/byte_order.h"
+#include "perfdata/file_header.h"
+#include "perfdata/record_stream.h"
+
+enum { MOST_EVENTS = 65536 };
+
+/* All events must keep their ids in the same place, or nothing could tell them apart. */
+static void locate_ids(struct recording *recording, const struct event *first)
+{
+	bool has_identifier = event_has(first, PERF_SAMPLE_IDENTIFIER);
+
+	recording->sample_id_word = has_identifier		  ? 0 :
+				    first->offsets.id == NO_FIELD ? -1 :
+								    first->offsets.id / 8;
+	recording->trailer_id_word =
+		first->trailer.id == NO_FIELD ? -1 : (first->trailer_size - first->trailer.id) / 8;
+}
+
+struct error *recording_add_event(struct recording *recording, struct span attribute, struct span ids)
+{
+	uint8_t bytes[ATTRIBUTE_MOST_BYTES] = { 0 };
+	size_t size = MINIMUM(attribute.size, sizeof(bytes));
+
+	if (recording->events.count == MOST_EVENTS)
+		return error_create("there are more than %d events", MOST_EVENTS);
+	memcpy(bytes, attribute.data, size);
+	if (recording->is_foreign_order)
+		attribute_swap(bytes, size);
+	struct event *event = event_create(bytes, size, (unsigned)recording->events.count);
+
+	VECTOR_PUSH(&recording->events, event);
+	for (size_t at = 0; at + 8 <= ids.size; at += 8) {
+		uint64_t id = load_u64(ids.data + at);
+
+		VECTOR_PUSH(&event->ids, recording->is_foreign_order ? __builtin_bswap64(id) : id);
+		hash_table_put(&recording->events_by_id, VECTOR_LAST(&event->ids), event);
+	}
+	locate_ids(recording, recording->events.items[0]);
+	return NULL;
+}
+
+const struct event *recording_event_by_id(const struct recording *recording, uint64_t id)
+{
+	return hash_table_get(&recording->events_by_id, id);
+}
+
+static inline const struct event *event_of(const struct recording *recording, const struct record *record,
+					   bool swap)
+{
+	bool is_sample = record->type == PERF_RECORD_SAMPLE;
+	int word = is_sample ? recording->sample_id_word : recording->trailer_id_word;
+	size_t size = record_body_size(record);
+
+	if (recording->events.count == 1 || word < 0 || size / 8 < (size_t)word + is_sample)
+		return recording->events.items[0];
+	uint64_t id = load_u64(record->body + (is_sample ? (size_t)word * 8 : size - (size_t)word * 8));
+
+	/* Records that the recorder made up itself carry no id. */
+	return id ? recording_event_by_id(recording, swap ? __builtin_bswap64(id) : id) :
+		    recording->events.items[0];
+}
+
+const struct event *recording_event_of(const struct recording *recording, const struct record *record)
+{
+	return event_of(recording, record, false);
+}
+
+const struct event *recording_event_of_foreign(const struct recording *recording, const struct record *record)
+{
+	return event_of(recording, record, true);
+}
+
+unsigned recording_machine(const struct recording *recording)
+{
+	static const struct {
+		const char *prefix;
+		unsigned machine;
+	} machines[] = {
+		{ "x86_64", EM_X86_64 }, { "i386", EM_386 }, { "i486", EM_386 },
+		{ "i586", EM_386 },	 { "i686", EM_386 }, { "aarch64", EM_AARCH64 },
+		{ "arm64", EM_AARCH64 }, { "arm", EM_ARM },  { "s390", EM_S390 },
+		{ "ppc64", EM_PPC64 },	 { "ppc", EM_PPC },  { "riscv", EM_RISCV },
+		{ "mips", EM_MIPS },
+	};
+	const char *name = recording->features.architecture;
+	struct utsname host;
+
+	if (!name)
+		name = uname(&host) ? "" : host.machine;
+	for (size_t i = 0; i < COUNT_OF(machines); i++)
+		if (text_starts_with(name, machines[i].prefix))
+			return machines[i].machine;
+	return EM_NONE;
+}
+
+static int is_data_file(const struct dirent *entry)
+{
+	uint64_t number;
+
+	return text_starts_with(entry->d_name, "data.") && text_to_unsigned(entry->d_name + 5, 10, &number);
+}
+
+static struct error *add_data_file(struct recording *recording, const char *folder, const char *name)
+{
+	AUTO_FREE char *path = format_string("%s/%s", folder, name);
+	CLEANUP(byte_source_deinit) struct byte_source source = { 0 };
+	int descriptor;
+
+	TRY(file_open_regular(path, &descriptor));
+	TRY(byte_source_init(&source, descriptor, path, (struct span){ 0 }));
+	/* A machine can have more CPUs, and so the folder more files, than a process has descriptors. */
+	if (source.map.data)
+		descriptor_close(&source.descriptor);
+	VECTOR_PUSH(&recording->streams, record_stream_create(recording, source));
+	source.name = NULL;
+	return NULL;
+}
+
+static struct error *add_data_files(struct recording *recording, const char *folder)
+{
+	struct error *error = NULL;
+	struct dirent **entries;
+	int count = scandir(folder, &entries, is_data_file, versionsort);
+
+	if (count < 0)
+		return error_system(errno, "%s", folder);
+	for (int i = 0; i < count; i++) {
+		if (!error)
+			error = add_data_file(recording, folder, entries[i]->d_name);
+		free(entries[i]);
+	}
+	free(entries);
+	VECTOR_FOR_EACH (stream, &recording->streams)
+		record_stream_share_memory(*stream, recording->streams.count);
+	return error;
+}
+
+static struct error *read_description(struct recording *recording, int descriptor, struct span consumed,
+				      const char *folder)
+{
+	CLEANUP(byte_source_deinit) struct byte_source source = { 0 };
+	struct stat status;
+
+	if (!fstat(descriptor, &status) && S_ISREG(status.st_mode))
+		recording->modified_seconds = status.st_mtime;
+	TRY(byte_source_init(&source, descriptor, recording->name, consumed));
+	TRY(file_header_read(recording, &source));
+	VECTOR_PUSH(&recording->streams, record_stream_create(recording, source));
+	source.name = NULL;
+	if (folder)
+		TRY(add_data_files(recording, folder));
+	TRY(record_stream_read_prelude(recording->streams.items[0]));
+	if (!recording->events.count)
+		return error_create(
+			"%s describes no event: the recorder failed, or it was cut off at its start",
+			recording->name);
+	VECTOR_FOR_EACH (event, &recording->events)
+		if (!(*event)->name)
+			(*event)->name = event_name_from_attribute(&(*event)->attribute);
+	return NULL;
+}
+
+static struct error *open_named(int descriptor, const char *name, struct span consumed, const char *folder,
+				struct notes *notes, struct recording **out)
+{
+	struct recording *recording = NEW(struct recording);
+
+	recording->name = copy_string(name);
+	recording->notes = notes;
+	struct error *error = read_description(recording, descriptor, consumed, folder);
+
+	if (error)
+		recording_destroy(TAKE(recording));
+	*out = recording;
+	return error;
+}
+
+struct error *recording_open_descriptor(int descriptor, const char *name, struct span consumed,
+					struct notes *notes, struct recording **out)
+{
+	return open_named(descriptor, name, consumed, NULL, notes, out);
+}
+
+static struct error *open_folder(const char *folder, struct notes *notes, struct recording **out)
+{
+	AUTO_FREE char *path = format_string("%s/data", folder);
+	int descriptor;
+
+	if (access(path, F_OK) && errno == ENOENT)
+		return error_create(
+			"%s is a folder, and not one from 'record --threads': it has no file named data",
+			folder);
+	TRY(file_open_regular(path, &descriptor));
+	return open_named(descriptor, path, (struct span){ 0 }, folder, notes, out);
+}
+
+struct error *recording_open(const char *path, struct notes *notes, struct recording **out)
+{
+	bool is_standard_input = text_equal(path, "-");
+	struct stat status;
+
+	*out = NULL;
+	if (is_standard_input && isatty(STDIN_FILENO))
+		return error_create("standard input is a terminal; pipe a recording in, or name one with -i");
+	if (!is_standard_input && !stat(path, &status) && S_ISDIR(status.st_mode))
+		return open_folder(path, notes, out);
+	int descriptor = is_standard_input ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) :
+					     open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+
+	if (descriptor < 0 && errno == ENOENT)
+		return error_create(
+			"%s does not exist; make a recording with 'brisk record', or name one with -i", path);
+	if (descriptor < 0)
+		return error_system(errno, "cannot open %s", path);
+	return open_named(descriptor, is_standard_input ? "standard input" : path, (struct span){ 0 }, NULL,
+			  notes, out);
+}
+
+void recording_destroy(struct recording *recording)
+{
+	if (!recording)
+		return;
+	VECTOR_FOR_EACH (stream, &recording->streams)
+		record_stream_destroy(*stream);
+	VECTOR_DEINIT(&recording->streams);
+	VECTOR_FOR_EACH (event, &recording->events)
+		event_destroy(*event);
+	VECTOR_DEINIT(&recording->events);
+	hash_table_deinit(&recording->events_by_id);
+	features_deinit(&recording->features);
+	error_discard(recording->late_damage);
+	free(recording->name);
+	free(recording);
+}
