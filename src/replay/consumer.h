@@ -18,6 +18,7 @@ struct item {
 	const struct event *event; /* NULL for a tool record */
 	const struct thread_view *thread; /* after the record took effect; NULL for a tool record */
 	uint64_t number; /* counts items in order, before filters: use it to break ties */
+	uint64_t file_offset; /* of the record, or of the compressed piece that ends it */
 	struct sample sample; /* for another kernel record, its trailing ids */
 	struct frame *location; /* the sample's ip, with NEED_LOCATION */
 	/* With NEED_STACK: the call stack, or the location alone if the event recorded none. */

@@ -23,6 +23,7 @@ struct filter {
 MUST_USE struct error *filter_add_times(struct filter *filter, const char *text,
 					const struct recording *recording);
 
+bool filter_is_empty(const struct filter *filter);
 bool filter_accepts_time(const struct filter *filter, uint64_t time);
 
 /* By time, CPU and thread. */

@@ -10,3 +10,25 @@ struct frame *resolver_frame(struct resolver *resolver, const struct thread_view
 /* The same for an address whose mode is not known, such as a branch's: tries each space. */
 struct frame *resolver_frame_in_any_mode(struct resolver *resolver, const struct thread_view *thread,
 					 uint64_t address);
+
+/* The rest is for the pipeline. */
+
+struct stack_options;
+
+/* Holds frames and stacks. Batches keep it alive after its resolver has moved on to a new one. */
+struct frame_store;
+
+struct resolver *resolver_create(const struct stack_options *options, bool finds_symbols, size_t budget);
+void resolver_destroy(struct resolver *resolver);
+
+/* Starts over if the cache is full. Returns a reference to the store that the batch will use. */
+struct frame_store *resolver_begin_batch(struct resolver *resolver);
+void frame_store_release(struct frame_store *store);
+struct arena *frame_store_arena(struct frame_store *store);
+
+/* Resolves addresses that are separated by PERF_CONTEXT_ markers, as in a sample's call chain. */
+struct stack *resolver_chain(struct resolver *resolver, const struct thread_view *thread,
+			     const unaligned_u64 *chain, size_t count);
+
+/* The sample's call stack, or its location alone if it has none. */
+struct stack *resolver_stack(struct resolver *resolver, const struct item *item);

@@ -1,0 +1,216 @@
+#include "replay/machine.h"
+
+#include <stdio.h>
+
+static void process_release(struct process *process)
+{
+	if (!process || --process->references)
+		return;
+	address_space_release(process->space);
+	free(process);
+}
+
+static void view_destroy(void *object)
+{
+	struct thread_view *view = object;
+
+	address_space_release(view->user);
+	address_space_release(view->kernel);
+	free(view);
+}
+
+static void drop_view(struct machine *machine, struct thread *thread)
+{
+	if (thread->view)
+		graveyard_add(machine->graveyard, view_destroy, TAKE(thread->view));
+}
+
+static void thread_destroy(struct machine *machine, struct thread *thread)
+{
+	if (!thread)
+		return;
+	drop_view(machine, thread);
+	process_release(thread->process);
+	free(thread);
+}
+
+static void forget(struct machine *machine, int32_t tid)
+{
+	thread_destroy(machine, hash_table_remove(&machine->threads, (uint32_t)tid));
+}
+
+static void set_name(struct machine *machine, struct thread *thread, const char *pooled)
+{
+	thread->comm = pooled;
+	drop_view(machine, thread);
+	if (thread->pid != thread->tid)
+		return;
+	thread->process->comm = pooled;
+	thread->process->version = ++machine->next_id;
+}
+
+static void join_process(struct machine *machine, struct thread *thread)
+{
+	struct process *process;
+
+	if (thread->pid == thread->tid || thread->pid == -1) {
+		if (thread->process)
+			return;
+		process = NEW(struct process);
+		process->comm = thread->comm;
+	} else {
+		process = machine_thread(machine, thread->pid, thread->pid)->process;
+	}
+	process->references++;
+	process_release(thread->process);
+	thread->process = process;
+}
+
+static struct thread *add_thread(struct machine *machine, int32_t pid, int32_t tid)
+{
+	struct thread *thread = NEW(struct thread);
+	char name[16];
+
+	snprintf(name, sizeof(name), ":%d", tid);
+	*thread = (struct thread){
+		.pid = pid,
+		.tid = tid,
+		.number = machine->thread_count++,
+		.comm = string_pool_add_string(&machine->names, name),
+	};
+	join_process(machine, thread);
+	hash_table_add(&machine->threads, (uint32_t)tid, thread);
+	return thread;
+}
+
+struct thread *machine_thread(struct machine *machine, int32_t pid, int32_t tid)
+{
+	struct thread *thread = hash_table_get(&machine->threads, (uint32_t)tid);
+
+	if (!thread)
+		return add_thread(machine, pid, tid);
+	if (thread->pid == -1 && pid != -1) {
+		thread->pid = pid;
+		drop_view(machine, thread);
+		join_process(machine, thread);
+	}
+	return thread;
+}
+
+void machine_init(struct machine *machine, struct binary_store *binaries, struct graveyard *graveyard)
+{
+	machine->binaries = binaries;
+	machine->graveyard = graveyard;
+	/* No record ever names the idle task. */
+	machine_rename(machine, &(struct comm_record){ .comm = "swapper" });
+}
+
+void machine_deinit(struct machine *machine)
+{
+	HASH_TABLE_FOR_EACH (slot, &machine->threads)
+		thread_destroy(machine, slot->value);
+	hash_table_deinit(&machine->threads);
+	address_space_release(machine->kernel);
+	string_pool_deinit(&machine->names);
+}
+
+const struct thread_view *machine_renew_view(struct machine *machine, struct thread *thread)
+{
+	struct process *process = thread->process;
+
+	if (thread->view && thread->view_version == process->version &&
+	    thread->view->kernel == machine->kernel)
+		return thread->view;
+	if (!process->spaces_id || process->kernel_version != machine->kernel_version) {
+		process->spaces_id = ++machine->next_id;
+		process->kernel_version = machine->kernel_version;
+	}
+	struct thread_view view = {
+		.pid = thread->pid,
+		.tid = thread->tid,
+		.number = thread->number,
+		.comm = thread->comm,
+		.process_comm = process->comm,
+		.user = address_space_retain(process->space),
+		.kernel = address_space_retain(machine->kernel),
+		.spaces_id = process->spaces_id,
+	};
+
+	drop_view(machine, thread);
+	thread->view = copy_bytes(&view, sizeof(view));
+	thread->view_version = process->version;
+	return thread->view;
+}
+
+/* An exec keeps the old mappings: the kernel's side of it is sampled with the old user stack. */
+void machine_rename(struct machine *machine, const struct comm_record *record)
+{
+	struct thread *thread = machine_thread(machine, record->pid, record->tid);
+
+	thread->is_named = true;
+	set_name(machine, thread, string_pool_add_string(&machine->names, record->comm));
+}
+
+static void set_space(struct machine *machine, struct process *process, struct address_space *space)
+{
+	process->space = space;
+	process->version = ++machine->next_id;
+	process->spaces_id = 0;
+}
+
+void machine_fork(struct machine *machine, const struct task_record *record, bool copies_space)
+{
+	/* A parent in another process is an earlier holder of the tid, whose EXIT was lost. */
+	if (machine_thread(machine, record->parent_pid, record->parent_tid)->pid != record->parent_pid)
+		forget(machine, record->parent_tid);
+	const struct thread *parent = machine_thread(machine, record->parent_pid, record->parent_tid);
+	const char *comm = parent->is_named ? parent->comm : NULL;
+	struct address_space *space = address_space_retain(parent->process->space);
+
+	forget(machine, record->tid);
+	struct thread *thread = add_thread(machine, record->pid, record->tid);
+
+	thread->is_named = comm;
+	if (comm)
+		set_name(machine, thread, comm);
+	if (copies_space && record->pid != record->parent_pid && !thread->process->space)
+		set_space(machine, thread->process, space);
+	else
+		address_space_release(space);
+}
+
+void machine_exit(struct machine *machine, const struct task_record *record)
+{
+	const struct thread *thread = hash_table_get(&machine->threads, (uint32_t)record->tid);
+	struct exited_thread *slot = &machine->exits[machine->exit_count % REMEMBERED_EXITS];
+
+	if (!thread || !thread->tid)
+		return;
+	struct exited_thread oldest = *slot;
+
+	*slot = (struct exited_thread){ thread->tid, thread->number };
+	if (machine->exit_count++ < REMEMBERED_EXITS)
+		return;
+	thread = hash_table_get(&machine->threads, (uint32_t)oldest.tid);
+	/* Threads find their process through its main thread, so that stays while it has others. */
+	if (thread && thread->number == oldest.number &&
+	    (thread->pid != thread->tid || thread->process->references == 1))
+		forget(machine, oldest.tid);
+}
+
+void machine_map(struct machine *machine, struct process *process, struct mapping mapping)
+{
+	set_space(machine, process, address_space_map(process->space, mapping, &machine->next_id));
+}
+
+void machine_map_kernel(struct machine *machine, struct mapping mapping)
+{
+	machine->kernel = address_space_map(machine->kernel, mapping, &machine->next_id);
+	machine->kernel_version++;
+}
+
+void machine_unmap_kernel(struct machine *machine, uint64_t start, uint64_t end)
+{
+	machine->kernel = address_space_unmap(machine->kernel, start, end, &machine->next_id);
+	machine->kernel_version++;
+}

@@ -1,0 +1,76 @@
+/* The recorded machine as it stands at the record being sequenced: threads and what they map. */
+#pragma once
+
+#include "base/string_pool.h"
+#include "perfdata/recording.h"
+#include "replay/graveyard.h"
+#include "replay/thread_view.h"
+#include "symbols/binary_store.h"
+
+struct process {
+	unsigned references; /* from its threads */
+	struct address_space *space;
+	const char *comm; /* of its main thread */
+	uint64_t version; /* drawn anew when either of those changes */
+	uint64_t spaces_id, kernel_version; /* the id holds for this version of the kernel's space */
+};
+
+struct thread {
+	int32_t pid, tid;
+	uint32_t number;
+	bool is_named;
+	const char *comm;
+	struct process *process;
+	struct thread_view *view; /* or NULL */
+	uint64_t view_version; /* of the process */
+};
+
+struct exited_thread {
+	int32_t tid;
+	uint32_t number;
+};
+
+enum { REMEMBERED_EXITS = 4096 };
+
+struct machine {
+	struct binary_store *binaries;
+	struct graveyard *graveyard;
+	struct string_pool names;
+	struct hash_table threads; /* by tid */
+	uint32_t thread_count;
+	uint64_t next_id; /* for mappings, versions and pairs of spaces */
+
+	struct address_space *kernel;
+	uint64_t kernel_version;
+
+	/* Samples can follow a thread's EXIT, so it is forgotten only after many more. */
+	struct exited_thread exits[REMEMBERED_EXITS];
+	size_t exit_count;
+};
+
+void machine_init(struct machine *machine, struct binary_store *binaries, struct graveyard *graveyard);
+void machine_deinit(struct machine *machine);
+
+/* Makes the thread, and its process, if they are not known. */
+struct thread *machine_thread(struct machine *machine, int32_t pid, int32_t tid);
+
+const struct thread_view *machine_renew_view(struct machine *machine, struct thread *thread);
+
+/* Valid while the graveyard's current batch is. */
+static inline const struct thread_view *machine_view(struct machine *machine, int32_t pid, int32_t tid)
+{
+	struct thread *thread = hash_table_get(&machine->threads, (uint32_t)tid);
+
+	if (LIKELY(thread && thread->view && thread->view_version == thread->process->version &&
+		   thread->view->kernel == machine->kernel && thread->pid == pid))
+		return thread->view;
+	return machine_renew_view(machine, machine_thread(machine, pid, tid));
+}
+
+void machine_rename(struct machine *machine, const struct comm_record *record);
+void machine_fork(struct machine *machine, const struct task_record *record, bool copies_space);
+void machine_exit(struct machine *machine, const struct task_record *record);
+
+void machine_map(struct machine *machine, struct process *process, struct mapping mapping);
+void machine_map_kernel(struct machine *machine, struct mapping mapping);
+void machine_unmap_kernel(struct machine *machine, uint64_t start, uint64_t end);

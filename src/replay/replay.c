@@ -1,0 +1,65 @@
+#include "replay/replay.h"
+
+#include <inttypes.h>
+
+#include "replay/pipeline.h"
+
+struct replay {
+	struct recording *recording;
+	struct replay_options options;
+	struct notes *notes;
+	struct binary_store *binaries;
+	struct sequencer *sequencer; /* kept after the run for the threads' names */
+	struct replay_totals totals;
+};
+
+struct replay *replay_create(struct recording *recording, const struct replay_options *options,
+			     struct notes *notes)
+{
+	struct replay *replay = NEW(struct replay);
+	struct recorded_system system = {
+		.hostname = recording->features.hostname,
+		.os_release = recording->features.os_release,
+		.machine = recording_machine(recording),
+		.end_seconds = recording->modified_seconds,
+	};
+
+	replay->recording = recording;
+	replay->options = *options;
+	replay->notes = notes;
+	replay->binaries = binary_store_create(&options->symbols, &system, notes);
+	return replay;
+}
+
+void replay_destroy(struct replay *replay)
+{
+	if (!replay)
+		return;
+	sequencer_destroy(replay->sequencer);
+	binary_store_destroy(replay->binaries);
+	free(replay);
+}
+
+struct error *replay_run(struct replay *replay, const struct consumer *consumer)
+{
+	replay->sequencer = sequencer_create(replay->recording, replay->binaries, consumer->record_types,
+					     &replay->totals);
+	struct error *error = pipeline_run(replay->sequencer, consumer, &replay->options);
+
+	if (replay->totals.unknown_id_samples)
+		notes_add(replay->notes,
+			  "%s: %" PRIu64
+			  " samples were left out because they belong to no event that it describes",
+			  replay->recording->name, replay->totals.unknown_id_samples);
+	return error;
+}
+
+const struct replay_totals *replay_totals(const struct replay *replay)
+{
+	return &replay->totals;
+}
+
+struct binary_store *replay_binaries(const struct replay *replay)
+{
+	return replay->binaries;
+}

@@ -1,0 +1,254 @@
+#include "replay/sequencer.h"
+
+#include "replay/deferred.h"
+#include "replay/machine_records.h"
+
+enum {
+	RECORDS_AT_ONCE = 128,
+	/* Bounds what a batch keeps in memory, and shares out samples that are slow to unwind. */
+	BATCH_MOST_BYTES = 512 * 1024,
+	MOST_DEFERRED_SAMPLES = 8192,
+};
+
+struct sequencer {
+	struct recording *recording;
+	const bool *wanted;
+	struct replay_totals *totals;
+	struct graveyard graveyard;
+	struct order *order;
+	struct machine machine;
+	bool defers_callchains;
+	struct deferred_samples deferred;
+	struct hash_table counter_values; /* the last value read of each counter */
+	struct entries *batch;
+	struct error *damage;
+};
+
+struct sequencer *sequencer_create(struct recording *recording, struct binary_store *binaries,
+				   const bool wanted[RECORD_TYPE_LIMIT], struct replay_totals *totals)
+{
+	struct sequencer *sequencer = NEW(struct sequencer);
+
+	sequencer->recording = recording;
+	sequencer->wanted = wanted;
+	sequencer->totals = totals;
+	sequencer->order = order_create(recording, &sequencer->graveyard);
+	machine_init(&sequencer->machine, binaries, &sequencer->graveyard);
+	VECTOR_FOR_EACH (entry, &recording->features.build_ids)
+		machine_expect_build_id(&sequencer->machine, entry);
+	VECTOR_FOR_EACH (event, &recording->events)
+		sequencer->defers_callchains |= event_defers_callchains(*event);
+	return sequencer;
+}
+
+void sequencer_destroy(struct sequencer *sequencer)
+{
+	if (!sequencer)
+		return;
+	machine_deinit(&sequencer->machine);
+	order_destroy(sequencer->order);
+	graveyard_deinit(&sequencer->graveyard);
+	deferred_samples_deinit(&sequencer->deferred);
+	hash_table_deinit_freeing(&sequencer->counter_values);
+	error_discard(sequencer->damage);
+	free(sequencer);
+}
+
+/* The framing around such a record is sound, so it alone is left out. */
+static void note_damage(struct sequencer *sequencer, const struct ordered_record *record, struct error *cause)
+{
+	if (cause)
+		sequencer->damage =
+			error_first(sequencer->damage,
+				    damage_error(record_stream_name(record->stream),
+						 block_offset_of(record->block, record->record),
+						 error_prefix(cause, "a record of type %s was left out",
+							      record_type_name(record->record->type))));
+}
+
+static uint64_t increase_of(struct sequencer *sequencer, uint64_t key, uint64_t value)
+{
+	uint64_t *last = hash_table_get(&sequencer->counter_values, key);
+
+	if (!last)
+		hash_table_add(&sequencer->counter_values, key, last = NEW(uint64_t));
+	/* A reused tid starts a new counter. */
+	uint64_t increase = value >= *last ? value - *last : value;
+
+	*last = value;
+	return increase;
+}
+
+static void add_group_members(struct sequencer *sequencer, struct entry entry, const struct sample *sample)
+{
+	entry.layout = entry.event;
+	for (size_t i = 0; i < sample->counters.count; i++) {
+		struct counter_value counter = counter_values_at(&sample->counters, i);
+		/* Inherited counters share their id, but each thread reads its own. */
+		uint64_t key = entry.layout->attribute.inherit ?
+				       hash_combine(hash_combine(1, counter.id), (uint32_t)sample->tid) :
+				       counter.id;
+
+		entry.event = recording_event_by_id(sequencer->recording, counter.id);
+		entry.id = counter.id;
+		entry.period = entry.event ? increase_of(sequencer, key, counter.value) : 0;
+		sequencer->totals->unknown_id_samples += !entry.event;
+		sequencer->totals->samples += entry.period != 0;
+		if (entry.period)
+			VECTOR_PUSH(sequencer->batch, entry);
+	}
+}
+
+static inline void add_sample(struct sequencer *sequencer, uint64_t file_offset, const struct record *record,
+			      const struct event *event)
+{
+	struct replay_totals *totals = sequencer->totals;
+	uint8_t at = event->offsets.thread;
+	int32_t pid = at == NO_FIELD ? -1 : (int32_t)load_u32(record->body + at);
+	int32_t tid = at == NO_FIELD ? -1 : (int32_t)load_u32(record->body + at + 4);
+	struct entry entry = { record, event, machine_view(&sequencer->machine, pid, tid), file_offset };
+	uint64_t time = record_time(event, record);
+	struct sample sample;
+
+	if (time != NO_TIME) {
+		totals->first_sample_time = totals->samples ? MINIMUM(totals->first_sample_time, time) : time;
+		totals->last_sample_time = MAXIMUM(totals->last_sample_time, time);
+	}
+	if (UNLIKELY(event_has(event, PERF_SAMPLE_READ)) && event->attribute.read_format & PERF_FORMAT_ID &&
+	    !error_discard(sample_decode(event, record, &sample))) {
+		add_group_members(sequencer, entry, &sample);
+		return;
+	}
+	totals->samples++;
+	VECTOR_PUSH(sequencer->batch, entry);
+}
+
+static void add_deferred_sample(void *context, struct record *record, const struct event *event)
+{
+	struct sequencer *sequencer = context;
+
+	graveyard_add(&sequencer->graveyard, free, record);
+	add_sample(sequencer, 0, record, event);
+}
+
+/* Workers decode samples, but only here is it known where one lay. The plain ones were checked in scanning. */
+static inline bool is_whole(struct sequencer *sequencer, const struct ordered_record *record)
+{
+	struct sample sample;
+
+	if (LIKELY(sample_check_is_complete(record->event)))
+		return true;
+	struct error *error = sample_decode(record->event, record->record, &sample);
+
+	note_damage(sequencer, record, error);
+	return !error;
+}
+
+static inline void take_sample(struct sequencer *sequencer, const struct ordered_record *record)
+{
+	if (!record->event)
+		sequencer->totals->unknown_id_samples++;
+	else if (!is_whole(sequencer, record))
+		return;
+	else if (UNLIKELY(sequencer->defers_callchains) &&
+		 deferred_samples_hold(&sequencer->deferred, record))
+		deferred_samples_limit(&sequencer->deferred, MOST_DEFERRED_SAMPLES, add_deferred_sample,
+				       sequencer);
+	else
+		add_sample(sequencer, block_offset_of(record->block, record->record), record->record,
+			   record->event);
+}
+
+/* Records that the recorder made up have no ids at their end, but name their thread at their start. */
+static const struct thread_view *thread_of(struct machine *machine, const struct record *record,
+					   const struct event *event)
+{
+	bool is_task = record->type == PERF_RECORD_FORK || record->type == PERF_RECORD_EXIT;
+	struct sample ids;
+
+	sample_decode_trailer(event, record, &ids);
+	if (is_task || record->type == PERF_RECORD_COMM || record->type == PERF_RECORD_MMAP ||
+	    record->type == PERF_RECORD_MMAP2)
+		return machine_view(machine, (int32_t)load_u32(record->body),
+				    (int32_t)load_u32(record->body + (is_task ? 8 : 4)));
+	return machine_view(machine, ids.pid, ids.tid);
+}
+
+static void take_other(struct sequencer *sequencer, const struct ordered_record *ordered)
+{
+	const struct record *record = ordered->record;
+	struct entry entry = { record, ordered->event, NULL, block_offset_of(ordered->block, record) };
+	struct error *error = machine_apply(&sequencer->machine, record);
+
+	if (record->type == RECORD_CALLCHAIN_DEFERRED && entry.event)
+		error = deferred_samples_complete(&sequencer->deferred, ordered, add_deferred_sample,
+						  sequencer);
+	else if (record->type == PERF_RECORD_LOST)
+		sequencer->totals->lost_records += lost_record_count(record);
+	else if (record->type == PERF_RECORD_LOST_SAMPLES)
+		sequencer->totals->lost_samples += lost_record_count(record);
+	note_damage(sequencer, ordered, error);
+	if (error || !sequencer->wanted[record->type])
+		return;
+	if (record->type < RECORD_FIRST_TOOL_TYPE) {
+		entry.event = entry.event ? entry.event : sequencer->recording->events.items[0];
+		entry.thread = thread_of(&sequencer->machine, record, entry.event);
+	}
+	VECTOR_PUSH(sequencer->batch, entry);
+}
+
+/* Returns the records' size. */
+static size_t take_records(struct sequencer *sequencer, const struct ordered_record *records, size_t count)
+{
+	size_t bytes = 0;
+
+	for (const struct ordered_record *record = records; record < records + count; record++) {
+		uint32_t type = record->record->type;
+
+		bytes += record->record->size;
+		if (type >= RECORD_TYPE_LIMIT)
+			continue;
+		sequencer->totals->records[type]++;
+		if (LIKELY(type == PERF_RECORD_SAMPLE))
+			take_sample(sequencer, record);
+		else
+			take_other(sequencer, record);
+	}
+	return bytes;
+}
+
+bool sequencer_fill(struct sequencer *sequencer, struct entries *batch, size_t size, uint64_t number,
+		    uint64_t oldest_in_flight)
+{
+	struct ordered_record records[RECORDS_AT_ONCE];
+	size_t taken = 0, bytes = 0;
+
+	graveyard_release_before(&sequencer->graveyard, oldest_in_flight);
+	sequencer->graveyard.current_batch = number;
+	sequencer->batch = batch;
+	batch->count = 0;
+	while (taken < size && bytes < BATCH_MOST_BYTES) {
+		size_t count = order_take(sequencer->order, records,
+					  MINIMUM(size - taken, (size_t)RECORDS_AT_ONCE), !taken);
+
+		if (!count)
+			break;
+		bytes += take_records(sequencer, records, count);
+		taken += count;
+	}
+	if (!order_has_ended(sequencer->order))
+		return true;
+	deferred_samples_limit(&sequencer->deferred, 0, add_deferred_sample, sequencer);
+	sequencer->totals->late_records = order_late_records(sequencer->order);
+	return false;
+}
+
+struct error *sequencer_take_error(struct sequencer *sequencer)
+{
+	return error_first(TAKE(sequencer->damage), order_take_error(sequencer->order));
+}
+
+void sequencer_progress(const struct sequencer *sequencer, uint64_t *done, uint64_t *total)
+{
+	order_progress(sequencer->order, done, total);
+}

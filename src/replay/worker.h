@@ -1,0 +1,34 @@
+/* The parallel stage: decodes, filters and resolves a batch, and hands it to the consumer. */
+#pragma once
+
+#include "replay/resolver.h"
+#include "replay/sequencer.h"
+
+struct batch {
+	uint64_t number, first_item_number;
+	struct entries entries;
+	VECTOR(struct item) items; /* kept only for a consumer that commits them */
+	struct buffer output;
+	struct frame_store *frames;
+	struct error *error; /* from `work`, for after what precedes it is committed */
+	enum { BATCH_FREE, BATCH_AT_WORK, BATCH_DONE } state;
+};
+
+/* A thread can start on another batch while earlier ones wait for their turn to commit. */
+enum { BATCHES_PER_WORKER = 3 };
+
+struct worker {
+	const struct consumer *consumer;
+	const struct filter *filter;
+	void *state; /* the consumer's */
+	struct resolver *resolver;
+	bool needs_location;
+	size_t batch_size; /* in records, for the next one */
+	struct batch batches[BATCHES_PER_WORKER];
+};
+
+struct worker *worker_create(const struct consumer *consumer, const struct replay_options *options);
+void worker_destroy(struct worker *worker);
+
+void worker_process(struct worker *worker, struct batch *batch);
+MUST_USE struct error *batch_commit(struct batch *batch, const struct consumer *consumer);
