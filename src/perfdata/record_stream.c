@@ -70,17 +70,19 @@ struct error *damage_error(const char *name, uint64_t offset, struct error *caus
 			    "; copy the file again from its source, or record again");
 }
 
-static inline struct record header_at(const uint8_t *bytes, bool swap)
+static inline struct perf_event_header header_at(const uint8_t *bytes, bool swap)
 {
-	struct record header = *(const struct record *)bytes;
+	struct perf_event_header header = { 0 };
 
+	memcpy(&header, bytes, sizeof(header));
 	if (swap)
-		header = (struct record){ __builtin_bswap32(header.type), __builtin_bswap16(header.misc),
-					  __builtin_bswap16(header.size) };
+		header = (struct perf_event_header){ __builtin_bswap32(header.type),
+						     __builtin_bswap16(header.misc),
+						     __builtin_bswap16(header.size) };
 	return header;
 }
 
-static inline bool is_plausible(struct record header)
+static inline bool is_plausible(struct perf_event_header header)
 {
 	return header.size >= sizeof(header) && header.type - 1 < HIGHEST_PLAUSIBLE_TYPE;
 }
@@ -99,7 +101,7 @@ static size_t measure_records(struct span bytes, bool swap)
 	size_t size = 0;
 
 	while (size < BLOCK_SIZE && bytes.size - size >= sizeof(struct record)) {
-		struct record header = header_at(bytes.data + size, swap);
+		struct perf_event_header header = header_at(bytes.data + size, swap);
 
 		if (!is_plausible(header) || is_container(header.type) || header.size > bytes.size - size)
 			break;
@@ -108,7 +110,8 @@ static size_t measure_records(struct span bytes, bool swap)
 	return size;
 }
 
-static struct error *implausible(const struct record_stream *stream, uint64_t offset, struct record header)
+static struct error *implausible(const struct record_stream *stream, uint64_t offset,
+				 struct perf_event_header header)
 {
 	return damage_error(
 		stream->source.name, offset,
@@ -197,8 +200,9 @@ static struct error *take_decompressed(struct record_stream *stream, struct bloc
 	struct span records = { all.data, measure_records(all, swap) };
 
 	if (!records.size) {
-		struct record header =
-			all.size < sizeof(header) ? (struct record){ 1, 0, 8 } : header_at(all.data, swap);
+		struct perf_event_header header = all.size < sizeof(header) ?
+							  (struct perf_event_header){ 1, 0, 8 } :
+							  header_at(all.data, swap);
 
 		return is_plausible(header) && !is_container(header.type) ?
 			       NULL :
@@ -298,7 +302,8 @@ static struct error *end_after_last_record(struct record_stream *stream)
 								    NULL;
 }
 
-static struct error *end_within_record(struct record_stream *stream, struct record header, struct span bytes)
+static struct error *end_within_record(struct record_stream *stream, struct perf_event_header header,
+				       struct span bytes)
 {
 	TRY(end_early(stream, stream->source.offset));
 	if ((header.type == RECORD_COMPRESSED || header.type == RECORD_COMPRESSED2) &&
@@ -314,7 +319,7 @@ static struct error *examine_next(struct record_stream *stream, struct span byte
 
 	if (bytes.size < sizeof(struct record))
 		return bytes.size ? end_early(stream, offset) : end_after_last_record(stream);
-	struct record header = header_at(bytes.data, stream->recording->is_foreign_order);
+	struct perf_event_header header = header_at(bytes.data, stream->recording->is_foreign_order);
 
 	/* After a crash of the machine, the tail of a growing file can read as zeros. */
 	if (!load_u64(bytes.data) && stream->recording->is_unfinished)

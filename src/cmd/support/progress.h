@@ -10,5 +10,5 @@ struct progress {
 
 /* Returns false if standard error is no place for a bar. */
 bool progress_init(struct progress *progress);
-void progress_update(void *progress, uint64_t done, uint64_t total);
+void progress_update(void *context, uint64_t done, uint64_t total);
 void progress_clear(struct progress *progress);
