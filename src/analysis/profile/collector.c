@@ -4,6 +4,11 @@
  */
 #include "analysis/profile/collector.h"
 
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "unwind/tables.h"
+
 struct known_thread {
 	const char *comm; /* the replay's string */
 	const struct profile_thread *thread;
@@ -11,6 +16,7 @@ struct known_thread {
 
 struct worker {
 	struct profile profile;
+	struct unwind_tables *tables; /* if the profile finds functions */
 	VECTOR(const struct profile_event *) events; /* by index in the recording */
 	VECTOR(struct known_thread) threads; /* by number in the replay */
 	VECTOR(const struct profile_frame *) path;
@@ -23,6 +29,9 @@ static void *worker_create(void *context)
 	struct worker *worker = NEW(struct worker);
 
 	worker->profile.keeps_addresses = profile->keeps_addresses;
+	worker->profile.finds_functions = profile->finds_functions;
+	if (profile->finds_functions)
+		worker->tables = unwind_tables_create();
 	return worker;
 }
 
@@ -81,15 +90,47 @@ static const struct profile_frame *frame_of(struct worker *worker, const struct 
 	return profile_frame(&worker->profile, result);
 }
 
+/* Returns NULL if the unwind tables do not cover the offset. */
+static const struct profile_frame *function_round(struct worker *worker, struct binary *binary,
+						  uint64_t offset)
+{
+	struct profile_frame result = frame_in_binary(worker, binary);
+	uint64_t start;
+
+	if (!unwind_tables_function_start(worker->tables, binary, offset, &start))
+		return NULL;
+	AUTO_FREE char *name = format_string("[%s+0x%" PRIx64 "]", path_base_name(result.binary), start);
+
+	result.name = profile_string(&worker->profile, name);
+	return profile_frame(&worker->profile, result);
+}
+
+/* Sets the memo too, unless the answer depends on `is_caller`: a call may be a function's last instruction. */
+static const struct profile_frame *resolve(struct worker *worker, struct frame *frame, bool is_caller)
+{
+	const struct profile_frame *here = NULL, *before = NULL;
+
+	if (worker->tables && !frame->name && frame->binary && binary_kind(frame->binary) == BINARY_FILE) {
+		here = function_round(worker, frame->binary, frame->offset);
+		before = function_round(worker, frame->binary, frame->offset - 1);
+	}
+	const struct profile_frame *result =
+		(is_caller ? before : here) ?: frame_of(worker, frame, frame->offset);
+
+	if (here == before)
+		frame->memo = (void *)result;
+	return result;
+}
+
 static const struct profile_stack *stack_of(struct worker *worker, const struct stack *stack)
 {
 	worker->path.count = 0;
 	for (uint32_t i = stack->count; i-- > 0;) {
 		struct frame *frame = stack->frames[i];
+		/* The kernel was entered at an instruction, not from a call. */
+		bool is_caller = i && stack->frames[i - 1]->cpu_mode == frame->cpu_mode;
 
-		if (!frame->memo)
-			frame->memo = (void *)frame_of(worker, frame, frame->offset);
-		VECTOR_PUSH(&worker->path, frame->memo);
+		VECTOR_PUSH(&worker->path, frame->memo ?: resolve(worker, frame, is_caller));
 	}
 	return profile_stack(&worker->profile, worker->path.items, worker->path.count);
 }
@@ -143,6 +184,8 @@ static void worker_finish(void *context, void *state)
 		profile_deinit(profile);
 		*profile = worker->profile;
 	}
+	if (worker->tables)
+		unwind_tables_destroy(worker->tables);
 	VECTOR_DEINIT(&worker->events);
 	VECTOR_DEINIT(&worker->threads);
 	VECTOR_DEINIT(&worker->path);

@@ -45,7 +45,7 @@ static struct error *read_more(struct line_reader *reader)
 	reader->bytes_read += (size_t)size;
 	reader->has_ended = !size;
 	if (reader->progress)
-		reader->progress(reader->progress_context, reader->bytes_read);
+		reader->progress(reader->progress_context, reader->bytes_read, reader->size);
 	return NULL;
 }
 

@@ -9,9 +9,10 @@ struct line_reader {
 	const char *name; /* for messages */
 	int descriptor;
 	uint64_t line_number; /* of the line last returned, from 1 */
-	/* Optional: called after each read with the number of bytes so far. */
-	void (*progress)(void *context, uint64_t done);
+	/* Optional: called after each read with the bytes so far, and `size`. */
+	void (*progress)(void *context, uint64_t done, uint64_t total);
 	void *progress_context;
+	uint64_t size; /* 0 if it is not known */
 
 	/* Private. */
 	struct buffer buffer;

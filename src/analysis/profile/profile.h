@@ -67,7 +67,9 @@ struct profile_entry {
 };
 
 struct profile {
-	bool keeps_addresses; /* set before filling: nameless frames at different addresses stay apart */
+	/* These two are set before filling, and say what becomes of code without a symbol. */
+	bool keeps_addresses; /* frames at different addresses stay apart */
+	bool finds_functions; /* in a recording, it is named "[BINARY+0xSTART]" from the unwind tables */
 	bool is_from_folded; /* names are already tidied, and each sample weighs 1 */
 
 	VECTOR(struct profile_event *) events;

@@ -1,0 +1,87 @@
+#include "cmd/support/profile_input.h"
+#include "output/folded.h"
+
+struct fold_settings {
+	struct reader_settings reader;
+	struct folded_style style;
+	const char *event;
+	bool mark_all, show_addresses;
+};
+
+static const struct option fold_options[] = {
+	OPTION_FLAG(0, "pid", struct fold_settings, style.show_pid, "add the process id to thread names"),
+	OPTION_FLAG(0, "tid", struct fold_settings, style.show_tid, "add the process and thread ids"),
+	OPTION_FLAG(0, "kernel", struct fold_settings, style.mark_kernel, "mark kernel functions with _[k]"),
+	OPTION_FLAG(0, "jit", struct fold_settings, style.mark_jit, "mark JIT-compiled functions with _[j]"),
+	OPTION_FLAG(0, "all", struct fold_settings, mark_all, "both --kernel and --jit"),
+	OPTION_FLAG(0, "addrs", struct fold_settings, show_addresses, "show addresses that have no symbol"),
+	OPTION_EVENT_FILTER(struct fold_settings, event),
+	OPTION_REFUSED(0, "context", "source lines are not part of folded stacks here"),
+	OPTION_REFUSED(0, "srcline", "source lines are not part of folded stacks here"),
+	OPTION_END,
+};
+
+static const struct option_group groups[] = {
+	{ "Output", fold_options, 0 },
+	READER_GROUPS(struct fold_settings, reader),
+	{ 0 },
+};
+
+static void set_defaults(void *state, UNUSED const struct config *config)
+{
+	reader_settings_init(&((struct fold_settings *)state)->reader);
+}
+
+static void deinit(void *state)
+{
+	reader_settings_deinit(&((struct fold_settings *)state)->reader);
+}
+
+static struct error *write_stacks(const struct profile *profile, const struct fold_settings *settings,
+				  struct invocation *invocation)
+{
+	struct folded_style style = settings->style;
+	const struct profile_event *event;
+
+	if (profile->is_from_folded && (style.show_pid || style.show_tid || settings->show_addresses))
+		return error_create(
+			"the input is already folded, so it has nothing for --pid, --tid or --addrs");
+	style.mark_kernel |= settings->mark_all;
+	style.mark_jit |= settings->mark_all;
+	TRY(profile_input_choose_event(profile, settings->event, invocation->notes, &event));
+	if (!event)
+		notes_add(invocation->notes, "the input has no samples");
+	return folded_write(profile, event, &style, invocation_output(invocation));
+}
+
+static struct error *run(void *state, struct invocation *invocation)
+{
+	struct fold_settings *settings = state;
+	AUTO_PROFILE profile = { .keeps_addresses = settings->show_addresses };
+
+	if (invocation->arguments.count + !!settings->reader.input > 1)
+		return error_usage("name one input; to fold several texts, join them with cat");
+	if (invocation->arguments.count)
+		settings->reader.input = invocation->arguments.words[0];
+	struct error *damage = profile_input_load(&profile, &settings->reader, invocation);
+
+	if (damage && !profile.entries.count)
+		return damage;
+	return error_first(damage, write_stacks(&profile, settings, invocation));
+}
+
+static const struct command fold = {
+	.name = "fold",
+	.summary = "print each distinct call stack on one line, with its weight",
+	.usage = "[OPTIONS] [[-i] FILE]",
+	.description =
+		"FILE is a recording, the text of `perf script`, or folded stacks. The output is that of\n"
+		"FlameGraph's stackcollapse-perf.pl.",
+	.groups = groups,
+	.takes_arguments = true,
+	.settings_size = sizeof(struct fold_settings),
+	.set_defaults = set_defaults,
+	.run = run,
+	.deinit = deinit,
+};
+REGISTER_COMMAND(fold);

@@ -1,0 +1,170 @@
+#include "cmd/support/profile_input.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "analysis/profile/collector.h"
+#include "analysis/profile/text_input.h"
+#include "base/file.h"
+#include "cmd/support/progress.h"
+
+enum { MAGIC_SIZE = 8 };
+
+struct source {
+	int descriptor;
+	const char *name;
+	struct span consumed;
+	uint64_t size; /* 0 if it is not known */
+};
+
+static struct error *finish(struct profile *profile, const char *name, struct error *error)
+{
+	profile_finish(profile);
+	VECTOR_FOR_EACH (event, &profile->events)
+		if (!error && (*event)->total.weight == UINT64_MAX)
+			error = error_create(
+				"%s: the weights add up to more than 64 bits hold, so the result is wrong",
+				name);
+	return error;
+}
+
+static struct error *collect(struct profile *profile, struct reader *reader)
+{
+	struct consumer collector = profile_collector(profile);
+
+	return finish(profile, reader->recording->name, reader_run(reader, &collector));
+}
+
+/* The first option that was given but needs a recording, or NULL. */
+static const char *option_for_recordings(const struct reader_settings *settings)
+{
+	const struct filter *filter = &settings->filter;
+	const struct symbol_options *symbols = &settings->symbols;
+	struct reader_settings usual = { 0 };
+
+	reader_settings_init(&usual);
+	const struct {
+		const char *name;
+		bool is_given;
+	} options[] = {
+		{ "--comms", filter->comms.count },
+		{ "--dsos", filter->binaries.count },
+		{ "--symbols", filter->symbols.count },
+		{ "-p", filter->processes.count },
+		{ "--pid", filter->pids.count },
+		{ "--tid", filter->tids.count },
+		{ "--cpu", filter->cpus.count },
+		{ "--time", settings->times },
+		{ "--symfs", symbols->symfs },
+		{ "--kallsyms", symbols->kallsyms },
+		{ "--vmlinux", symbols->vmlinux },
+		{ "--no-demangle", symbols->demangle != usual.symbols.demangle },
+		{ "--demangle-kernel", symbols->demangle_kernel != usual.symbols.demangle_kernel },
+		{ "--max-stack", settings->stacks.most_frames != usual.stacks.most_frames },
+		{ "--inline or --no-inline", settings->stacks.inlines != usual.stacks.inlines },
+	};
+
+	reader_settings_deinit(&usual);
+	for (size_t i = 0; i < COUNT_OF(options); i++)
+		if (options[i].is_given)
+			return options[i].name;
+	return NULL;
+}
+
+static struct error *load_text(struct profile *profile, const struct source *source,
+			       const struct reader_settings *settings, struct notes *notes)
+{
+	const char *option = option_for_recordings(settings);
+	struct line_reader lines;
+	struct progress progress;
+
+	if (option)
+		return error_create(
+			"%s needs a recording, and %s is not one; give it to `script` when you save the text",
+			option, source->name);
+	line_reader_init(&lines, source->descriptor, source->name, source->consumed);
+	lines.size = source->size;
+	lines.progress = progress_init(&progress) ? progress_update : NULL;
+	lines.progress_context = &progress;
+	struct error *error = profile_read_text(profile, &lines, notes);
+
+	progress_clear(&progress);
+	line_reader_deinit(&lines);
+	return finish(profile, source->name, error);
+}
+
+/* A file is left at its start. What a pipe gave cannot be put back, and goes in `consumed`. */
+static struct error *read_magic(struct source *source, uint8_t magic[MAGIC_SIZE], bool *is_recording)
+{
+	size_t size = 0;
+
+	while (size < MAGIC_SIZE) {
+		ssize_t more = read(source->descriptor, magic + size, MAGIC_SIZE - size);
+
+		if (more < 0 && errno != EINTR)
+			return error_system(errno, "cannot read %s", source->name);
+		if (!more)
+			break;
+		size += (size_t)MAXIMUM(more, 0);
+	}
+	*is_recording = size == MAGIC_SIZE && recording_has_magic((struct span){ magic, size });
+	if (lseek(source->descriptor, -(off_t)size, SEEK_CUR) < 0)
+		source->consumed = (struct span){ magic, size };
+	return NULL;
+}
+
+const char *profile_input_path(const struct reader_settings *settings)
+{
+	struct stat status;
+	bool is_redirected = !fstat(STDIN_FILENO, &status) && S_ISREG(status.st_mode) && status.st_size &&
+			     !lseek(STDIN_FILENO, 0, SEEK_CUR);
+
+	return !settings->input && is_redirected ? "-" : reader_input_path(settings);
+}
+
+struct error *profile_input_load(struct profile *profile, struct reader_settings *settings,
+				 struct invocation *invocation)
+{
+	const char *path = settings->input = profile_input_path(settings);
+	bool is_standard_input = text_equal(path, "-"), is_recording = true;
+	AUTO_CLOSE int descriptor = is_standard_input ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) :
+							open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	struct source source = { descriptor, is_standard_input ? "standard input" : path };
+	AUTO_READER reader = { 0 };
+	uint8_t magic[MAGIC_SIZE];
+	struct stat status = { 0 };
+
+	/* The reader takes folders, and explains files that cannot be opened. */
+	if (descriptor >= 0 && !fstat(descriptor, &status) && !S_ISDIR(status.st_mode))
+		TRY(read_magic(&source, magic, &is_recording));
+	source.size = (uint64_t)status.st_size;
+	if (!is_recording)
+		return load_text(profile, &source, settings, invocation->notes);
+	if (source.consumed.size) {
+		struct recording *recording;
+
+		descriptor = -1;
+		TRY(recording_open_descriptor(source.descriptor, source.name, source.consumed,
+					      invocation->notes, &recording));
+		TRY(reader_adopt(&reader, recording, settings, invocation));
+	} else {
+		TRY(reader_open(&reader, settings, invocation));
+	}
+	return collect(profile, &reader);
+}
+
+struct error *profile_input_choose_event(const struct profile *profile, const char *name, struct notes *notes,
+					 const struct profile_event **out)
+{
+	AUTO_BUFFER others = { 0 };
+
+	TRY(profile_find_event(profile, name, out));
+	for (size_t i = 1; !name && i < profile->events.count; i++)
+		buffer_printf(&others, "%s%s", i > 1 ? ", " : "", profile->events.items[i]->name);
+	if (others.size)
+		notes_add(notes, "showing %s only; --event-filter can choose %s", (*out)->name,
+			  buffer_string(&others));
+	return NULL;
+}

@@ -1,0 +1,27 @@
+/* What commands that work on a whole profile share: reading it from whatever -i names. */
+#pragma once
+
+#include "analysis/profile/profile.h"
+#include "cmd/support/reader.h"
+
+/*
+ * Reads a recording, the text of `perf script` or folded stacks, told apart by their first bytes, and
+ * finishes the profile. After an error it holds what could be read: if it has entries, write the
+ * results, then return the error.
+ */
+MUST_USE struct error *profile_input_load(struct profile *profile, struct reader_settings *settings,
+					  struct invocation *invocation);
+
+/* The path that will be read, or "-". Unlike other readers, these also take `COMMAND < FILE`. */
+const char *profile_input_path(const struct reader_settings *settings);
+
+/*
+ * The event that --event-filter names. If `name` is NULL it is the first, and a note names any others.
+ * It is NULL in a profile without samples.
+ */
+MUST_USE struct error *profile_input_choose_event(const struct profile *profile, const char *name,
+						  struct notes *notes, const struct profile_event **out);
+
+#define OPTION_EVENT_FILTER(structure, field)                       \
+	OPTION_STRING(0, "event-filter", structure, field, "EVENT", \
+		      "use this event, not the first one sampled")
