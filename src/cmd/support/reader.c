@@ -35,13 +35,13 @@ static struct error *parse_inline(void *field, const char *value)
 	return NULL;
 }
 
-static struct error *parse_numbers(void *field, const char *value)
+struct error *reader_parse_numbers(void *field, const char *value)
 {
 	return number_ranges_parse(field, value);
 }
 
 /* A C++ name can hold commas, so the value also counts as a whole. */
-static struct error *parse_names(void *field, const char *value)
+struct error *reader_parse_names(void *field, const char *value)
 {
 	AUTO_STRING_LIST names = { 0 };
 
@@ -97,17 +97,19 @@ const struct option stack_walk_options[] = {
 
 const struct option filter_options[] = {
 	OPTION_CALLBACK('c', "comms", SETTINGS, filter.comms, "NAMES",
-			"only threads with these names; file://PATH reads a list", parse_names),
+			"only threads with these names; file://PATH reads a list", reader_parse_names),
 	OPTION_CALLBACK('p', "process", SETTINGS, filter.processes, "NAMES_OR_PIDS",
-			"only these processes, with all their threads", parse_names),
-	OPTION_CALLBACK(0, "pid", SETTINGS, filter.pids, "PIDS", "only these process ids", parse_numbers),
-	OPTION_CALLBACK(0, "tid", SETTINGS, filter.tids, "TIDS", "only these thread ids", parse_numbers),
+			"only these processes, with all their threads", reader_parse_names),
+	OPTION_CALLBACK(0, "pid", SETTINGS, filter.pids, "PIDS", "only these process ids",
+			reader_parse_numbers),
+	OPTION_CALLBACK(0, "tid", SETTINGS, filter.tids, "TIDS", "only these thread ids",
+			reader_parse_numbers),
 	OPTION_CALLBACK('C', "cpu", SETTINGS, filter.cpus, "CPUS", "only these CPUs, such as 0,2-5",
-			parse_numbers),
+			reader_parse_numbers),
 	OPTION_CALLBACK(0, "dsos", SETTINGS, filter.binaries, "NAMES", "only samples in these binaries",
-			parse_names),
+			reader_parse_names),
 	OPTION_CALLBACK('S', "symbols", SETTINGS, filter.symbols, "NAMES",
-			"only samples in these functions, or at these addresses", parse_names),
+			"only samples in these functions, or at these addresses", reader_parse_names),
 	OPTION_UNSIGNED(0, "addr-range", SETTINGS, filter.address_range, "N",
 			"let an address in --symbols stand for N bytes"),
 	OPTION_STRING(0, "time", SETTINGS, times, "RANGES",

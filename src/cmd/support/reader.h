@@ -19,6 +19,10 @@ extern const struct option symbol_lookup_options[]; /* --symfs, -k, --kallsyms, 
 extern const struct option stack_walk_options[]; /* --max-stack, --inline */
 extern const struct option filter_options[]; /* -c, -C, -S, -p, --dsos, --pid, --tid, --time */
 
+/* The callbacks of the filters, for commands that give them other letters. */
+MUST_USE struct error *reader_parse_names(void *field, const char *value); /* a struct string_list */
+MUST_USE struct error *reader_parse_numbers(void *field, const char *value); /* a struct number_ranges */
+
 #define READER_GROUP(title, options, structure, field)                                 \
 	{                                                                              \
 		title, options, OPTION_FIELD(structure, field, struct reader_settings) \
