@@ -1,0 +1,124 @@
+/*
+ * The rows of a report: a snapshot's samples of one event or group, added up by the layout's keys
+ * and put in order. A histogram never changes; to zoom, make another from the same snapshot.
+ */
+#pragma once
+
+#include "analysis/histogram/layout.h"
+#include "base/string_pool.h"
+
+enum call_order {
+	CALLEE_FIRST, /* an entry's call tree shows who calls it */
+	CALLER_FIRST, /* it shows what the entry calls, and the whole stacks of its own samples */
+};
+
+/* A zeroed zoom keeps everything. */
+struct histogram_zoom {
+	bool has_tid, has_pid;
+	int32_t tid, pid;
+	const char *binary_name; /* a place's, or NULL */
+	const char *symbol_part; /* or NULL */
+};
+
+/* The layout and what the context points to must outlive the histogram. */
+struct histogram_options {
+	const struct layout *layout;
+	struct key_context context;
+	struct histogram_zoom zoom;
+	enum call_order call_order;
+	bool keeps_stacks; /* for call trees */
+	bool is_hierarchy; /* one level of entries for each key */
+	bool is_relative; /* shares are of what the filters and the zoom keep */
+	bool merges_equal_names; /* functions with one name share an entry */
+	size_t ordering_event; /* whose counts order the rows first */
+};
+
+/* An entry's value of one key. Texts come from the recording: escape them. */
+struct cell {
+	const char *text; /* "" for a key that the event lacks */
+	uint64_t identity;
+	uint32_t width; /* that perf's table gives it, without the level */
+	char level; /* with KEY_HAS_LEVEL */
+};
+
+/* Where in a row's stack an entry's call tree begins. */
+struct stack_share {
+	uint32_t row; /* in the snapshot */
+	uint32_t first; /* in the row's path */
+};
+
+struct entry_list {
+	struct histogram_entry **items;
+	size_t count, capacity;
+};
+
+struct histogram_entry {
+	/* Of its first sample: what to zoom into or annotate. */
+	const struct counted_row *counted;
+	const struct place *place;
+	bool is_caller;
+
+	struct cell *cells; /* by key */
+	struct entry_counts *counts; /* by the histogram's events */
+	VECTOR(struct stack_share) stacks; /* of the first event that has any */
+	uint32_t longest_stack;
+
+	/* In a hierarchy. Only the cells up to `key` hold for the entry, and only leaves have stacks. */
+	size_t key;
+	struct entry_list children;
+
+	size_t last_row; /* private */
+};
+
+struct histogram_event {
+	uint32_t index; /* in the recording */
+	struct ledger_counts all, kept; /* before and after the filters and the zoom */
+};
+
+struct histogram {
+	struct histogram_options options;
+	const struct ledger_snapshot *snapshot;
+	VECTOR(struct histogram_event) events;
+	size_t stack_event; /* which of `events` the call trees are of */
+	struct entry_list entries; /* in order; the top level of a hierarchy */
+	struct entry_list leaves; /* all but a hierarchy's inner entries, in no order */
+
+	struct arena arena; /* private */
+	struct string_pool texts; /* private */
+};
+
+/* `events` are indexes in the recording, at least one. The snapshot must outlive the histogram. */
+struct histogram *histogram_create(const struct ledger_snapshot *snapshot, const uint32_t *events,
+				   size_t event_count, const struct histogram_options *options);
+void histogram_destroy(struct histogram *histogram);
+
+/* What the shares of one of the histogram's events are taken of. */
+static inline const struct ledger_counts *histogram_total(const struct histogram *histogram, size_t event)
+{
+	const struct histogram_event *counted = &histogram->events.items[event];
+
+	return histogram->options.is_relative ? &counted->kept : &counted->all;
+}
+
+static inline double percent_of(uint64_t part, uint64_t whole)
+{
+	return whole ? 100.0 * (double)part / (double)whole : 0;
+}
+
+/* What --percent-limit is held against: the inclusive share in the event that orders the rows. */
+double histogram_percent(const struct histogram *histogram, const struct histogram_entry *entry);
+
+/* False for a tracepoint field of another event. */
+bool histogram_has_key(const struct histogram *histogram, size_t key);
+
+/* The same, and false for a hidden key. */
+bool histogram_shows(const struct histogram *histogram, struct column column);
+
+/* Whether the key makes a level of a hierarchy. */
+bool histogram_has_level(const struct histogram *histogram, size_t key);
+
+const char *histogram_event_name(const struct histogram *histogram, size_t event);
+bool histogram_has_samples(const struct histogram *histogram);
+
+/* Orders two cells of one key. */
+int cell_compare(const struct sort_key *key, const struct cell *a, const struct cell *b);

@@ -1,0 +1,68 @@
+/* What --sort and --fields say: the keys that tell rows apart, the columns, and the order of rows. */
+#pragma once
+
+#include "analysis/histogram/sort_key.h"
+
+/* What an entry has of one event. "Inclusive" adds the samples of everything that it calls. */
+struct entry_counts {
+	uint64_t samples, period;
+	uint64_t inclusive_samples, inclusive_period;
+	uint64_t kernel_period, user_period, guest_kernel_period, guest_user_period;
+	double period_squares;
+};
+
+/* A column of numbers. */
+struct measure {
+	const char *name, *title;
+	size_t offset; /* in struct entry_counts */
+	bool is_share; /* shown as a percentage of the total period */
+};
+
+static inline uint64_t measure_value(const struct measure *measure, const struct entry_counts *counts)
+{
+	return load_u64((const char *)counts + measure->offset);
+}
+
+struct column {
+	const struct measure *measure; /* NULL for a key */
+	size_t key; /* an index into the layout's keys and an entry's cells */
+};
+
+struct columns {
+	struct column *items;
+	size_t count, capacity;
+};
+
+struct layout {
+	struct sort_keys keys;
+	struct columns columns; /* from left to right */
+	struct columns order; /* the first in which two rows differ decides */
+	bool has_children; /* callers get entries, and inclusive counts */
+	char *sort_text; /* the keys as they were asked for, with the defaults filled in */
+};
+
+struct layout_request {
+	const char *sort, *fields; /* as typed, or NULL; a leading '+' adds to the default */
+	const char *default_sort; /* NULL for that of the mode */
+	enum ledger_mode mode;
+	bool has_children, has_parent;
+	bool shows_samples, shows_period, shows_cpu_modes;
+	const struct filter *filter; /* or NULL; hides the column of a key that it leaves one value */
+};
+
+/* Fills a zeroed layout. Deinitialise it also on error. */
+MUST_USE struct error *layout_parse(struct layout *layout, const struct layout_request *request,
+				    const struct key_context *context);
+void layout_deinit(struct layout *layout);
+
+/* The DETAIL_BITs that the keys need. */
+unsigned layout_details(const struct layout *layout);
+bool layout_has_flag(const struct layout *layout, enum key_flag flag);
+
+/* The index of the key with this whole name, or -1. */
+int layout_find_key(const struct layout *layout, const char *name);
+
+const char *layout_title(const struct layout *layout, struct column column);
+
+/* The one value that a filter leaves a key, or NULL. */
+const char *key_filtered_value(const struct sort_key *key, const struct filter *filter);

@@ -1,0 +1,374 @@
+/*
+ * Workers turn each sample into the number of its row, and take the lock only for a row that they
+ * have not seen. A batch's output is the store that its numbers refer to, and then a `hit` for each
+ * sample. Committing adds those up in order, so that a snapshot is the same at any number of jobs.
+ */
+#include "analysis/histogram/ledger_store.h"
+#include "base/parallel.h"
+#include "replay/resolver.h"
+
+enum { MOST_CACHED_ROWS = 1 << 17, CACHE_LINE_SIZE = 64 };
+
+struct hit {
+	uint64_t row, period;
+};
+
+/* What a frame's or a stack's memo points to. */
+struct memo {
+	uint64_t generation;
+	const void *value;
+};
+
+struct collector {
+	struct ledger *ledger;
+	struct ledger_options options;
+	struct ledger_store *store;
+	uint64_t generation;
+	unsigned detail_count;
+	struct hash_table rows, raw_data; /* caches of the store's */
+	VECTOR(const struct place *) places;
+};
+
+static void forget_rows(struct collector *collector)
+{
+	hash_table_deinit(&collector->rows);
+	hash_table_deinit(&collector->raw_data);
+}
+
+static void *collector_create(void *context)
+{
+	struct collector *collector = NEW(struct collector);
+	struct ledger *ledger = context;
+
+	collector->ledger = ledger;
+	collector->options = ledger->options;
+	collector->detail_count = (unsigned)__builtin_popcount(ledger->options.details);
+	return collector;
+}
+
+static void collector_destroy(void *context, void *worker)
+{
+	struct collector *collector = worker;
+	struct ledger *ledger = context;
+	HOLD_LOCK(&ledger->lock);
+
+	if (collector->store)
+		ledger_store_release(ledger, collector->store);
+	forget_rows(collector);
+	VECTOR_DEINIT(&collector->places);
+	free(collector);
+}
+
+static void begin_batch(struct collector *collector, struct buffer *output)
+{
+	struct ledger *ledger = collector->ledger;
+	HOLD_LOCK(&ledger->lock);
+	struct ledger_store *store = ledger_store_retain_current(ledger);
+
+	buffer_add(output, &store, sizeof(store));
+	if (store != collector->store || collector->rows.count > MOST_CACHED_ROWS)
+		forget_rows(collector);
+	if (collector->store)
+		ledger_store_release(ledger, collector->store);
+	collector->store = ledger_store_retain_current(ledger);
+	collector->generation = store->generation;
+}
+
+static void remember(const struct collector *collector, struct item *item, void **memo, const void *value)
+{
+	if (!*memo)
+		*memo = ARENA_NEW(item->cache_arena, struct memo);
+	*(struct memo *)*memo = (struct memo){ collector->generation, value };
+}
+
+static const struct place *new_place(struct collector *collector, struct item *item, struct frame *frame)
+{
+	const struct filter *filter = collector->options.filter;
+	struct place place = {
+		.binary = frame->binary,
+		.symbol = frame->symbol,
+		.binary_name = frame->binary ? binary_short_name(frame->binary) : NULL,
+		.name = frame->name,
+		.offset = frame->offset,
+		.address = frame->address,
+		.mapping_size = frame->mapping ? frame->mapping->end - frame->mapping->start : 0,
+		.source_offset = frame->offset,
+		.cpu_mode = frame->cpu_mode,
+		.is_inlined = frame->is_inlined,
+		.is_filtered = filter && !filter_accepts_location(filter, frame),
+	};
+	HOLD_LOCK(&collector->ledger->lock);
+	const struct place *kept = ledger_store_place(collector->store, place);
+
+	remember(collector, item, &frame->memo, kept);
+	return kept;
+}
+
+static inline const struct place *place_of(struct collector *collector, struct item *item,
+					   struct frame *frame)
+{
+	const struct memo *memo = frame->memo;
+
+	if (LIKELY(memo && memo->generation == collector->generation))
+		return memo->value;
+	return new_place(collector, item, frame);
+}
+
+static const struct call_path *new_path(struct collector *collector, struct item *item)
+{
+	struct stack *stack = item->stack;
+	uint32_t count = 0;
+
+	VECTOR_RESERVE(&collector->places, stack->count);
+	for (uint32_t i = 0; i < stack->count; i++)
+		if (stack->frames[i]->name || !collector->options.drops_unnamed)
+			collector->places.items[count++] = place_of(collector, item, stack->frames[i]);
+
+	HOLD_LOCK(&collector->ledger->lock);
+	const struct call_path *path = ledger_store_path(collector->store, collector->places.items, count);
+
+	remember(collector, item, &stack->memo, path);
+	return path;
+}
+
+static inline const struct call_path *path_of(struct collector *collector, struct item *item)
+{
+	if (!collector->options.keeps_stacks || !event_has(item->event, PERF_SAMPLE_CALLCHAIN))
+		return NULL;
+	const struct memo *memo = item->stack->memo;
+
+	if (LIKELY(memo && memo->generation == collector->generation))
+		return memo->value;
+	return new_path(collector, item);
+}
+
+static bool same_raw_data(const void *pooled, const void *wanted)
+{
+	const struct span *raw = wanted;
+
+	return pooled_length(pooled) == raw->size && memcmp(pooled, raw->data, raw->size) == 0;
+}
+
+static const char *raw_data_of(struct collector *collector, const struct item *item)
+{
+	struct span raw = item->sample.raw.size ? item->sample.raw : (struct span){ (const uint8_t *)"", 0 };
+	uint64_t hash = hash_bytes(0, raw.data, raw.size);
+	const char *pooled = hash_table_find(&collector->raw_data, hash, same_raw_data, &raw);
+
+	if (pooled)
+		return pooled;
+	HOLD_LOCK(&collector->ledger->lock);
+	pooled = string_pool_add(&collector->store->texts, (const char *)raw.data, raw.size);
+	hash_table_add(&collector->raw_data, hash, (void *)pooled);
+	return pooled;
+}
+
+static const struct place *place_in_any_mode(struct collector *collector, struct item *item, uint64_t address)
+{
+	return place_of(collector, item, resolver_frame_in_any_mode(item->resolver, item->thread, address));
+}
+
+static const struct place *data_place_of(struct collector *collector, struct item *item)
+{
+	const struct sample *sample = &item->sample;
+	struct frame *frame = resolver_frame(item->resolver, item->thread, sample->address, sample->cpu_mode);
+
+	return place_of(collector, item, frame);
+}
+
+static void fill_details(struct collector *collector, struct item *item, const struct branch_entry *branch,
+			 union detail_value *out)
+{
+	const struct sample *sample = &item->sample;
+	unsigned details = collector->options.details;
+	uint64_t time = sample->time == NO_TIME ? 0 : sample->time;
+	union detail_value values[DETAIL_LIMIT] = {
+		[DETAIL_CPU] = { sample->cpu },
+		[DETAIL_IP] = { branch ? branch->to : sample->ip },
+		[DETAIL_WEIGHT] = { sample->weight },
+		[DETAIL_INSTRUCTION_LATENCY] = { sample->instruction_latency },
+		[DETAIL_PIPELINE_CYCLES] = { sample->pipeline_cycles },
+		[DETAIL_TRANSACTION] = { sample->transaction },
+		[DETAIL_CGROUP] = { sample->cgroup },
+		[DETAIL_CODE_PAGE_SIZE] = { sample->code_page_size },
+		[DETAIL_DATA_SOURCE] = { sample->data_source },
+		[DETAIL_CACHE_LINE] = { sample->address / CACHE_LINE_SIZE * CACHE_LINE_SIZE },
+		[DETAIL_PHYSICAL_ADDRESS] = { sample->physical_address },
+		[DETAIL_DATA_PAGE_SIZE] = { sample->data_page_size },
+		[DETAIL_BRANCH_FLAGS] = { branch ? branch->flags : 0 },
+	};
+
+	if (details & DETAIL_BIT(TIME))
+		values[DETAIL_TIME].number = time - time % collector->options.time_quantum;
+	if (details & DETAIL_BIT(BRANCH_SOURCE))
+		values[DETAIL_BRANCH_SOURCE].place =
+			place_in_any_mode(collector, item, branch ? branch->from : 0);
+	if (details & DETAIL_BIT(DATA_PLACE))
+		values[DETAIL_DATA_PLACE].place = data_place_of(collector, item);
+	if (details & DETAIL_BIT(RAW))
+		values[DETAIL_RAW].bytes = raw_data_of(collector, item);
+	for (; details; details &= details - 1)
+		*out++ = values[__builtin_ctz(details)];
+}
+
+static const struct ledger_row *new_row(struct collector *collector, const struct item *item,
+					struct ledger_row *row, uint64_t hash)
+{
+	const struct filter *filter = collector->options.filter;
+
+	row->number = 0;
+	row->is_filtered = filter && !filter_accepts_context(filter, item);
+
+	HOLD_LOCK(&collector->ledger->lock);
+	const struct ledger_row *kept = ledger_store_row(collector->store, row);
+
+	hash_table_add(&collector->rows, hash, (void *)kept);
+	return kept;
+}
+
+static inline void add_hit(struct collector *collector, const struct item *item, struct ledger_row *row,
+			   uint64_t period, struct buffer *output)
+{
+	if (UNLIKELY(collector->options.drops_unnamed && !row->place->name))
+		return;
+	struct wanted_row wanted = { row, collector->detail_count };
+	uint64_t hash = ledger_row_hash(row, wanted.detail_count);
+	const struct ledger_row *kept = hash_table_find(&collector->rows, hash, ledger_row_matches, &wanted);
+
+	if (UNLIKELY(!kept))
+		kept = new_row(collector, item, row, hash);
+	buffer_add(output, &(struct hit){ kept->number, period }, sizeof(struct hit));
+}
+
+static void add_branches(struct collector *collector, struct item *item, struct ledger_row *row,
+			 struct buffer *output)
+{
+	for (uint32_t i = 0; i < item->sample.branch_count; i++) {
+		const struct branch_entry *branch = &item->sample.branches[i];
+
+		row->place = place_in_any_mode(collector, item, branch->to);
+		fill_details(collector, item, branch, row->details);
+		add_hit(collector, item, row, 1, output);
+	}
+}
+
+static void add_sample(struct collector *collector, struct item *item, struct buffer *output)
+{
+	const struct thread_view *thread = item->thread;
+	uint64_t period = item->sample.period;
+	union row_probe probe;
+	struct ledger_row *row = &probe.row;
+
+	row->path = path_of(collector, item);
+	row->comm = thread->comm;
+	row->process_comm = thread->process_comm;
+	row->event = item->event->index;
+	row->thread_number = thread->number;
+	row->pid = thread->pid;
+	row->tid = thread->tid;
+	if (collector->options.mode == LEDGER_BRANCHES) {
+		add_branches(collector, item, row, output);
+		return;
+	}
+	if (collector->options.mode == LEDGER_MEMORY)
+		period = MAXIMUM(item->sample.weight, 1);
+	if (collector->options.ignored_callees && row->path && row->path->places[0]->hides_callees)
+		row->place = row->path->places[0];
+	else
+		row->place = place_of(collector, item, item->location);
+	if (collector->detail_count)
+		fill_details(collector, item, NULL, row->details);
+	add_hit(collector, item, row, period, output);
+}
+
+static void note_thread_name(struct ledger *ledger, const struct item *item)
+{
+	HOLD_LOCK(&ledger->lock);
+	struct thread_names *names = hash_table_get(&ledger->thread_names, item->thread->number);
+
+	if (!names) {
+		names = NEW(struct thread_names);
+		names->first_item = UINT64_MAX;
+		hash_table_add(&ledger->thread_names, item->thread->number, names);
+	}
+	if (item->number < names->first_item) {
+		names->first = item->thread->comm;
+		names->first_item = item->number;
+	}
+	if (item->number >= names->last_item) {
+		names->last = item->thread->comm;
+		names->last_item = item->number;
+	}
+}
+
+static struct error *note_cgroup(struct ledger *ledger, const struct record *record)
+{
+	struct cursor cursor = cursor_over(record->body, record_body_size(record), false);
+	const char *path;
+	uint64_t id;
+
+	TRY(cursor_u64(&cursor, &id));
+	TRY(cursor_string(&cursor, &path));
+
+	HOLD_LOCK(&ledger->lock);
+	hash_table_put(&ledger->cgroup_paths, id, (void *)string_pool_add_string(&ledger->names, path));
+	return NULL;
+}
+
+static struct error *work(void *worker, struct item *item, struct buffer *output)
+{
+	struct collector *collector = worker;
+
+	if (LIKELY(item_is_sample(item))) {
+		if (UNLIKELY(!output->size))
+			begin_batch(collector, output);
+		add_sample(collector, item, output);
+	} else if (item->record->type == PERF_RECORD_CGROUP) {
+		return error_prefix(note_cgroup(collector->ledger, item->record),
+				    "a CGROUP record is damaged");
+	} else if (item->record->type == PERF_RECORD_COMM && item->thread) {
+		note_thread_name(collector->ledger, item);
+	}
+	return NULL;
+}
+
+static struct error *commit_output(void *context, struct buffer *output)
+{
+	struct ledger *ledger = context;
+	struct ledger_store *used;
+
+	if (!output->size)
+		return NULL;
+	HOLD_LOCK(&ledger->lock);
+	struct ledger_store *store = VECTOR_LAST(&ledger->stores);
+
+	memcpy(&used, output->data, sizeof(used));
+	for (size_t at = sizeof(used); at < output->size; at += sizeof(struct hit)) {
+		struct hit hit;
+
+		memcpy(&hit, output->data + at, sizeof(hit));
+		if (UNLIKELY(used != store))
+			hit.row = ledger_store_import(store, used->rows.items[hit.row])->number;
+		ledger_store_count(
+			store, (uint32_t)hit.row,
+			(struct ledger_counts){ 1, hit.period, (double)hit.period * (double)hit.period });
+	}
+	ledger_store_release(ledger, used);
+	return NULL;
+}
+
+struct consumer ledger_consumer(struct ledger *ledger)
+{
+	struct consumer consumer = {
+		.context = ledger,
+		.needs = NEED_LOCATION | NEED_SYMBOLS | (ledger->options.keeps_stacks ? NEED_STACK : 0),
+		.worker_create = collector_create,
+		.work = work,
+		.commit_output = commit_output,
+		.worker_finish = collector_destroy,
+	};
+
+	consumer.record_types[PERF_RECORD_COMM] = true;
+	consumer.record_types[PERF_RECORD_CGROUP] = ledger->options.details & DETAIL_BIT(CGROUP);
+	return consumer;
+}

@@ -1,0 +1,259 @@
+#include "cmd/support/histogram_plan.h"
+#include "output/report/histogram_json.h"
+#include "output/report/report_text.h"
+#include "output/report/statistics_text.h"
+
+struct report_settings {
+	struct reader_settings reader;
+	struct histogram_settings histogram;
+	bool is_stdio, is_json;
+	bool shows_statistics, skips_empty;
+	bool shows_threads, has_raw_threads;
+};
+
+/* One run of the pipeline, and what it gave. */
+struct report {
+	const struct report_settings *settings;
+	struct reader *reader;
+	struct histogram_plan plan;
+	struct ledger *ledger;
+	struct ledger_snapshot *snapshot;
+	struct thread_counters threads;
+	struct sink *sink;
+	struct buffer out;
+};
+
+static void report_deinit(struct report *report)
+{
+	buffer_deinit(&report->out);
+	thread_counters_deinit(&report->threads);
+	ledger_snapshot_destroy(report->snapshot);
+	ledger_destroy(report->ledger);
+	histogram_plan_deinit(&report->plan);
+}
+
+static struct error *for_each_table(struct report *report,
+				    struct error *(*write)(void *context, const struct histogram *histogram),
+				    void *context)
+{
+	struct error *error = NULL;
+
+	for (size_t i = 0; !error && i < report->plan.tables.count; i++) {
+		struct histogram *histogram = histogram_plan_table(&report->plan, report->snapshot, i);
+
+		if (histogram_has_samples(histogram) || !report->settings->skips_empty)
+			error = write(context, histogram);
+		histogram_destroy(histogram);
+	}
+	return error;
+}
+
+static struct error *write_text_table(void *context, const struct histogram *histogram)
+{
+	struct report *report = context;
+
+	if (!report->plan.text.style.is_quiet)
+		report_add_summary(&report->out, histogram, report->plan.ledger.mode,
+				   report->settings->reader.times);
+	TRY(histogram_text_write(histogram, &report->plan.text, &report->out, report->sink));
+	buffer_add_string(&report->out, "\n\n");
+	return NULL;
+}
+
+static struct error *write_text(struct report *report)
+{
+	const struct report_settings *settings = report->settings;
+
+	report->plan.text.style.has_colour = colour_is_wanted(settings->histogram.colour, report->sink);
+	if (!report->plan.text.style.is_quiet)
+		report_add_preamble(&report->out, &report->plan.layout, report->plan.ledger.filter,
+				    replay_totals(report->reader->replay)->lost_samples);
+	TRY(for_each_table(report, write_text_table, report));
+	if (report->threads.threads.count)
+		statistics_add_threads(&report->out, &report->threads, settings->has_raw_threads);
+	return table_flush(report->sink, &report->out, false);
+}
+
+static struct error *write_json_table(void *context, const struct histogram *histogram)
+{
+	return json_report_add(context, histogram);
+}
+
+static struct error *write_json(struct report *report)
+{
+	CLEANUP(json_report_deinit)
+	struct json_report json = { report->plan.text.call_graph, report->plan.text.percent_limit,
+				    report->sink };
+
+	json_report_begin(&json, replay_totals(report->reader->replay)->lost_samples);
+	TRY(for_each_table(report, write_json_table, &json));
+	return json_report_finish(&json);
+}
+
+static void note_what_is_missing(const struct report *report)
+{
+	struct notes *notes = report->reader->invocation->notes;
+	const char *name = report->reader->recording->name;
+
+	if (!replay_totals(report->reader->replay)->samples)
+		notes_add(notes, "%s has no samples; record for longer, or more often with -F", name);
+	else if (!report->snapshot->rows.count)
+		notes_add(notes, "none of the samples in %s passes the filters", name);
+	if (report->settings->shows_threads && !report->threads.threads.count)
+		notes_add(notes, "%s has no counts of single threads for -T; record with -s", name);
+}
+
+static struct error *run_tables(const struct report_settings *settings, struct reader *reader)
+{
+	CLEANUP(report_deinit) struct report report = { settings, reader };
+
+	TRY(histogram_plan_for_reader(&report.plan, &settings->histogram, reader, NULL));
+	report.ledger = ledger_create(&report.plan.ledger);
+	report.threads.event_count = reader->recording->events.count;
+
+	struct consumer consumer = ledger_consumer(report.ledger);
+	if (settings->shows_threads)
+		consumer = thread_counters_consumer(&report.threads, &consumer);
+	struct error *damage = reader_run(reader, &consumer);
+
+	report.snapshot = ledger_snapshot_create(report.ledger);
+	report.sink = invocation_output(reader->invocation);
+	note_what_is_missing(&report);
+	return error_first(damage, settings->is_json ? write_json(&report) : write_text(&report));
+}
+
+static struct error *run_statistics(const struct report_settings *settings, struct reader *reader)
+{
+	AUTO_FREE struct event_statistics *by_event =
+		NEW_ARRAY(struct event_statistics, reader->recording->events.count);
+	struct consumer consumer = event_statistics_consumer(by_event);
+	struct error *damage = reader_run(reader, &consumer);
+	AUTO_BUFFER out = { 0 };
+
+	statistics_add_records(&out, reader->recording, replay_totals(reader->replay), by_event,
+			       settings->skips_empty);
+	return error_first(damage, sink_flush(invocation_output(reader->invocation), &out));
+}
+
+static struct error *check_settings(const struct report_settings *settings)
+{
+	if (settings->is_json &&
+	    (settings->shows_statistics || settings->shows_threads ||
+	     settings->histogram.text.style.separator || settings->histogram.text.widths.count))
+		return error_usage(
+			"--json writes only the tables; leave out --stats, -D, --header, -T, -t and -w");
+	return NULL;
+}
+
+static struct error *run(void *context, struct invocation *invocation)
+{
+	struct report_settings *settings = context;
+	AUTO_READER reader = { 0 };
+
+	if (invocation->arguments.count > 1)
+		return error_usage(
+			"report takes at most one word, a part of a function's name; name the file with -i");
+	if (invocation->arguments.count)
+		settings->histogram.symbol_part = invocation->arguments.words[0];
+	TRY(check_settings(settings));
+	TRY(reader_open(&reader, &settings->reader, invocation));
+	return settings->shows_statistics ? run_statistics(settings, &reader) : run_tables(settings, &reader);
+}
+
+static void set_defaults(void *context, const struct config *config)
+{
+	struct report_settings *settings = context;
+
+	reader_settings_init(&settings->reader);
+	histogram_settings_init(&settings->histogram, config, "report");
+	settings->skips_empty = config_flag(config, "report.skip-empty", true);
+}
+
+static void deinit(void *context)
+{
+	struct report_settings *settings = context;
+
+	reader_settings_deinit(&settings->reader);
+	histogram_settings_deinit(&settings->histogram);
+}
+
+static struct error *parse_pretty(void *field, const char *value)
+{
+	if (!text_equal(value, "normal") && !text_equal(value, "raw"))
+		return error_usage("'%s' is neither normal nor raw", value);
+	*(bool *)field = text_equal(value, "raw");
+	return NULL;
+}
+
+static struct error *parse_itrace(UNUSED void *field, const char *value)
+{
+	if (value && text_equal(value, OPTION_NEGATED))
+		return NULL;
+	return error_usage(
+		"brisk does not decode hardware traces; `perf inject --itrace` turns one into samples");
+}
+
+#define SETTINGS struct report_settings
+static const struct option options[] = {
+	OPTION_FLAG(0, "stdio", SETTINGS, is_stdio, "print text"),
+	OPTION_FLAG(0, "json", SETTINGS, is_json, "print the tables as JSON"),
+	OPTION_FLAG('q', "quiet", SETTINGS, histogram.text.style.is_quiet, "print only the rows"),
+	OPTION_FLAG(0, "stats", SETTINGS, shows_statistics,
+		    "count the records of each type, instead of the tables"),
+	OPTION_FLAG(0, "skip-empty", SETTINGS, skips_empty,
+		    "with --no-skip-empty, also show events and record types that do not occur"),
+	OPTION_FLAG('T', "threads", SETTINGS, shows_threads,
+		    "add the counts of each thread, from `record -s`"),
+	OPTION_CALLBACK(0, "pretty", SETTINGS, has_raw_threads, "STYLE",
+			"-T as a table (normal) or as one count a line (raw)", parse_pretty),
+	OPTION_CALLBACK('d', "dsos", SETTINGS, reader.filter.binaries, "NAMES",
+			"only samples in these binaries", reader_parse_names),
+	OPTION_CALLBACK(0, "itrace", SETTINGS, is_stdio, "[WHAT]", NULL, parse_itrace, .negatable = true),
+	OPTION_REFUSED(0, "tui", "report prints text"),
+	OPTION_REFUSED(0, "gtk", "there is no GTK window; `brisk flame` draws a picture"),
+	OPTION_REFUSED('v', "verbose",
+		       "`brisk buildid-list` shows the binaries' paths; --sort addr shows addresses"),
+	OPTION_REFUSED('m', "modules", "modules' symbols are always loaded"),
+	OPTION_REFUSED(0, "ignore-vmlinux", "name the kernel's symbols with --kallsyms"),
+	OPTION_REFUSED(0, "disable-order", "records are always taken in order of time"),
+	OPTION_REFUSED(0, "branch-history",
+		       "-b reports the branches, and `brisk script -F brstacksym` lists them"),
+	OPTION_REFUSED(0, "total-cycles", "-b --sort symbol_from,cycles shows the cycles of blocks"),
+	OPTION_REFUSED(0, "stitch-lbr", "record with --call-graph fp or dwarf for deep stacks"),
+	OPTION_REFUSED(0, "show-ref-call-graph", "record stacks for each event that needs them"),
+	OPTION_REFUSED(0, "socket-filter", "name the socket's CPUs with -C"),
+	OPTION_REFUSED(0, "switch-on", "choose a span with --time"),
+	OPTION_REFUSED(0, "switch-off", "choose a span with --time"),
+	OPTION_REFUSED(0, "show-on-off-events", "choose a span with --time"),
+	OPTION_REFUSED(0, "tasks", "`brisk script --show-task-events` lists the threads"),
+	OPTION_REFUSED(0, "mmaps", "`brisk script --show-mmap-events` lists the mappings"),
+	OPTION_REFUSED(0, "samples", "`brisk script` shows single samples"),
+	OPTION_REFUSED('M', "disassembler-style", "give it to `brisk annotate`"),
+	OPTION_REFUSED(0, "objdump", "give it to `brisk annotate`"),
+	OPTION_REFUSED(0, "prefix", "give it to `brisk annotate`"),
+	OPTION_REFUSED(0, "prefix-strip", "give it to `brisk annotate`"),
+	OPTION_REFUSED(0, "source", "give it to `brisk annotate`"),
+	OPTION_REFUSED(0, "asm-raw", "give it to `brisk annotate`"),
+	OPTION_REFUSED(0, "percent-type", "give it to `brisk annotate`"),
+	OPTION_END,
+};
+
+static const struct option_group groups[] = {
+	{ "Output", options },
+	HISTOGRAM_GROUPS(SETTINGS, histogram),
+	READER_GROUPS(SETTINGS, reader),
+	{ 0 },
+};
+
+static const struct command report_command = {
+	.name = "report",
+	.summary = "show where the samples fell, by function, binary, thread or other keys",
+	.usage = "[OPTIONS] [PART_OF_A_FUNCTION_NAME]",
+	.groups = groups,
+	.takes_arguments = true,
+	.settings_size = sizeof(struct report_settings),
+	.set_defaults = set_defaults,
+	.run = run,
+	.deinit = deinit,
+};
+REGISTER_COMMAND(report_command);

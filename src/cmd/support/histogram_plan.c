@@ -1,0 +1,195 @@
+#include "cmd/support/histogram_plan.h"
+
+#define DEFAULT_PARENT "^sys_|^do_page_fault"
+
+static bool any_event_has(const struct recording *recording, uint64_t sample_type_bits)
+{
+	if (!recording)
+		return false;
+	VECTOR_FOR_EACH (event, &recording->events)
+		if (event_has(*event, sample_type_bits))
+			return true;
+	return false;
+}
+
+static struct error *choose_mode(const struct histogram_settings *settings, const struct recording *recording,
+				 const char *name, enum ledger_mode *mode)
+{
+	bool has_branches = any_event_has(recording, PERF_SAMPLE_BRANCH_STACK);
+
+	if (settings->is_memory_mode && settings->branches == CHOICE_YES)
+		return error_usage("--mem-mode and --branch-stack count different things; choose one");
+	if (settings->is_memory_mode && !any_event_has(recording, PERF_SAMPLE_DATA_SRC))
+		return error_create(
+			"%s has no memory accesses; record them with `brisk mem record`, or -d -W", name);
+	if (settings->branches == CHOICE_YES && !has_branches)
+		return error_create("%s has no branch stacks; record them with -b", name);
+	if (settings->is_memory_mode)
+		*mode = LEDGER_MEMORY;
+	else if (settings->branches == CHOICE_YES ||
+		 (settings->branches == CHOICE_AUTOMATIC && has_branches &&
+		  recording->features.present[FEATURE_BRANCH_STACK]))
+		*mode = LEDGER_BRANCHES;
+	return NULL;
+}
+
+static struct error *compile(regex_t *regex, const char *pattern, const char *option, const regex_t **out)
+{
+	int code = regcomp(regex, pattern, REG_EXTENDED | REG_NOSUB);
+	char message[128];
+
+	if (code) {
+		regerror(code, regex, message, sizeof(message));
+		return error_usage("%s: '%s' is not a regular expression: %s", option, pattern, message);
+	}
+	*out = regex;
+	return NULL;
+}
+
+static struct error *plan_stacks(struct histogram_plan *plan, const struct histogram_settings *settings,
+				 const struct named_input *input)
+{
+	bool has_parent = layout_has_flag(&plan->layout, KEY_NEEDS_STACKS) || settings->requires_parent;
+	const struct call_graph_options *graph = &settings->text.call_graph;
+
+	if (!input->has_stacks && (has_parent || settings->wants_call_graph || settings->ignored_callees))
+		return error_create("%s has no call stacks; record them with -g or --call-graph",
+				    input->name);
+	if (has_parent)
+		TRY(compile(&plan->parent, settings->parent ? settings->parent : DEFAULT_PARENT, "--parent",
+			    &plan->ledger.parent));
+	if (settings->ignored_callees)
+		TRY(compile(&plan->ignored_callees, settings->ignored_callees, "--ignore-callees",
+			    &plan->ledger.ignored_callees));
+	plan->histogram.keeps_stacks =
+		input->has_stacks && graph->style != CALL_GRAPH_NONE && plan->ledger.mode != LEDGER_BRANCHES;
+	plan->histogram.call_order = graph->has_order	       ? graph->order :
+				     plan->layout.has_children ? CALLER_FIRST :
+								 CALLEE_FIRST;
+	plan->ledger.keeps_stacks = plan->histogram.keeps_stacks || plan->layout.has_children || has_parent ||
+				    settings->ignored_callees;
+	return NULL;
+}
+
+static void plan_tables(struct histogram_plan *plan, enum choice groups, size_t event_count)
+{
+	const struct recording *recording = plan->histogram.context.recording;
+	AUTO_FREE size_t *table_of = NEW_ARRAY(size_t, event_count);
+	bool has_groups = false;
+
+	for (size_t i = 0; recording && i < event_count; i++)
+		has_groups |= recording->events.items[i]->leader->index != i;
+	for (uint32_t i = 0; i < event_count; i++) {
+		size_t leader = i;
+
+		if (groups != CHOICE_NO && has_groups)
+			leader = recording->events.items[i]->leader->index;
+		else if (groups == CHOICE_YES)
+			leader = 0;
+		table_of[i] = leader < i ? table_of[leader] : plan->tables.count;
+		if (leader >= i)
+			VECTOR_PUSH(&plan->tables, (struct table_events){ 0 });
+		VECTOR_PUSH(&plan->tables.items[table_of[i]], i);
+	}
+}
+
+static void copy_settings(struct histogram_plan *plan, const struct histogram_settings *settings)
+{
+	plan->ledger.time_quantum = settings->time_quantum;
+	plan->ledger.symbol_part = settings->symbol_part;
+	plan->ledger.requires_parent = settings->requires_parent;
+	plan->ledger.drops_unnamed = settings->drops_unnamed;
+	plan->histogram.layout = &plan->layout;
+	plan->histogram.context.shows_nanoseconds = settings->shows_nanoseconds;
+	plan->histogram.context.shows_full_paths = settings->shows_full_paths;
+	plan->histogram.context.shows_raw_trace = settings->shows_raw_trace;
+	plan->histogram.is_hierarchy = settings->is_hierarchy;
+	plan->histogram.is_relative = settings->is_relative;
+	plan->histogram.ordering_event = (size_t)MINIMUM(settings->ordering_event, (uint64_t)UINT32_MAX);
+	plan->text = settings->text;
+	plan->text.names_symbol_first =
+		!settings->fields && settings->sort && text_starts_with(settings->sort, "sym");
+}
+
+static struct error *make_plan(struct histogram_plan *plan, const struct histogram_settings *settings,
+			       const struct named_input *input, const char *default_sort)
+{
+	struct layout_request request = {
+		.sort = settings->sort,
+		.fields = settings->fields,
+		.default_sort = default_sort,
+		.has_parent = settings->parent,
+		.shows_samples = settings->shows_samples,
+		.shows_period = settings->shows_period,
+		.shows_cpu_modes = settings->shows_cpu_modes,
+		.filter = input->filter,
+	};
+
+	if (settings->is_hierarchy && settings->fields)
+		return error_usage("--hierarchy makes its own columns; leave out --fields");
+	TRY(choose_mode(settings, plan->histogram.context.recording, input->name, &request.mode));
+	request.has_children = settings->has_children && input->has_stacks && !settings->is_hierarchy &&
+			       request.mode == LEDGER_SAMPLES;
+	copy_settings(plan, settings);
+	TRY(layout_parse(&plan->layout, &request, &plan->histogram.context));
+	if (plan->layout.has_children && (settings->is_hierarchy || request.mode == LEDGER_BRANCHES))
+		return error_usage("overhead_children goes with neither --hierarchy nor --branch-stack");
+	plan->ledger.mode = request.mode;
+	plan->ledger.details = layout_details(&plan->layout);
+	plan->ledger.filter = input->filter;
+	plan_tables(plan, settings->groups, input->event_count);
+	return plan_stacks(plan, settings, input);
+}
+
+struct error *histogram_plan_for_names(struct histogram_plan *plan, const struct histogram_settings *settings,
+				       const struct named_input *input)
+{
+	plan->histogram.context.event_names = input->event_names;
+	return make_plan(plan, settings, input, NULL);
+}
+
+struct error *histogram_plan_for_reader(struct histogram_plan *plan,
+					const struct histogram_settings *settings, struct reader *reader,
+					const char *default_sort)
+{
+	const struct recording *recording = reader->recording;
+	const struct filter *filter = reader->options.filter;
+	struct named_input input = {
+		.name = recording->name,
+		.event_count = recording->events.count,
+		.has_stacks = any_event_has(recording, PERF_SAMPLE_CALLCHAIN),
+	};
+
+	if (filter) {
+		plan->early_filter = (struct filter){ .cpus = filter->cpus, .times = filter->times };
+		plan->late_filter = *filter;
+		plan->late_filter.cpus.count = plan->late_filter.times.count = 0;
+		reader->options.filter = &plan->early_filter;
+		input.filter = &plan->late_filter;
+	}
+	plan->histogram.context.recording = recording;
+	TRY(trace_catalog_read(&plan->catalog, recording, reader->invocation->notes));
+	plan->histogram.context.catalog = plan->catalog.formats.count ? &plan->catalog : NULL;
+	return make_plan(plan, settings, &input, default_sort);
+}
+
+void histogram_plan_deinit(struct histogram_plan *plan)
+{
+	layout_deinit(&plan->layout);
+	trace_catalog_deinit(&plan->catalog);
+	VECTOR_FOR_EACH (events, &plan->tables)
+		VECTOR_DEINIT(events);
+	VECTOR_DEINIT(&plan->tables);
+	if (plan->ledger.parent)
+		regfree(&plan->parent);
+	if (plan->ledger.ignored_callees)
+		regfree(&plan->ignored_callees);
+}
+
+struct histogram *histogram_plan_table(const struct histogram_plan *plan,
+				       const struct ledger_snapshot *snapshot, size_t table)
+{
+	const struct table_events *events = &plan->tables.items[table];
+
+	return histogram_create(snapshot, events->items, events->count, &plan->histogram);
+}

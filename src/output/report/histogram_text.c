@@ -1,0 +1,263 @@
+#include "output/report/histogram_text.h"
+
+#include "output/report/call_graph_text.h"
+
+enum { SHARE_WIDTH = 8, COUNT_WIDTH = 12, LEVEL_INDENT = 3 };
+
+struct writer {
+	const struct histogram *histogram;
+	const struct layout *layout;
+	const struct histogram_text_options *options;
+	const struct table_style *style;
+	struct columns columns; /* those that are shown; in a hierarchy, the measures first */
+	struct table_columns shapes; /* by column */
+	size_t measure_count; /* in a hierarchy */
+	size_t rows_left;
+	struct call_graph_printer *graphs; /* or NULL */
+	struct buffer *out;
+	struct sink *sink;
+};
+
+size_t histogram_text_measure_width(const struct measure *measure)
+{
+	return MAXIMUM(measure->is_share ? (size_t)SHARE_WIDTH : (size_t)COUNT_WIDTH, strlen(measure->title));
+}
+
+size_t histogram_text_add_measure(struct buffer *out, const struct histogram *histogram,
+				  const struct histogram_entry *entry, const struct measure *measure,
+				  size_t width, const struct table_style *style)
+{
+	int digits = style->separator ? 0 : (int)MAXIMUM(width, 2U) - 1;
+	size_t shown = 0;
+
+	for (size_t i = 0; i < histogram->events.count; i++) {
+		uint64_t value = measure_value(measure, &entry->counts[i]);
+		double percent = percent_of(value, histogram_total(histogram, i)->period);
+		bool is_coloured = measure->is_share && table_begin_colour(out, percent, style);
+		size_t start = out->size;
+
+		buffer_add_char(out, ' ');
+		if (measure->is_share)
+			buffer_printf(out, "%*.2f%%", MAXIMUM(digits - 1, 0), percent);
+		else
+			buffer_add_unsigned(out, value, digits);
+		shown += out->size - start;
+		table_end_colour(out, is_coloured);
+	}
+	return shown;
+}
+
+static size_t key_width(const struct histogram *histogram, size_t index)
+{
+	const struct sort_key *key = &histogram->options.layout->keys.items[index];
+	size_t width = table_key_width(key);
+
+	VECTOR_FOR_EACH (entry, &histogram->leaves) {
+		size_t needed = table_cell_width(key, &(*entry)->cells[index]);
+
+		width = MAXIMUM(width, needed);
+	}
+	return width;
+}
+
+static void add_column(struct writer *writer, struct column column)
+{
+	const struct column_widths *widths = &writer->options->widths;
+	size_t position = writer->columns.count;
+	struct table_column shape = {
+		.title = layout_title(writer->layout, column),
+		.width = position < widths->count ? widths->items[position] : 0,
+		.aligns_right =
+			column.measure || writer->layout->keys.items[column.key].flags & KEY_ALIGNS_RIGHT,
+	};
+
+	if (!shape.width)
+		shape.width = column.measure ? histogram_text_measure_width(column.measure) :
+					       key_width(writer->histogram, column.key);
+	if (column.measure)
+		shape.width *= writer->histogram->events.count;
+	VECTOR_PUSH(&writer->columns, column);
+	VECTOR_PUSH(&writer->shapes, shape);
+}
+
+static void choose_columns(struct writer *writer)
+{
+	const struct histogram *histogram = writer->histogram;
+
+	VECTOR_FOR_EACH (column, &writer->layout->columns)
+		if (histogram->options.is_hierarchy ? column->measure != NULL :
+						      histogram_shows(histogram, *column))
+			add_column(writer, *column);
+	if (!histogram->options.is_hierarchy)
+		return;
+	writer->measure_count = writer->columns.count;
+	for (size_t key = 0; key < writer->layout->keys.count; key++)
+		if (histogram_has_level(histogram, key))
+			add_column(writer, (struct column){ .key = key });
+}
+
+static void add_value(struct writer *writer, const struct histogram_entry *entry, size_t position,
+		      bool is_last)
+{
+	struct column column = writer->columns.items[position];
+	size_t width = writer->shapes.items[position].width;
+
+	if (!column.measure) {
+		table_add_cell(writer->out, &writer->layout->keys.items[column.key],
+			       &entry->cells[column.key], width, is_last, writer->style);
+		return;
+	}
+	size_t shown = histogram_text_add_measure(writer->out, writer->histogram, entry, column.measure,
+						  width / writer->histogram->events.count, writer->style);
+
+	if (!is_last && shown < width)
+		buffer_add_repeated(writer->out, ' ', width - shown);
+}
+
+static bool is_shown(const struct writer *writer, const struct histogram_entry *entry)
+{
+	return writer->rows_left &&
+	       histogram_percent(writer->histogram, entry) >= writer->options->percent_limit;
+}
+
+static struct error *end_row(struct writer *writer, const struct histogram_entry *entry)
+{
+	writer->rows_left--;
+	buffer_add_char(writer->out, '\n');
+	if (writer->graphs)
+		TRY(call_graph_print(writer->graphs, entry, writer->out, writer->sink));
+	return table_flush(writer->sink, writer->out, true);
+}
+
+static struct error *write_flat(struct writer *writer)
+{
+	if (!writer->style->is_quiet)
+		table_add_header(writer->out, &writer->shapes, writer->style);
+	VECTOR_FOR_EACH (entry, &writer->histogram->entries) {
+		if (!is_shown(writer, *entry))
+			continue;
+		for (size_t i = 0; i < writer->columns.count; i++) {
+			table_add_gap(writer->out, !i, writer->style);
+			add_value(writer, *entry, i, i + 1 == writer->columns.count);
+		}
+		TRY(end_row(writer, *entry));
+	}
+	return NULL;
+}
+
+/* Hierarchies */
+
+/* The room that the deepest level's indentation takes. */
+static size_t hierarchy_indent(const struct writer *writer)
+{
+	size_t levels = writer->columns.count - writer->measure_count;
+
+	return writer->style->separator ? 0 : LEVEL_INDENT * (levels - 1);
+}
+
+static void add_hierarchy_header(struct writer *writer)
+{
+	const char *separator = writer->style->separator;
+	const struct table_column *shapes = writer->shapes.items;
+	struct buffer *out = writer->out;
+	size_t keys_width = 0;
+
+	buffer_add_string(out, "# ");
+	buffer_add_repeated(out, ' ', hierarchy_indent(writer));
+	for (size_t i = 0; i < writer->measure_count; i++) {
+		buffer_add_padded(out, shapes[i].title, (int)shapes[i].width);
+		table_add_gap(out, false, writer->style);
+	}
+	for (size_t i = writer->measure_count, depth = 0; i < writer->columns.count; i++, depth++) {
+		buffer_printf(out, "%s%s", depth ? " / " : "",
+			      shapes[i].title + strspn(shapes[i].title, " "));
+		keys_width = MAXIMUM(keys_width, LEVEL_INDENT * depth + shapes[i].width);
+	}
+	buffer_add_string(out, "\n# ");
+	buffer_add_repeated(out, '.', hierarchy_indent(writer));
+	for (size_t i = 0; i < writer->measure_count; i++) {
+		buffer_add_repeated(out, '.', shapes[i].width);
+		buffer_add_string(out, separator ? separator : i + 1 < writer->measure_count ? ".." : "  ");
+	}
+	buffer_add_repeated(out, '.', keys_width);
+	buffer_add_string(out, "\n#\n");
+}
+
+static void add_hierarchy_row(struct writer *writer, const struct histogram_entry *entry, size_t depth)
+{
+	size_t position = writer->measure_count + depth, index = writer->columns.items[position].key;
+	struct sort_key key = writer->layout->keys.items[index];
+	struct cell cell = entry->cells[index];
+
+	buffer_add_repeated(writer->out, ' ', LEVEL_INDENT * depth);
+	for (size_t i = 0; i < writer->measure_count; i++) {
+		table_add_gap(writer->out, !i, writer->style);
+		add_value(writer, entry, i, false);
+	}
+	buffer_add_repeated(writer->out, ' ', hierarchy_indent(writer));
+	table_add_gap(writer->out, !writer->measure_count, writer->style);
+	key.flags &= ~(unsigned)KEY_ALIGNS_RIGHT;
+	cell.text += strspn(cell.text, " ");
+	table_add_cell(writer->out, &key, &cell, writer->shapes.items[position].width, true, writer->style);
+}
+
+static void add_empty_level(struct writer *writer, size_t depth)
+{
+	size_t indent = LEVEL_INDENT * depth + hierarchy_indent(writer) + 2;
+
+	for (size_t i = 0; i < writer->measure_count; i++)
+		indent += writer->shapes.items[i].width + 2;
+	buffer_add_repeated(writer->out, ' ', indent);
+	buffer_printf(writer->out, "no entry >= %.2f%%\n", writer->options->percent_limit);
+}
+
+static struct error *write_level(struct writer *writer, const struct entry_list *entries, size_t depth)
+{
+	bool is_empty = true;
+
+	VECTOR_FOR_EACH (entry, entries) {
+		if (!is_shown(writer, *entry))
+			continue;
+		is_empty = false;
+		add_hierarchy_row(writer, *entry, depth);
+		TRY(end_row(writer, *entry));
+		TRY(write_level(writer, &(*entry)->children, depth + 1));
+	}
+	if (is_empty && depth && entries->count && writer->rows_left)
+		add_empty_level(writer, depth);
+	return NULL;
+}
+
+static struct error *write_hierarchy(struct writer *writer)
+{
+	if (!writer->style->is_quiet)
+		add_hierarchy_header(writer);
+	return write_level(writer, &writer->histogram->entries, 0);
+}
+
+struct error *histogram_text_write(const struct histogram *histogram,
+				   const struct histogram_text_options *options, struct buffer *out,
+				   struct sink *sink)
+{
+	struct writer writer = {
+		.histogram = histogram,
+		.layout = histogram->options.layout,
+		.options = options,
+		.style = &options->style,
+		.rows_left = options->most_rows ? options->most_rows : SIZE_MAX,
+		.out = out,
+		.sink = sink,
+	};
+
+	if (histogram->options.keeps_stacks)
+		writer.graphs = call_graph_printer_create(histogram, &options->call_graph, &options->style,
+							  options->names_symbol_first);
+	choose_columns(&writer);
+	struct error *error =
+		histogram->options.is_hierarchy ? write_hierarchy(&writer) : write_flat(&writer);
+
+	call_graph_printer_destroy(writer.graphs);
+	VECTOR_DEINIT(&writer.columns);
+	VECTOR_DEINIT(&writer.shapes);
+	return error;
+}
