@@ -41,6 +41,13 @@ static void add_outcome(struct buffer *out, size_t start, uint64_t bits)
 		buffer_add_string(out, " miss");
 }
 
+void data_source_operation(struct buffer *out, uint64_t source)
+{
+	static const char *const names[] = { "N/A", "LOAD", "STORE", "PFETCH", "EXEC", "No" };
+
+	buffer_add_string(out, names[__builtin_ctzll(source | 1U << (COUNT_OF(names) - 1))]);
+}
+
 void data_source_level(struct buffer *out, uint64_t source)
 {
 	static const char *const levels[] = {

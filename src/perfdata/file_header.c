@@ -74,10 +74,10 @@ static struct error *identify(struct recording *recording, struct byte_source *s
 		return truncated_header(source, start.size);
 	uint64_t size = load_u64(start.data + 8);
 
+	recording->has_old_magic = !memcmp(start.data, OLD_FILE_MAGIC, 8);
 	/* The old magic is the same in both byte orders, but no header is that large. */
-	recording->is_foreign_order = memcmp(start.data, OLD_FILE_MAGIC, 8) != 0 ?
-					      load_u64(start.data) != FILE_MAGIC :
-					      size > UINT32_MAX;
+	recording->is_foreign_order =
+		!recording->has_old_magic ? load_u64(start.data) != FILE_MAGIC : size > UINT32_MAX;
 	recording->features.swap = recording->is_foreign_order;
 	recording->is_pipe_mode =
 		(recording->is_foreign_order ? __builtin_bswap64(size) : size) == PIPE_HEADER_SIZE;

@@ -13,7 +13,7 @@
 
 struct recording {
 	char *name; /* for messages */
-	bool is_pipe_mode;
+	bool is_pipe_mode, has_old_magic;
 	bool is_foreign_order; /* raw sample data and copied stacks stay in that order */
 	bool is_cut_short; /* a file that is truncated, or was never finished */
 	bool is_unfinished; /* the latter: the header does not say how much data there is */

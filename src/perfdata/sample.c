@@ -205,3 +205,16 @@ void sample_decode_trailer(const struct event *event, const struct record *recor
 	decode_fixed(event, record, &offsets,
 		     record->body + size - MINIMUM(size, (size_t)event->trailer_size), out);
 }
+
+const char *branch_type_name(const struct branch_entry *entry)
+{
+	static const char *const names[] = { "",	 "COND", "UNCOND",  "IND",    "CALL",
+					     "IND_CALL", "RET",	 "SYSCALL", "SYSRET", "COND_CALL",
+					     "COND_RET", "ERET", "IRQ",	    "SERROR", "NO_TX" };
+	static const char *const extended_names[16] = { "FAULT_ALGN", "FAULT_DATA", "FAULT_INST", "ARCH_1",
+							"ARCH_2",     "ARCH_3",	    "ARCH_4",	  "ARCH_5" };
+	const char *name = branch_type(entry) < COUNT_OF(names) ? names[branch_type(entry)] :
+								  extended_names[entry->flags >> 26 & 0xf];
+
+	return name ? name : "";
+}

@@ -21,6 +21,9 @@ static inline unsigned branch_type(const struct branch_entry *entry)
 	return entry->flags >> 20 & 0xf;
 }
 
+/* "COND", "CALL" and so on, or "" if the kind was not recorded. */
+const char *branch_type_name(const struct branch_entry *entry);
+
 struct registers {
 	uint64_t abi; /* PERF_SAMPLE_REGS_ABI_NONE: there are none */
 	uint64_t mask; /* `values` has one for each set bit */

@@ -1,0 +1,13 @@
+/* The binaries in which a sample fell. A zeroed set is empty. */
+#pragma once
+
+#include "base/hash_table.h"
+#include "replay/consumer.h"
+
+struct used_binaries {
+	struct hash_table by_number;
+};
+
+struct consumer used_binaries_consumer(struct used_binaries *used);
+bool used_binaries_contain(const struct used_binaries *used, const struct binary *binary);
+void used_binaries_deinit(struct used_binaries *used);

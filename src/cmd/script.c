@@ -1,0 +1,157 @@
+#include "cmd/support/reader.h"
+#include "output/header_text.h"
+#include "output/script/printer.h"
+
+struct script_settings {
+	struct reader_settings reader;
+	struct script_options text;
+	bool header, header_only, full_header, per_event_files;
+	bool tasks, mmaps, switches, namespaces, cgroups, losses, rounds, bpf, text_pokes;
+	bool is_already_so; /* for options that ask for what script does anyway */
+};
+
+static struct error *parse_fields(void *field, const char *value)
+{
+	return field_choice_parse(field, value);
+}
+
+static struct error *parse_itrace(UNUSED void *field, const char *value)
+{
+	return value && text_equal(value, OPTION_NEGATED) ?
+		       NULL :
+		       error_usage("brisk does not decode hardware traces; use perf for them");
+}
+
+#define NO_TRACES "brisk does not decode hardware traces"
+#define SETTINGS struct script_settings
+static const struct option options[] = {
+	OPTION_CALLBACK(
+		'F', "fields", SETTINGS, text.fields, "FIELDS",
+		"print these fields, or change the defaults with +FIELD and -FIELD; hw:, sw:, trace:, raw: or break: "
+		"before them limits that to one kind of event",
+		parse_fields),
+	OPTION_FLAG('G', "hide-call-graph", SETTINGS, text.hide_stacks,
+		    "print the sampled address only, not the stack"),
+	OPTION_LIST(0, "stop-bt", SETTINGS, text.stop_symbols, "NAMES", "end stacks at these functions"),
+	OPTION_FLAG(0, "ns", SETTINGS, text.nanoseconds, "print times with nine decimals"),
+	OPTION_FLAG(0, "reltime", SETTINGS, text.relative_time, "count times from the first line"),
+	OPTION_FLAG(0, "deltatime", SETTINGS, text.delta_time, "count each time from the line before"),
+	OPTION_FLAG('L', "Latency", SETTINGS, text.latency_format, "use the kernel tracer's narrow columns"),
+	OPTION_FLAG(0, "header", SETTINGS, header, "first describe the run and its machine"),
+	OPTION_FLAG(0, "header-only", SETTINGS, header_only, "only describe them"),
+	OPTION_FLAG('I', "show-info", SETTINGS, full_header, "add the machine's topology to the description"),
+	OPTION_FLAG(0, "show-task-events", SETTINGS, tasks, "also print forks, exits and changes of name"),
+	OPTION_FLAG(0, "show-mmap-events", SETTINGS, mmaps, "also print mappings"),
+	OPTION_FLAG(0, "show-switch-events", SETTINGS, switches, "also print context switches"),
+	OPTION_FLAG(0, "show-namespace-events", SETTINGS, namespaces, "also print namespaces"),
+	OPTION_FLAG(0, "show-cgroup-events", SETTINGS, cgroups, "also print cgroups"),
+	OPTION_FLAG(0, "show-lost-events", SETTINGS, losses, "also print where records were lost"),
+	OPTION_FLAG(0, "show-round-events", SETTINGS, rounds, "also print the ends of the recorder's rounds"),
+	OPTION_FLAG(0, "show-bpf-events", SETTINGS, bpf, "also print BPF programs and their symbols"),
+	OPTION_FLAG(0, "show-text-poke-events", SETTINGS, text_pokes,
+		    "also print changes to the kernel's code"),
+	OPTION_STRING(0, "switch-on", SETTINGS, text.switch_on, "EVENT",
+		      "print samples only after one of this event"),
+	OPTION_STRING(0, "switch-off", SETTINGS, text.switch_off, "EVENT",
+		      "stop printing after a sample of this event"),
+	OPTION_FLAG(0, "show-on-off-events", SETTINGS, text.show_switching,
+		    "print those two events' samples too"),
+	OPTION_FLAG(0, "per-event-dump", SETTINGS, per_event_files,
+		    "write each event's samples to FILE.EVENT.dump"),
+	OPTION_FLAG(0, "stdio", SETTINGS, is_already_so, "print plain text, which script always does"),
+	OPTION_CALLBACK(0, "itrace", SETTINGS, is_already_so, "[OPTIONS]", NULL, parse_itrace,
+			.negatable = true),
+	OPTION_REFUSED(0, "call-trace", NO_TRACES),
+	OPTION_REFUSED(0, "call-ret-trace", NO_TRACES),
+	OPTION_REFUSED(0, "insn-trace", NO_TRACES),
+	OPTION_REFUSED(0, "graph-function", NO_TRACES),
+	OPTION_REFUSED(0, "xed", NO_TRACES),
+	OPTION_REFUSED(0, "guest-code", NO_TRACES),
+	OPTION_REFUSED(0, "stitch-lbr", "it guesses at frames that were not recorded"),
+	OPTION_REFUSED('d', "debug-mode", "'brisk doctor -i FILE' checks a recording"),
+	OPTION_REFUSED('D', "dump-raw-trace", "use 'brisk report -D'"),
+	OPTION_REFUSED(0, "dump-unsorted-raw-trace", "use 'brisk report -D'"),
+	OPTION_REFUSED('v', "verbose", "'brisk doctor -i FILE' says why names are missing"),
+	OPTION_END,
+};
+
+static const struct option_group groups[] = { { .options = options },
+					      READER_GROUPS(SETTINGS, reader),
+					      { 0 } };
+
+static void set_defaults(void *settings, UNUSED const struct config *config)
+{
+	reader_settings_init(&((struct script_settings *)settings)->reader);
+}
+
+static void deinit(void *settings)
+{
+	reader_settings_deinit(&((struct script_settings *)settings)->reader);
+}
+
+static void choose_records(struct script_settings *settings)
+{
+	bool *shown = settings->text.shown_records;
+
+	shown[PERF_RECORD_COMM] = shown[PERF_RECORD_FORK] = shown[PERF_RECORD_EXIT] = settings->tasks;
+	shown[PERF_RECORD_MMAP] = shown[PERF_RECORD_MMAP2] = settings->mmaps;
+	shown[PERF_RECORD_SWITCH] = shown[PERF_RECORD_SWITCH_CPU_WIDE] = settings->switches;
+	shown[PERF_RECORD_NAMESPACES] = settings->namespaces;
+	shown[PERF_RECORD_CGROUP] = settings->cgroups;
+	shown[PERF_RECORD_LOST] = settings->losses;
+	shown[RECORD_FINISHED_ROUND] = settings->rounds;
+	shown[PERF_RECORD_KSYMBOL] = settings->bpf || settings->text_pokes;
+	shown[PERF_RECORD_BPF_EVENT] = settings->bpf;
+	shown[PERF_RECORD_TEXT_POKE] = settings->text_pokes;
+}
+
+static struct error *print_header(const struct script_settings *settings, struct reader *reader)
+{
+	AUTO_BUFFER text = { 0 };
+
+	if (!settings->header && !settings->header_only)
+		return NULL;
+	header_text_print(reader->recording, settings->full_header, &text);
+	return sink_flush(invocation_output(reader->invocation), &text);
+}
+
+static struct error *print_text(struct script_settings *settings, struct reader *reader)
+{
+	CLEANUP(script_printer_destroy) struct script_printer *printer = NULL;
+
+	choose_records(settings);
+	if (settings->per_event_files)
+		settings->text.file_prefix = reader_input_path(&settings->reader);
+	TRY(script_printer_create(&settings->text, reader->recording, &settings->reader.filter, &printer));
+	TRY(print_header(settings, reader));
+	struct consumer consumer = script_printer_consumer(printer, invocation_output(reader->invocation));
+	struct error *error = reader_run(reader, &consumer);
+
+	return error_first(error, script_printer_finish(printer, reader->invocation->notes));
+}
+
+static struct error *run(void *argument, struct invocation *invocation)
+{
+	struct script_settings *settings = argument;
+	AUTO_READER reader = { 0 };
+
+	if (settings->text.relative_time && settings->text.delta_time)
+		return error_usage("choose one of --reltime and --deltatime");
+	TRY(reader_open(&reader, &settings->reader, invocation));
+	return settings->header_only ? print_header(settings, &reader) : print_text(settings, &reader);
+}
+
+static const struct command script = {
+	.name = "script",
+	.summary = "print a recording's samples",
+	.description =
+		"Fields: comm, pid, tid, cpu, misc, tod, time, period, event, trace, addr, data_src, weight, ins_lat,\n"
+		"ip, sym, symoff, dso, iregs, uregs, brstack, brstacksym, brstackoff, bpf-output, phys_addr,\n"
+		"data_page_size, code_page_size.",
+	.groups = groups,
+	.settings_size = sizeof(struct script_settings),
+	.set_defaults = set_defaults,
+	.run = run,
+	.deinit = deinit,
+};
+REGISTER_COMMAND(script);

@@ -1,0 +1,102 @@
+#include "output/script/frame_text.h"
+
+/* Events with different fields can share a frame, so its memo is a list. */
+struct frame_text {
+	struct frame_text *next;
+	uint64_t form;
+	uint32_t length;
+	bool ends_stack;
+	char text[];
+};
+
+#define FRAME_FIELDS (FIELD(SYMBOL) | FIELD(SYMBOL_OFFSET) | FIELD(BINARY))
+#define IN_STACK (UINT64_C(1) << FIELD_COUNT)
+
+void frame_print_symbol(const struct frame *frame, bool with_offset, struct buffer *out)
+{
+	buffer_add_string(out, frame->name ? frame->name : "[unknown]");
+	if (!frame->symbol || !with_offset)
+		return;
+	buffer_add(out, "+0x", 3);
+	buffer_add_hex(out, frame->offset - frame->symbol->start, 0);
+}
+
+void frame_print_binary(const struct frame *frame, struct buffer *out)
+{
+	buffer_add_char(out, '(');
+	buffer_add_string(out, frame->binary ? binary_name(frame->binary) : "[unknown]");
+	buffer_add_char(out, ')');
+}
+
+/* In a stack perf gives the offset in the binary, except in the kernel and its modules. */
+static uint64_t shown_address(const struct frame *frame, uint64_t form)
+{
+	return form & IN_STACK ? frame->offset : frame->address;
+}
+
+static void format_frame(const struct frame *frame, uint64_t form, struct buffer *out)
+{
+	buffer_add_char(out, form & IN_STACK ? '\t' : ' ');
+	buffer_add_hex(out, shown_address(frame, form), 16);
+	if (form & FIELD(SYMBOL)) {
+		buffer_add_char(out, ' ');
+		frame_print_symbol(frame, form & FIELD(SYMBOL_OFFSET), out);
+	}
+	if (form & FIELD(BINARY) && !frame->is_inlined) {
+		buffer_add_char(out, ' ');
+		frame_print_binary(frame, out);
+	}
+	if (frame->is_inlined)
+		buffer_add_string(out, " (inlined)");
+	if (form & IN_STACK)
+		buffer_add_char(out, '\n');
+}
+
+static __attribute__((noinline)) struct frame_text *remember_text(const struct script_style *style,
+								  const struct item *item,
+								  struct frame *frame, uint64_t form,
+								  struct buffer *scratch)
+{
+	size_t start = scratch->size;
+
+	format_frame(frame, form, scratch);
+	struct frame_text *text = arena_allocate(item->cache_arena, sizeof(*text) + scratch->size - start);
+
+	text->next = frame->memo;
+	text->form = form;
+	text->length = (uint32_t)(scratch->size - start);
+	text->ends_stack = frame->name && string_list_contains(&style->options->stop_symbols, frame->name);
+	memcpy(text->text, scratch->data + start, text->length);
+	scratch->size = start;
+	frame->memo = text;
+	return text;
+}
+
+/* Returns false if the stack is to end here. */
+static inline bool add_frame(const struct script_style *style, const struct item *item, struct frame *frame,
+			     uint64_t form, struct buffer *out)
+{
+	struct frame_text *text = frame->memo;
+
+	while (text && text->form != form)
+		text = text->next;
+	if (UNLIKELY(!text))
+		text = remember_text(style, item, frame, form, out);
+	buffer_add(out, text->text, text->length);
+	return !text->ends_stack;
+}
+
+void frames_print(const struct script_style *style, const struct item *item, struct buffer *out)
+{
+	const struct event_style *own = style_of(style, item);
+	uint64_t form = own->fields & FRAME_FIELDS;
+
+	if (!own->prints_stack) {
+		add_frame(style, item, item->location, form, out);
+		return;
+	}
+	buffer_add_char(out, '\n');
+	for (size_t i = 0; i < item->stack->count; i++)
+		if (!add_frame(style, item, item->stack->frames[i], form | IN_STACK, out))
+			break;
+}

@@ -1,0 +1,292 @@
+/*
+ * Usually workers write whole lines. Where a line depends on earlier ones (relative times, switching
+ * on and off, a growing column) or goes to its event's own file, workers still write all but the
+ * line's start, behind a `struct piece`, and the commit stage assembles the lines.
+ */
+
+#include "output/script/printer.h"
+
+#include <inttypes.h>
+
+#include "output/record_text.h"
+#include "output/script/line_start.h"
+#include "output/script/sample_text.h"
+
+struct piece {
+	size_t length; /* of the text that follows */
+	struct growing_column column; /* its end counts from the text's start */
+};
+
+struct destination {
+	struct sink file;
+	struct buffer text;
+	uint64_t samples;
+};
+
+struct script_printer {
+	struct script_style style;
+	const struct filter *filter;
+	struct sink *output;
+	const struct event *switch_on, *switch_off;
+
+	/* The state of the commit stage. */
+	struct line_start_cache cache;
+	size_t piece_position, column_width;
+	uint64_t reference_time;
+	bool is_switched_off;
+	struct buffer assembled;
+	struct destination *files; /* by event, or NULL */
+};
+
+struct printer_worker {
+	const struct script_printer *printer;
+	struct line_start_cache cache;
+};
+
+static struct error *find_event(const struct recording *recording, const char *option, const char *name,
+				const struct event **out)
+{
+	AUTO_STRING_LIST names = { 0 };
+
+	if (!name)
+		return NULL;
+	VECTOR_FOR_EACH (event, &recording->events) {
+		*out = *event;
+		if (text_equal((*event)->name, name))
+			return NULL;
+		string_list_add(&names, (*event)->name);
+	}
+	return error_suggest(error_create("%s: %s has no event %s, as 'brisk evlist' shows", option,
+					  recording->name, name),
+			     name, &names);
+}
+
+static struct error *open_files(struct script_printer *printer, const char *prefix,
+				const struct recording *recording)
+{
+	printer->files = NEW_ARRAY(struct destination, recording->events.count);
+	VECTOR_FOR_EACH (event, &recording->events) {
+		AUTO_FREE char *path = format_string("%s.%s.dump", prefix, (*event)->name);
+
+		/* The name comes from the recording, and must not choose a folder. */
+		for (char *slash = path + strlen(prefix); (slash = strchr(slash, '/'));)
+			*slash = '_';
+		for (unsigned earlier = 0; earlier < (*event)->index; earlier++) {
+			if (text_equal(printer->files[earlier].file.name, path)) {
+				AUTO_FREE char *used = TAKE(path);
+
+				path = format_string("%s.%u", used, (*event)->index);
+			}
+		}
+		TRY(sink_open(&printer->files[(*event)->index].file, path, 0666));
+	}
+	return NULL;
+}
+
+struct error *script_printer_create(const struct script_options *options, const struct recording *recording,
+				    const struct filter *filter, struct script_printer **out)
+{
+	struct script_printer *printer = *out = NEW(struct script_printer);
+
+	printer->filter = filter;
+	TRY(script_style_init(&printer->style, options, recording));
+	TRY(find_event(recording, "--switch-on", options->switch_on, &printer->switch_on));
+	TRY(find_event(recording, "--switch-off", options->switch_off, &printer->switch_off));
+	printer->is_switched_off = printer->switch_on;
+	return options->file_prefix ? open_files(printer, options->file_prefix, recording) : NULL;
+}
+
+void script_printer_destroy(struct script_printer **variable)
+{
+	struct script_printer *printer = TAKE(*variable);
+
+	if (!printer)
+		return;
+	for (size_t i = 0; printer->files && i < printer->style.recording->events.count; i++) {
+		sink_deinit(&printer->files[i].file);
+		buffer_deinit(&printer->files[i].text);
+	}
+	free(printer->files);
+	buffer_deinit(&printer->assembled);
+	script_style_deinit(&printer->style);
+	free(printer);
+}
+
+static void *create_worker(void *context)
+{
+	struct printer_worker *worker = NEW(struct printer_worker);
+
+	worker->printer = context;
+	return worker;
+}
+
+static void finish_worker(UNUSED void *context, void *worker)
+{
+	free(worker);
+}
+
+/* Without ids at the end of such records, perf shows the thread that the record is about. */
+static bool prepare_other_record(const struct script_printer *printer, struct item *item)
+{
+	struct task_record task;
+
+	if (!item->event)
+		return true;
+	if (!item->event->attribute.sample_id_all) {
+		bool has_time =
+			item->record->type == PERF_RECORD_FORK || item->record->type == PERF_RECORD_EXIT;
+
+		item->sample.cpu = 0;
+		item->sample.time =
+			has_time && !error_discard(task_record_decode(item->record, &task)) ? task.time : 0;
+		item->sample.pid = item->thread->pid;
+		item->sample.tid = item->thread->tid;
+	}
+	return !printer->filter->cpus.count ||
+	       number_ranges_contain(&printer->filter->cpus, item->sample.cpu);
+}
+
+static inline bool is_printed(const struct script_printer *printer, struct item *item)
+{
+	return LIKELY(item_is_sample(item)) ? style_of(&printer->style, item)->fields :
+					      prepare_other_record(printer, item);
+}
+
+static inline void print_rest(const struct script_printer *printer, const struct item *item,
+			      struct buffer *out, struct growing_column *column)
+{
+	if (LIKELY(item_is_sample(item)))
+		sample_text_print(&printer->style, item, out, column);
+	else
+		record_text_print(item->record, out);
+}
+
+static struct error *print_line(void *state, struct item *item, struct buffer *out)
+{
+	struct printer_worker *worker = state;
+	struct growing_column unused;
+
+	if (!is_printed(worker->printer, item))
+		return NULL;
+	if (item->event)
+		line_start_print(&worker->printer->style, &worker->cache, item, item->sample.time, out);
+	print_rest(worker->printer, item, out, &unused);
+	return NULL;
+}
+
+static struct error *write_lines(void *context, struct buffer *output)
+{
+	return sink_flush(((struct script_printer *)context)->output, output);
+}
+
+static struct error *print_piece(void *state, struct item *item, struct buffer *out)
+{
+	const struct printer_worker *worker = state;
+	struct piece piece = { 0 };
+
+	buffer_add(out, &piece, sizeof(piece));
+	size_t start = out->size;
+
+	piece.column.end = start;
+	if (is_printed(worker->printer, item))
+		print_rest(worker->printer, item, out, &piece.column);
+	piece.length = out->size - start;
+	piece.column.end -= start;
+	memcpy(out->data + start - sizeof(piece), &piece, sizeof(piece));
+	return NULL;
+}
+
+static bool passes_switch(struct script_printer *printer, const struct event *event)
+{
+	if (event != (printer->is_switched_off ? printer->switch_on : printer->switch_off))
+		return !printer->is_switched_off;
+	printer->is_switched_off = !printer->is_switched_off;
+	return printer->style.options->show_switching;
+}
+
+static uint64_t shown_time(struct script_printer *printer, uint64_t time)
+{
+	const struct script_options *options = printer->style.options;
+	uint64_t reference = printer->reference_time ? printer->reference_time : time;
+
+	if (!options->relative_time && !options->delta_time)
+		return time;
+	printer->reference_time = options->delta_time ? time : reference;
+	return time - reference;
+}
+
+static struct error *assemble_line(void *context, struct item *item, struct buffer *pieces)
+{
+	struct script_printer *printer = context;
+	struct destination *file =
+		printer->files && item_is_sample(item) ? &printer->files[item->event->index] : NULL;
+	struct buffer *out = file ? &file->text : &printer->assembled;
+	const char *text = pieces->data + printer->piece_position + sizeof(struct piece);
+	struct piece piece;
+
+	memcpy(&piece, text - sizeof(piece), sizeof(piece));
+	printer->piece_position += sizeof(piece) + piece.length;
+	if ((item_is_sample(item) && !passes_switch(printer, item->event)) || !piece.length)
+		return NULL;
+	if (item->event)
+		line_start_print(&printer->style, &printer->cache, item,
+				 shown_time(printer, item->sample.time), out);
+	printer->column_width = MAXIMUM(printer->column_width, piece.column.width);
+	buffer_add(out, text, piece.column.end);
+	if (piece.column.width)
+		buffer_add_repeated(out, ' ', printer->column_width - piece.column.width);
+	buffer_add(out, text + piece.column.end, piece.length - piece.column.end);
+	if (!file)
+		return NULL;
+	file->samples++;
+	return sink_flush_if_full(&file->file, out);
+}
+
+static struct error *write_assembled(void *context, UNUSED struct buffer *pieces)
+{
+	struct script_printer *printer = context;
+
+	printer->piece_position = 0;
+	return sink_flush(printer->output, &printer->assembled);
+}
+
+static bool needs_assembly(const struct script_printer *printer)
+{
+	const struct script_style *style = &printer->style;
+
+	for (size_t i = 0; i < style->recording->events.count; i++)
+		if (style->events[i].fields & FIELD(DATA_SOURCE))
+			return true;
+	return style->options->relative_time || style->options->delta_time || printer->switch_on ||
+	       printer->switch_off || printer->files;
+}
+
+struct consumer script_printer_consumer(struct script_printer *printer, struct sink *output)
+{
+	bool assembles = needs_assembly(printer);
+	struct consumer consumer = {
+		.context = printer,
+		.needs = script_style_needs(&printer->style),
+		.worker_create = create_worker,
+		.work = assembles ? print_piece : print_line,
+		.commit = assembles ? assemble_line : NULL,
+		.commit_output = assembles ? write_assembled : write_lines,
+		.worker_finish = finish_worker,
+	};
+
+	printer->output = output;
+	memcpy(consumer.record_types, printer->style.options->shown_records, sizeof(consumer.record_types));
+	return consumer;
+}
+
+struct error *script_printer_finish(struct script_printer *printer, struct notes *notes)
+{
+	for (size_t i = 0; printer->files && i < printer->style.recording->events.count; i++) {
+		struct destination *file = &printer->files[i];
+
+		TRY(sink_flush(&file->file, &file->text));
+		TRY(sink_finish(&file->file));
+		notes_add(notes, "wrote %s (%" PRIu64 " samples)", file->file.name, file->samples);
+	}
+	return NULL;
+}

@@ -1,0 +1,14 @@
+/* A sample's line after its start. */
+#pragma once
+
+#include "output/script/style.h"
+
+/* The data source's column is as wide as the widest so far, which only an ordered pass can know. */
+struct growing_column {
+	size_t end; /* in the buffer */
+	size_t width; /* 0 if there is no such column */
+};
+
+/* For `work` only. */
+void sample_text_print(const struct script_style *style, const struct item *item, struct buffer *out,
+		       struct growing_column *column);

@@ -1,0 +1,46 @@
+#include "output/script/style.h"
+
+struct error *script_style_init(struct script_style *style, const struct script_options *options,
+				const struct recording *recording)
+{
+	AUTO_FREE uint64_t *fields = NEW_ARRAY(uint64_t, recording->events.count);
+	size_t width = 0;
+
+	*style = (struct script_style){ options, recording, recording_machine(recording),
+					NEW_ARRAY(struct event_style, recording->events.count) };
+	TRY(field_choice_apply(&options->fields, recording, !options->hide_stacks, fields));
+	VECTOR_FOR_EACH (event, &recording->events)
+		width = MAXIMUM(width, strnlen((*event)->name, RECORD_MOST_BYTES / 64));
+	VECTOR_FOR_EACH (event, &recording->events) {
+		struct event_style *own = &style->events[(*event)->index];
+
+		own->fields = fields[(*event)->index];
+		own->prints_stack =
+			own->fields & FIELD(IP) && event_has_stacks(*event) && !options->hide_stacks;
+		own->label = format_string("%*s: ", (int)width, (*event)->name);
+		own->label_length = strlen(own->label);
+	}
+	return NULL;
+}
+
+void script_style_deinit(struct script_style *style)
+{
+	for (size_t i = 0; style->events && i < style->recording->events.count; i++)
+		free(style->events[i].label);
+	free(TAKE(style->events));
+}
+
+unsigned script_style_needs(const struct script_style *style)
+{
+	unsigned needs = style->options->stop_symbols.count ? NEED_SYMBOLS : 0;
+
+	for (size_t i = 0; i < style->recording->events.count; i++) {
+		const struct event_style *own = &style->events[i];
+
+		if (own->fields & FIELD(IP))
+			needs |= own->prints_stack ? NEED_STACK : NEED_LOCATION;
+		if (own->fields & (FIELD(SYMBOL) | FIELD(BRANCH_SYMBOLS)))
+			needs |= NEED_SYMBOLS;
+	}
+	return needs;
+}
