@@ -1,12 +1,14 @@
 #include "replay/machine.h"
 
 #include <stdio.h>
+#include <sys/mman.h>
 
 static void process_release(struct process *process)
 {
 	if (!process || --process->references)
 		return;
 	address_space_release(process->space);
+	address_space_release(process->jit);
 	free(process);
 }
 
@@ -15,6 +17,7 @@ static void view_destroy(void *object)
 	struct thread_view *view = object;
 
 	address_space_release(view->user);
+	address_space_release(view->jit);
 	address_space_release(view->kernel);
 	free(view);
 }
@@ -133,6 +136,7 @@ const struct thread_view *machine_renew_view(struct machine *machine, struct thr
 		.process_comm = process->comm,
 		.user = address_space_retain(process->space),
 		.kernel = address_space_retain(machine->kernel),
+		.jit = address_space_retain(process->jit),
 		.spaces_id = process->spaces_id,
 	};
 
@@ -142,20 +146,30 @@ const struct thread_view *machine_renew_view(struct machine *machine, struct thr
 	return thread->view;
 }
 
-/* An exec keeps the old mappings: the kernel's side of it is sampled with the old user stack. */
-void machine_rename(struct machine *machine, const struct comm_record *record)
-{
-	struct thread *thread = machine_thread(machine, record->pid, record->tid);
-
-	thread->is_named = true;
-	set_name(machine, thread, string_pool_add_string(&machine->names, record->comm));
-}
-
 static void set_space(struct machine *machine, struct process *process, struct address_space *space)
 {
 	process->space = space;
 	process->version = ++machine->next_id;
 	process->spaces_id = 0;
+}
+
+static void unmap_jit(struct machine *machine, struct process *process, uint64_t start, uint64_t end)
+{
+	if (!process->jit)
+		return;
+	process->jit = address_space_unmap(process->jit, start, end, &machine->next_id);
+	set_space(machine, process, process->space);
+}
+
+/* An exec keeps the old mappings: the kernel's side of it is sampled with the old user stack. */
+void machine_rename(struct machine *machine, const struct comm_record *record)
+{
+	struct thread *thread = machine_thread(machine, record->pid, record->tid);
+
+	if (record->is_exec)
+		unmap_jit(machine, thread->process, 0, UINT64_MAX);
+	thread->is_named = true;
+	set_name(machine, thread, string_pool_add_string(&machine->names, record->comm));
 }
 
 void machine_fork(struct machine *machine, const struct task_record *record, bool copies_space)
@@ -166,6 +180,7 @@ void machine_fork(struct machine *machine, const struct task_record *record, boo
 	const struct thread *parent = machine_thread(machine, record->parent_pid, record->parent_tid);
 	const char *comm = parent->is_named ? parent->comm : NULL;
 	struct address_space *space = address_space_retain(parent->process->space);
+	struct address_space *jit = address_space_retain(parent->process->jit);
 
 	forget(machine, record->tid);
 	struct thread *thread = add_thread(machine, record->pid, record->tid);
@@ -173,10 +188,13 @@ void machine_fork(struct machine *machine, const struct task_record *record, boo
 	thread->is_named = comm;
 	if (comm)
 		set_name(machine, thread, comm);
-	if (copies_space && record->pid != record->parent_pid && !thread->process->space)
-		set_space(machine, thread->process, space);
-	else
-		address_space_release(space);
+	if (copies_space && record->pid != record->parent_pid && !thread->process->space &&
+	    !thread->process->jit) {
+		thread->process->jit = TAKE(jit);
+		set_space(machine, thread->process, TAKE(space));
+	}
+	address_space_release(space);
+	address_space_release(jit);
 }
 
 void machine_exit(struct machine *machine, const struct task_record *record)
@@ -200,7 +218,28 @@ void machine_exit(struct machine *machine, const struct task_record *record)
 
 void machine_map(struct machine *machine, struct process *process, struct mapping mapping)
 {
+	/* Some runtimes keep their code in a memory file. Any other file shows that the code is gone. */
+	if (UNLIKELY(process->jit) && binary_kind(mapping.binary) == BINARY_FILE &&
+	    !text_ends_with(binary_name(mapping.binary), " (deleted)"))
+		unmap_jit(machine, process, mapping.start, mapping.end);
 	set_space(machine, process, address_space_map(process->space, mapping, &machine->next_id));
+}
+
+void machine_change_jit(struct machine *machine, const struct jit_change *change)
+{
+	struct process *process = machine_thread(machine, change->pid, change->pid)->process;
+	struct mapping mapping = {
+		.start = change->address,
+		.end = change->address + change->code->size,
+		.page_offset = change->code->offset,
+		.binary = change->binary,
+		.protection = PROT_READ | PROT_EXEC,
+	};
+
+	if (change->old_address)
+		unmap_jit(machine, process, change->old_address, change->old_address + change->code->size);
+	process->jit = address_space_map(process->jit, mapping, &machine->next_id);
+	set_space(machine, process, process->space);
 }
 
 void machine_map_kernel(struct machine *machine, struct mapping mapping)

@@ -4,14 +4,15 @@
 #include "base/string_pool.h"
 #include "perfdata/recording.h"
 #include "replay/graveyard.h"
+#include "replay/jit_timeline.h"
 #include "replay/thread_view.h"
 #include "symbols/binary_store.h"
 
 struct process {
 	unsigned references; /* from its threads */
-	struct address_space *space;
+	struct address_space *space, *jit;
 	const char *comm; /* of its main thread */
-	uint64_t version; /* drawn anew when either of those changes */
+	uint64_t version; /* drawn anew when any of those changes */
 	uint64_t spaces_id, kernel_version; /* the id holds for this version of the kernel's space */
 };
 
@@ -72,5 +73,6 @@ void machine_fork(struct machine *machine, const struct task_record *record, boo
 void machine_exit(struct machine *machine, const struct task_record *record);
 
 void machine_map(struct machine *machine, struct process *process, struct mapping mapping);
+void machine_change_jit(struct machine *machine, const struct jit_change *change);
 void machine_map_kernel(struct machine *machine, struct mapping mapping);
 void machine_unmap_kernel(struct machine *machine, uint64_t start, uint64_t end);

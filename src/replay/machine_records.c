@@ -68,6 +68,7 @@ static void map_user(struct machine *machine, const struct mmap_record *mmap)
 		snprintf(jit_map, sizeof(jit_map), "/tmp/perf-%d.map", mmap->pid);
 		identity.kind = BINARY_JIT_MAP;
 		identity.path = jit_map;
+		identity.supplier = &jit_map_supplier;
 	}
 	machine_map(machine, thread->process, mapping_of(machine, mmap, &identity));
 }

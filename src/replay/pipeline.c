@@ -162,7 +162,7 @@ static void run_thread(void *context, unsigned number)
 }
 
 struct error *pipeline_run(struct sequencer *sequencer, const struct consumer *consumer,
-			   const struct replay_options *options)
+			   const struct replay_options *options, struct quality *quality)
 {
 	size_t capacity = (size_t)options->jobs * BATCHES_PER_WORKER;
 	AUTO_FREE struct worker **workers = NEW_ARRAY(struct worker *, options->jobs);
@@ -179,7 +179,7 @@ struct error *pipeline_run(struct sequencer *sequencer, const struct consumer *c
 	};
 
 	for (unsigned i = 0; i < options->jobs; i++)
-		workers[i] = worker_create(consumer, options);
+		workers[i] = worker_create(consumer, options, quality);
 	parallel_run(options->jobs, run_thread, &pipeline);
 	for (unsigned i = 0; i < options->jobs; i++)
 		worker_destroy(workers[i]);

@@ -4,4 +4,4 @@
 #include "replay/sequencer.h"
 
 MUST_USE struct error *pipeline_run(struct sequencer *sequencer, const struct consumer *consumer,
-				    const struct replay_options *options);
+				    const struct replay_options *options, struct quality *quality);

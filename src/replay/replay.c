@@ -11,23 +11,32 @@ struct replay {
 	struct binary_store *binaries;
 	struct sequencer *sequencer; /* kept after the run for the threads' names */
 	struct replay_totals totals;
+	struct unwind_tables *tables;
+	struct quality quality;
 };
 
-struct replay *replay_create(struct recording *recording, const struct replay_options *options,
-			     struct notes *notes)
+struct recorded_system recorded_system_of(const struct recording *recording)
 {
-	struct replay *replay = NEW(struct replay);
-	struct recorded_system system = {
+	return (struct recorded_system){
 		.hostname = recording->features.hostname,
 		.os_release = recording->features.os_release,
 		.machine = recording_machine(recording),
 		.end_seconds = recording->modified_seconds,
 	};
+}
+
+struct replay *replay_create(struct recording *recording, const struct replay_options *options,
+			     struct notes *notes)
+{
+	struct replay *replay = NEW(struct replay);
+	struct recorded_system system = recorded_system_of(recording);
 
 	replay->recording = recording;
 	replay->options = *options;
 	replay->notes = notes;
 	replay->binaries = binary_store_create(&options->symbols, &system, notes);
+	replay->tables = unwind_tables_create();
+	quality_init(&replay->quality, recording, replay->tables);
 	return replay;
 }
 
@@ -35,6 +44,8 @@ void replay_destroy(struct replay *replay)
 {
 	if (!replay)
 		return;
+	quality_deinit(&replay->quality);
+	unwind_tables_destroy(replay->tables);
 	sequencer_destroy(replay->sequencer);
 	binary_store_destroy(replay->binaries);
 	free(replay);
@@ -44,8 +55,9 @@ struct error *replay_run(struct replay *replay, const struct consumer *consumer)
 {
 	replay->sequencer = sequencer_create(replay->recording, replay->binaries, consumer->record_types,
 					     &replay->totals);
-	struct error *error = pipeline_run(replay->sequencer, consumer, &replay->options);
+	struct error *error = pipeline_run(replay->sequencer, consumer, &replay->options, &replay->quality);
 
+	quality_finish(&replay->quality);
 	if (replay->totals.unknown_id_samples)
 		notes_add(replay->notes,
 			  "%s: %" PRIu64
@@ -62,4 +74,14 @@ const struct replay_totals *replay_totals(const struct replay *replay)
 struct binary_store *replay_binaries(const struct replay *replay)
 {
 	return replay->binaries;
+}
+
+const struct quality *replay_quality(const struct replay *replay)
+{
+	return &replay->quality;
+}
+
+struct unwind_tables *replay_unwind_tables(const struct replay *replay)
+{
+	return replay->tables;
 }

@@ -2,10 +2,11 @@
 #pragma once
 
 #include "replay/filter.h"
+#include "replay/quality.h"
 #include "symbols/binary_store.h"
 
 enum inline_mode {
-	INLINE_DEFAULT, /* on unwound stacks only */
+	INLINE_DEFAULT, /* on unwound stacks, and in JIT code */
 	INLINE_ALWAYS,
 	INLINE_NEVER,
 };
@@ -43,4 +44,8 @@ void replay_destroy(struct replay *replay);
 MUST_USE struct error *replay_run(struct replay *replay, const struct consumer *consumer);
 
 const struct replay_totals *replay_totals(const struct replay *replay);
+const struct quality *replay_quality(const struct replay *replay);
 struct binary_store *replay_binaries(const struct replay *replay);
+struct unwind_tables *replay_unwind_tables(const struct replay *replay);
+
+struct recorded_system recorded_system_of(const struct recording *recording);

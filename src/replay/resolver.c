@@ -2,7 +2,9 @@
 
 #include <stdatomic.h>
 
+#include "replay/chain_builder.h"
 #include "replay/replay.h"
+#include "symbols/source.h"
 
 enum { RECENT_FRAMES = 4096 };
 
@@ -15,6 +17,13 @@ struct cached_frame {
 	struct frame frame;
 	uint64_t mapping_id; /* `frame.mapping` may be gone, so it cannot be asked */
 	struct stack *alone; /* the stack of this frame only, or NULL */
+	/* With what was inlined there, as an exact address and as a return address; NULL until asked. */
+	struct stack *expansions[2];
+};
+
+struct tallied_stack {
+	struct stack_tally tally;
+	struct stack stack;
 };
 
 struct cached_stack {
@@ -42,17 +51,21 @@ struct resolver {
 	struct frame_store *store;
 	struct hash_table frames; /* by mapping, so they outlast other changes to an address space */
 	struct hash_table stacks;
+	struct stack_tally *tallies; /* of every stack in the store */
+	struct chain_builder builder;
 	VECTOR(struct frame *) scratch;
 	struct recent_frame recent[RECENT_FRAMES]; /* spares the search for the mapping */
 };
 
-struct resolver *resolver_create(const struct stack_options *options, bool finds_symbols, size_t budget)
+struct resolver *resolver_create(const struct stack_options *options, bool finds_symbols, size_t budget,
+				 struct quality *quality)
 {
 	struct resolver *resolver = NEW(struct resolver);
 
 	resolver->options = *options;
 	resolver->finds_symbols = finds_symbols;
 	resolver->budget = budget;
+	resolver->builder = (struct chain_builder){ .quality = quality, .most_frames = options->most_frames };
 	return resolver;
 }
 
@@ -71,6 +84,7 @@ struct arena *frame_store_arena(struct frame_store *store)
 
 static void forget_all(struct resolver *resolver)
 {
+	quality_add_tallies(resolver->builder.quality, TAKE(resolver->tallies), resolver->finds_symbols);
 	frame_store_release(TAKE(resolver->store));
 	hash_table_deinit(&resolver->frames);
 	hash_table_deinit(&resolver->stacks);
@@ -80,6 +94,7 @@ static void forget_all(struct resolver *resolver)
 void resolver_destroy(struct resolver *resolver)
 {
 	forget_all(resolver);
+	chain_builder_deinit(&resolver->builder);
 	VECTOR_DEINIT(&resolver->scratch);
 	free(resolver);
 }
@@ -103,7 +118,7 @@ static const struct mapping *find_mapping(const struct thread_view *thread, uint
 					  uint8_t cpu_mode)
 {
 	if (cpu_mode == PERF_RECORD_MISC_USER)
-		return address_space_find(thread->user, address);
+		return thread_view_find_user(thread, address);
 	return cpu_mode == PERF_RECORD_MISC_KERNEL ? address_space_find(thread->kernel, address) : NULL;
 }
 
@@ -117,11 +132,11 @@ static bool is_same_frame(const void *value, const void *wanted)
 
 static void locate(const struct resolver *resolver, struct frame *frame)
 {
-	frame->offset = frame->address;
+	frame->source_offset = frame->offset = frame->address;
 	if (!frame->mapping)
 		return;
 	frame->binary = frame->mapping->binary;
-	frame->offset = mapping_offset(frame->mapping, frame->address);
+	frame->source_offset = frame->offset = mapping_offset(frame->mapping, frame->address);
 	if (resolver->finds_symbols)
 		frame->symbol = binary_find_symbol(frame->binary, frame->offset);
 	if (frame->symbol)
@@ -164,21 +179,75 @@ struct frame *resolver_frame_in_any_mode(struct resolver *resolver, const struct
 					 uint64_t address)
 {
 	bool is_kernel =
-		!address_space_find(thread->user, address) && address_space_find(thread->kernel, address);
+		!thread_view_find_user(thread, address) && address_space_find(thread->kernel, address);
 
 	return resolver_frame(resolver, thread, address,
 			      is_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER);
 }
 
-static struct stack *make_stack(struct resolver *resolver, struct frame *const *frames, size_t count)
+static struct tallied_stack *make_stack(struct resolver *resolver, struct frame *const *frames, size_t count)
 {
-	struct stack *stack =
-		arena_allocate(&resolver->store->arena, sizeof(*stack) + count * sizeof(*frames));
+	struct tallied_stack *made =
+		arena_allocate(&resolver->store->arena, sizeof(*made) + count * sizeof(*frames));
 
-	stack->count = (uint32_t)count;
+	made->tally = (struct stack_tally){ .stack = &made->stack, .next = resolver->tallies };
+	resolver->tallies = &made->tally;
+	made->stack.count = (uint32_t)count;
 	for (size_t i = 0; i < count; i++)
-		stack->frames[i] = frames[i];
-	return stack;
+		made->stack.frames[i] = frames[i];
+	return made;
+}
+
+static struct stack *expand_inlines(struct resolver *resolver, struct frame *real, bool is_return_address)
+{
+	struct source_frame sources[SOURCE_MOST_FRAMES];
+	uint64_t offset = real->offset - is_return_address;
+	size_t count = binary_find_inlines(real->binary, offset, sources);
+	struct arena *arena = &resolver->store->arena;
+	struct stack *expansion = arena_allocate(arena, sizeof(*expansion) + (count + 1) * sizeof(real));
+
+	expansion->count = (uint32_t)MAXIMUM(count, 1);
+	expansion->frames[0] = real;
+	if (count <= !is_return_address)
+		return expansion;
+	for (size_t i = 0; i < count; i++) {
+		bool is_inlined = i + 1 < count;
+		/* Not a copy of `real`, whose memo another thread may be setting. */
+		struct frame frame = {
+			.address = real->address,
+			.offset = real->offset,
+			.mapping = real->mapping,
+			.binary = real->binary,
+			.symbol = real->symbol,
+			.name = is_inlined ? sources[i].function : real->name,
+			.cpu_mode = real->cpu_mode,
+			.is_inlined = is_inlined,
+			.inline_depth = (uint8_t)i,
+			.source_offset = offset,
+		};
+
+		expansion->frames[i] = arena_copy(arena, &frame, sizeof(frame));
+	}
+	return expansion;
+}
+
+static void push_frame(struct resolver *resolver, struct frame *frame, bool is_unwound,
+		       bool is_return_address)
+{
+	enum inline_mode mode = resolver->options.inlines;
+
+	if (mode == INLINE_NEVER || !frame->binary ||
+	    (mode == INLINE_DEFAULT && !is_unwound && binary_kind(frame->binary) != BINARY_JIT_DUMP)) {
+		VECTOR_PUSH(&resolver->scratch, frame);
+		return;
+	}
+	struct stack **expansion =
+		&CONTAINER_OF(frame, struct cached_frame, frame)->expansions[is_return_address];
+
+	if (!*expansion)
+		*expansion = expand_inlines(resolver, frame, is_return_address);
+	for (uint32_t i = 0; i < (*expansion)->count; i++)
+		VECTOR_PUSH(&resolver->scratch, (*expansion)->frames[i]);
 }
 
 /* Returns false for a marker that no kernel writes. */
@@ -208,18 +277,41 @@ static bool mode_of_marker(uint64_t marker, uint8_t *cpu_mode)
 static struct stack *resolve_chain(struct resolver *resolver, const struct thread_view *thread,
 				   const struct chain_key *key)
 {
+	struct stack_tally tally = { .origin = FROM_FRAME_POINTERS };
 	uint8_t cpu_mode = PERF_RECORD_MISC_USER;
+	uint32_t room = resolver->options.most_frames;
+	bool is_first = true; /* of its part of the chain */
 
 	resolver->scratch.count = 0;
-	for (size_t i = 0; i < key->count && resolver->scratch.count < resolver->options.most_frames; i++) {
+	for (size_t i = 0; i < key->count; i++) {
 		uint64_t address = key->chain[i];
+		bool is_marker = address >= (uint64_t)PERF_CONTEXT_MAX;
 
-		if (address < (uint64_t)PERF_CONTEXT_MAX)
-			VECTOR_PUSH(&resolver->scratch, resolver_frame(resolver, thread, address, cpu_mode));
-		else if (!mode_of_marker(address, &cpu_mode))
+		if (!is_marker && room) {
+			push_frame(resolver, resolver_frame(resolver, thread, address, cpu_mode),
+				   tally.origin == FROM_UNWINDING,
+				   tally.origin == FROM_FRAME_POINTERS && !is_first);
+			room--;
+		} else if (address == CONTEXT_BRANCHES) {
+			tally.origin = FROM_BRANCHES;
+			cpu_mode = PERF_RECORD_MISC_USER;
+		} else if (address - CONTEXT_UNWOUND(0) < STACK_END_COUNT) {
+			tally = (struct stack_tally){ .origin = FROM_UNWINDING,
+						      .end = address - CONTEXT_UNWOUND(0) };
+			cpu_mode = PERF_RECORD_MISC_USER;
+			room = resolver->options
+				       .most_frames; /* as in perf, the kernel's frames do not count */
+		} else if (is_marker && !mode_of_marker(address, &cpu_mode)) {
 			break;
+		}
+		is_first = is_marker;
 	}
-	return make_stack(resolver, resolver->scratch.items, resolver->scratch.count);
+	struct tallied_stack *made = make_stack(resolver, resolver->scratch.items, resolver->scratch.count);
+
+	/* Where --max-stack ended a chain, nothing can be told from its end. */
+	made->tally.origin = room || tally.origin == FROM_UNWINDING ? tally.origin : FROM_LOCATION;
+	made->tally.end = tally.end;
+	return &made->stack;
 }
 
 static bool is_same_stack(const void *value, const void *wanted)
@@ -250,16 +342,35 @@ struct stack *resolver_chain(struct resolver *resolver, const struct thread_view
 	return cached->stack;
 }
 
-struct stack *resolver_stack(struct resolver *resolver, const struct item *item)
+static struct stack *count_use(struct stack *stack)
 {
-	const struct sample *sample = &item->sample;
+	CONTAINER_OF(stack, struct tallied_stack, stack)->tally.uses++;
+	return stack;
+}
 
-	if (sample->callchain)
-		return resolver_chain(resolver, item->thread, sample->callchain, sample->callchain_count);
-	struct frame *frame = resolver_frame(resolver, item->thread, sample->ip, sample->cpu_mode);
+static struct stack *stack_of_location(struct resolver *resolver, struct frame *frame)
+{
 	struct cached_frame *cached = CONTAINER_OF(frame, struct cached_frame, frame);
 
 	if (!cached->alone)
-		cached->alone = make_stack(resolver, &frame, 1);
-	return cached->alone;
+		cached->alone = &make_stack(resolver, &frame, 1)->stack;
+	return count_use(cached->alone);
+}
+
+struct stack *resolver_stack(struct resolver *resolver, const struct item *item)
+{
+	const struct sample *sample = &item->sample;
+	struct chain chain = { sample->callchain, sample->callchain_count };
+
+	if (chain_needs_building(item->event))
+		chain = chain_builder_build(&resolver->builder, item);
+	if (chain.addresses)
+		return count_use(resolver_chain(resolver, item->thread, chain.addresses, chain.count));
+	return stack_of_location(resolver,
+				 resolver_frame(resolver, item->thread, sample->ip, sample->cpu_mode));
+}
+
+void resolver_count_location(struct resolver *resolver, struct frame *location)
+{
+	stack_of_location(resolver, location);
 }

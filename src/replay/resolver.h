@@ -13,12 +13,14 @@ struct frame *resolver_frame_in_any_mode(struct resolver *resolver, const struct
 
 /* The rest is for the pipeline. */
 
+struct quality;
 struct stack_options;
 
 /* Holds frames and stacks. Batches keep it alive after its resolver has moved on to a new one. */
 struct frame_store;
 
-struct resolver *resolver_create(const struct stack_options *options, bool finds_symbols, size_t budget);
+struct resolver *resolver_create(const struct stack_options *options, bool finds_symbols, size_t budget,
+				 struct quality *quality);
 void resolver_destroy(struct resolver *resolver);
 
 /* Starts over if the cache is full. Returns a reference to the store that the batch will use. */
@@ -30,5 +32,6 @@ struct arena *frame_store_arena(struct frame_store *store);
 struct stack *resolver_chain(struct resolver *resolver, const struct thread_view *thread,
 			     const unaligned_u64 *chain, size_t count);
 
-/* The sample's call stack, or its location alone if it has none. */
+/* The sample's call stack, or its location alone if it has none. Both count the sample for `quality`. */
 struct stack *resolver_stack(struct resolver *resolver, const struct item *item);
+void resolver_count_location(struct resolver *resolver, struct frame *location);

@@ -17,6 +17,7 @@ struct sequencer {
 	struct graveyard graveyard;
 	struct order *order;
 	struct machine machine;
+	struct jit_timeline jit;
 	bool defers_callchains;
 	struct deferred_samples deferred;
 	struct hash_table counter_values; /* the last value read of each counter */
@@ -34,6 +35,7 @@ struct sequencer *sequencer_create(struct recording *recording, struct binary_st
 	sequencer->totals = totals;
 	sequencer->order = order_create(recording, &sequencer->graveyard);
 	machine_init(&sequencer->machine, binaries, &sequencer->graveyard);
+	jit_timeline_init(&sequencer->jit, recording, binaries);
 	VECTOR_FOR_EACH (entry, &recording->features.build_ids)
 		machine_expect_build_id(&sequencer->machine, entry);
 	VECTOR_FOR_EACH (event, &recording->events)
@@ -46,6 +48,7 @@ void sequencer_destroy(struct sequencer *sequencer)
 	if (!sequencer)
 		return;
 	machine_deinit(&sequencer->machine);
+	jit_timeline_deinit(&sequencer->jit);
 	order_destroy(sequencer->order);
 	graveyard_deinit(&sequencer->graveyard);
 	deferred_samples_deinit(&sequencer->deferred);
@@ -99,6 +102,15 @@ static void add_group_members(struct sequencer *sequencer, struct entry entry, c
 	}
 }
 
+static inline void advance_jit(struct sequencer *sequencer, uint64_t time)
+{
+	struct jit_change change;
+
+	while (UNLIKELY(time >= sequencer->jit.next_time) &&
+	       jit_timeline_take(&sequencer->jit, time, &change))
+		machine_change_jit(&sequencer->machine, &change);
+}
+
 static inline void add_sample(struct sequencer *sequencer, uint64_t file_offset, const struct record *record,
 			      const struct event *event)
 {
@@ -106,9 +118,11 @@ static inline void add_sample(struct sequencer *sequencer, uint64_t file_offset,
 	uint8_t at = event->offsets.thread;
 	int32_t pid = at == NO_FIELD ? -1 : (int32_t)load_u32(record->body + at);
 	int32_t tid = at == NO_FIELD ? -1 : (int32_t)load_u32(record->body + at + 4);
-	struct entry entry = { record, event, machine_view(&sequencer->machine, pid, tid), file_offset };
 	uint64_t time = record_time(event, record);
 	struct sample sample;
+
+	advance_jit(sequencer, time);
+	struct entry entry = { record, event, machine_view(&sequencer->machine, pid, tid), file_offset };
 
 	if (time != NO_TIME) {
 		totals->first_sample_time = totals->samples ? MINIMUM(totals->first_sample_time, time) : time;
@@ -178,6 +192,13 @@ static void take_other(struct sequencer *sequencer, const struct ordered_record 
 {
 	const struct record *record = ordered->record;
 	struct entry entry = { record, ordered->event, NULL, block_offset_of(ordered->block, record) };
+	uint64_t time = entry.event && record->type < RECORD_FIRST_TOOL_TYPE ?
+				record_time(entry.event, record) :
+				NO_TIME;
+
+	if (time != NO_TIME)
+		advance_jit(sequencer, time);
+	jit_timeline_observe(&sequencer->jit, record);
 	struct error *error = machine_apply(&sequencer->machine, record);
 
 	if (record->type == RECORD_CALLCHAIN_DEFERRED && entry.event)

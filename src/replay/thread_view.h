@@ -11,5 +11,14 @@ struct thread_view {
 	const char *comm; /* ":TID" if it was never named */
 	const char *process_comm; /* of the process's main thread */
 	struct address_space *user, *kernel;
-	uint64_t spaces_id; /* views with the same id have the same two address spaces */
+	/* Code from jitdumps. It lies over `user`, where runtimes map and protect their memory at will. */
+	struct address_space *jit;
+	uint64_t spaces_id; /* views with the same id have the same address spaces */
 };
+
+static inline const struct mapping *thread_view_find_user(const struct thread_view *thread, uint64_t address)
+{
+	const struct mapping *code = UNLIKELY(thread->jit) ? address_space_find(thread->jit, address) : NULL;
+
+	return code ? code : address_space_find(thread->user, address);
+}

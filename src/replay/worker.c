@@ -10,7 +10,8 @@ enum {
 	LEAST_CACHE_BYTES = 1 << 20,
 };
 
-struct worker *worker_create(const struct consumer *consumer, const struct replay_options *options)
+struct worker *worker_create(const struct consumer *consumer, const struct replay_options *options,
+			     struct quality *quality)
 {
 	struct worker *worker = NEW(struct worker);
 	bool filters_location = options->filter && filter_needs_location(options->filter);
@@ -20,9 +21,9 @@ struct worker *worker_create(const struct consumer *consumer, const struct repla
 	worker->consumer = consumer;
 	worker->filter = options->filter && !filter_is_empty(options->filter) ? options->filter : NULL;
 	worker->needs_location = consumer->needs & NEED_LOCATION || filters_location;
-	worker->resolver =
-		resolver_create(&options->stacks, finds_symbols,
-				MAXIMUM(ALL_CACHES_BYTES / options->jobs, (unsigned)LEAST_CACHE_BYTES));
+	worker->resolver = resolver_create(
+		&options->stacks, finds_symbols,
+		MAXIMUM(ALL_CACHES_BYTES / options->jobs, (unsigned)LEAST_CACHE_BYTES), quality);
 	worker->state =
 		consumer->worker_create ? consumer->worker_create(consumer->context) : consumer->context;
 	worker->batch_size = SMALLEST_BATCH;
@@ -66,6 +67,8 @@ static inline bool prepare_sample(struct worker *worker, const struct entry *ent
 		return false;
 	if (worker->consumer->needs & NEED_STACK)
 		item->stack = resolver_stack(worker->resolver, item);
+	else if (item->location)
+		resolver_count_location(worker->resolver, item->location);
 	return true;
 }
 

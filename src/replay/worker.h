@@ -27,7 +27,8 @@ struct worker {
 	struct batch batches[BATCHES_PER_WORKER];
 };
 
-struct worker *worker_create(const struct consumer *consumer, const struct replay_options *options);
+struct worker *worker_create(const struct consumer *consumer, const struct replay_options *options,
+			     struct quality *quality);
 void worker_destroy(struct worker *worker);
 
 void worker_process(struct worker *worker, struct batch *batch);

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "analysis/findings.h"
 #include "base/file.h"
 #include "base/parallel.h"
 #include "cmd/support/progress.h"
@@ -215,6 +216,12 @@ struct error *reader_run(struct reader *reader, const struct consumer *consumer)
 	struct error *error = replay_run(reader->replay, consumer);
 
 	progress_clear(&progress);
+	if (!reader->hide_findings && (!error || error->kind != ERROR_STOP)) {
+		AUTO_FINDINGS findings = { 0 };
+
+		findings_collect(&findings, reader->recording, reader->replay);
+		findings_add_notes(&findings, reader->invocation->notes);
+	}
 	return error;
 }
 

@@ -47,6 +47,7 @@ struct reader {
 	struct replay *replay; /* made by reader_run */
 	struct invocation *invocation;
 	bool hide_progress; /* for commands that own the terminal */
+	bool hide_findings; /* no closing note on what the recording lacks */
 };
 
 MUST_USE struct error *reader_open(struct reader *reader, struct reader_settings *settings,

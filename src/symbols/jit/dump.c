@@ -15,7 +15,6 @@ enum {
 	WINDOW_BYTES = 256 << 10,
 	MOST_NAME_BYTES = 64 << 10,
 	MOST_ATTACHMENT_BYTES = 64 << 20,
-	UNWINDING_FIELDS_SIZE = 24,
 };
 
 /* The file is read and not mapped, because a runtime may truncate it. */
@@ -304,18 +303,20 @@ struct jit_unwind_tables jit_dump_unwind_tables(struct jit_dump *dump, struct ji
 {
 	struct span record = jit_dump_attachment(dump, &code->unwinding);
 	struct cursor cursor = cursor_over(record.data, record.size, dump->swap);
-	uint64_t size, header_size;
+	uint64_t size, header_size, mapped_size;
 
-	if (record.size < UNWINDING_FIELDS_SIZE || error_discard(cursor_u64(&cursor, &size)) ||
-	    error_discard(cursor_u64(&cursor, &header_size)) || header_size >= size ||
-	    size > record.size - UNWINDING_FIELDS_SIZE)
+	if (!record.size || error_discard(cursor_u64(&cursor, &size)) ||
+	    error_discard(cursor_u64(&cursor, &header_size)) ||
+	    error_discard(cursor_u64(&cursor, &mapped_size)) || header_size >= size ||
+	    size > cursor_remaining(&cursor))
 		return (struct jit_unwind_tables){ 0 };
-	const uint8_t *data = record.data + UNWINDING_FIELDS_SIZE;
+	const uint8_t *data = cursor.position;
 	size_t frames_size = size - header_size;
 
 	/* The specification puts the header first, and runtimes put it last. It starts with its version. */
 	if (data[0] == 1)
-		return (struct jit_unwind_tables){ { data + header_size, frames_size },
-						   { data, header_size } };
-	return (struct jit_unwind_tables){ { data, frames_size }, { data + frames_size, header_size } };
+		return (struct jit_unwind_tables){ { data + header_size, frames_size }, { 0 }, false };
+	return (struct jit_unwind_tables){ { data, frames_size },
+					   { data + frames_size, header_size },
+					   mapped_size };
 }

@@ -78,6 +78,7 @@ struct span jit_dump_attachment(struct jit_dump *dump, struct jit_attachment *at
 
 struct jit_unwind_tables {
 	struct span frames, header; /* .eh_frame and .eh_frame_hdr */
+	bool are_mapped; /* they were in the process's memory too */
 };
 
 /* The runtime placed them after the code, at the next multiple of 8. */

@@ -1,0 +1,200 @@
+#include "analysis/findings.h"
+
+#include <inttypes.h>
+
+enum {
+	LARGEST_COPY = 65528,
+	COPY_STEP = 1024,
+	MOST_NAMED_BINARIES = 3,
+};
+
+struct collector {
+	struct findings *findings;
+	const struct recording *recording;
+	const struct quality *quality;
+};
+
+static PRINTF_LIKE(5) void add(struct findings *findings, enum finding_kind kind, uint64_t samples,
+			       uint64_t total, const char *format, ...)
+{
+	va_list arguments;
+
+	if (!samples)
+		return;
+	va_start(arguments, format);
+	AUTO_FREE char *rest = format_string_v(format, arguments);
+	va_end(arguments);
+	struct finding finding = { kind, NULL, samples, (double)samples / (double)MAXIMUM(total, samples) };
+
+	if (finding.share < 0.001)
+		finding.text = format_string("under 0.1%% of samples %s", rest);
+	else
+		finding.text = format_string("%.1f%% of samples %s", 100 * finding.share, rest);
+	VECTOR_PUSH(findings, finding);
+}
+
+static uint64_t count_at(const struct binary_quality *row, size_t member)
+{
+	return load_u64((const char *)row + member);
+}
+
+/* The binaries with the largest of one count, as "a, b, c and others". The caller frees the result. */
+static char *name_binaries(const struct quality *quality, size_t member)
+{
+	AUTO_STRING_LIST names = { 0 };
+	struct buffer text = { 0 };
+	const struct binary_quality *best;
+
+	for (;;) {
+		best = NULL;
+		VECTOR_FOR_EACH (row, &quality->binaries) {
+			if (count_at(row, member) > (best ? count_at(best, member) : 0) &&
+			    !string_list_contains(&names, binary_short_name(row->binary)))
+				best = row;
+		}
+		if (!best || names.count == MOST_NAMED_BINARIES)
+			break;
+		string_list_add(&names, binary_short_name(best->binary));
+	}
+	string_list_join(&names, ", ", &text);
+	buffer_add_string(&text, best ? " and others" : names.count ? "" : "unknown code");
+	return buffer_take_string(&text);
+}
+
+static void find_lost(const struct collector *collector, const struct replay_totals *totals)
+{
+	/* Since Linux 6.0 a recorder repeats the ring buffers' losses in LOST_SAMPLES records. */
+	uint64_t lost = MAXIMUM(totals->lost_records, totals->lost_samples);
+	uint64_t total = lost + totals->samples < lost ? UINT64_MAX : lost + totals->samples;
+
+	add(collector->findings, FINDING_LOST_SAMPLES, lost, total,
+	    "were lost while recording (%" PRIu64
+	    " of them); record with larger buffers (-m) or a lower rate (-F)",
+	    lost);
+}
+
+static void find_cut_stacks(const struct collector *collector)
+{
+	const struct quality *quality = collector->quality;
+	uint64_t needed = ALIGN_UP(quality->needed_copy_bytes, COPY_STEP);
+	uint32_t copied = 0;
+	AUTO_FREE char *fix = NULL;
+
+	VECTOR_FOR_EACH (event, &collector->recording->events)
+		copied = MAXIMUM(copied, (*event)->attribute.sample_stack_user);
+	if (quality->needed_copy_bytes > LARGEST_COPY || copied + COPY_STEP > LARGEST_COPY)
+		fix = format_string(
+			"no copy holds the deepest: build with -fno-omit-frame-pointer and record with brisk%s",
+			copied + COPY_STEP > LARGEST_COPY ? "" : ", or try --call-graph dwarf,65528");
+	else if (needed > copied)
+		fix = format_string("--call-graph dwarf,%" PRIu64 " would hold them",
+				    MINIMUM(needed, (uint64_t)LARGEST_COPY));
+	else
+		fix = format_string("record with a larger copy, up to --call-graph dwarf,%d", LARGEST_COPY);
+	add(collector->findings, FINDING_STACKS_CUT_SHORT, quality->stack_ends[STACK_CUT_SHORT],
+	    quality->samples, "have stacks cut short at the %" PRIu32 " bytes that were copied; %s", copied,
+	    fix);
+}
+
+static void find_early_ends(const struct collector *collector)
+{
+	static const struct {
+		enum stack_end end;
+		const char *explanation;
+	} reasons[] = {
+		{ STACK_NO_FILE,
+		  "whose file cannot be had; bring it with brisk archive, or name its root with --symfs" },
+		{ STACK_NO_RULE, "which has neither unwind tables nor frame pointers there; build with "
+				 "-fasynchronous-unwind-tables, or give a JVM -XX:+PreserveFramePointer" },
+		{ STACK_BROKEN,
+		  "whose unwind tables lead to no caller; hand-written assembly needs .cfi directives" },
+		{ STACK_NOT_COPIED,
+		  "where the stack was not in memory yet, or goes on elsewhere, as under a signal stack "
+		  "or coroutine; -g follows frame pointers there" },
+		{ STACK_FOREIGN, "whose architecture brisk cannot unwind; record with -g" },
+	};
+	const struct quality *quality = collector->quality;
+
+	for (size_t i = 0; i < COUNT_OF(reasons); i++) {
+		enum stack_end end = reasons[i].end;
+		AUTO_FREE char *names = name_binaries(quality, offsetof(struct binary_quality, stack_ends) +
+								       end * sizeof(uint64_t));
+
+		add(collector->findings, FINDING_STACKS_END_EARLY, quality->stack_ends[end], quality->samples,
+		    "have stacks that end early in %s, %s", names, reasons[i].explanation);
+	}
+}
+
+static void find_broken_chains(const struct collector *collector)
+{
+	const struct quality *quality = collector->quality;
+	AUTO_FREE char *names =
+		name_binaries(quality, offsetof(struct binary_quality, without_frame_pointers));
+
+	add(collector->findings, FINDING_NO_FRAME_POINTERS, quality->broken_chains, quality->samples,
+	    "lack callers in code built without frame pointers (%s); record with --call-graph unwind, or build with "
+	    "-fno-omit-frame-pointer",
+	    names);
+}
+
+static int compare_findings(const void *first, const void *second)
+{
+	const struct finding *a = first, *b = second;
+
+	if (a->kind != b->kind)
+		return COMPARE(a->kind, b->kind);
+	return a->samples != b->samples ? COMPARE(b->samples, a->samples) : strcmp(a->text, b->text);
+}
+
+static void find_unnamed(const struct collector *collector)
+{
+	const struct quality *quality = collector->quality;
+
+	add(collector->findings, FINDING_UNMAPPED, quality->unmapped, quality->samples,
+	    "lie where the recording shows nothing mapped; records may have been lost (record with a larger -m)");
+	VECTOR_FOR_EACH (row, &quality->binaries) {
+		AUTO_BUFFER explanation = { 0 };
+
+		if (!row->unnamed)
+			continue;
+		binary_explain_problem(row->binary, &explanation);
+		add(collector->findings, FINDING_NO_SYMBOLS, row->unnamed, quality->samples,
+		    "have frames without names in %s: %s", binary_name(row->binary),
+		    explanation.size ? buffer_string(&explanation) : "none of its symbols covers them");
+		VECTOR_LAST(collector->findings).binary = row->binary;
+	}
+}
+
+void findings_collect(struct findings *findings, const struct recording *recording,
+		      const struct replay *replay)
+{
+	struct collector collector = { findings, recording, replay_quality(replay) };
+
+	find_lost(&collector, replay_totals(replay));
+	find_cut_stacks(&collector);
+	find_early_ends(&collector);
+	find_broken_chains(&collector);
+	find_unnamed(&collector);
+	VECTOR_SORT(findings, compare_findings);
+}
+
+void findings_deinit(struct findings *findings)
+{
+	VECTOR_FOR_EACH (finding, findings)
+		free(finding->text);
+	VECTOR_DEINIT(findings);
+}
+
+void findings_add_notes(const struct findings *findings, struct notes *notes)
+{
+	size_t binaries = 0;
+
+	VECTOR_FOR_EACH (finding, findings) {
+		if (finding_matters(finding) && (!finding->binary || ++binaries <= MOST_NAMED_BINARIES))
+			notes_add(notes, "%s", finding->text);
+	}
+	if (binaries > MOST_NAMED_BINARIES)
+		notes_add(notes,
+			  "binaries with frames without names: %zu more; brisk doctor -i FILE lists them",
+			  binaries - MOST_NAMED_BINARIES);
+}

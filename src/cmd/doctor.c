@@ -1,0 +1,56 @@
+#include "cmd/support/reader.h"
+#include "output/diagnosis.h"
+
+struct settings {
+	struct reader_settings reader;
+};
+
+static const struct option_group groups[] = {
+	READER_GROUP("Input", input_options, struct settings, reader),
+	READER_GROUP("Filters", filter_options, struct settings, reader),
+	READER_GROUP("Symbols", symbol_lookup_options, struct settings, reader),
+	{ 0 },
+};
+
+static void set_defaults(void *settings, UNUSED const struct config *config)
+{
+	reader_settings_init(&((struct settings *)settings)->reader);
+}
+
+static void deinit(void *settings)
+{
+	reader_settings_deinit(&((struct settings *)settings)->reader);
+}
+
+static struct error *examine_recording(struct reader_settings *settings, struct invocation *invocation)
+{
+	AUTO_READER reader = { 0 };
+	AUTO_BUFFER text = { 0 };
+
+	settings->stacks.inlines = INLINE_NEVER;
+	TRY(reader_open(&reader, settings, invocation));
+	reader.hide_findings = true;
+	struct error *damage = reader_run(&reader, &(struct consumer){ .needs = NEED_STACK | NEED_SYMBOLS });
+
+	diagnosis_print(&text, reader.recording, reader.replay);
+	return error_first(damage, sink_flush(invocation_output(invocation), &text));
+}
+
+static struct error *run(void *untyped, struct invocation *invocation)
+{
+	struct settings *settings = untyped;
+
+	return examine_recording(&settings->reader, invocation);
+}
+
+static const struct command doctor = {
+	.name = "doctor",
+	.summary = "say what a recording lacks, and how to get it",
+	.usage = "-i FILE",
+	.groups = groups,
+	.settings_size = sizeof(struct settings),
+	.set_defaults = set_defaults,
+	.run = run,
+	.deinit = deinit,
+};
+REGISTER_COMMAND(doctor);

@@ -1,0 +1,90 @@
+#include <unistd.h>
+
+#include "cmd/support/reader.h"
+#include "output/injection.h"
+
+struct settings {
+	struct reader_settings reader;
+	struct injection_options injection;
+};
+
+#define NEEDS_TRACE "hardware traces are not decoded"
+
+static const struct option options[] = {
+	OPTION_STRING('o', "output", struct settings, injection.output_path, "FILE",
+		      "write the copy here (default: standard output, in pipe mode)"),
+	OPTION_FLAG('j', "jit", struct settings, injection.jit,
+		    "turn each function of each jitdump into an ELF file, and map it"),
+	OPTION_FLAG('b', "build-ids", struct settings, injection.build_ids,
+		    "add the build-ids of the binaries that have samples"),
+	OPTION_FLAG(0, "buildid-all", struct settings, injection.all_build_ids,
+		    "add the build-ids of all binaries that are mapped"),
+	OPTION_REFUSED('s', "sched-stat", "scheduler events are not merged"),
+	OPTION_REFUSED('v', "verbose",
+		       "there is no more to say; brisk doctor -i FILE tells what a file lacks"),
+	OPTION_REFUSED(0, "known-build-ids",
+		       "build-ids are read from the files; name their root with --symfs"),
+	OPTION_REFUSED(0, "ignore-vmlinux", "a vmlinux is used only if its build-id is the recording's"),
+	OPTION_REFUSED(0, "itrace", NEEDS_TRACE),
+	OPTION_REFUSED(0, "strip", NEEDS_TRACE),
+	OPTION_REFUSED(0, "vm-time-correlation", NEEDS_TRACE),
+	OPTION_REFUSED(0, "guest-data", "recordings of guests are not merged in"),
+	OPTION_REFUSED(0, "guestmount", "recordings of guests are not merged in"),
+	OPTION_END,
+};
+
+static const struct option_group groups[] = {
+	{ "What to add", options },
+	READER_GROUP("Input", input_options, struct settings, reader),
+	READER_GROUP("Symbols", symbol_lookup_options, struct settings, reader),
+	{ 0 },
+};
+
+static void set_defaults(void *untyped, UNUSED const struct config *config)
+{
+	struct settings *settings = untyped;
+
+	reader_settings_init(&settings->reader);
+	settings->injection.output_path = "-";
+}
+
+static void destroy_variable(struct injection **injection)
+{
+	injection_destroy(*injection);
+}
+
+static struct error *run(void *untyped, struct invocation *invocation)
+{
+	struct settings *settings = untyped;
+	AUTO_READER reader = { 0 };
+	AUTO_WRITER *writer = NULL;
+	CLEANUP(destroy_variable) struct injection *injection = NULL;
+
+	if (text_equal(settings->injection.output_path, "-") && isatty(STDOUT_FILENO))
+		return error_usage("a recording is not written to a terminal; name a file with -o");
+	TRY(reader_open(&reader, &settings->reader, invocation));
+	if (reader.recording->features.present[FEATURE_AUXTRACE])
+		return error_create("%s holds a hardware trace, which the copy would lack; use perf inject",
+				    reader.recording->name);
+	settings->injection.symbols = &reader.options.symbols;
+	TRY(writer_open(settings->injection.output_path, &(struct writer_options){ 0 }, &writer));
+	TRY(injection_create(reader.recording, writer, &settings->injection, invocation->notes, &injection));
+	struct consumer consumer = injection_consumer(injection);
+
+	reader.hide_findings = true;
+	reader.options.stacks.inlines = INLINE_NEVER;
+	TRY(reader_run(&reader, &consumer));
+	return injection_finish(injection);
+}
+
+static const struct command inject = {
+	.name = "inject",
+	.summary = "copy a recording, adding what perf needs to name its code",
+	.usage = "[--jit] [-b] [-i FILE] [-o FILE]",
+	.description = "brisk's own commands read a jitdump directly, and need none of this.",
+	.groups = groups,
+	.settings_size = sizeof(struct settings),
+	.set_defaults = set_defaults,
+	.run = run,
+};
+REGISTER_COMMAND(inject);

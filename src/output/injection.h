@@ -1,0 +1,25 @@
+/* Copies a recording in time order, and adds what perf needs to name its code. */
+#pragma once
+
+#include "perfdata/write/writer.h"
+#include "replay/replay.h"
+
+struct injection;
+
+struct injection_options {
+	bool jit; /* turn each jitdump into ELF files and mappings of them */
+	bool build_ids, all_build_ids; /* of the binaries that have samples, or of all that are mapped */
+	const char *output_path;
+	const struct symbol_options *symbols;
+};
+
+/* Writes the header. The recording, the writer and the options must outlive the injection. */
+MUST_USE struct error *injection_create(const struct recording *recording, struct writer *writer,
+					const struct injection_options *options, struct notes *notes,
+					struct injection **out);
+void injection_destroy(struct injection *injection);
+
+struct consumer injection_consumer(struct injection *injection);
+
+/* After the replay: completes the output and gives it its name. */
+MUST_USE struct error *injection_finish(struct injection *injection);

@@ -1,0 +1,160 @@
+#include "replay/chain_builder.h"
+
+#include <sys/mman.h>
+
+enum {
+	/* A copy holds fewer, and so does a chain. */
+	MOST_UNWOUND_FRAMES = 32768,
+	/* After an exec, or on a signal stack, the same thread has another stack far from the first. */
+	STACK_REGION_BITS = 26,
+};
+
+void chain_builder_deinit(struct chain_builder *builder)
+{
+	quality_add_extents(builder->quality, &builder->extents);
+	hash_table_deinit_freeing(&builder->extents);
+	unwinder_destroy(builder->unwinder);
+	VECTOR_DEINIT(&builder->addresses);
+}
+
+static bool locate_code(void *context, uint64_t address, struct code_place *out)
+{
+	const struct mapping *mapping = thread_view_find_user(context, address);
+
+	if (!mapping || !(mapping->protection & PROT_EXEC))
+		return false;
+	*out = (struct code_place){ mapping->binary, mapping_offset(mapping, address) };
+	return true;
+}
+
+/* Where the PERF_CONTEXT_USER marker is, or the chain's length. */
+static uint32_t find_user_part(const struct sample *sample)
+{
+	uint32_t i = 0;
+
+	while (i < sample->callchain_count && sample->callchain[i] != PERF_CONTEXT_USER)
+		i++;
+	return i;
+}
+
+/* Leaves room for `more`. */
+static void start_with_kernel_part(struct chain_builder *builder, const struct sample *sample, uint32_t count,
+				   size_t more)
+{
+	VECTOR_RESERVE(&builder->addresses, count + more + 2);
+	uint64_t *next = builder->addresses.items;
+
+	for (uint32_t i = 0; i < count; i++)
+		*next++ = sample->callchain[i];
+	if (!sample->callchain && sample->cpu_mode == PERF_RECORD_MISC_KERNEL) {
+		*next++ = PERF_CONTEXT_KERNEL;
+		*next++ = sample->ip;
+	}
+	builder->addresses.count = (size_t)(next - builder->addresses.items);
+}
+
+static struct unwind_request prepare_request(struct chain_builder *builder, const struct item *item,
+					     uint32_t user_part)
+{
+	const struct sample *sample = &item->sample;
+	const struct recording *recording = builder->quality->recording;
+	struct unwind_request request = {
+		.event = item->event,
+		.sample = sample,
+		.code = { locate_code, (void *)item->thread, item->thread->spaces_id },
+	};
+
+	if (!builder->unwinder)
+		builder->unwinder = unwinder_create(builder->quality->tables, recording_machine(recording),
+						    recording->is_foreign_order);
+	if (user_part < sample->callchain_count) {
+		request.chain = sample->callchain + user_part + 1;
+		request.chain_count = sample->callchain_count - user_part - 1;
+	}
+	return request;
+}
+
+static void note_extent(struct chain_builder *builder, const struct thread_view *thread,
+			const struct unwind_result *result)
+{
+	uint64_t key = (uint64_t)thread->number << 32 ^ result->first_stack_pointer >> STACK_REGION_BITS;
+	struct stack_extent *extent = hash_table_get(&builder->extents, key);
+
+	if (!extent)
+		hash_table_add(&builder->extents, key, extent = NEW(struct stack_extent));
+	if (result->end == STACK_COMPLETE) {
+		extent->top = MAXIMUM(extent->top, result->last_stack_pointer);
+		return;
+	}
+	const struct mapping *mapping = address_space_find(thread->user, result->first_stack_pointer);
+
+	if (mapping)
+		extent->mapping_end = MAXIMUM(extent->mapping_end, mapping->end);
+	if (!extent->lowest_cut || result->first_stack_pointer < extent->lowest_cut)
+		extent->lowest_cut = result->first_stack_pointer;
+}
+
+static bool build_by_unwinding(struct chain_builder *builder, const struct item *item, uint32_t user_part)
+{
+	struct unwind_request request = prepare_request(builder, item, user_part);
+	uint32_t most = MINIMUM(builder->most_frames, (uint32_t)MOST_UNWOUND_FRAMES);
+
+	start_with_kernel_part(builder, &item->sample, user_part, most + 2);
+	uint64_t *marker = builder->addresses.items + builder->addresses.count;
+	struct unwind_result result = unwinder_run(builder->unwinder, &request, marker + 1, most);
+
+	if (!result.count && request.chain_count)
+		return false;
+	if (!result.count && item->sample.cpu_mode == PERF_RECORD_MISC_USER)
+		marker[++result.count] = item->sample.ip;
+	if (result.end == STACK_COMPLETE || result.end == STACK_CUT_SHORT)
+		note_extent(builder, item->thread, &result);
+	*marker = CONTEXT_UNWOUND(result.end);
+	builder->addresses.count += 1 + result.count;
+	return true;
+}
+
+/* Each branch is a call that has not returned. As in perf, the innermost frame is the latest one's target. */
+static bool build_from_branches(struct chain_builder *builder, const struct sample *sample,
+				uint32_t user_part)
+{
+	if (!sample->branch_count || (sample->callchain && user_part == sample->callchain_count))
+		return false;
+	start_with_kernel_part(builder, sample, user_part, 0);
+	VECTOR_PUSH(&builder->addresses, CONTEXT_BRANCHES);
+	VECTOR_PUSH(&builder->addresses, sample->branches[0].to);
+	for (uint32_t i = 0; i < sample->branch_count; i++)
+		VECTOR_PUSH(&builder->addresses, sample->branches[i].from);
+	return true;
+}
+
+static bool build_with_leaf_caller(struct chain_builder *builder, const struct item *item, uint32_t user_part)
+{
+	struct unwind_request request = prepare_request(builder, item, user_part);
+	uint64_t caller;
+
+	if (!unwinder_leaf_caller(builder->unwinder, &request, &caller))
+		return false;
+	start_with_kernel_part(builder, &item->sample, user_part + 2, 0);
+	VECTOR_PUSH(&builder->addresses, caller);
+	for (uint32_t i = 1; i < request.chain_count; i++)
+		VECTOR_PUSH(&builder->addresses, request.chain[i]);
+	return true;
+}
+
+struct chain chain_builder_build(struct chain_builder *builder, const struct item *item)
+{
+	const struct sample *sample = &item->sample;
+	uint32_t user_part = find_user_part(sample);
+	bool is_built = false;
+
+	if (event_has(item->event, PERF_SAMPLE_REGS_USER) && event_has(item->event, PERF_SAMPLE_STACK_USER))
+		is_built = build_by_unwinding(builder, item, user_part);
+	else if (event_has_branch_call_stack(item->event))
+		is_built = build_from_branches(builder, sample, user_part);
+	else if (sample->user_registers.values)
+		is_built = build_with_leaf_caller(builder, item, user_part);
+	if (is_built)
+		return (struct chain){ builder->addresses.items, builder->addresses.count };
+	return (struct chain){ sample->callchain, sample->callchain_count };
+}

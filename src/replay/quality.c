@@ -1,0 +1,171 @@
+#include "replay/quality.h"
+
+#include "base/parallel.h"
+
+/* A stack that lies in a larger mapping, such as the heap, does not end where that does. */
+enum { LARGEST_LIKELY_STACK = 64 << 20 };
+
+void quality_init(struct quality *quality, const struct recording *recording, struct unwind_tables *tables)
+{
+	*quality = (struct quality){ .recording = recording, .tables = tables };
+	pthread_mutex_init(&quality->lock, NULL);
+}
+
+void quality_deinit(struct quality *quality)
+{
+	VECTOR_DEINIT(&quality->binaries);
+	hash_table_deinit_freeing(&quality->extents);
+	pthread_mutex_destroy(&quality->lock);
+}
+
+static struct binary_quality *row_of(struct quality *quality, struct binary *binary)
+{
+	size_t number = binary_number(binary);
+
+	if (number >= quality->binaries.count)
+		VECTOR_RESIZE(&quality->binaries, number + 1);
+	quality->binaries.items[number].binary = binary;
+	return &quality->binaries.items[number];
+}
+
+/* A walk that has lost the chain goes on into data. */
+static bool is_code(const struct frame *frame)
+{
+	return frame->binary && binary_kind(frame->binary) != BINARY_MEMORY;
+}
+
+/* How many frames there are up to the outermost one that tells something. */
+static uint32_t count_telling_frames(const struct stack *stack)
+{
+	uint32_t count = stack->count;
+
+	while (count && !is_code(stack->frames[count - 1]))
+		count--;
+	while (count > 1 && stack->frames[count - 1]->cpu_mode == PERF_RECORD_MISC_USER &&
+	       is_code(stack->frames[count - 1]) &&
+	       stack->frames[count - 2]->cpu_mode == PERF_RECORD_MISC_USER &&
+	       unwind_is_start_routine(stack->frames[count - 1]->binary, stack->frames[count - 1]->offset))
+		count--;
+	return count;
+}
+
+static void count_unnamed(struct quality *quality, const struct stack_tally *tally, uint32_t count)
+{
+	struct binary *counted[8];
+	size_t counted_count = 0;
+
+	for (uint32_t i = 0; i < count && counted_count < COUNT_OF(counted); i++) {
+		const struct frame *frame = tally->stack->frames[i];
+		size_t same = 0;
+
+		if (frame->symbol || !is_code(frame))
+			continue;
+		while (same < counted_count && counted[same] != frame->binary)
+			same++;
+		if (same == counted_count)
+			row_of(quality, counted[counted_count++] = frame->binary)->unnamed += tally->uses;
+	}
+}
+
+static enum frame_pointer_use frame_pointer_use(struct quality *quality, struct frame *frame, bool is_caller)
+{
+	uint8_t *known = &frame->frame_pointer_use[is_caller];
+
+	if (!*known)
+		*known = 1 + unwind_tables_frame_pointer_use(quality->tables, frame->binary,
+							     frame->offset - is_caller);
+	return *known - 1;
+}
+
+/*
+ * Compilers give a small leaf no frame even when they keep frame pointers, and then only its caller is
+ * missing. That is not counted, unless the chain ends there.
+ */
+static void count_broken_chain(struct quality *quality, const struct stack_tally *tally, uint32_t count)
+{
+	const struct stack *stack = tally->stack;
+	bool is_caller = false;
+
+	for (uint32_t i = 0; i < count; i++) {
+		struct frame *frame = stack->frames[i];
+
+		if (frame->cpu_mode != PERF_RECORD_MISC_USER || frame->is_inlined || !is_code(frame))
+			continue;
+		quality->chains += is_caller ? 0 : tally->uses;
+		enum frame_pointer_use use = frame_pointer_use(quality, frame, is_caller);
+		bool is_last = i + 1 == stack->count || !is_code(stack->frames[i + 1]);
+
+		if (use == FRAME_POINTER_OMITTED ||
+		    (use == FRAME_POINTER_NO_FRAME && (is_caller || is_last))) {
+			quality->broken_chains += tally->uses;
+			row_of(quality, frame->binary)->without_frame_pointers += tally->uses;
+			return;
+		}
+		is_caller = true;
+	}
+}
+
+static void add_tally(struct quality *quality, const struct stack_tally *tally, bool has_symbols)
+{
+	const struct stack *stack = tally->stack;
+
+	quality->samples += tally->uses;
+	if (tally->origin == FROM_UNWINDING)
+		quality->stack_ends[tally->end] += tally->uses;
+	if (!stack->count)
+		return;
+	const struct frame *first = stack->frames[0], *last = stack->frames[stack->count - 1];
+
+	if (first->binary)
+		row_of(quality, first->binary)->samples += tally->uses;
+	else if (first->cpu_mode == PERF_RECORD_MISC_USER || first->cpu_mode == PERF_RECORD_MISC_KERNEL)
+		quality->unmapped += tally->uses;
+	if (tally->origin == FROM_UNWINDING && last->binary && last->cpu_mode == PERF_RECORD_MISC_USER)
+		row_of(quality, last->binary)->stack_ends[tally->end] += tally->uses;
+	if (!has_symbols)
+		return;
+	uint32_t count = count_telling_frames(stack);
+
+	count_unnamed(quality, tally, count);
+	if (tally->origin == FROM_FRAME_POINTERS)
+		count_broken_chain(quality, tally, count);
+}
+
+void quality_add_tallies(struct quality *quality, const struct stack_tally *list, bool has_symbols)
+{
+	HOLD_LOCK(&quality->lock);
+
+	for (; list; list = list->next) {
+		if (list->uses)
+			add_tally(quality, list, has_symbols);
+	}
+}
+
+void quality_add_extents(struct quality *quality, const struct hash_table *extents)
+{
+	HOLD_LOCK(&quality->lock);
+
+	HASH_TABLE_FOR_EACH (slot, extents) {
+		const struct stack_extent *part = slot->value;
+		struct stack_extent *whole = hash_table_get(&quality->extents, slot->key);
+
+		if (!whole)
+			hash_table_add(&quality->extents, slot->key, whole = NEW(struct stack_extent));
+		whole->top = MAXIMUM(whole->top, part->top);
+		whole->mapping_end = MAXIMUM(whole->mapping_end, part->mapping_end);
+		if (part->lowest_cut && (!whole->lowest_cut || part->lowest_cut < whole->lowest_cut))
+			whole->lowest_cut = part->lowest_cut;
+	}
+}
+
+void quality_finish(struct quality *quality)
+{
+	HASH_TABLE_FOR_EACH (slot, &quality->extents) {
+		const struct stack_extent *extent = slot->value;
+		uint64_t top = extent->top > extent->lowest_cut ? extent->top : extent->mapping_end;
+		uint64_t needed = top - extent->lowest_cut;
+
+		if (extent->lowest_cut && needed < LARGEST_LIKELY_STACK)
+			quality->needed_copy_bytes = MAXIMUM(quality->needed_copy_bytes, needed);
+	}
+}

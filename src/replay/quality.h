@@ -1,0 +1,63 @@
+/* How far a run's stacks and names can be trusted. It counts the samples that passed the filters. */
+#pragma once
+
+#include <pthread.h>
+
+#include "base/hash_table.h"
+#include "base/vector.h"
+#include "perfdata/recording.h"
+#include "replay/frame.h"
+#include "unwind/unwinder.h"
+
+/* Each counts samples. */
+struct binary_quality {
+	struct binary *binary;
+	uint64_t samples; /* taken in it */
+	uint64_t unnamed; /* with a frame in it that has no symbol */
+	uint64_t without_frame_pointers; /* whose chain of frame pointers it broke */
+	uint64_t stack_ends[STACK_END_COUNT]; /* whose unwinding ended in it */
+};
+
+struct quality {
+	uint64_t samples;
+	uint64_t unmapped; /* taken at an address where nothing is known to be mapped */
+	uint64_t chains, broken_chains; /* user stacks from frame pointers, and those that lack callers */
+	uint64_t stack_ends[STACK_END_COUNT]; /* of unwound stacks */
+	uint64_t needed_copy_bytes; /* what would hold the deepest stack that was cut short; 0 if not known */
+	VECTOR(struct binary_quality)
+		binaries; /* by binary_number; `binary` is NULL for one without samples */
+
+	/* Private to the pipeline. */
+	const struct recording *recording;
+	struct unwind_tables *tables;
+	struct hash_table extents;
+	pthread_mutex_t lock;
+};
+
+/* The rest is for the pipeline. */
+
+/* How deep one thread's stack went. */
+struct stack_extent {
+	uint64_t top; /* where complete stacks ended, or 0 */
+	uint64_t mapping_end; /* or 0 */
+	uint64_t lowest_cut; /* the lowest stack pointer of those that were cut short, or 0 */
+};
+
+/* What a worker knows of a stack that it has cached. */
+struct stack_tally {
+	const struct stack *stack;
+	uint64_t uses;
+	enum { FROM_LOCATION, FROM_FRAME_POINTERS, FROM_BRANCHES, FROM_UNWINDING } origin;
+	enum stack_end end; /* of an unwound one */
+	struct stack_tally *next;
+};
+
+void quality_init(struct quality *quality, const struct recording *recording, struct unwind_tables *tables);
+void quality_deinit(struct quality *quality);
+
+/* Any worker may call these two. `has_symbols` says that the frames' symbols were looked for. */
+void quality_add_tallies(struct quality *quality, const struct stack_tally *list, bool has_symbols);
+void quality_add_extents(struct quality *quality, const struct hash_table *extents);
+
+/* After the last of those. */
+void quality_finish(struct quality *quality);
