@@ -69,3 +69,6 @@ MUST_USE char *binary_store_locate(struct binary_store *store, const char *recor
 
 const struct symbol_options *binary_store_options(const struct binary_store *store);
 struct notes *binary_store_notes(const struct binary_store *store);
+
+/* Whether the recording may come from this machine and kernel release, and --symfs was not given. */
+bool binary_store_is_local(const struct binary_store *store);

@@ -73,9 +73,6 @@ static inline bool binary_is_guest_kernel(const struct binary *binary)
 	return binary->identity.kind == BINARY_KERNEL && text_starts_with(binary->identity.path, "[guest");
 }
 
-/* Whether the recording may come from this machine and kernel release, and --symfs was not given. */
-bool binary_store_is_local(const struct binary_store *store);
-
 /* Each of these loads one part. */
 void binary_load_image(struct binary *binary);
 void binary_load_debug_image(struct binary *binary);
