@@ -24,8 +24,8 @@ struct quality {
 	uint64_t chains, broken_chains; /* user stacks from frame pointers, and those that lack callers */
 	uint64_t stack_ends[STACK_END_COUNT]; /* of unwound stacks */
 	uint64_t needed_copy_bytes; /* what would hold the deepest stack that was cut short; 0 if not known */
-	VECTOR(struct binary_quality)
-		binaries; /* by binary_number; `binary` is NULL for one without samples */
+	/* By binary_number. `binary` is NULL in the row of one without samples. */
+	VECTOR(struct binary_quality) binaries;
 
 	/* Private to the pipeline. */
 	const struct recording *recording;

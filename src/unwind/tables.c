@@ -161,6 +161,10 @@ static bool is_in_stub(const struct elf_image *image, uint64_t address)
 	for (size_t i = 0; i < image->section_count; i++) {
 		const struct elf_section *section = &image->sections[i];
 
+		/* These two functions have no tables, and are sampled at their start, when their page is read. */
+		if (address == section->address &&
+		    (text_equal(section->name, ".init") || text_equal(section->name, ".fini")))
+			return true;
 		if (address - section->address < section->size &&
 		    (text_starts_with(section->name, ".plt") || text_equal(section->name, ".iplt")))
 			return true;
@@ -296,10 +300,19 @@ enum frame_pointer_use unwind_tables_frame_pointer_use(struct unwind_tables *tab
 bool unwind_is_start_routine(struct binary *binary, uint64_t offset)
 {
 	static const char *const routines[] = {
-		"_start", "__libc_start", "libc_start_main", "start_thread", "thread_start",
-		"clone",  "__clone",	  "__GI___clone",    "_dl_start",    "runtime.goexit",
+		"_start",
+		"__libc_start",
+		"libc_start_main",
+		"start_thread",
+		"thread_start",
+		"clone",
+		"__clone",
+		"__GI___clone",
+		"_dl_start",
+		"runtime.goexit",
+		"execute_native_thread_routine",
 	};
-	static const char *const libraries[] = { "libc.so", "libc-", "libpthread", "ld-" };
+	static const char *const libraries[] = { "libc.so", "libc-", "libpthread", "ld-", "libstdc++" };
 	const struct symbol *symbol = binary_find_symbol(binary, offset);
 	const char *const *prefixes = symbol ? routines : libraries;
 	const char *name = symbol ? symbol->raw_name : binary_short_name(binary);

@@ -28,6 +28,6 @@ enum frame_pointer_use unwind_tables_frame_pointer_use(struct unwind_tables *tab
 
 /*
  * Whether the code calls `main` or a thread's function. Frame pointers lead that far at most. An
- * unnamed function of the C library counts, so ask this of a stack's outermost frame only.
+ * unnamed function of the C or C++ library counts, so ask this of a stack's outermost frame only.
  */
 bool unwind_is_start_routine(struct binary *binary, uint64_t offset);
