@@ -31,7 +31,7 @@ void frame_print_binary(const struct frame *frame, struct buffer *out)
 /* In a stack perf gives the offset in the binary, except in the kernel and its modules. */
 static uint64_t shown_address(const struct frame *frame, uint64_t form)
 {
-	return form & IN_STACK ? frame->offset : frame->address;
+	return form & IN_STACK && frame->cpu_mode != PERF_RECORD_MISC_KERNEL ? frame->offset : frame->address;
 }
 
 static void format_frame(const struct frame *frame, uint64_t form, struct buffer *out)
