@@ -58,6 +58,10 @@ if jdk.returncode() == 0 and not meson.is_cross_build()
     override_options: ['b_sanitize=none'], install: true, install_dir: 'lib/brisk')
 endif
 
+subdir('scripts')
+subdir('plugins/python')
+subdir('plugins/perl')
+
 cmocka = dependency('cmocka', required: get_option('tests'))
 if cmocka.found()
   unit_tests = []

@@ -1,6 +1,7 @@
 #include "base/parallel.h"
 
 #include <sched.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <unistd.h>
 
@@ -37,16 +38,33 @@ static void *run_helper(void *argument)
 	return NULL;
 }
 
+/* New threads inherit this, so signals reach the caller: a Perl script's handlers crash elsewhere. */
+static sigset_t block_outside_signals(void)
+{
+	static const int own[] = {
+		SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT, SIGSYS, SIGPIPE, SIGXFSZ
+	};
+	sigset_t blocked, former;
+
+	sigfillset(&blocked);
+	for (size_t i = 0; i < COUNT_OF(own); i++)
+		sigdelset(&blocked, own[i]);
+	pthread_sigmask(SIG_BLOCK, &blocked, &former);
+	return former;
+}
+
 void parallel_run(unsigned jobs, void (*run)(void *context, unsigned number), void *context)
 {
 	AUTO_FREE struct helper *helpers = NEW_ARRAY(struct helper, jobs);
 	unsigned started = 1;
+	sigset_t former = block_outside_signals();
 
 	for (; started < jobs; started++) {
 		helpers[started] = (struct helper){ .run = run, .context = context, .number = started };
 		if (pthread_create(&helpers[started].thread, NULL, run_helper, &helpers[started]))
 			break;
 	}
+	pthread_sigmask(SIG_SETMASK, &former, NULL);
 	run(context, 0);
 	for (unsigned i = 1; i < started; i++)
 		pthread_join(helpers[i].thread, NULL);

@@ -7,6 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/interrupt.h"
+
 enum { READ_SIZE = 256 * 1024, PIPE_SIZE = 1 << 20 };
 
 static struct error *examine(struct byte_source *source)
@@ -77,7 +79,8 @@ static struct error *fill_window(struct byte_source *source, size_t least)
 	if (window->size)
 		memmove(window->data, window->data + source->window_start, window->size);
 	source->window_start = 0;
-	while (window->size < least) {
+	while (window->size < least &&
+	       (source->is_seekable || interrupt_wait_for_input(source->descriptor))) {
 		ssize_t got = read(source->descriptor, buffer_reserve(window, READ_SIZE), READ_SIZE);
 
 		if (got == 0)
