@@ -118,10 +118,13 @@ static int try_user_space_only(const struct attempt *attempt, int refusal)
 	struct perf_event_attr *attribute = attempt->request->attribute, wanted = *attribute;
 
 	/* A tracepoint would open, and then hardly ever fire. */
-	if (attribute->exclude_kernel || attribute->exclude_user || attribute->type == PERF_TYPE_TRACEPOINT ||
-	    rights_paranoid_level() < 2)
+	if (attribute->exclude_user || rights_paranoid_level() < 2 ||
+	    (attribute->type == PERF_TYPE_TRACEPOINT && !attribute->exclude_kernel))
 		return refusal;
-	attribute->exclude_kernel = attribute->exclude_hv = 1;
+	attribute->exclude_hv |= !attribute->exclude_kernel;
+	attribute->exclude_kernel = 1;
+	/* Newer kernels want this said too. */
+	attribute->exclude_callchain_kernel = !!(attribute->sample_type & PERF_SAMPLE_CALLCHAIN);
 
 	int result = try_without_features(attempt);
 	if (result < 0) {
@@ -130,6 +133,8 @@ static int try_user_space_only(const struct attempt *attempt, int refusal)
 			*attribute = wanted;
 		return result;
 	}
+	if (wanted.exclude_kernel)
+		return result;
 	attempt->opened->is_narrowed_to_user = true;
 	notes_add(attempt->opener->notes,
 		  "kernel space is left out, because kernel.perf_event_paranoid is %d; 1 would allow it",

@@ -20,13 +20,17 @@ static bool is_in_user_namespace(void)
 	return proc_read(map, sizeof(map), "/proc/self/uid_map") && !strstr(map, "4294967295");
 }
 
-bool rights_include_monitoring(void)
+bool rights_include(unsigned capability)
 {
 	uint64_t capabilities = 0;
 
 	proc_status_number(getpid(), "CapEff", &capabilities);
-	return (capabilities >> CAP_PERFMON & 1 || capabilities >> CAP_SYS_ADMIN & 1) &&
-	       !is_in_user_namespace();
+	return capabilities >> capability & 1 && !is_in_user_namespace();
+}
+
+bool rights_include_monitoring(void)
+{
+	return rights_include(CAP_PERFMON) || rights_include(CAP_SYS_ADMIN);
 }
 
 int rights_paranoid_level(void)
@@ -82,6 +86,8 @@ static char *permission_cause(const struct perf_event_attr *attribute, pid_t tid
 			"thread %d belongs to another user; run as that user, or get CAP_PERFMON", tid);
 	if (level > 1 && (!attribute->exclude_kernel || attribute->sample_type & PERF_SAMPLE_PHYS_ADDR))
 		return paranoid_cause("measuring the kernel", 1);
+	if (attribute->namespaces && !rights_include_monitoring())
+		return copy_string("--namespaces needs CAP_PERFMON");
 	if (level > -1 && attribute->type == PERF_TYPE_TRACEPOINT)
 		return paranoid_cause("reading a tracepoint's data", -1);
 	if (!rights_include_monitoring())

@@ -6,7 +6,10 @@
 
 #include "base/memory.h"
 
-/* Whether we have CAP_PERFMON or CAP_SYS_ADMIN where it counts: outside any user namespace. */
+/* Whether we have a capability where it counts: outside any user namespace. */
+bool rights_include(unsigned capability);
+
+/* CAP_PERFMON or CAP_SYS_ADMIN. */
 bool rights_include_monitoring(void);
 
 /* kernel.perf_event_paranoid as it applies to us: -1 with those rights. */

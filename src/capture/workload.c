@@ -1,14 +1,17 @@
 #include "capture/workload.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/file.h"
 
 enum { NOT_STARTED_STATUS = 127 };
+enum order { ORDER_EXEC, ORDER_DESCEND };
 
 static bool receive_number(int channel, int *number)
 {
@@ -25,6 +28,21 @@ static bool send_number(int channel, int number)
 	return send(channel, &number, sizeof(number), MSG_NOSIGNAL) == sizeof(number);
 }
 
+/* Like fork, but the new process is our parent's child, and only it returns. */
+static void descend(int channel)
+{
+#ifdef __s390__
+	long pid = syscall(SYS_clone, 0, CLONE_PARENT | SIGCHLD, 0, 0, 0);
+#else
+	long pid = syscall(SYS_clone, CLONE_PARENT | SIGCHLD, 0, 0, 0, 0);
+#endif
+
+	if (pid == 0)
+		return;
+	send_number(channel, pid < 0 ? -errno : (int)pid);
+	_exit(0);
+}
+
 __attribute__((noreturn)) static void run_child(int channel, const struct workload_options *options)
 {
 	sigset_t none;
@@ -36,9 +54,14 @@ __attribute__((noreturn)) static void run_child(int channel, const struct worklo
 	sigprocmask(SIG_SETMASK, &none, NULL);
 	if (options->output_to_errors)
 		dup2(STDERR_FILENO, STDOUT_FILENO);
-	if (receive_number(channel, &order)) {
+	while (receive_number(channel, &order)) {
+		if (order == ORDER_DESCEND) {
+			descend(channel);
+			continue;
+		}
 		execvp(options->arguments[0], options->arguments);
 		send_number(channel, errno);
+		break;
 	}
 	_exit(NOT_STARTED_STATUS);
 }
@@ -67,16 +90,38 @@ struct error *workload_prepare(struct workload *workload, const struct workload_
 	return NULL;
 }
 
+struct error *workload_descend(struct workload *workload)
+{
+	int pid;
+
+	if (!send_number(workload->channel, ORDER_DESCEND) || !receive_number(workload->channel, &pid))
+		pid = -ESRCH;
+	if (pid < 0)
+		return error_system(-pid, "cannot start %s", workload->name);
+	workload_wait(workload, true);
+	workload->pid = pid;
+	return NULL;
+}
+
 struct error *workload_release(struct workload *workload)
 {
 	int code = ESRCH;
-	bool has_failed = !send_number(workload->channel, 0) || receive_number(workload->channel, &code);
+	bool has_failed =
+		!send_number(workload->channel, ORDER_EXEC) || receive_number(workload->channel, &code);
 
 	descriptor_close(&workload->channel);
 	if (!has_failed)
 		return NULL;
 	workload_wait(workload, true);
 	return error_system(code, "cannot run %s", workload->name);
+}
+
+bool workload_has_ended(const struct workload *workload)
+{
+	siginfo_t child = { 0 };
+
+	return !workload->pid || waitid(P_PID, (id_t)workload->pid, &child, WEXITED | WNOHANG | WNOWAIT) ||
+	       child.si_pid;
 }
 
 bool workload_wait(struct workload *workload, bool block)

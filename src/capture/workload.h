@@ -23,8 +23,17 @@ struct workload_options {
 /* The child gets no blocked signals, the default for SIGPIPE and SIGXFSZ, and today's limits. */
 MUST_USE struct error *workload_prepare(struct workload *workload, const struct workload_options *options);
 
+/*
+ * Replaces the waiting child with a child of its own, which inherits the events that are open on the
+ * first. Only inherited events send their counts when a thread ends. `pid` changes.
+ */
+MUST_USE struct error *workload_descend(struct workload *workload);
+
 /* Lets it exec, and waits for that. If it cannot, the error's system_code says why. */
 MUST_USE struct error *workload_release(struct workload *workload);
+
+/* Whether it has ended. It stays in /proc until workload_wait. */
+bool workload_has_ended(const struct workload *workload);
 
 /* Returns whether it has ended. */
 bool workload_wait(struct workload *workload, bool block);

@@ -383,6 +383,11 @@ bool writer_is_pipe_mode(const struct writer *writer)
 	return writer->is_pipe_mode;
 }
 
+bool writer_has_temporary_name(const struct writer *writer)
+{
+	return writer->temporary_path;
+}
+
 uint64_t writer_size(const struct writer *writer)
 {
 	return writer->written + writer->pending.size;

@@ -65,6 +65,9 @@ MUST_USE struct error *writer_finish(struct writer *writer);
 
 bool writer_is_pipe_mode(const struct writer *writer);
 
+/* True of a regular file until it gets its name; never of a device or a pipe. */
+bool writer_has_temporary_name(const struct writer *writer);
+
 /* Bytes stored so far, and bytes of records before compression. */
 uint64_t writer_size(const struct writer *writer);
 uint64_t writer_record_bytes(const struct writer *writer);

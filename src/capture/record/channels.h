@@ -1,0 +1,35 @@
+/* The ring buffers of a recording. The events of one CPU, or with --per-thread of one thread, share them. */
+#pragma once
+
+#include "capture/record/plan.h"
+#include "capture/ring.h"
+
+enum channel_kind {
+	CHANNEL_DATA,
+	CHANNEL_BACKWARD, /* --overwrite */
+	CHANNEL_WATCH, /* of the events that are not stored */
+};
+
+struct channel {
+	enum channel_kind kind;
+	struct ring ring;
+	/* Of the events that write to it. Any of them can be polled until its threads have ended. */
+	VECTOR(int) descriptors;
+	size_t ended;
+};
+
+struct channels {
+	struct channel **items;
+	size_t count, capacity;
+	size_t ring_size;
+};
+
+/* Without -m, takes smaller rings if that is all that may be locked. */
+MUST_USE struct error *channels_init(struct channels *channels, const struct plan *plan);
+void channels_deinit(struct channels *channels);
+
+/* What to poll, or -1 once every thread that could write to it has ended. */
+static inline int channel_descriptor(const struct channel *channel)
+{
+	return channel->ended < channel->descriptors.count ? channel->descriptors.items[channel->ended] : -1;
+}

@@ -1,0 +1,297 @@
+#include "capture/record/collector.h"
+
+#include "base/clock.h"
+#include "perfdata/side_band.h"
+
+enum { PASSED_ON_BYTES = 128 * 1024 };
+
+void collector_init(struct collector *collector, const struct plan *plan, const char *cache_folder)
+{
+	*collector = (struct collector){ .plan = plan, .waits.is_system_wide = plan->target->is_system_wide };
+	if (!plan->options->no_build_ids)
+		collector->keeper = keeper_create(plan, cache_folder);
+	VECTOR_FOR_EACH (event, &plan->events)
+		if ((*event)->call_graph.mode == CALL_GRAPH_UNWIND && !collector->stacks)
+			collector->stacks = live_stacks_create(cache_folder);
+}
+
+void collector_deinit(struct collector *collector)
+{
+	keeper_destroy(collector->keeper);
+	live_stacks_destroy(collector->stacks);
+	waits_deinit(&collector->waits);
+	hash_table_deinit(&collector->processes);
+	buffer_deinit(&collector->records);
+	buffer_deinit(&collector->changed);
+}
+
+struct error *collector_pass_on(struct collector *collector)
+{
+	return writer_add_buffer(collector->writer, &collector->records);
+}
+
+static void count_sample(struct collector *collector, const struct event *event, const struct record *record)
+{
+	uint64_t time = record_time(event, record);
+
+	collector->samples++;
+	if (time == NO_TIME)
+		return;
+	if (!collector->first_sample_time || time < collector->first_sample_time)
+		collector->first_sample_time = time;
+	collector->last_sample_time = MAXIMUM(collector->last_sample_time, time);
+}
+
+static void note_what_was_sampled(struct collector *collector, const struct event *event,
+				  const struct record *record)
+{
+	int32_t pid = (int32_t)load_u32(record->body + event->offsets.thread);
+
+	if (record_cpu_mode(record) == PERF_RECORD_MISC_KERNEL)
+		keeper_note_kernel_sample(collector->keeper);
+	if (pid != collector->last_sampled_pid)
+		keeper_note_sampled_process(collector->keeper, pid);
+	collector->last_sampled_pid = pid;
+}
+
+static void take_sample(struct collector *collector, const struct planned_event *event,
+			const struct record *record)
+{
+	if (collector->keeper)
+		note_what_was_sampled(collector, event->written, record);
+	if (event->call_graph.mode == CALL_GRAPH_UNWIND) {
+		collector->changed.size = 0;
+		live_stacks_put_sample(collector->stacks, event, record, &collector->changed);
+		if (!collector->changed.size)
+			return;
+		record = (const struct record *)collector->changed.data;
+	}
+	if (event->role == ROLE_WAITS) {
+		waits_hold(&collector->waits, event->stored, record);
+		return;
+	}
+	count_sample(collector, event->stored, record);
+	buffer_add(&collector->records, record, record->size);
+}
+
+static void follow_processes(struct collector *collector, const struct record *record)
+{
+	struct task_record task;
+
+	if (!output_switching_is_on(&collector->plan->options->switching) ||
+	    error_discard(task_record_decode(record, &task)) || task.pid != task.tid)
+		return;
+	if (record->type == PERF_RECORD_FORK)
+		hash_table_put(&collector->processes, (uint32_t)task.pid, collector);
+	else
+		hash_table_remove(&collector->processes, (uint32_t)task.pid);
+}
+
+/* Returns whether the record itself belongs in the file. */
+static bool take_note_of(struct collector *collector, const struct event *event, const struct record *record)
+{
+	const struct record_options *options = collector->plan->options;
+
+	switch (record->type) {
+	case PERF_RECORD_MMAP2:
+		if (collector->keeper)
+			keeper_take_mapping(collector->keeper, event, record, &collector->records);
+		return !collector->keeper;
+	case PERF_RECORD_READ:
+		if (collector->meter)
+			meter_take(collector->meter, record);
+		return options->thread_counts;
+	case PERF_RECORD_LOST:
+		collector->lost += lost_record_count(record);
+		waits_forget(&collector->waits);
+		return true;
+	case PERF_RECORD_THROTTLE:
+		collector->throttles++;
+		return true;
+	case PERF_RECORD_FORK:
+	case PERF_RECORD_EXIT:
+		follow_processes(collector, record);
+		if (options->off_cpu && record->type == PERF_RECORD_EXIT)
+			waits_follow(&collector->waits, event, record, &collector->records);
+		return true;
+	case PERF_RECORD_SWITCH:
+	case PERF_RECORD_SWITCH_CPU_WIDE:
+		if (options->off_cpu)
+			waits_follow(&collector->waits, event, record, &collector->records);
+		return options->switch_events;
+	default:
+		return true;
+	}
+}
+
+static const struct record *record_at(const struct buffer *records, size_t offset)
+{
+	return (const struct record *)(records->data + offset);
+}
+
+/* Whatever was just added, as the file's readers will see it. */
+static void review_added(struct collector *collector, size_t start)
+{
+	const struct buffer *records = &collector->records;
+
+	for (size_t offset = start; offset < records->size; offset += record_at(records, offset)->size) {
+		const struct record *record = record_at(records, offset);
+
+		if (record->type == PERF_RECORD_SAMPLE)
+			count_sample(collector, plan_event_of(collector->plan, record)->stored, record);
+		else if (collector->stacks)
+			live_stacks_follow(collector->stacks, record);
+	}
+}
+
+static void take_side_band(struct collector *collector, const struct event *event,
+			   const struct record *record)
+{
+	size_t start = collector->records.size;
+
+	if (take_note_of(collector, event, record))
+		buffer_add(&collector->records, record, record->size);
+	review_added(collector, start);
+}
+
+static const struct event *layout_of(const struct collector *collector, const struct record *record)
+{
+	return (plan_event_of(collector->plan, record) ?: collector->plan->events.items[0])->written;
+}
+
+static struct error *take(struct collector *collector, const struct record *record)
+{
+	if (LIKELY(record->type == PERF_RECORD_SAMPLE)) {
+		const struct planned_event *event = plan_event_of(collector->plan, record);
+
+		if (LIKELY(event))
+			take_sample(collector, event, record);
+	} else {
+		take_side_band(collector, layout_of(collector, record), record);
+	}
+	return collector->records.size >= PASSED_ON_BYTES ? collector_pass_on(collector) : NULL;
+}
+
+struct error *collector_take_made(struct collector *collector, struct buffer *records)
+{
+	size_t size = records->size;
+
+	records->size = 0;
+	for (size_t offset = 0; offset < size; offset += record_at(records, offset)->size)
+		TRY(take(collector, record_at(records, offset)));
+	return NULL;
+}
+
+void collector_cut_waits(struct collector *collector)
+{
+	size_t start = collector->records.size;
+
+	waits_cut(&collector->waits, clock_nanoseconds(collector->plan->clock_id), &collector->records);
+	review_added(collector, start);
+}
+
+static struct error *drain_ring(struct collector *collector, struct channel *channel)
+{
+	struct ring *ring = &channel->ring;
+
+	ring_refresh(ring);
+	for (const struct record *record; (record = ring_peek(ring)); ring_advance(ring, record))
+		if (channel->kind == CHANNEL_DATA)
+			TRY(take(collector, record));
+		else if (collector->meter)
+			meter_take(collector->meter, record);
+	return NULL;
+}
+
+struct merged_ring {
+	struct ring *ring;
+	uint64_t first_head;
+	const struct record *next;
+	uint64_t time;
+};
+
+static bool look_ahead(const struct collector *collector, struct merged_ring *merged)
+{
+	merged->next = ring_peek(merged->ring);
+	if (merged->next)
+		merged->time = record_time(layout_of(collector, merged->next), merged->next);
+	return merged->next;
+}
+
+/* Restores a heap with the earliest record on top. */
+static void sift_down(struct merged_ring *heap, size_t count, size_t parent)
+{
+	for (size_t child; (child = 2 * parent + 1) < count; parent = child) {
+		child += child + 1 < count && heap[child + 1].time < heap[child].time;
+		if (heap[parent].time <= heap[child].time)
+			return;
+
+		struct merged_ring moved = heap[parent];
+		heap[parent] = heap[child];
+		heap[child] = moved;
+	}
+}
+
+/*
+ * A sample on one CPU may need a mapping that another CPU wrote just after we looked at its ring. So
+ * we look at all rings twice, and take records in order until those of the first look are taken:
+ * whatever came before them has been seen by the second.
+ */
+static struct error *drain_in_order(struct collector *collector, const struct channels *channels)
+{
+	AUTO_FREE struct merged_ring *heap = NEW_ARRAY(struct merged_ring, channels->count);
+	size_t ring_count = 0, count = 0, unfinished = 0;
+
+	VECTOR_FOR_EACH (channel, channels) {
+		if ((*channel)->kind != CHANNEL_DATA)
+			continue;
+		ring_refresh(&(*channel)->ring);
+		heap[ring_count++] = (struct merged_ring){ &(*channel)->ring, (*channel)->ring.head };
+	}
+	for (size_t i = 0; i < ring_count; i++) {
+		ring_refresh(heap[i].ring);
+		unfinished += heap[i].ring->tail != heap[i].first_head;
+		if (look_ahead(collector, &heap[i]))
+			heap[count++] = heap[i];
+	}
+	for (size_t i = count / 2; i--;)
+		sift_down(heap, count, i);
+	while (unfinished) {
+		TRY(take(collector, heap->next));
+		ring_advance(heap->ring, heap->next);
+		unfinished -= heap->ring->tail == heap->first_head;
+		if (!look_ahead(collector, heap))
+			*heap = heap[--count];
+		sift_down(heap, count, 0);
+	}
+	return NULL;
+}
+
+struct error *collector_drain(struct collector *collector, const struct channels *channels)
+{
+	bool needs_order = collector->plan->needs_order;
+
+	/* Mappings first: their files may be gone in a moment. */
+	if (needs_order)
+		TRY(drain_in_order(collector, channels));
+	VECTOR_FOR_EACH (channel, channels)
+		if ((*channel)->kind == CHANNEL_DATA && !needs_order)
+			TRY(drain_ring(collector, *channel));
+	VECTOR_FOR_EACH (channel, channels)
+		if ((*channel)->kind == CHANNEL_WATCH)
+			TRY(drain_ring(collector, *channel));
+	return NULL;
+}
+
+struct error *collector_drain_backward(struct collector *collector, const struct channels *channels)
+{
+	AUTO_BUFFER records = { 0 };
+
+	VECTOR_FOR_EACH (channel, channels) {
+		if ((*channel)->kind != CHANNEL_BACKWARD)
+			continue;
+		ring_copy_backward(&(*channel)->ring, &records);
+		TRY(collector_take_made(collector, &records));
+	}
+	return NULL;
+}

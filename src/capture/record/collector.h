@@ -1,0 +1,46 @@
+/* The way of a record from a ring to the file: what is noted, changed or held back on it. */
+#pragma once
+
+#include "capture/record/channels.h"
+#include "capture/record/keeper.h"
+#include "capture/record/live_stacks.h"
+#include "capture/record/meter.h"
+#include "capture/record/waits.h"
+#include "perfdata/write/writer.h"
+
+struct collector {
+	const struct plan *plan;
+	struct writer *writer; /* set by the owner */
+	struct buffer records; /* on their way to the writer */
+
+	/* Each may be NULL. */
+	struct keeper *keeper;
+	struct meter *meter; /* set by the owner */
+	struct live_stacks *stacks;
+
+	struct waits waits;
+	struct hash_table processes; /* the pids of the living, as keys, for the beginning of the next file */
+
+	uint64_t samples, lost, throttles;
+	uint64_t first_sample_time, last_sample_time; /* of this file, or 0 */
+
+	/* Private. */
+	struct buffer changed;
+	int32_t last_sampled_pid;
+};
+
+void collector_init(struct collector *collector, const struct plan *plan, const char *cache_folder);
+void collector_deinit(struct collector *collector);
+
+/* Empties the rings, except the backward ones. */
+MUST_USE struct error *collector_drain(struct collector *collector, const struct channels *channels);
+MUST_USE struct error *collector_drain_backward(struct collector *collector, const struct channels *channels);
+
+/* Takes records that we made in place of the kernel, and empties the buffer. */
+MUST_USE struct error *collector_take_made(struct collector *collector, struct buffer *records);
+
+/* Accounts for the waits that are under way. */
+void collector_cut_waits(struct collector *collector);
+
+/* Hands `records` to the writer. */
+MUST_USE struct error *collector_pass_on(struct collector *collector);

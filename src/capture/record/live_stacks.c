@@ -1,0 +1,155 @@
+#include "capture/record/live_stacks.h"
+
+#include <inttypes.h>
+#include <sys/mman.h>
+
+#include "capture/record/registers.h"
+#include "perfdata/write/records.h"
+#include "replay/machine_records.h"
+#include "unwind/unwinder.h"
+
+enum { MOST_FRAMES = 1024, MOST_STACK_BYTES = 65528, WORD = sizeof(uint64_t) };
+
+struct live_stacks {
+	struct graveyard graveyard;
+	struct machine machine;
+	struct binary_store *binaries;
+	struct unwind_tables *tables;
+	struct unwinder *unwinder;
+	uint64_t samples, cut_short;
+	uint32_t stack_size;
+	uint64_t addresses[MOST_FRAMES];
+};
+
+struct live_stacks *live_stacks_create(const char *cache_folder)
+{
+	struct live_stacks *stacks = NEW(struct live_stacks);
+
+	stacks->binaries =
+		binary_store_create(&(struct symbol_options){ .cache_folder = cache_folder, .force = true },
+				    &(struct recorded_system){ .machine = registers_machine() }, NULL);
+	machine_init(&stacks->machine, stacks->binaries, &stacks->graveyard);
+	stacks->tables = unwind_tables_create();
+	stacks->unwinder = unwinder_create(stacks->tables, registers_machine(), false);
+	return stacks;
+}
+
+void live_stacks_destroy(struct live_stacks *stacks)
+{
+	if (!stacks)
+		return;
+	unwinder_destroy(stacks->unwinder);
+	unwind_tables_destroy(stacks->tables);
+	machine_deinit(&stacks->machine);
+	graveyard_deinit(&stacks->graveyard);
+	binary_store_destroy(stacks->binaries);
+	free(stacks);
+}
+
+void live_stacks_follow(struct live_stacks *stacks, const struct record *record)
+{
+	/* Kernel stacks come as chains already. */
+	if (record->type != PERF_RECORD_KSYMBOL && record->type != PERF_RECORD_MMAP)
+		error_discard(machine_apply(&stacks->machine, record));
+}
+
+static bool locate(void *space, uint64_t address, struct code_place *out)
+{
+	const struct mapping *mapping = address_space_find(space, address);
+
+	if (!mapping || !(mapping->protection & PROT_EXEC))
+		return false;
+	*out = (struct code_place){ mapping->binary, mapping_offset(mapping, address) };
+	return true;
+}
+
+static uint32_t unwind(struct live_stacks *stacks, const struct planned_event *event,
+		       const struct sample *sample, uint32_t user_start)
+{
+	const struct process *process = machine_thread(&stacks->machine, sample->pid, sample->tid)->process;
+	struct unwind_request request = {
+		.event = event->written,
+		.sample = sample,
+		.code = { locate, process->space, process->version },
+		.chain = sample->callchain + user_start,
+		.chain_count = sample->callchain_count - user_start,
+		.as_call_chain = true,
+	};
+	uint32_t most = MINIMUM(event->call_graph.most_frames ?: MOST_FRAMES, MOST_FRAMES);
+	struct unwind_result result = unwinder_run(stacks->unwinder, &request, stacks->addresses, most);
+
+	stacks->samples += result.end != STACK_ABSENT;
+	stacks->cut_short += result.end == STACK_CUT_SHORT;
+	stacks->stack_size = event->attribute.sample_stack_user;
+	return result.count;
+}
+
+static void put_call_chain(struct live_stacks *stacks, const struct planned_event *event,
+			   const struct sample *sample, struct buffer *out)
+{
+	uint32_t kept = 0, unwound = 0;
+
+	while (kept < sample->callchain_count && sample->callchain[kept] != (uint64_t)PERF_CONTEXT_USER)
+		kept++;
+	if (sample->user_registers.abi && sample->pid > 0)
+		unwound = unwind(stacks, event, sample, MINIMUM(kept + 1, sample->callchain_count));
+	if (!unwound)
+		kept = sample->callchain_count;
+	put_u64(out, kept + (unwound ? 1 + unwound : 0));
+	buffer_add(out, sample->callchain, (size_t)kept * WORD);
+	if (unwound) {
+		put_u64(out, (uint64_t)PERF_CONTEXT_USER);
+		buffer_add(out, stacks->addresses, (size_t)unwound * WORD);
+	}
+}
+
+static void put_between(struct buffer *out, const uint8_t *start, const uint8_t *end)
+{
+	buffer_add(out, start, (size_t)(end - start));
+}
+
+/* Raw data and branches lie between the call chain and the registers. */
+static const uint8_t *start_of_registers(const struct event *event, const struct sample *sample,
+					 const uint8_t *chain_end)
+{
+	if (event_has(event, PERF_SAMPLE_BRANCH_STACK))
+		return (const uint8_t *)(sample->branches + sample->branch_count);
+	return event_has(event, PERF_SAMPLE_RAW) ? sample->raw.data + sample->raw.size : chain_end;
+}
+
+void live_stacks_put_sample(struct live_stacks *stacks, const struct planned_event *event,
+			    const struct record *record, struct buffer *out)
+{
+	struct sample sample;
+
+	if (error_discard(sample_decode(event->written, record, &sample)))
+		return;
+
+	const uint8_t *chain = (const uint8_t *)sample.callchain,
+		      *chain_end = chain + (size_t)sample.callchain_count * WORD;
+	const uint8_t *registers = start_of_registers(event->written, &sample, chain_end);
+	size_t register_count =
+		sample.user_registers.abi ? (size_t)__builtin_popcountll(sample.user_registers.mask) : 0;
+	const uint8_t *copy = registers + WORD + register_count * WORD;
+	/* Its size, and unless that is 0 its bytes and the number of them that were filled. */
+	const uint8_t *copy_end = copy + WORD + (load_u64(copy) ? load_u64(copy) + WORD : 0);
+	size_t start = record_begin(out, PERF_RECORD_SAMPLE, record->misc);
+
+	put_between(out, record->body, chain - WORD);
+	put_call_chain(stacks, event, &sample, out);
+	put_between(out, chain_end, event_has(event->stored, PERF_SAMPLE_REGS_USER) ? copy : registers);
+	put_between(out, copy_end, record->body + record_body_size(record));
+	record_end(out, start);
+}
+
+void live_stacks_explain(const struct live_stacks *stacks, struct notes *notes)
+{
+	if (stacks->cut_short * 100 <= stacks->samples)
+		return;
+	notes_add(notes,
+		  "%" PRIu64 "%% of the stacks are longer than the %u bytes that were copied, and lack their "
+		  "outer frames; %s",
+		  stacks->cut_short * 100 / stacks->samples, stacks->stack_size,
+		  stacks->stack_size < MOST_STACK_BYTES ? "try --call-graph unwind,65528" :
+							  "build with -fno-omit-frame-pointer to go further");
+}

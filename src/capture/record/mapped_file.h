@@ -1,0 +1,15 @@
+/* Opening the very file that a process mapped, and no other that has its name by now. */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "perfdata/side_band.h"
+
+struct found_file {
+	int descriptor; /* or -1 */
+	struct stat status;
+	bool is_at_its_path; /* for us too: not deleted, and not only in another mount namespace */
+};
+
+/* `mapped_at` is the time of day in nanoseconds, or 0 for a mapping that was read from /proc. */
+struct found_file mapped_file_find(const struct mmap_record *mapping, uint64_t mapped_at);

@@ -1,0 +1,167 @@
+#include "capture/record/plan.h"
+
+#include <time.h>
+#include <unistd.h>
+
+#include "capture/record/attributes.h"
+#include "perfdata/off_cpu.h"
+
+static struct planned_event *add_event(struct plan *plan, enum event_role role, struct event_request *request)
+{
+	struct planned_event *event = NEW(struct planned_event);
+
+	*event = (struct planned_event){ .role = role, .request = request, .leader = event };
+	if (request->leader != request)
+		event->leader = VECTOR_LAST(&plan->events)->leader;
+	VECTOR_PUSH(&plan->events, event);
+	return event;
+}
+
+static struct planned_event *add_own_event(struct plan *plan, enum event_role role, uint64_t config,
+					   const char *name)
+{
+	struct event_request *request = event_list_add(&plan->own_requests, PERF_TYPE_SOFTWARE, config);
+
+	request->name = copy_string(name);
+	/* Any user may open them so, and they do the same. */
+	request->attribute.exclude_kernel = request->attribute.exclude_hv = role != ROLE_WAITS;
+	request->attribute.exclude_guest = 0;
+	return add_event(plan, role, request);
+}
+
+static struct error *add_listed(struct plan *plan, enum event_role role, const struct event_list *list)
+{
+	VECTOR_FOR_EACH (request, list) {
+		if ((*request)->tool != EVENT_TOOL_NONE)
+			return error_usage(
+				"%s is for 'brisk stat'; every recording has wall, user and system "
+				"time, which 'brisk summary' prints",
+				(*request)->name);
+		add_event(plan, role, *request);
+	}
+	return NULL;
+}
+
+static struct error *add_default_event(struct plan *plan, struct event_list *list)
+{
+	TRY(event_list_parse(list, "cycles"));
+	plan->has_default_event = true;
+	VECTOR_FOR_EACH (request, list)
+		(*request)->wants_most_precise = true;
+	return NULL;
+}
+
+static struct error *exclude_own_tracepoints(struct event_list *list)
+{
+	bool has_tracepoint = false;
+
+	VECTOR_FOR_EACH (request, list) {
+		if ((*request)->attribute.type != PERF_TYPE_TRACEPOINT)
+			continue;
+
+		AUTO_FREE char *given = (*request)->filter;
+		(*request)->filter = given ? format_string("(%s) && (common_pid != %d)", given, gettid()) :
+					     format_string("common_pid != %d", gettid());
+		has_tracepoint = true;
+	}
+	return has_tracepoint ? NULL :
+				error_usage("--exclude-perf applies to tracepoints, and there is none");
+}
+
+/* The first event also reports tasks and mappings, unless it is off at times or in places. */
+static bool needs_tracking_event(const struct plan *plan)
+{
+	const struct record_options *options = plan->options;
+	const struct event_request *first = plan->events.items[0]->request;
+
+	return plan->target->is_system_wide || plan->target->has_cpu_list || options->delay_milliseconds ||
+	       options->control || options->overwrite || first->settings.overwrite == EVENT_SWITCH_ON ||
+	       first->settings.inherit == EVENT_SWITCH_OFF || (first->pmu && first->pmu->cpus.count);
+}
+
+static struct error *assign_cgroups(struct plan *plan)
+{
+	const struct event_list *sampled = &plan->options->events;
+	struct string_list *names = &plan->cgroups;
+
+	/* An empty name leaves its event without a cgroup. */
+	for (const char *text = plan->options->cgroups; text;
+	     text = strchr(text, ',') ? strchr(text, ',') + 1 : NULL)
+		VECTOR_PUSH(names, copy_string_part(text, strcspn(text, ",")));
+	if (names->count > sampled->count)
+		return error_usage("-G names %zu cgroups for %zu events; repeat an event for each cgroup",
+				   names->count, sampled->count);
+	for (size_t i = 0; i < plan->events.count; i++) {
+		size_t position = names->count == 1 ? 0 : i;
+
+		if (planned_event_measures(plan->events.items[i]) && position < names->count &&
+		    *names->items[position])
+			plan->events.items[i]->cgroup = names->items[position];
+	}
+	return NULL;
+}
+
+struct error *plan_init(struct plan *plan, struct record_options *options, const struct target *target,
+			struct notes *notes)
+{
+	bool follows_by_default = !options->target.tids.count && !options->per_thread;
+
+	*plan = (struct plan){
+		.options = options,
+		.target = target,
+		.notes = notes,
+		.clock_id = options->has_clock ? options->clock_id : CLOCK_MONOTONIC,
+		.inherits = options->inherit == EVENT_SWITCH_UNSET ? follows_by_default :
+								     options->inherit == EVENT_SWITCH_ON,
+		.starts_at_exec = !target->is_system_wide && !target->is_attached,
+	};
+	if (!options->events.count)
+		TRY(add_default_event(plan, &options->events));
+	if (options->exclude_self)
+		TRY(exclude_own_tracepoints(&options->events));
+	TRY(add_listed(plan, ROLE_SAMPLED, &options->events));
+	if (options->off_cpu)
+		add_own_event(plan, ROLE_WAITS, PERF_COUNT_SW_CONTEXT_SWITCHES, OFF_CPU_EVENT_NAME);
+	if (needs_tracking_event(plan))
+		add_own_event(plan, ROLE_TRACKING, PERF_COUNT_SW_DUMMY, "dummy:u");
+	TRY(add_listed(plan, ROLE_COUNTED, &options->counted_events));
+	if (!options->no_totals || !options->no_build_ids)
+		add_own_event(plan, ROLE_WATCH, PERF_COUNT_SW_TASK_CLOCK, "task-clock");
+	/*
+	 * When the kernel switches from a thread to one that inherited all its events, it swaps the two
+	 * sets and then their counts, pair by pair. But a copy is in another order than the original,
+	 * which would mix up the counts. One event that is not inherited prevents the swap.
+	 */
+	if (target->is_attached && plan->inherits &&
+	    (!options->no_totals || !options->no_build_ids || options->thread_counts))
+		add_own_event(plan, ROLE_ANCHOR, PERF_COUNT_SW_DUMMY, "dummy");
+	TRY(assign_cgroups(plan));
+	return attributes_decide(plan);
+}
+
+bool plan_counts_inherited_threads(const struct plan *plan)
+{
+	bool counts = false;
+
+	VECTOR_FOR_EACH (event, &plan->events) {
+		if (!(*event)->attribute.inherit)
+			return false;
+		counts |= (*event)->attribute.inherit_stat;
+	}
+	return counts;
+}
+
+void plan_deinit(struct plan *plan)
+{
+	VECTOR_FOR_EACH (event, &plan->events) {
+		opened_event_close(&(*event)->opened);
+		event_destroy((*event)->written);
+		event_destroy((*event)->stored);
+		free(*event);
+	}
+	VECTOR_DEINIT(&plan->events);
+	VECTOR_DEINIT(&plan->stored);
+	hash_table_deinit(&plan->by_id);
+	event_list_deinit(&plan->own_requests);
+	string_list_deinit(&plan->cgroups);
+}

@@ -1,0 +1,89 @@
+/* The events of one recording: those that were asked for, and those that we add for our own needs. */
+#pragma once
+
+#include "base/hash_table.h"
+#include "capture/event_open.h"
+#include "capture/record/options.h"
+#include "perfdata/sample.h"
+
+enum event_role {
+	/* These three are stored in the file. */
+	ROLE_SAMPLED,
+	ROLE_WAITS, /* samples context switches, which become the samples of --off-cpu */
+	ROLE_TRACKING, /* reports tasks and mappings where the first event would miss some */
+	/* These three are not. */
+	ROLE_COUNTED,
+	ROLE_WATCH, /* counts CPU time, and wakes us when code is mapped or a thread starts or ends */
+	ROLE_ANCHOR, /* is not inherited: see plan_init */
+};
+
+struct planned_event {
+	enum event_role role;
+	struct event_request *request;
+	struct planned_event *leader; /* itself, outside a group */
+	const char *cgroup; /* or NULL */
+	struct call_graph call_graph;
+	struct perf_event_attr attribute;
+
+	/* The rest is set by plan_open. */
+	struct opened_event opened;
+	struct event *written; /* as the kernel writes it */
+	struct event *stored; /* as the file has it, or NULL */
+};
+
+struct plan {
+	const struct record_options *options;
+	const struct target *target;
+	struct notes *notes;
+	VECTOR(struct planned_event *) events; /* in the order of their roles */
+	int clock_id;
+	bool inherits; /* the default, for events that do not say */
+	bool starts_at_exec;
+	bool has_default_event;
+	bool needs_order; /* records must be handled in order of time */
+
+	/* Set by plan_open. */
+	VECTOR(struct event *) stored;
+	struct hash_table by_id;
+
+	/* Private. */
+	struct event_list own_requests;
+	struct string_list cgroups;
+};
+
+/* Decides every attribute. The target need not have its threads yet. May add to the options' events. */
+MUST_USE struct error *plan_init(struct plan *plan, struct record_options *options,
+				 const struct target *target, struct notes *notes);
+void plan_deinit(struct plan *plan);
+
+/* Whether counts are collected for each thread, through events that every new thread inherits. */
+bool plan_counts_inherited_threads(const struct plan *plan);
+
+/* Opens every event. Where there is no PMU, cycles becomes cpu-clock. */
+MUST_USE struct error *plan_open(struct plan *plan);
+
+static inline bool planned_event_is_stored(const struct planned_event *event)
+{
+	return event->role <= ROLE_TRACKING;
+}
+
+/* Those that --delay and --control switch, unlike those that must not miss anything. */
+static inline bool planned_event_measures(const struct planned_event *event)
+{
+	return event->role == ROLE_SAMPLED || event->role == ROLE_WAITS || event->role == ROLE_COUNTED;
+}
+
+/* The stored event that wrote a sample or another record, or NULL. */
+static inline struct planned_event *plan_event_of(const struct plan *plan, const struct record *record)
+{
+	const struct event *first = plan->events.items[0]->written;
+
+	if (plan->stored.count == 1)
+		return plan->events.items[0];
+
+	/* All have one layout, or else the id is the first word of a sample and the last of the rest. */
+	size_t offset = record->type == PERF_RECORD_SAMPLE ?
+				first->offsets.id :
+				record_body_size(record) - first->trailer_size + first->trailer.id;
+	return hash_table_get(&plan->by_id, load_u64(record->body + offset));
+}

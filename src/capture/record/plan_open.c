@@ -1,0 +1,174 @@
+#include <errno.h>
+
+#include "capture/record/plan.h"
+#include "capture/refusal.h"
+
+struct opening {
+	struct plan *plan;
+	struct event_opener opener;
+	struct target everywhere; /* the target's threads, on every CPU */
+};
+
+static struct error *open_as_planned(struct opening *opening, struct planned_event *event)
+{
+	const struct plan *plan = opening->plan;
+	const struct event_request *request = event->request;
+	struct cpu_list cpus = { 0 };
+
+	if (request->pmu)
+		VECTOR_FOR_EACH (cpu, &opening->everywhere.cpus)
+			if (number_ranges_contain(&request->pmu->cpus, (uint32_t)*cpu))
+				VECTOR_PUSH(&cpus, *cpu);
+
+	struct open_request wanted = {
+		.name = request->name,
+		.attribute = &event->attribute,
+		.lower_precision = request->wants_most_precise,
+		.cpus = &cpus,
+		.is_per_cpu_only = request->pmu && request->pmu->is_uncore,
+		.cgroup = event->cgroup,
+		.filter = request->filter,
+		.leader = event->leader == event ? NULL : &event->leader->opened,
+	};
+	/* A process may map its code on a CPU where it is not sampled. */
+	opening->opener.target = planned_event_measures(event) ? plan->target : &opening->everywhere;
+	opening->opener.threads_on_any_cpu = plan->options->per_thread || event->role == ROLE_ANCHOR;
+
+	struct error *error = event_open(&opening->opener, &wanted, &event->opened);
+	VECTOR_DEINIT(&cpus);
+	return error;
+}
+
+static bool fall_back_to_clock(struct plan *plan, struct planned_event *event, const struct error *error)
+{
+	struct perf_event_attr *attribute = &event->attribute;
+	struct event_request *request = event->request;
+
+	if (event->role != ROLE_SAMPLED || !event_error_is_unsupported(error) ||
+	    attribute->type != PERF_TYPE_HARDWARE || attribute->config != PERF_COUNT_HW_CPU_CYCLES ||
+	    attribute->branch_sample_type)
+		return false;
+	if (!plan->has_default_event)
+		notes_add(plan->notes, "this machine cannot sample cycles, so cpu-clock takes their place");
+
+	AUTO_FREE char *name = request->name;
+	request->name = format_string("cpu-clock%s", name + strcspn(name, ":"));
+	attribute->type = PERF_TYPE_SOFTWARE;
+	attribute->config = PERF_COUNT_SW_CPU_CLOCK;
+	attribute->precise_ip = 0;
+	return true;
+}
+
+/* Changes what the refusal may have been about. Returns whether to try again. */
+static bool give_way(struct plan *plan, struct planned_event *event, const struct error *error)
+{
+	struct perf_event_attr *attribute = &event->attribute;
+
+	if (fall_back_to_clock(plan, event, error))
+		return true;
+	if (error->system_code != EINVAL && error->system_code != EOPNOTSUPP)
+		return false;
+	if (attribute->sample_type & PERF_SAMPLE_WEIGHT_STRUCT) { /* before Linux 5.12 */
+		VECTOR_FOR_EACH (other, &plan->events)
+			if (!(*other)->opened.descriptors.count &&
+			    (*other)->attribute.sample_type & PERF_SAMPLE_WEIGHT_STRUCT)
+				(*other)->attribute.sample_type ^=
+					PERF_SAMPLE_WEIGHT_STRUCT | PERF_SAMPLE_WEIGHT;
+		return true;
+	}
+	if (event->leader != event && event->request->has_weak_group &&
+	    !event->leader->request->reads_in_samples) {
+		attribute->disabled = 1;
+		attribute->enable_on_exec = event->leader->attribute.enable_on_exec;
+		event->leader = event;
+		return true;
+	}
+	return false;
+}
+
+static struct error *open_event(struct opening *opening, struct planned_event *event)
+{
+	struct error *error;
+
+	if (event->role == ROLE_WAITS && rights_paranoid_level() > 1)
+		return refusal_explain(EACCES, "the context switches that --off-cpu needs", &event->attribute,
+				       0);
+	while ((error = open_as_planned(opening, event)) && give_way(opening->plan, event, error))
+		error_discard(error);
+	if (error && error->system_code == EINVAL && event->attribute.inherit &&
+	    event->attribute.sample_type & PERF_SAMPLE_READ)
+		return error_append(error, "; before Linux 6.12, :S needs --no-inherit");
+	if (!error && event->opened.is_narrowed_to_user)
+		event_request_restrict_to_user(event->request);
+	return error;
+}
+
+static struct perf_event_attr attribute_to_store(const struct plan *plan, const struct planned_event *event)
+{
+	struct perf_event_attr attribute = event->attribute;
+
+	if (event->call_graph.mode == CALL_GRAPH_UNWIND) {
+		attribute.sample_type &= ~(uint64_t)PERF_SAMPLE_STACK_USER;
+		attribute.sample_stack_user = 0;
+		if (!plan->options->user_registers) {
+			attribute.sample_type &= ~(uint64_t)PERF_SAMPLE_REGS_USER;
+			attribute.sample_regs_user = 0;
+		}
+	}
+	if (event->role == ROLE_WAITS)
+		attribute.config = PERF_COUNT_SW_BPF_OUTPUT;
+	attribute.context_switch &= plan->options->switch_events;
+	return attribute;
+}
+
+static void describe_for_file(struct plan *plan, struct planned_event *event)
+{
+	const struct event_request *request = event->request;
+	struct perf_event_attr attribute = attribute_to_store(plan, event);
+	struct event *stored = event_create(&attribute, sizeof(attribute), (unsigned)plan->stored.count);
+
+	stored->name = copy_string(request->name);
+	stored->scale = request->scale;
+	stored->unit = request->unit && *request->unit ? copy_string(request->unit) : NULL;
+	stored->group_name = request->group_name ? copy_string(request->group_name) : NULL;
+	/* The file's groups are runs of events, which a member that was opened alone interrupts. */
+	if (event->leader != event && VECTOR_LAST(&plan->stored)->leader == event->leader->stored) {
+		stored->leader = event->leader->stored;
+		stored->leader->group_size++;
+	}
+	VECTOR_FOR_EACH (opened, &event->opened.descriptors)
+		VECTOR_PUSH(&stored->ids, opened->id);
+	event->stored = stored;
+	VECTOR_PUSH(&plan->stored, stored);
+}
+
+static struct error *open_all(struct opening *opening)
+{
+	struct plan *plan = opening->plan;
+
+	TRY(cpu_list_add_online(&opening->everywhere.cpus));
+	VECTOR_FOR_EACH (slot, &plan->events) {
+		struct planned_event *event = *slot;
+
+		TRY(open_event(opening, event));
+		event->written = event_create(&event->attribute, sizeof(event->attribute),
+					      (unsigned)(slot - plan->events.items));
+		VECTOR_FOR_EACH (opened, &event->opened.descriptors)
+			hash_table_put(&plan->by_id, opened->id, event);
+		if (planned_event_is_stored(event))
+			describe_for_file(plan, event);
+	}
+	return NULL;
+}
+
+struct error *plan_open(struct plan *plan)
+{
+	struct opening opening = { .plan = plan, .opener.notes = plan->notes, .everywhere = *plan->target };
+
+	opening.everywhere.cpus = (struct cpu_list){ 0 };
+	opening.everywhere.has_cpu_list = false;
+
+	struct error *error = open_all(&opening);
+	VECTOR_DEINIT(&opening.everywhere.cpus);
+	return error;
+}

@@ -1,0 +1,257 @@
+#include <errno.h>
+#include <inttypes.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+
+#include "capture/record/readings.h"
+#include "capture/record/state.h"
+#include "perfdata/write/records.h"
+
+void recorder_announce(const struct recorder *recorder, const char *format, ...)
+{
+	va_list arguments;
+
+	if (!recorder->context.announce)
+		return;
+	va_start(arguments, format);
+	AUTO_FREE char *line = format_string_v(format, arguments);
+	va_end(arguments);
+	recorder->context.announce(line);
+}
+
+static struct error *prepare_command(struct recorder *recorder)
+{
+	const char *output = recorder->options->output;
+	struct workload_options options = {
+		.arguments = recorder->context.command,
+		.output_to_errors = !recorder->context.descriptor && output &&
+				    (text_equal(output, "-") || text_equal(output, "/dev/stdout")),
+	};
+
+	TRY(workload_prepare(&recorder->workload, &options));
+	if (recorder->plan.starts_at_exec)
+		target_add_thread(&recorder->target, recorder->workload.pid, recorder->workload.pid);
+	return NULL;
+}
+
+static struct error *open_events(struct recorder *recorder)
+{
+	TRY(plan_open(&recorder->plan));
+	TRY(channels_init(&recorder->channels, &recorder->plan));
+	recorder->result.buffer_bytes = recorder->channels.ring_size;
+	VECTOR_FOR_EACH (channel, &recorder->channels)
+		recorder->has_backward_rings |= (*channel)->kind == CHANNEL_BACKWARD;
+	if (!recorder->plan.starts_at_exec)
+		return NULL;
+	if (plan_counts_inherited_threads(&recorder->plan))
+		TRY(workload_descend(&recorder->workload));
+	recorder->followed_command = recorder->workload.pid;
+	return NULL;
+}
+
+static struct error *set_up(struct recorder *recorder, struct record_options *options)
+{
+	const struct record_context *context = &recorder->context;
+	bool has_command = context->command && *context->command;
+
+	TRY(record_options_check(options));
+	TRY(target_init(&recorder->target, &options->target, has_command));
+	TRY(plan_init(&recorder->plan, options, &recorder->target, context->notes));
+	TRY(control_open(&recorder->control, options->control));
+	/* Before anything else changes that it would inherit. */
+	if (has_command)
+		TRY(prepare_command(recorder));
+	TRY(inbox_open(&recorder->inbox, options->switching.on_signal));
+	TRY(open_events(recorder));
+	collector_init(&recorder->collector, &recorder->plan, context->cache_folder);
+	if (!options->no_totals)
+		recorder->collector.meter = meter_create(&recorder->plan, recorder->followed_command,
+							 &recorder->collector.records);
+	return recorder_open_file(recorder);
+}
+
+struct error *recorder_create(struct record_options *options, const struct record_context *context,
+			      struct recorder **out)
+{
+	AUTO_RECORDER *recorder = NEW(struct recorder);
+
+	recorder->options = options;
+	recorder->context = *context;
+	recorder->inbox = INBOX_CLOSED;
+	recorder->control = (struct control){ .commands = -1, .answers = -1 };
+	TRY(set_up(recorder, options));
+	*out = TAKE(recorder);
+	return NULL;
+}
+
+void recorder_destroy(struct recorder *recorder)
+{
+	if (!recorder)
+		return;
+	workload_deinit(&recorder->workload);
+	writer_destroy(recorder->collector.writer);
+	meter_destroy(recorder->collector.meter);
+	collector_deinit(&recorder->collector);
+	channels_deinit(&recorder->channels);
+	plan_deinit(&recorder->plan);
+	inbox_close(&recorder->inbox);
+	control_close(&recorder->control);
+	target_deinit(&recorder->target);
+	string_list_deinit(&recorder->finished_paths);
+	free(recorder);
+}
+
+/* A LOST record is written only before the next record that fits, so the last losses have none. */
+static void account_for_losses(struct recorder *recorder)
+{
+	struct collector *collector = &recorder->collector;
+	uint64_t lost = 0;
+
+	VECTOR_FOR_EACH (slot, &recorder->plan.events) {
+		const struct planned_event *event = *slot;
+		uint64_t own =
+			event->stored && !event->attribute.write_backward ? reading_of_event(event).lost : 0;
+
+		lost += own;
+		/* The kernel's sum is over the whole run. */
+		if (!own || recorder->file_count > 1)
+			continue;
+
+		size_t start = record_begin(&collector->records, PERF_RECORD_LOST_SAMPLES, 0);
+		put_u64(&collector->records, own);
+		record_put_trailer(&collector->records,
+				   &(struct trailer){ event->stored, .id = event->stored->ids.items[0] });
+		record_end(&collector->records, start);
+	}
+	recorder->result.lost = MAXIMUM(lost, collector->lost);
+}
+
+static void explain_gaps(const struct recorder *recorder)
+{
+	const struct collector *collector = &recorder->collector;
+	struct notes *notes = recorder->context.notes;
+	uint64_t lost = recorder->result.lost;
+	size_t kibibytes = recorder->channels.ring_size / 1024;
+
+	if (lost)
+		notes_add(notes,
+			  "%" PRIu64 " records were lost (%.1f%%), because the buffers of %zu KiB filled up; "
+			  "enlarge them with -m %zuK, or sample less with -F or -c",
+			  lost, 100.0 * (double)lost / (double)(lost + collector->samples), kibibytes,
+			  4 * kibibytes);
+	if (collector->throttles > 1 && collector->throttles * 10000 > collector->samples)
+		notes_add(notes,
+			  "the kernel paused sampling %" PRIu64 " times, for being above "
+			  "kernel.perf_event_max_sample_rate; sample less with -F or -c",
+			  collector->throttles);
+	if (collector->stacks)
+		live_stacks_explain(collector->stacks, notes);
+}
+
+static void disable_events(struct recorder *recorder)
+{
+	VECTOR_FOR_EACH (event, &recorder->plan.events)
+		if ((*event)->leader == *event)
+			opened_event_control(&(*event)->opened, PERF_EVENT_IOC_DISABLE);
+}
+
+static struct error *finish(struct recorder *recorder)
+{
+	struct collector *collector = &recorder->collector;
+	bool command_has_ended = recorder->workload.pid && workload_has_ended(&recorder->workload);
+
+	/* Twice, since a drain in order may leave the latest records. */
+	TRY(collector_drain(collector, &recorder->channels));
+	TRY(collector_drain(collector, &recorder->channels));
+	if (collector->meter)
+		meter_finish(collector->meter);
+	if (command_has_ended && workload_wait(&recorder->workload, true) && collector->meter)
+		meter_add_usage(collector->meter, &recorder->workload.usage);
+	account_for_losses(recorder);
+	TRY(recorder_end_file(recorder));
+	recorder->result.samples = collector->samples;
+	explain_gaps(recorder);
+	return NULL;
+}
+
+static struct error *raise_priority(int priority)
+{
+	if (priority &&
+	    sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ .sched_priority = priority }))
+		return error_system(errno, "cannot take the real-time priority %d", priority);
+	return NULL;
+}
+
+static struct error *explain_what_is_left(const struct recorder *recorder, struct error *error)
+{
+	const struct writer *writer = recorder->collector.writer;
+
+	if (!error || error->kind == ERROR_STOP || !recorder->result.path || !writer ||
+	    writer_has_temporary_name(writer))
+		return error;
+	return error_append(error,
+			    "; recording has stopped. brisk reads what was written, and 'brisk repair' "
+			    "makes a file of it that perf reads");
+}
+
+struct error *recorder_run(struct recorder *recorder)
+{
+	struct error *error = raise_priority(recorder->options->realtime_priority) ?: recorder_loop(recorder);
+
+	disable_events(recorder);
+	error = explain_what_is_left(recorder, error ?: finish(recorder));
+	/* Readers need the copies, and a reader of the pipe is about to see its end. */
+	keeper_destroy(TAKE(recorder->collector.keeper));
+	inbox_stop_listening(&recorder->inbox);
+	return error;
+}
+
+void recorder_stop(struct recorder *recorder)
+{
+	inbox_post(&recorder->inbox);
+}
+
+bool recorder_command_is_running(const struct recorder *recorder)
+{
+	return recorder->workload.channel < 0 && !workload_has_ended(&recorder->workload);
+}
+
+int recorder_wait(struct recorder *recorder)
+{
+	workload_deinit(&recorder->workload);
+	workload_wait(&recorder->workload, true);
+	if (recorder->stop_signal)
+		return 128 + recorder->stop_signal;
+	return recorder->has_ended_command ? 0 : workload_exit_status(&recorder->workload);
+}
+
+struct record_result recorder_result(const struct recorder *recorder)
+{
+	return recorder->result;
+}
+
+void recorder_describe_events(const struct recorder *recorder, struct buffer *out)
+{
+	static const char *const roles[] = {
+		[ROLE_SAMPLED] = "sampled",
+		[ROLE_WAITS] = "for --off-cpu",
+		[ROLE_TRACKING] = "for tasks and mappings",
+		[ROLE_COUNTED] = "counted",
+		[ROLE_WATCH] = "for CPU time and binaries",
+		[ROLE_ANCHOR] = "to keep counts apart",
+	};
+
+	VECTOR_FOR_EACH (slot, &recorder->plan.events) {
+		const struct planned_event *event = *slot;
+		const struct perf_event_attr *attribute = &event->attribute;
+
+		buffer_printf(out,
+			      "%s, %s: type %u, config %#llx, %s %llu, precise_ip %u, sample_type %#llx, "
+			      "%u bytes of stack, %zu descriptors\n",
+			      event->request->name, roles[event->role], attribute->type,
+			      (unsigned long long)attribute->config, attribute->freq ? "frequency" : "period",
+			      (unsigned long long)attribute->sample_period, (unsigned)attribute->precise_ip,
+			      (unsigned long long)attribute->sample_type, attribute->sample_stack_user,
+			      event->opened.descriptors.count);
+	}
+}

@@ -1,0 +1,237 @@
+#include "capture/record/running_kernel.h"
+
+#include <linux/bpf.h>
+#include <stdio.h>
+#include <sys/syscall.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "capture/record/running_state.h"
+#include "symbols/cache/build_id_cache.h"
+#include "symbols/kernel/running.h"
+
+enum { MOST_LIST_BYTES = 16 << 20, MOST_BPF_FUNCTIONS = 256 };
+
+struct description {
+	struct trailer trailer;
+	struct buffer *records, *build_ids;
+};
+
+static void put_mapping(const struct description *out, struct mmap_record mapping, const char *table_name,
+			struct build_id id)
+{
+	mapping.pid = -1;
+	record_put_mmap(out->records, PERF_RECORD_MMAP, PERF_RECORD_MISC_KERNEL, &mapping, &out->trailer);
+	if (id.size)
+		section_put_build_id(out->build_ids, &(struct build_id_record){ -1, PERF_RECORD_MISC_KERNEL,
+										id, table_name });
+}
+
+/* Reads on to a symbol. Returns its address, or 0 if that is hidden or there is no such symbol. */
+static uint64_t scan_to_symbol(FILE *kallsyms, const char *name)
+{
+	AUTO_FREE char *line = NULL, *ending = format_string(" %s\n", name);
+	size_t capacity = 0;
+
+	while (getline(&line, &capacity, kallsyms) > 0)
+		if (text_ends_with(line, ending))
+			return strtoull(line, NULL, 16);
+	return 0;
+}
+
+/* The length of the kernel's code, or 0 if only root may know it. */
+static uint64_t code_length_from_iomem(void)
+{
+	AUTO_BUFFER text = { 0 };
+
+	if (error_discard(file_read("/proc/iomem", MOST_LIST_BYTES, &text)))
+		return 0;
+
+	const char *label = strstr(buffer_string(&text), " : Kernel code");
+	const char *line = label ? memrchr(text.data, '\n', (size_t)(label - text.data)) : NULL;
+	if (!line)
+		return 0;
+
+	char *dash;
+	uint64_t first = strtoull(line, &dash, 16), last = strtoull(dash + 1, NULL, 16);
+	return last > first ? last - first + 1 : 0;
+}
+
+/* Returns false if the addresses are hidden. */
+static bool put_kernel(const struct description *out)
+{
+	FILE *kallsyms = fopen(RUNNING_KALLSYMS, "re");
+
+	if (!kallsyms)
+		return false;
+
+	struct mmap_record mapping = { .path = KERNEL_NAME "_text",
+				       .start = scan_to_symbol(kallsyms, "_text") };
+	if (!mapping.start) {
+		rewind(kallsyms);
+		mapping = (struct mmap_record){ .path = KERNEL_NAME "_stext",
+						.start = scan_to_symbol(kallsyms, "_stext") };
+	}
+	if (mapping.start) {
+		/* Reading all symbols up to _etext would take longer than a short recording. */
+		mapping.length =
+			code_length_from_iomem() ?: scan_to_symbol(kallsyms, "_etext") - mapping.start;
+		mapping.page_offset = mapping.start;
+		put_mapping(out, mapping, KERNEL_NAME, running_kernel_build_id());
+	}
+	fclose(kallsyms);
+	return mapping.start;
+}
+
+/* Fills `paths`, keyed by a hash of the module's name, from the lines "PATH: NEEDED..." of modules.dep. */
+static void index_module_files(struct hash_table *paths)
+{
+	AUTO_BUFFER text = { 0 };
+	AUTO_STRING_LIST lines = { 0 };
+	struct utsname names = { 0 };
+
+	uname(&names);
+
+	AUTO_FREE char *list = format_string("/lib/modules/%s/modules.dep", names.release);
+	if (error_discard(file_read(list, MOST_LIST_BYTES, &text)))
+		return;
+	string_list_split(&lines, buffer_string(&text), "\n");
+	VECTOR_FOR_EACH (line, &lines) {
+		(*line)[strcspn(*line, ":")] = '\0';
+
+		const char *file = path_base_name(*line);
+		AUTO_FREE char *name = copy_string_part(file, strcspn(file, "."));
+		for (char *dash = name; (dash = strchr(dash, '-'));)
+			*dash = '_';
+		free(hash_table_put(paths, hash_bytes(0, name, strlen(name)),
+				    **line == '/' ?
+					    copy_string(*line) :
+					    format_string("/lib/modules/%s/%s", names.release, *line)));
+	}
+}
+
+static uint64_t module_address(const char *line)
+{
+	const char *address = strstr(line, " 0x");
+
+	return address ? strtoull(address, NULL, 16) : 0;
+}
+
+/* A line of /proc/modules: "NAME SIZE USERS USED_BY STATE ADDRESS". */
+static void put_module(const struct description *out, const char *line, const struct hash_table *paths)
+{
+	AUTO_FREE char *name = copy_string_part(line, strcspn(line, " ")),
+		       *bracketed = format_string("[%s]", name);
+	const char *path = hash_table_get(paths, hash_bytes(0, name, strlen(name)));
+	struct mmap_record mapping = {
+		.start = module_address(line),
+		.length = strtoull(line + strlen(name), NULL, 10),
+		.path = path ?: bracketed,
+	};
+
+	if (mapping.start)
+		put_mapping(out, mapping, mapping.path, running_module_build_id(name));
+}
+
+static int compare_modules(const void *a, const void *b)
+{
+	return COMPARE(module_address(*(char *const *)a), module_address(*(char *const *)b));
+}
+
+static void put_modules(const struct description *out)
+{
+	CLEANUP(hash_table_deinit_freeing) struct hash_table paths = { 0 };
+	AUTO_STRING_LIST lines = { 0 };
+	AUTO_BUFFER text = { 0 };
+
+	if (error_discard(file_read("/proc/modules", MOST_LIST_BYTES, &text)) || !text.size)
+		return;
+	index_module_files(&paths);
+	string_list_split(&lines, buffer_string(&text), "\n");
+	/* A size includes data that lies elsewhere, so each module must cut short the one before it. */
+	VECTOR_SORT(&lines, compare_modules);
+	VECTOR_FOR_EACH (line, &lines)
+		put_module(out, *line, &paths);
+}
+
+static void put_bpf_function(const struct description *out, const struct bpf_prog_info *program,
+			     uint64_t address, uint32_t length, const uint8_t *tag)
+{
+	size_t start = record_begin(out->records, PERF_RECORD_KSYMBOL, 0);
+	AUTO_BUFFER name = { 0 };
+
+	buffer_add_string(&name, "bpf_prog_");
+	for (size_t i = 0; i < BPF_TAG_SIZE; i++)
+		buffer_add_hex_zero_padded(&name, tag[i], 2);
+	if (program)
+		buffer_printf(&name, "%s%.*s", *program->name ? "_" : "", (int)sizeof(program->name),
+			      program->name);
+	put_u64(out->records, address);
+	put_u32(out->records, length);
+	put_u16(out->records, PERF_RECORD_KSYMBOL_TYPE_BPF);
+	put_u16(out->records, 0);
+	put_padded_text(out->records, buffer_string(&name), sizeof(uint64_t));
+	record_put_trailer(out->records, &out->trailer);
+	record_end(out->records, start);
+}
+
+static void put_bpf_program(const struct description *out, uint32_t id)
+{
+	uint64_t addresses[MOST_BPF_FUNCTIONS] = { 0 };
+	uint32_t lengths[MOST_BPF_FUNCTIONS] = { 0 };
+	uint8_t tags[MOST_BPF_FUNCTIONS][BPF_TAG_SIZE] = { 0 };
+	struct bpf_prog_info program = {
+		.nr_jited_ksyms = MOST_BPF_FUNCTIONS,
+		.jited_ksyms = (uintptr_t)addresses,
+		.nr_jited_func_lens = MOST_BPF_FUNCTIONS,
+		.jited_func_lens = (uintptr_t)lengths,
+		.nr_prog_tags = MOST_BPF_FUNCTIONS,
+		.prog_tags = (uintptr_t)tags,
+	};
+	union bpf_attr request;
+
+	memset(&request, 0, sizeof(request));
+	request.prog_id = id;
+
+	AUTO_CLOSE int descriptor = (int)syscall(SYS_bpf, BPF_PROG_GET_FD_BY_ID, &request, sizeof(request));
+	request.info.bpf_fd = (uint32_t)descriptor;
+	request.info.info_len = sizeof(program);
+	request.info.info = (uintptr_t)&program;
+	if (descriptor < 0 || syscall(SYS_bpf, BPF_OBJ_GET_INFO_BY_FD, &request, sizeof(request)))
+		return;
+	for (size_t i = 0; i < MOST_BPF_FUNCTIONS && addresses[i]; i++)
+		put_bpf_function(out, i ? NULL : &program, addresses[i], lengths[i], tags[i]);
+}
+
+static void put_bpf_programs(const struct description *out)
+{
+	union bpf_attr request;
+
+	memset(&request, 0, sizeof(request));
+	while (!syscall(SYS_bpf, BPF_PROG_GET_NEXT_ID, &request, sizeof(request))) {
+		request.start_id = request.next_id;
+		put_bpf_program(out, request.start_id);
+	}
+}
+
+void running_kernel_describe(const struct plan *plan, struct buffer *records, struct buffer *build_ids)
+{
+	struct description out = { running_state_trailer(plan), records, build_ids };
+	bool sees_kernel = false;
+
+	VECTOR_FOR_EACH (event, &plan->stored)
+		sees_kernel |= !(*event)->attribute.exclude_kernel;
+	if (!sees_kernel)
+		return;
+	if (!put_kernel(&out)) {
+		notes_add(plan->notes,
+			  "kernel functions will have no names: %s hides their addresses from this user; "
+			  "see kernel.kptr_restrict",
+			  RUNNING_KALLSYMS);
+		return;
+	}
+	put_modules(&out);
+	if (!plan->options->no_bpf_events)
+		put_bpf_programs(&out);
+}

@@ -1,0 +1,32 @@
+/* One of the kernel's ring buffers, as its only reader. */
+#pragma once
+
+#include "base/buffer.h"
+#include "perfdata/format.h"
+
+struct ring {
+	int descriptor; /* of the event that was mapped; not owned */
+	struct perf_event_mmap_page *page;
+	const uint8_t *data;
+	size_t size; /* a power of two */
+	/* Positions count bytes from the ring's creation. */
+	uint64_t tail, released, head;
+	struct buffer joined; /* a record that wraps round the end */
+};
+
+/* A backward ring overwrites its oldest records. Returns errno, or 0. */
+MUST_USE int ring_map(struct ring *ring, int descriptor, size_t size, bool is_backward);
+void ring_unmap(struct ring *ring);
+
+/* Makes what the kernel has written so far visible to ring_peek. */
+static inline void ring_refresh(struct ring *ring)
+{
+	ring->head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
+}
+
+/* The oldest unread record, or NULL. It is valid until ring_advance. */
+const struct record *ring_peek(struct ring *ring);
+void ring_advance(struct ring *ring, const struct record *record);
+
+/* Appends what a backward ring has gained since the last call and still holds, the oldest first. */
+void ring_copy_backward(struct ring *ring, struct buffer *out);

@@ -1,0 +1,38 @@
+#include "cmd/support/recording_run.h"
+
+struct settings {
+	struct record_settings record;
+};
+
+static const struct option_group groups[] = { RECORD_GROUPS(struct settings, record), { 0 } };
+
+static void set_defaults(void *settings, const struct config *config)
+{
+	record_settings_init(settings, config);
+}
+
+static struct error *run(void *settings, struct invocation *invocation)
+{
+	return record_to_output(settings, invocation, invocation->arguments.words);
+}
+
+static void deinit(void *settings)
+{
+	record_settings_deinit(settings);
+}
+
+static const struct command record = {
+	.name = "record",
+	.summary = "sample a command, running processes or the whole machine into perf.data",
+	.usage = "[OPTIONS] [--] COMMAND [ARGUMENTS]\n[OPTIONS] -p PIDS | -t TIDS | -u USER | -a [COMMAND]",
+	.description =
+		"With a target and a command, the command only says how long to record. The exit status is the command's.",
+	.groups = groups,
+	.order = OPTIONS_FIRST,
+	.takes_arguments = true,
+	.settings_size = sizeof(struct settings),
+	.set_defaults = set_defaults,
+	.run = run,
+	.deinit = deinit,
+};
+REGISTER_COMMAND(record);

@@ -1,0 +1,184 @@
+#include "cmd/support/recording_run.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "base/file.h"
+
+#define MEBIBYTE (1024.0 * 1024.0)
+
+enum { LIVE_PIPE_BYTES = 1 << 20 };
+
+static struct record_context context_of(struct invocation *invocation, char *const *command)
+{
+	return (struct record_context){
+		.command = command,
+		.command_line = invocation->command_line,
+		.cache_folder = invocation->cache_folder,
+		.notes = invocation->notes,
+	};
+}
+
+static void announce(const char *line)
+{
+	struct sink errors;
+	AUTO_BUFFER text = { 0 };
+
+	sink_init(&errors, STDERR_FILENO, "standard error");
+	buffer_printf(&text, "[ brisk record: %s ]\n", line);
+	error_discard(sink_flush(&errors, &text));
+}
+
+static void describe_events(const struct recorder *recorder)
+{
+	AUTO_BUFFER text = { 0 };
+	AUTO_STRING_LIST lines = { 0 };
+
+	recorder_describe_events(recorder, &text);
+	buffer_printf(&text, "buffers of %zu KiB", recorder_result(recorder).buffer_bytes / 1024);
+	string_list_split(&lines, buffer_string(&text), "\n");
+	VECTOR_FOR_EACH (line, &lines)
+		announce(*line);
+}
+
+static void describe_result(struct record_result result, bool is_compressed)
+{
+	AUTO_BUFFER line = { 0 };
+
+	buffer_printf(&line, "Captured and wrote %.3f MB %s (%" PRIu64 " samples)",
+		      (double)result.bytes / MEBIBYTE, result.path ?: "-", result.samples);
+	if (is_compressed)
+		buffer_printf(&line, ", compressed from %.3f MB",
+			      (double)result.uncompressed_bytes / MEBIBYTE);
+	announce(buffer_string(&line));
+}
+
+/* The command may run on for hours after the output has failed, so the error cannot wait for it. */
+static struct error *run_and_wait(struct recorder *recorder, struct invocation *invocation)
+{
+	struct error *error = recorder_run(recorder);
+
+	if (error && error->kind != ERROR_STOP && recorder_command_is_running(recorder))
+		print_message("%s; the command goes on unrecorded", error->message);
+	invocation->exit_status = recorder_wait(recorder);
+	return error;
+}
+
+struct error *record_to_output(struct record_settings *settings, struct invocation *invocation,
+			       char *const *command)
+{
+	struct record_context context = context_of(invocation, command);
+	AUTO_RECORDER *recorder = NULL;
+
+	if (settings->dry_run)
+		return record_options_check(&settings->options);
+	if (settings->quiet)
+		context.notes = NULL;
+	else
+		context.announce = announce;
+	TRY(recorder_create(&settings->options, &context, &recorder));
+	invocation_print_notes(invocation);
+	if (settings->verbosity)
+		describe_events(recorder);
+	TRY(run_and_wait(recorder, invocation));
+	invocation_print_notes(invocation);
+	if (!settings->quiet)
+		describe_result(recorder_result(recorder), settings->options.compression_level);
+	return NULL;
+}
+
+static struct error *record_into(const char *path, struct record_settings *settings,
+				 struct invocation *invocation, char *const *command)
+{
+	struct record_context context = context_of(invocation, command);
+	AUTO_RECORDER *recorder = NULL;
+
+	settings->options.output = path;
+	TRY(recorder_create(&settings->options, &context, &recorder));
+	invocation_print_notes(invocation);
+	return run_and_wait(recorder, invocation);
+}
+
+struct error *record_and_open(struct record_settings *settings, struct invocation *invocation,
+			      char *const *command, struct recording **out)
+{
+	const char *temporary = getenv("TMPDIR");
+	AUTO_FREE char *folder =
+		format_string("%s/brisk-XXXXXX", temporary && *temporary ? temporary : "/tmp");
+
+	if (!mkdtemp(folder))
+		return error_system(errno, "cannot create %s", folder);
+
+	AUTO_FREE char *path = format_string("%s/perf.data", folder);
+	struct error *error = record_into(path, settings, invocation, command) ?:
+				      recording_open(path, invocation->notes, out);
+	settings->options.output = NULL;
+	unlink(path);
+	rmdir(folder);
+	return error;
+}
+
+static void *run_live(void *context)
+{
+	struct live_recording *live = context;
+
+	live->error = recorder_run(live->recorder);
+	descriptor_close(&live->descriptor);
+	return NULL;
+}
+
+static struct error *start_thread(struct live_recording *live, struct record_settings *settings,
+				  const struct record_context *context)
+{
+	settings->options.no_totals = !settings->options.counted_events.count;
+	settings->options.no_cache = true;
+	TRY(recorder_create(&settings->options, context, &live->recorder));
+
+	int code = pthread_create(&live->thread, NULL, run_live, live);
+	if (!code)
+		return NULL;
+	recorder_destroy(TAKE(live->recorder));
+	return error_system(code, "cannot start a thread");
+}
+
+struct error *live_recording_start(struct live_recording *live, struct record_settings *settings,
+				   struct invocation *invocation, char *const *command,
+				   unsigned round_milliseconds, struct recording **out)
+{
+	struct record_context context = context_of(invocation, command);
+	int ends[2];
+
+	if (pipe2(ends, O_CLOEXEC))
+		return error_system(errno, "cannot make a pipe");
+	fcntl(ends[1], F_SETPIPE_SZ, LIVE_PIPE_BYTES);
+	*live = (struct live_recording){ .descriptor = ends[1] };
+	context.descriptor = ends[1];
+	context.round_milliseconds = round_milliseconds;
+
+	struct error *error = start_thread(live, settings, &context);
+	if (error) {
+		close(ends[0]);
+		close(ends[1]);
+		return error;
+	}
+	invocation_print_notes(invocation);
+	error = recording_open_descriptor(ends[0], "the live recording", (struct span){ 0 },
+					  invocation->notes, out);
+	/* If the recorder failed, that is why. */
+	return error ? error_first(live_recording_finish(live, invocation), error) : NULL;
+}
+
+struct error *live_recording_finish(struct live_recording *live, struct invocation *invocation)
+{
+	if (!live->recorder)
+		return NULL;
+	recorder_stop(live->recorder);
+	pthread_join(live->thread, NULL);
+	invocation->exit_status = recorder_wait(live->recorder);
+	recorder_destroy(TAKE(live->recorder));
+	if (live->error && live->error->kind == ERROR_STOP)
+		error_discard(TAKE(live->error));
+	return TAKE(live->error);
+}
