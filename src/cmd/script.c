@@ -1,9 +1,11 @@
-#include "cmd/support/reader.h"
+#include "cmd/support/scripting.h"
 #include "output/header_text.h"
 #include "output/script/printer.h"
 
 struct script_settings {
 	struct reader_settings reader;
+	struct scripting_settings scripting;
+	/* The rest shape the text. */
 	struct script_options text;
 	bool header, header_only, full_header, per_event_files;
 	bool tasks, mmaps, switches, namespaces, cgroups, losses, rounds, bpf, text_pokes;
@@ -71,11 +73,12 @@ static const struct option options[] = {
 	OPTION_REFUSED('d', "debug-mode", "'brisk doctor -i FILE' checks a recording"),
 	OPTION_REFUSED('D', "dump-raw-trace", "use 'brisk report -D'"),
 	OPTION_REFUSED(0, "dump-unsorted-raw-trace", "use 'brisk report -D'"),
-	OPTION_REFUSED('v', "verbose", "'brisk doctor -i FILE' says why names are missing"),
 	OPTION_END,
 };
 
 static const struct option_group groups[] = { { .options = options },
+					      { "Scripts and filters", scripting_options,
+						offsetof(SETTINGS, scripting) },
 					      READER_GROUPS(SETTINGS, reader),
 					      { 0 } };
 
@@ -125,9 +128,19 @@ static struct error *print_text(struct script_settings *settings, struct reader 
 	TRY(script_printer_create(&settings->text, reader->recording, &settings->reader.filter, &printer));
 	TRY(print_header(settings, reader));
 	struct consumer consumer = script_printer_consumer(printer, invocation_output(reader->invocation));
-	struct error *error = reader_run(reader, &consumer);
+	struct error *error = scripting_filter_text(&settings->scripting, reader, &consumer);
 
 	return error_first(error, script_printer_finish(printer, reader->invocation->notes));
+}
+
+static struct error *run_scripting(struct script_settings *settings, struct invocation *invocation)
+{
+	for (size_t i = offsetof(SETTINGS, text); i < offsetof(SETTINGS, is_already_so); i++)
+		if (((const char *)settings)[i])
+			notes_add(
+				invocation->notes,
+				"the options that shape the text, such as -F and --header, do not reach a script");
+	return scripting_run(&settings->scripting, &settings->reader, invocation);
 }
 
 static struct error *run(void *argument, struct invocation *invocation)
@@ -135,6 +148,8 @@ static struct error *run(void *argument, struct invocation *invocation)
 	struct script_settings *settings = argument;
 	AUTO_READER reader = { 0 };
 
+	if (scripting_is_wanted(&settings->scripting, invocation))
+		return run_scripting(settings, invocation);
 	if (settings->text.relative_time && settings->text.delta_time)
 		return error_usage("choose one of --reltime and --deltatime");
 	TRY(reader_open(&reader, &settings->reader, invocation));
@@ -143,12 +158,16 @@ static struct error *run(void *argument, struct invocation *invocation)
 
 static const struct command script = {
 	.name = "script",
-	.summary = "print a recording's samples",
+	.summary = "print a recording's samples, or give them to a Python or Perl script",
+	.usage = "[OPTIONS]\n[OPTIONS] -s FILE [ARGUMENT...]\nrecord NAME [RECORD OPTIONS] [COMMAND...]\n"
+		 "[OPTIONS] report NAME [ARGUMENT...]\n[OPTIONS] NAME [RECORD OPTIONS] [COMMAND...]",
 	.description =
 		"Fields: comm, pid, tid, cpu, misc, tod, time, period, event, trace, addr, data_src, weight, ins_lat,\n"
 		"ip, sym, symoff, dso, iregs, uregs, brstack, brstacksym, brstackoff, bpf-output, phys_addr,\n"
 		"data_page_size, code_page_size.",
 	.groups = groups,
+	.order = OPTIONS_FIRST,
+	.takes_arguments = true,
 	.settings_size = sizeof(struct script_settings),
 	.set_defaults = set_defaults,
 	.run = run,

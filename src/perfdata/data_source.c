@@ -135,3 +135,20 @@ void page_size_describe(struct buffer *out, uint64_t bytes)
 	buffer_add_unsigned(out, bytes, 0);
 	buffer_add_char(out, *unit);
 }
+
+void data_source_describe(struct buffer *out, uint64_t source)
+{
+	static const struct {
+		const char *label;
+		void (*describe)(struct buffer *out, uint64_t source);
+	} parts[] = {
+		{ "|OP ", data_source_operation }, { "|LVL ", data_source_level },
+		{ "|SNP ", data_source_snoop },	   { "|TLB ", data_source_tlb },
+		{ "|LCK ", data_source_lock },	   { "|BLK ", data_source_blocked },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(parts); i++) {
+		buffer_add_string(out, parts[i].label);
+		parts[i].describe(out, source);
+	}
+}

@@ -73,3 +73,18 @@ bool register_number(unsigned machine, const char *name, unsigned *out)
 			return true;
 	return false;
 }
+
+void registers_describe(struct buffer *out, const struct registers *registers, unsigned machine)
+{
+	char name[REGISTER_NAME_SIZE];
+	uint64_t value;
+
+	for (unsigned number = 0; number < 64; number++) {
+		if (!registers_get(registers, number, &value))
+			continue;
+		buffer_add_padded(out, register_name(machine, number, name) ? name : "unknown", 5);
+		buffer_add(out, ":0x", 3);
+		buffer_add_hex(out, value, 0);
+		buffer_add_char(out, ' ');
+	}
+}

@@ -1,7 +1,8 @@
 /* The names of the registers in samples, by ELF machine and PERF_REG_ number. */
 #pragma once
 
-#include "base/memory.h"
+#include "base/buffer.h"
+#include "perfdata/sample.h"
 
 enum { REGISTER_NAME_SIZE = 16 };
 
@@ -10,3 +11,6 @@ const char *register_name(unsigned machine, unsigned number, char name[REGISTER_
 
 /* In either case. */
 MUST_USE bool register_number(unsigned machine, const char *name, unsigned *out);
+
+/* Appends "   AX:0x1 " and so on. */
+void registers_describe(struct buffer *out, const struct registers *registers, unsigned machine);

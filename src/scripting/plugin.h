@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "perfdata/sample.h"
+#include "replay/frame_code.h"
 #include "tracefmt/format.h"
 
 /* A plug-in exports a `const struct script_language` of this name. Its version is brisk's. */
@@ -109,8 +110,6 @@ struct script_batch {
 	const uint32_t *const *stacks; /* each is a count, and then so many symbol ids */
 	size_t stack_count;
 };
-
-enum { INSTRUCTION_MOST_BYTES = 16 };
 
 /* Questions about the sample that is being handled. Outside a handler the answers are empty. */
 struct script_host {

@@ -42,21 +42,11 @@ static void add_data_address(const struct item *item, uint64_t fields, struct bu
 
 static void add_data_source(uint64_t source, struct buffer *out, struct growing_column *column)
 {
-	static const struct {
-		const char *label;
-		void (*describe)(struct buffer *out, uint64_t source);
-	} parts[] = {
-		{ " |OP ", data_source_operation }, { "|LVL ", data_source_level },
-		{ "|SNP ", data_source_snoop },	    { "|TLB ", data_source_tlb },
-		{ "|LCK ", data_source_lock },	    { "|BLK ", data_source_blocked },
-	};
 	size_t start = out->size;
 
 	buffer_add_hex(out, source, 16);
-	for (size_t i = 0; i < COUNT_OF(parts); i++) {
-		buffer_add_string(out, parts[i].label);
-		parts[i].describe(out, source);
-	}
+	buffer_add_char(out, ' ');
+	data_source_describe(out, source);
 	*column = (struct growing_column){ out->size, out->size - start };
 }
 
@@ -75,22 +65,12 @@ static void add_before_place(const struct item *item, uint64_t fields, struct bu
 
 static void add_registers(unsigned machine, const struct registers *registers, struct buffer *out)
 {
-	char name[REGISTER_NAME_SIZE];
-	uint64_t value;
-
 	if (!registers->values)
 		return;
 	buffer_add_string(out, " ABI:");
 	buffer_add_unsigned(out, registers->abi, 0);
 	buffer_add_char(out, ' ');
-	for (unsigned number = 0; number < 64; number++) {
-		if (!registers_get(registers, number, &value))
-			continue;
-		buffer_add_padded(out, register_name(machine, number, name) ? name : "unknown", 5);
-		buffer_add(out, ":0x", 3);
-		buffer_add_hex(out, value, 0);
-		buffer_add_char(out, ' ');
-	}
+	registers_describe(out, registers, machine);
 }
 
 /* Of the three forms, perf prints only the first that is asked for. */
