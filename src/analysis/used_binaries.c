@@ -1,18 +1,43 @@
 #include "analysis/used_binaries.h"
 
-static void *create_worker(UNUSED void *context)
+#include "replay/resolver.h"
+#include "symbols/source.h"
+
+static void *create_worker(void *context)
 {
-	return NEW(struct used_binaries);
+	struct used_binaries *own = NEW(struct used_binaries);
+
+	own->with_stacks = ((const struct used_binaries *)context)->with_stacks;
+	return own;
+}
+
+static void note_frame(struct used_binaries *used, struct frame *frame)
+{
+	struct source_frame inlined[SOURCE_MOST_FRAMES];
+
+	if (!frame->binary || frame->memo)
+		return;
+	frame->memo = used;
+	hash_table_put(&used->by_number, binary_number(frame->binary), frame->binary);
+	if (used->with_stacks)
+		binary_find_inlines(frame->binary, frame->offset, inlined);
 }
 
 static struct error *note_binary(void *worker, struct item *item, UNUSED struct buffer *output)
 {
 	struct used_binaries *used = worker;
-	struct frame *frame = item->location;
 
-	if (frame->binary && !frame->memo)
-		hash_table_put(&used->by_number, binary_number(frame->binary), frame->binary);
-	frame->memo = used;
+	note_frame(used, item->location);
+	if (!used->with_stacks)
+		return NULL;
+	for (size_t i = 0; i < item->stack->count; i++)
+		note_frame(used, item->stack->frames[i]);
+	for (size_t i = 0; i < item->sample.branch_count; i++) {
+		const struct branch_entry *branch = &item->sample.branches[i];
+
+		note_frame(used, resolver_frame_in_any_mode(item->resolver, item->thread, branch->from));
+		note_frame(used, resolver_frame_in_any_mode(item->resolver, item->thread, branch->to));
+	}
 	return NULL;
 }
 
@@ -30,7 +55,7 @@ struct consumer used_binaries_consumer(struct used_binaries *used)
 {
 	return (struct consumer){
 		.context = used,
-		.needs = NEED_LOCATION,
+		.needs = NEED_LOCATION | (used->with_stacks ? NEED_STACK : 0),
 		.worker_create = create_worker,
 		.work = note_binary,
 		.worker_finish = merge_worker,

@@ -5,6 +5,8 @@
 #include "replay/consumer.h"
 
 struct used_binaries {
+	/* Also count callers and branches, and open all debug files that their addresses need. */
+	bool with_stacks;
 	struct hash_table by_number;
 };
 

@@ -17,11 +17,15 @@ struct replay {
 
 struct recorded_system recorded_system_of(const struct recording *recording)
 {
+	const struct event *first_event = recording->events.items[0];
+
 	return (struct recorded_system){
 		.hostname = recording->features.hostname,
 		.os_release = recording->features.os_release,
 		.machine = recording_machine(recording),
 		.end_seconds = recording->modified_seconds,
+		.first_sample_time = recording->features.first_sample_time,
+		.first_event_id = first_event->ids.count ? first_event->ids.items[0] : 0,
 	};
 }
 

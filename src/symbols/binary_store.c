@@ -1,3 +1,4 @@
+#include <inttypes.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -36,6 +37,11 @@ void binary_store_destroy(struct binary_store *store)
 	VECTOR_FOR_EACH (binary, &store->binaries)
 		binary_destroy(*binary);
 	VECTOR_DEINIT(&store->binaries);
+	VECTOR_FOR_EACH (file, &store->located) {
+		free(file->name);
+		free(file->path);
+	}
+	VECTOR_DEINIT(&store->located);
 	hash_table_deinit(&store->by_identity);
 	hash_table_deinit_freeing(&store->expected);
 	string_pool_deinit(&store->strings);
@@ -216,19 +222,43 @@ static struct build_id expected_id(struct binary_store *store, const char *path)
 	return row ? row->id : (struct build_id){ 0 };
 }
 
+static struct build_id stand_in_id(const struct binary_store *store, const char *name)
+{
+	const struct recorded_system *system = &store->system;
+	AUTO_FREE char *text = format_string("%s\n%s\n%" PRIu64 "\n%" PRIu64, name, system->hostname ?: "",
+					     system->first_sample_time, system->first_event_id);
+
+	return file_identity_of_text(text);
+}
+
+struct build_id binary_cache_id(const struct binary *binary)
+{
+	if (binary->build_id.size)
+		return binary->build_id;
+	const struct binary_identity *identity = &binary->identity;
+	AUTO_FREE char *name = file_identity_row_name(identity->path, identity->major, identity->minor,
+						      identity->inode, identity->inode_generation);
+
+	return stand_in_id(binary->store, name);
+}
+
 char *binary_store_locate(struct binary_store *store, const char *recorded_path)
 {
-	struct build_id id = expected_id(store, recorded_path);
+	struct build_id expected = expected_id(store, recorded_path);
+	struct build_id id = expected.size ? expected : stand_in_id(store, recorded_path);
 	AUTO_FREE char *plain = file_identity_row_path(recorded_path);
-	AUTO_FREE char *path = format_string("%s%s", store->options.symfs ?: "", plain);
+	AUTO_FREE char *path = build_id_cache_path(store->cache_folder, &id, CACHED_JIT);
 
-	if (!id.size)
-		return TAKE(path);
-	AUTO_FREE char *copy = build_id_cache_path(store->cache_folder, &id, CACHED_JIT);
+	if (access(path, R_OK)) {
+		free(path);
+		path = format_string("%s%s", store->options.symfs ?: "", plain);
+		if (expected.size && !file_has_id(path, &id))
+			return NULL;
+	}
+	HOLD_LOCK(&store->expected_lock);
 
-	if (!access(copy, R_OK))
-		return TAKE(copy);
-	return file_has_id(path, &id) ? TAKE(path) : NULL;
+	VECTOR_PUSH(&store->located, (struct located_file){ TAKE(plain), copy_string(path), id });
+	return TAKE(path);
 }
 
 bool binary_store_is_local(const struct binary_store *store)

@@ -190,9 +190,19 @@ static void find_vmlinux(struct binary *binary)
 			return;
 }
 
+static bool try_archived_copy(struct binary *binary)
+{
+	if (binary->build_id.size)
+		return false;
+	struct build_id id = binary_cache_id(binary);
+	AUTO_FREE char *path = build_id_cache_path(binary->store->cache_folder, &id, CACHED_COPY);
+
+	return !error_discard(elf_image_open(path, &binary->image));
+}
+
 void binary_load_image(struct binary *binary)
 {
-	if (binary->identity.supplier)
+	if (binary->identity.supplier || try_archived_copy(binary))
 		return;
 	refuse(binary, BINARY_IS_MISSING, "the file was not found; " HOW_TO_SUPPLY);
 	if (binary->identity.kind == BINARY_FILE)

@@ -38,11 +38,18 @@ struct binary {
 	char *explanation;
 	uint64_t slide; /* of the kernel: an address in the run less the one in vmlinux */
 	bool has_slide;
+	const char *kallsyms_path; /* of the kernel, if its symbols came from one */
 	struct kallsyms *kallsyms; /* of the kernel, if the modules' addresses in it are the run's */
 
 	/* These two change after they are loaded, under the lock of PART_SOURCE. */
 	struct debug_info *debug_info;
 	struct hash_table source_files;
+};
+
+/* A file that binary_store_locate has found. */
+struct located_file {
+	char *name, *path;
+	struct build_id id;
 };
 
 struct binary_store {
@@ -61,6 +68,7 @@ struct binary_store {
 
 	pthread_mutex_t expected_lock;
 	struct hash_table expected; /* rows of the build-id table, by the hash of their name */
+	VECTOR(struct located_file) located; /* under the same lock */
 };
 
 struct binary *binary_create(struct binary_store *store, const struct binary_identity *identity);
@@ -72,6 +80,12 @@ static inline bool binary_is_guest_kernel(const struct binary *binary)
 {
 	return binary->identity.kind == BINARY_KERNEL && text_starts_with(binary->identity.path, "[guest");
 }
+
+/*
+ * Where a recording gives a file no id, an archive carries it under a stand-in, which is made from
+ * its name and from what is peculiar to that recording. This gives the id or else the stand-in.
+ */
+struct build_id binary_cache_id(const struct binary *binary);
 
 /* Each of these loads one part. */
 void binary_load_image(struct binary *binary);

@@ -15,16 +15,9 @@
 
 enum { COPY_STEP = 1 << 30 };
 
-/* What goes into a file of the cache: a descriptor's contents, or else bytes. */
-struct contents {
-	int descriptor;
-	struct span bytes;
-	mode_t mode;
-};
-
 const char *cached_file_name(enum cached_file kind)
 {
-	static const char *const names[] = { "elf", "debug", "kallsyms", "vdso", "jit" };
+	static const char *const names[] = { "elf", "debug", "kallsyms", "vdso", "jit", "copy", "dwp" };
 
 	return names[kind];
 }
@@ -54,8 +47,7 @@ char *build_id_cache_path(const char *folder, const struct build_id *id, enum ca
 	return format_string("%s/%s", link, cached_file_name(kind));
 }
 
-/* Names come from recordings, so no part of one may lead out of the cache or into its links. */
-static char *entry_within_cache(const char *name, const struct build_id *id)
+char *build_id_cache_entry(const char *name, const struct build_id *id)
 {
 	AUTO_STRING_LIST parts = { 0 };
 	AUTO_BUFFER entry = { 0 };
@@ -82,7 +74,7 @@ static struct error *create_entry(const char *folder, const char *name, const st
 {
 	if (is_folder(link))
 		return NULL;
-	AUTO_FREE char *relative = entry_within_cache(name, id);
+	AUTO_FREE char *relative = build_id_cache_entry(name, id);
 	AUTO_FREE char *entry = format_string("%s/%s", folder, relative);
 	AUTO_FREE char *target = format_string("../../%s", relative);
 	AUTO_FREE char *links = copy_string_part(link, (size_t)(strrchr(link, '/') - link));
@@ -97,30 +89,13 @@ static struct error *create_entry(const char *folder, const char *name, const st
 	return NULL;
 }
 
-/* Returns errno, or 0. */
-static int write_contents(int output, const struct contents *contents)
-{
-	off_t offset = 0;
-	ssize_t copied;
-
-	if (contents->descriptor < 0)
-		return descriptor_write_all(output, contents->bytes.data, contents->bytes.size);
-	/* The first shares blocks where the file system can; the second works between any two. */
-	while ((copied = copy_file_range(contents->descriptor, &offset, output, NULL, COPY_STEP, 0)) > 0)
-		;
-	if (copied < 0)
-		while ((copied = sendfile(output, contents->descriptor, &offset, COPY_STEP)) > 0)
-			;
-	return copied < 0 ? errno : 0;
-}
-
-static struct error *install(const char *folder, const char *name, const struct build_id *id,
-			     enum cached_file kind, const struct contents *contents)
+struct error *build_id_cache_install(const char *folder, const char *name, const struct build_id *id,
+				     const struct cache_source *source)
 {
 	if (id->size < 2)
 		return error_create("%s: has no build-id", name);
 	AUTO_FREE char *link = build_id_cache_link(folder, id);
-	AUTO_FREE char *path = build_id_cache_path(folder, id, kind);
+	AUTO_FREE char *path = format_string("%s/%s", link, source->file_name);
 	AUTO_FREE char *partial = format_string("%s/.partial-XXXXXX", link);
 
 	TRY(create_entry(folder, name, id, link));
@@ -128,16 +103,44 @@ static struct error *install(const char *folder, const char *name, const struct 
 
 	if (output < 0)
 		return error_system(errno, "cannot create a file in %s", link);
-	int code = write_contents(output, contents);
-	bool has_changed = !code && contents->descriptor >= 0 && !file_has_id(partial, id);
+	struct error *error = source->write(source->context, output, path);
 
-	if (!code && !has_changed && (fchmod(output, contents->mode) || rename(partial, path)))
-		code = errno;
-	if (!code && !has_changed)
-		return NULL;
-	unlink(partial);
-	return code ? error_system(code, "cannot copy %s to %s", name, path) :
-		      error_create("%s: changed while it was being copied", name);
+	if (!error && source->must_have_id && !file_has_id(partial, id))
+		error = error_create("%s: is not the file that its id says; it has changed or is damaged",
+				     name);
+	if (!error && (fchmod(output, source->mode) || rename(partial, path)))
+		error = error_system(errno, "cannot create %s", path);
+	if (error)
+		unlink(partial);
+	return error;
+}
+
+static struct error *copy_file(void *context, int output, const char *output_name)
+{
+	int input = *(int *)context;
+	off_t offset = 0;
+	ssize_t copied;
+
+	/* The first shares blocks where the file system can; the second works between any two. */
+	while ((copied = copy_file_range(input, &offset, output, NULL, COPY_STEP, 0)) > 0)
+		;
+	if (copied < 0)
+		while ((copied = sendfile(output, input, &offset, COPY_STEP)) > 0)
+			;
+	return copied < 0 ? error_system(errno, "cannot write %s", output_name) : NULL;
+}
+
+struct error *build_id_cache_replace(const char *folder, const char *name, const struct build_id *id,
+				     enum cached_file kind, int descriptor)
+{
+	struct stat status;
+
+	if (fstat(descriptor, &status))
+		return error_system(errno, "%s", name);
+	struct cache_source source = { cached_file_name(kind), (status.st_mode & 0755) | 0600, true,
+				       copy_file, &descriptor };
+
+	return build_id_cache_install(folder, name, id, &source);
 }
 
 struct error *build_id_cache_add(const char *folder, const char *name, const struct build_id *id,
@@ -146,22 +149,28 @@ struct error *build_id_cache_add(const char *folder, const char *name, const str
 	AUTO_FREE char *path = build_id_cache_path(folder, id, kind);
 	struct stat source, copy;
 
-	if (fstat(descriptor, &source))
-		return error_system(errno, "%s", name);
 	/* A larger copy with the same id is the file before it was stripped. */
-	if (!stat(path, &copy) && copy.st_nlink == 1 && copy.st_size >= source.st_size &&
-	    (kind == CACHED_JIT || file_has_id(path, id)))
+	if (!fstat(descriptor, &source) && !stat(path, &copy) && copy.st_nlink == 1 &&
+	    copy.st_size >= source.st_size && (kind == CACHED_JIT || file_has_id(path, id)))
 		return NULL;
-	return install(
-		folder, name, id, kind,
-		&(struct contents){ .descriptor = descriptor, .mode = (source.st_mode & 0755) | 0600 });
+	return build_id_cache_replace(folder, name, id, kind, descriptor);
+}
+
+static struct error *write_bytes(void *context, int output, const char *output_name)
+{
+	const struct span *bytes = context;
+	int code = descriptor_write_all(output, bytes->data, bytes->size);
+
+	return code ? error_system(code, "cannot write %s", output_name) : NULL;
 }
 
 struct error *build_id_cache_add_bytes(const char *folder, const char *name, const struct build_id *id,
 				       enum cached_file kind, struct span bytes)
 {
 	/* Private, since kernel addresses are among them. */
-	return install(folder, name, id, kind, &(struct contents){ -1, bytes, 0600 });
+	struct cache_source source = { cached_file_name(kind), 0600, false, write_bytes, &bytes };
+
+	return build_id_cache_install(folder, name, id, &source);
 }
 
 struct error *build_id_cache_add_kallsyms(const char *folder, const struct build_id *id)

@@ -21,6 +21,8 @@ enum cached_file {
 	CACHED_KALLSYMS,
 	CACHED_VDSO,
 	CACHED_JIT, /* a JIT's map or dump */
+	CACHED_COPY, /* an ELF file to which its recording gives no id, under a stand-in id */
+	CACHED_PACKAGE, /* a .dwp file; single split units are beside it as UNIT_ID.dwo */
 	CACHED_FILE_KINDS,
 };
 
@@ -41,6 +43,10 @@ MUST_USE char *build_id_cache_path(const char *folder, const struct build_id *id
 MUST_USE struct error *build_id_cache_add(const char *folder, const char *name, const struct build_id *id,
 					  enum cached_file kind, int descriptor);
 
+/* The same, but it always copies. */
+MUST_USE struct error *build_id_cache_replace(const char *folder, const char *name, const struct build_id *id,
+					      enum cached_file kind, int descriptor);
+
 /* The same for bytes in memory, which are not checked, and which replace an earlier copy. */
 MUST_USE struct error *build_id_cache_add_bytes(const char *folder, const char *name,
 						const struct build_id *id, enum cached_file kind,
@@ -53,3 +59,17 @@ MUST_USE struct error *build_id_cache_add_bytes(const char *folder, const char *
  */
 MUST_USE struct error *build_id_cache_add_kallsyms(const char *folder, const struct build_id *id);
 MUST_USE struct error *build_id_cache_add_vdso(const char *folder, const struct build_id *id);
+
+/* The general way to add or replace a file. */
+struct cache_source {
+	const char *file_name;
+	unsigned mode;
+	bool must_have_id;
+	struct error *(*write)(void *context, int output, const char *output_name);
+	void *context;
+};
+MUST_USE struct error *build_id_cache_install(const char *folder, const char *name, const struct build_id *id,
+					      const struct cache_source *source);
+
+/* An entry's place within the folder, which no name can lead out of. The caller frees it. */
+MUST_USE char *build_id_cache_entry(const char *name, const struct build_id *id);

@@ -14,10 +14,22 @@ enum { BLOCK_SIZE = 128 * 1024 };
 
 #define INODE_MARK " (inode "
 
+static struct build_id id_of_digest(XXH128_hash_t digest)
+{
+	XXH128_canonical_t bytes;
+
+	XXH128_canonicalFromHash(&bytes, digest);
+	return build_id_from_bytes(&bytes, sizeof(bytes));
+}
+
+struct build_id file_identity_of_text(const char *text)
+{
+	return id_of_digest(XXH3_128bits(text, strlen(text)));
+}
+
 static struct error *digest_contents(int descriptor, const char *name, struct build_id *id)
 {
 	AUTO_FREE char *block = allocate(BLOCK_SIZE);
-	XXH128_canonical_t digest;
 	XXH3_state_t state;
 	ssize_t got;
 
@@ -26,8 +38,7 @@ static struct error *digest_contents(int descriptor, const char *name, struct bu
 		XXH3_128bits_update(&state, block, (size_t)got);
 	if (got < 0)
 		return error_system(errno, "%s", name);
-	XXH128_canonicalFromHash(&digest, XXH3_128bits_digest(&state));
-	*id = build_id_from_bytes(&digest, sizeof(digest));
+	*id = id_of_digest(XXH3_128bits_digest(&state));
 	return NULL;
 }
 

@@ -27,3 +27,6 @@ MUST_USE char *file_identity_row_name(const char *path, uint32_t major, uint32_t
 
 /* The path in a row's name of either kind. The caller frees it. */
 MUST_USE char *file_identity_row_path(const char *row_name);
+
+/* The digest of a text, as an id. */
+struct build_id file_identity_of_text(const char *text);

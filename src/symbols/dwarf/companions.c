@@ -1,6 +1,9 @@
 #include "symbols/dwarf/companions.h"
 
 #include <dwarf.h>
+#include <inttypes.h>
+
+#include "symbols/cache/build_id_cache.h"
 
 enum { PACKAGE_HEADER_SIZE = 16 };
 
@@ -39,9 +42,10 @@ static bool read_link(const struct elf_image *image, struct supplement_link *lin
 	return !reader.failed;
 }
 
-static struct elf_image *open_supplement(const char *folder, const struct supplement_link *link)
+static struct elf_image *open_supplement(const char *folder, const char *name,
+					 const struct supplement_link *link)
 {
-	AUTO_FREE char *path = format_string("%s%s", folder, link->path);
+	AUTO_FREE char *path = format_string("%s%s", folder, name);
 	CLEANUP(link_deinit) struct supplement_link own = { 0 };
 	AUTO_ELF_IMAGE *image = NULL;
 
@@ -51,38 +55,41 @@ static struct elf_image *open_supplement(const char *folder, const struct supple
 												NULL;
 }
 
-struct elf_image *dwarf_supplement_open(const struct debug_search *search, const struct elf_image *image)
+static struct elf_image *find_supplement(const struct debug_search *search, const struct elf_image *image,
+					 const struct supplement_link *link)
 {
-	CLEANUP(link_deinit) struct supplement_link link = { 0 };
-
-	if (!read_link(image, &link))
-		return NULL;
 	/* A relative link starts from the file itself, not from a link to it in a build-id folder. */
 	AUTO_FREE char *real_path = realpath(image->path, NULL);
 	AUTO_FREE char *folder = path_folder(real_path ?: image->path);
 	AUTO_FREE char *recorded_folder = path_folder(search->binary_path);
 	AUTO_FREE char *original_folder = format_string("%s%s", search->root, recorded_folder);
+	AUTO_FREE char *cached = build_id_cache_path(search->cache_folder, &link->id, CACHED_DEBUG);
 
-	return open_supplement(*link.path == '/' ? search->root : folder, &link) ?:
-		       debug_file_find_by_id(search, &link.id) ?:
-		       open_supplement(original_folder, &link) ?:
-								 debug_file_fetch(&link.id);
+	return open_supplement("", cached, link) ?:
+		       open_supplement(*link->path == '/' ? search->root : folder, link->path, link) ?:
+		       debug_file_find_by_id(search, &link->id)		  ?:
+		       open_supplement(original_folder, link->path, link) ?:
+									    debug_file_fetch(&link->id);
 }
 
 static struct dwarf_file *adopt(struct dwarf_companions *companions, struct elf_image *image, bool is_split)
 {
 	if (!image)
 		return NULL;
-	VECTOR_PUSH(&companions->files, dwarf_file_create(image, is_split));
-	return VECTOR_LAST(&companions->files);
+	VECTOR_PUSH(&companions->files, (struct dwarf_companion){ dwarf_file_create(image, is_split) });
+	return VECTOR_LAST(&companions->files).file;
 }
 
 void dwarf_companions_add_supplement(struct dwarf_companions *companions, struct dwarf_file *file)
 {
 	CLEANUP(link_deinit) struct supplement_link link = { 0 };
 
-	file->supplement = adopt(companions, dwarf_supplement_open(&companions->search, file->image), false);
-	if (!file->supplement && read_link(file->image, &link))
+	if (!read_link(file->image, &link))
+		return;
+	file->supplement = adopt(companions, find_supplement(&companions->search, file->image, &link), false);
+	if (file->supplement)
+		VECTOR_LAST(&companions->files).supplement_id = link.id;
+	else
 		notes_add(companions->notes,
 			  "%s: some inlined functions are not shown, for %s is missing or is another build's",
 			  companions->search.binary_path, link.path);
@@ -155,14 +162,17 @@ static bool find_in_package(struct dwarf_section *index, uint64_t id, struct con
 	return row;
 }
 
-static struct dwarf_unit *find_packaged(struct dwarf_companions *companions, struct dwarf_unit *skeleton)
+static struct dwarf_unit *find_packaged(struct dwarf_companions *companions, struct dwarf_unit *skeleton,
+					const char *entry)
 {
 	const struct debug_search *search = &companions->search;
 	struct contribution start = { 0 };
 
 	if (!companions->has_looked_for_package)
-		companions->package = open_split(companions, "%s%s.dwp", search->root, search->binary_path) ?:
-					      open_split(companions, "%s.dwp", skeleton->file->image->path);
+		companions->package =
+			open_split(companions, "%s%s", entry, cached_file_name(CACHED_PACKAGE))	      ?:
+				open_split(companions, "%s%s.dwp", search->root, search->binary_path) ?:
+				open_split(companions, "%s.dwp", skeleton->file->image->path);
 	companions->has_looked_for_package = true;
 	if (!companions->package ||
 	    !find_in_package(&companions->package->sections[DEBUG_CU_INDEX], skeleton->split_id, &start))
@@ -170,37 +180,57 @@ static struct dwarf_unit *find_packaged(struct dwarf_companions *companions, str
 	return read_split_unit(companions->package, start, skeleton);
 }
 
+static struct dwarf_unit *find_single(struct dwarf_companions *companions, struct dwarf_unit *skeleton,
+				      const char *entry)
+{
+	const char *root = companions->search.root, *name = skeleton->split_name;
+	AUTO_FREE char *beside = path_folder(companions->search.binary_path);
+	AUTO_FREE char *cached_name = format_string("%016" PRIx64 ".dwo", skeleton->split_id);
+	const char *const places[][3] = {
+		{ "", entry, cached_name },
+		{ root, *name != '/' && skeleton->folder ? skeleton->folder : "", name },
+		{ root, beside, name },
+		{ root, beside, path_base_name(name) },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(places); i++) {
+		struct dwarf_file *file =
+			open_split(companions, "%s%s/%s", places[i][0], places[i][1], places[i][2]);
+		struct dwarf_unit *unit = read_split_unit(file, (struct contribution){ 0 }, skeleton);
+
+		if (unit) {
+			VECTOR_LAST(&companions->files).cached_name = TAKE(cached_name);
+			return unit;
+		}
+	}
+	return NULL;
+}
+
 struct dwarf_unit *dwarf_companions_find_split(struct dwarf_companions *companions,
 					       struct dwarf_unit *skeleton)
 {
-	const char *root = companions->search.root, *binary = companions->search.binary_path;
-	const char *name = skeleton->split_name,
-		   *folder = *name != '/' && skeleton->folder ? skeleton->folder : "";
-	AUTO_FREE char *beside = path_folder(binary);
-	struct contribution whole = { 0 };
+	/* If the skeleton is in the cache, an archive has put the rest beside it. */
+	AUTO_FREE char *entry = path_folder(skeleton->file->image->path);
 	struct dwarf_unit *unit =
-		find_packaged(companions, skeleton) ?:
-			read_split_unit(open_split(companions, "%s%s/%s", root, folder, name), whole, skeleton) ?:
-			read_split_unit(open_split(companions, "%s%s%s", root, beside, name), whole, skeleton) ?:
-			read_split_unit(open_split(companions, "%s%s%s", root, beside, path_base_name(name)),
-					whole, skeleton);
+		find_packaged(companions, skeleton, entry) ?: find_single(companions, skeleton, entry);
 
 	if (!unit)
 		notes_add(
 			companions->notes,
 			"%s: some inlined functions are not shown, for .dwo files are missing or are another build's; "
 			"put them, or a .dwp file, beside the binary",
-			binary);
+			companions->search.binary_path);
 	return unit;
 }
 
 void dwarf_companions_deinit(struct dwarf_companions *companions)
 {
-	VECTOR_FOR_EACH (file, &companions->files) {
-		struct elf_image *image = (*file)->image;
+	VECTOR_FOR_EACH (companion, &companions->files) {
+		struct elf_image *image = companion->file->image;
 
-		dwarf_file_destroy(*file);
+		dwarf_file_destroy(companion->file);
 		elf_image_destroy(image);
+		free(companion->cached_name);
 	}
 	VECTOR_DEINIT(&companions->files);
 }

@@ -5,12 +5,18 @@
 #include "symbols/debug_file.h"
 #include "symbols/dwarf/unit.h"
 
+struct dwarf_companion {
+	struct dwarf_file *file; /* it owns its image */
+	char *cached_name; /* of a single split unit that was used, or NULL */
+	struct build_id supplement_id; /* if it is the supplement */
+};
+
 /* Set the first two and zero the rest. */
 struct dwarf_companions {
 	struct debug_search search;
 	struct notes *notes;
 
-	VECTOR(struct dwarf_file *) files; /* these own their images */
+	VECTOR(struct dwarf_companion) files;
 	struct dwarf_file *package;
 	bool has_looked_for_package;
 };
@@ -23,7 +29,3 @@ struct dwarf_unit *dwarf_companions_find_split(struct dwarf_companions *companio
 					       struct dwarf_unit *skeleton);
 
 void dwarf_companions_deinit(struct dwarf_companions *companions);
-
-/* Returns NULL if the image has no supplement, or it is not found. The caller destroys the result. */
-MUST_USE struct elf_image *dwarf_supplement_open(const struct debug_search *search,
-						 const struct elf_image *image);

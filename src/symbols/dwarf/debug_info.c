@@ -3,7 +3,6 @@
 #include <dwarf.h>
 
 #include "symbols/demangle.h"
-#include "symbols/dwarf/companions.h"
 #include "symbols/dwarf/entry.h"
 #include "symbols/dwarf/line_table.h"
 
@@ -344,4 +343,9 @@ size_t debug_info_find(struct debug_info *info, uint64_t address, bool with_line
 	}
 	dwarf_file_trim(index->entries->file);
 	return inlined + 1;
+}
+
+const struct dwarf_companions *debug_info_companions(const struct debug_info *info)
+{
+	return &info->companions;
 }

@@ -4,8 +4,7 @@
  */
 #pragma once
 
-#include "base/notes.h"
-#include "symbols/debug_file.h"
+#include "symbols/dwarf/companions.h"
 #include "symbols/source.h"
 
 /* The image, the notes and the search's strings must outlive it. */
@@ -16,3 +15,6 @@ void debug_info_destroy(struct debug_info *info);
 /* As binary_find_source, or without `with_lines` as binary_find_inlines. */
 size_t debug_info_find(struct debug_info *info, uint64_t address, bool with_lines,
 		       struct source_frame frames[SOURCE_MOST_FRAMES]);
+
+/* The other files that have been opened for the addresses so far. */
+const struct dwarf_companions *debug_info_companions(const struct debug_info *info);

@@ -104,6 +104,7 @@ struct error *kallsyms_read(struct kallsyms *list, const char *path, const char 
 	TRY(file_open_regular(path, &descriptor));
 	if (fstat(descriptor, &status) || status.st_size > KALLSYMS_MOST_BYTES)
 		return error_create("%s: is too large for a list of kernel symbols", path);
+	list->path = arena_copy_string(&list->core.names, path);
 	VECTOR_RESERVE(&list->core.symbols, (size_t)status.st_size / USUAL_LINE_SIZE);
 	while ((got = read(descriptor, block + held, BLOCK_SIZE - held)) > 0)
 		held = parse_block(list, block, held + (size_t)got, reference);

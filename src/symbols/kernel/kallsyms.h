@@ -14,6 +14,7 @@ struct kallsyms {
 	struct symbol_table core; /* in the file's order, without sizes; it holds all names */
 	VECTOR(struct kallsyms_module) modules;
 	uint64_t reference_address; /* or 0 */
+	const char *path; /* among the names too */
 };
 
 /* Fills a zeroed list. `reference` is a symbol whose address to note, or NULL. */

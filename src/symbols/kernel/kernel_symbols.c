@@ -52,7 +52,8 @@ static bool read_given_list(struct binary *kernel, const char *path, struct kall
 static bool read_list(struct binary *kernel, struct kallsyms *list)
 {
 	const struct binary_store *store = kernel->store;
-	AUTO_FREE char *cached = build_id_cache_path(store->cache_folder, &kernel->build_id, CACHED_KALLSYMS);
+	struct build_id id = binary_cache_id(kernel);
+	AUTO_FREE char *cached = build_id_cache_path(store->cache_folder, &id, CACHED_KALLSYMS);
 
 	if (store->options.kallsyms && !binary_is_guest_kernel(kernel))
 		return read_given_list(kernel, store->options.kallsyms, list);
@@ -62,7 +63,7 @@ static bool read_list(struct binary *kernel, struct kallsyms *list)
 				   "record as root, or after `sysctl kernel.kptr_restrict=0`");
 		return false;
 	}
-	if ((kernel->build_id.size && try_list(kernel, cached, false, list)) ||
+	if (try_list(kernel, cached, false, list) ||
 	    (is_running(kernel) &&
 	     try_list(kernel, RUNNING_KALLSYMS, !kernel->build_id.size && !store->system.os_release, list)))
 		return true;
@@ -94,6 +95,7 @@ void kernel_load_kallsyms(struct binary *kernel)
 		return;
 	uint64_t distance = recorded && list.reference_address ? recorded - list.reference_address : 0;
 
+	kernel->kallsyms_path = list.path;
 	/* The modules' names are in the kernel's table too, which lives as long as they do. */
 	kernel->table = list.core;
 	list.core = (struct symbol_table){ 0 };
