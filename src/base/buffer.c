@@ -2,8 +2,8 @@
 
 #include <stdio.h>
 
-/* Numbers are built at the end of a field of this size, and copied with one fixed-size move. */
-enum { FIELD = 32 };
+/* Padding up to this size is one store. */
+enum { USUAL_FIELD = 16 };
 
 void buffer_grow(struct buffer *buffer, size_t more)
 {
@@ -20,116 +20,92 @@ void buffer_add_repeated(struct buffer *buffer, char character, size_t count)
 	buffer->size += count;
 }
 
-static void add_aligned(struct buffer *buffer, const char *text, size_t length, int width, char fill)
+static inline size_t count_decimal_digits(uint64_t value)
 {
-	size_t field = (size_t)abs(width);
-	size_t padding = field > length ? field - length : 0;
+	static const uint64_t powers[] = {
+		0,    1e1,  1e2,  1e3,	1e4,  1e5,  1e6,  1e7,	1e8,  1e9,
+		1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19,
+	};
+	/* 1233 / 4096 is log10(2). */
+	size_t estimate = (size_t)(64 - __builtin_clzll(value | 1)) * 1233 >> 12;
 
-	if (width > 0)
-		buffer_add_repeated(buffer, fill, padding);
-	buffer_add(buffer, text, length);
-	if (width < 0)
-		buffer_add_repeated(buffer, fill, padding);
+	return estimate + (value >= powers[estimate]);
+}
+
+/* Adds a field for `length` characters, with its padding, and returns where they end. */
+static inline char *add_field(struct buffer *buffer, size_t length, int width, char fill)
+{
+	size_t size = MAXIMUM(length, (size_t)abs(width));
+	char *field = buffer_reserve(buffer, size + USUAL_FIELD);
+
+	if (LIKELY(size <= USUAL_FIELD))
+		memset(field, fill, USUAL_FIELD);
+	else
+		memset(field, fill, size);
+	buffer->size += size;
+	return field + (width < 0 ? length : size);
 }
 
 void buffer_add_padded(struct buffer *buffer, const char *text, int width)
 {
-	add_aligned(buffer, text, strlen(text), width, ' ');
+	size_t length = strlen(text);
+
+	mempcpy(add_field(buffer, length, width, ' ') - length, text, length);
 }
 
-struct digits {
-	char bytes[2 * FIELD]; /* the number ends at FIELD */
-	char *first;
-};
-
-static inline void digits_init(struct digits *digits, char fill)
-{
-	memset(digits->bytes, fill, sizeof(digits->bytes));
-	digits->first = digits->bytes + FIELD;
-}
-
-static inline void digits_decimal(struct digits *digits, uint64_t value)
+static inline void write_decimal(char *end, uint64_t value)
 {
 	static const char pairs[] = "00010203040506070809101112131415161718192021222324"
 				    "25262728293031323334353637383940414243444546474849"
 				    "50515253545556575859606162636465666768697071727374"
 				    "75767778798081828384858687888990919293949596979899";
-	char *first = digits->first;
 
 	for (; value >= 100; value /= 100) {
-		first -= 2;
-		memcpy(first, pairs + value % 100 * 2, 2);
+		end -= 2;
+		memcpy(end, pairs + value % 100 * 2, 2);
 	}
-	*--first = pairs[value * 2 + 1];
+	end[-1] = pairs[value * 2 + 1];
 	if (value >= 10)
-		*--first = pairs[value * 2];
-	digits->first = first;
+		end[-2] = pairs[value * 2];
 }
 
-static inline void digits_hex(struct digits *digits, uint64_t value)
+static inline void add_hex(struct buffer *buffer, uint64_t value, int width, char fill)
 {
-	char *first = digits->first;
+	char *end = add_field(buffer, (size_t)(67 - __builtin_clzll(value | 1)) / 4, width, fill);
 
 	do
-		*--first = "0123456789abcdef"[value & 15];
+		*--end = "0123456789abcdef"[value & 15];
 	while (value >>= 4);
-	digits->first = first;
-}
-
-static inline void add_digits(struct buffer *buffer, const struct digits *digits, int width, char fill)
-{
-	size_t length = (size_t)(digits->bytes + FIELD - digits->first);
-
-	if (UNLIKELY(width < 0 || width > FIELD)) {
-		add_aligned(buffer, digits->first, length, width, fill);
-		return;
-	}
-	length = MAXIMUM(length, (size_t)width);
-	memcpy(buffer_reserve(buffer, FIELD), digits->bytes + FIELD - length, FIELD);
-	buffer->size += length;
-}
-
-static inline void add_number(struct buffer *buffer, uint64_t value, bool hex, int width, char fill)
-{
-	struct digits digits;
-
-	digits_init(&digits, fill);
-	if (hex)
-		digits_hex(&digits, value);
-	else
-		digits_decimal(&digits, value);
-	add_digits(buffer, &digits, width, fill);
 }
 
 void buffer_add_unsigned(struct buffer *buffer, uint64_t value, int width)
 {
-	add_number(buffer, value, false, width, ' ');
+	write_decimal(add_field(buffer, count_decimal_digits(value), width, ' '), value);
 }
 
 void buffer_add_zero_padded(struct buffer *buffer, uint64_t value, int digits)
 {
-	add_number(buffer, value, false, digits, '0');
+	write_decimal(add_field(buffer, count_decimal_digits(value), digits, '0'), value);
 }
 
 void buffer_add_hex(struct buffer *buffer, uint64_t value, int width)
 {
-	add_number(buffer, value, true, width, ' ');
+	add_hex(buffer, value, width, ' ');
 }
 
 void buffer_add_hex_zero_padded(struct buffer *buffer, uint64_t value, int digits)
 {
-	add_number(buffer, value, true, digits, '0');
+	add_hex(buffer, value, digits, '0');
 }
 
 void buffer_add_signed(struct buffer *buffer, int64_t value, int width)
 {
-	struct digits digits;
+	uint64_t magnitude = value < 0 ? -(uint64_t)value : (uint64_t)value;
+	size_t length = count_decimal_digits(magnitude) + (value < 0);
+	char *end = add_field(buffer, length, width, ' ');
 
-	digits_init(&digits, ' ');
-	digits_decimal(&digits, value < 0 ? -(uint64_t)value : (uint64_t)value);
-	if (value < 0)
-		*--digits.first = '-';
-	add_digits(buffer, &digits, width, ' ');
+	*(end - length) = '-'; /* the first digit overwrites it if there is no sign */
+	write_decimal(end, magnitude);
 }
 
 void buffer_printf(struct buffer *buffer, const char *format, ...)

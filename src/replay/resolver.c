@@ -3,7 +3,7 @@
 #include <stdatomic.h>
 
 #include "replay/chain_builder.h"
-#include "replay/replay.h"
+#include "replay/sequencer.h"
 #include "symbols/source.h"
 
 enum { RECENT_FRAMES = 4096 };
@@ -15,6 +15,7 @@ struct frame_store {
 
 struct cached_frame {
 	struct frame frame;
+	uint64_t uses_alone; /* kept beside the memo, which the consumer reads anyway */
 	uint64_t mapping_id; /* `frame.mapping` may be gone, so it cannot be asked */
 	struct stack *alone; /* the stack of this frame only, or NULL */
 	/* With what was inlined there, as an exact address and as a return address; NULL until asked. */
@@ -82,8 +83,39 @@ struct arena *frame_store_arena(struct frame_store *store)
 	return &store->arena;
 }
 
+static struct tallied_stack *make_stack(struct resolver *resolver, struct frame *const *frames, size_t count)
+{
+	struct tallied_stack *made =
+		arena_allocate(&resolver->store->arena, sizeof(*made) + count * sizeof(*frames));
+
+	made->tally = (struct stack_tally){ .stack = &made->stack, .next = resolver->tallies };
+	resolver->tallies = &made->tally;
+	made->stack.count = (uint32_t)count;
+	for (size_t i = 0; i < count; i++)
+		made->stack.frames[i] = frames[i];
+	return made;
+}
+
+static struct stack *stack_of_location(struct resolver *resolver, struct cached_frame *cached)
+{
+	if (!cached->alone)
+		cached->alone = &make_stack(resolver, &(struct frame *){ &cached->frame }, 1)->stack;
+	return cached->alone;
+}
+
+static struct stack_tally *tally_of(struct stack *stack)
+{
+	return &CONTAINER_OF(stack, struct tallied_stack, stack)->tally;
+}
+
 static void forget_all(struct resolver *resolver)
 {
+	HASH_TABLE_FOR_EACH (slot, &resolver->frames) {
+		struct cached_frame *cached = slot->value;
+
+		if (cached->uses_alone)
+			tally_of(stack_of_location(resolver, cached))->uses = cached->uses_alone;
+	}
 	quality_add_tallies(resolver->builder.quality, TAKE(resolver->tallies), resolver->finds_symbols);
 	frame_store_release(TAKE(resolver->store));
 	hash_table_deinit(&resolver->frames);
@@ -183,19 +215,6 @@ struct frame *resolver_frame_in_any_mode(struct resolver *resolver, const struct
 
 	return resolver_frame(resolver, thread, address,
 			      is_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER);
-}
-
-static struct tallied_stack *make_stack(struct resolver *resolver, struct frame *const *frames, size_t count)
-{
-	struct tallied_stack *made =
-		arena_allocate(&resolver->store->arena, sizeof(*made) + count * sizeof(*frames));
-
-	made->tally = (struct stack_tally){ .stack = &made->stack, .next = resolver->tallies };
-	resolver->tallies = &made->tally;
-	made->stack.count = (uint32_t)count;
-	for (size_t i = 0; i < count; i++)
-		made->stack.frames[i] = frames[i];
-	return made;
 }
 
 static struct stack *expand_inlines(struct resolver *resolver, struct frame *real, bool is_return_address)
@@ -302,6 +321,8 @@ static struct stack *resolve_chain(struct resolver *resolver, const struct threa
 			room = resolver->options
 				       .most_frames; /* as in perf, the kernel's frames do not count */
 		} else if (is_marker && !mode_of_marker(address, &cpu_mode)) {
+			/* perf takes this for a corrupt chain, and gives none of it. */
+			resolver->scratch.count = room ? 0 : resolver->scratch.count;
 			break;
 		}
 		is_first = is_marker;
@@ -342,19 +363,9 @@ struct stack *resolver_chain(struct resolver *resolver, const struct thread_view
 	return cached->stack;
 }
 
-static struct stack *count_use(struct stack *stack)
+void resolver_count_location(struct frame *location)
 {
-	CONTAINER_OF(stack, struct tallied_stack, stack)->tally.uses++;
-	return stack;
-}
-
-static struct stack *stack_of_location(struct resolver *resolver, struct frame *frame)
-{
-	struct cached_frame *cached = CONTAINER_OF(frame, struct cached_frame, frame);
-
-	if (!cached->alone)
-		cached->alone = &make_stack(resolver, &frame, 1)->stack;
-	return count_use(cached->alone);
+	CONTAINER_OF(location, struct cached_frame, frame)->uses_alone++;
 }
 
 struct stack *resolver_stack(struct resolver *resolver, const struct item *item)
@@ -364,13 +375,42 @@ struct stack *resolver_stack(struct resolver *resolver, const struct item *item)
 
 	if (chain_needs_building(item->event))
 		chain = chain_builder_build(&resolver->builder, item);
-	if (chain.addresses)
-		return count_use(resolver_chain(resolver, item->thread, chain.addresses, chain.count));
-	return stack_of_location(resolver,
-				 resolver_frame(resolver, item->thread, sample->ip, sample->cpu_mode));
+	if (chain.addresses) {
+		struct stack *stack = resolver_chain(resolver, item->thread, chain.addresses, chain.count);
+
+		tally_of(stack)->uses++;
+		return stack;
+	}
+	struct frame *location = resolver_frame(resolver, item->thread, sample->ip, sample->cpu_mode);
+
+	resolver_count_location(location);
+	return stack_of_location(resolver, CONTAINER_OF(location, struct cached_frame, frame));
 }
 
-void resolver_count_location(struct resolver *resolver, struct frame *location)
+/* Whether the entry's stack is its call chain as it stands, right after the fixed fields. */
+static bool has_plain_chain(const struct entry *entry)
 {
-	stack_of_location(resolver, location);
+	return entry->record->type == PERF_RECORD_SAMPLE && event_has(entry->event, PERF_SAMPLE_CALLCHAIN) &&
+	       sample_check_is_complete(entry->event) && !entry->layout;
+}
+
+void resolver_prefetch_stacks(const struct resolver *resolver, const struct entry *entries, size_t count)
+{
+	enum { CACHE_LINE = 64, USUAL_STACK_BYTES = 6 * CACHE_LINE };
+	const struct hash_slot *slots[PREFETCHED_ENTRIES];
+	size_t found = 0;
+
+	for (const struct entry *entry = entries; entry < entries + count && resolver->stacks.count;
+	     entry++) {
+		if (!has_plain_chain(entry))
+			continue;
+		const uint8_t *chain = entry->record->body + entry->event->offsets.end;
+		uint64_t hash = hash_bytes(entry->thread->spaces_id, chain + 8, 8 * load_u64(chain));
+
+		slots[found] = &resolver->stacks.slots[hash_table_home(&resolver->stacks, hash)];
+		__builtin_prefetch(slots[found++]);
+	}
+	for (size_t i = 0; i < found; i++)
+		for (size_t line = 0; slots[i]->value && line < USUAL_STACK_BYTES; line += CACHE_LINE)
+			__builtin_prefetch((const char *)slots[i]->value + line);
 }

@@ -34,4 +34,13 @@ struct stack *resolver_chain(struct resolver *resolver, const struct thread_view
 
 /* The sample's call stack, or its location alone if it has none. Both count the sample for `quality`. */
 struct stack *resolver_stack(struct resolver *resolver, const struct item *item);
-void resolver_count_location(struct resolver *resolver, struct frame *location);
+void resolver_count_location(struct frame *location);
+
+enum { PREFETCHED_ENTRIES = 16 };
+
+/*
+ * Starts to load what resolver_stack will read for up to that many entries. The cache of stacks is
+ * larger than a core's own, and waiting for several loads at once costs little more than for one.
+ */
+struct entry;
+void resolver_prefetch_stacks(const struct resolver *resolver, const struct entry *entries, size_t count);

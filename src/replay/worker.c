@@ -68,7 +68,7 @@ static inline bool prepare_sample(struct worker *worker, const struct entry *ent
 	if (worker->consumer->needs & NEED_STACK)
 		item->stack = resolver_stack(worker->resolver, item);
 	else if (item->location)
-		resolver_count_location(worker->resolver, item->location);
+		resolver_count_location(item->location);
 	return true;
 }
 
@@ -113,6 +113,10 @@ void worker_process(struct worker *worker, struct batch *batch)
 	for (size_t i = 0; i < batch->entries.count; i++) {
 		struct item *item = &batch->items.items[batch->items.count];
 
+		if (i % PREFETCHED_ENTRIES == 0 && consumer->needs & NEED_STACK)
+			resolver_prefetch_stacks(
+				worker->resolver, &batch->entries.items[i],
+				MINIMUM(batch->entries.count - i, (size_t)PREFETCHED_ENTRIES));
 		item->number = batch->first_item_number + i;
 		item->cache_arena = cache_arena;
 		if (!prepare_item(worker, &batch->entries.items[i], item))

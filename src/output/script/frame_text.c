@@ -9,6 +9,14 @@ struct frame_text {
 	char text[];
 };
 
+/* A stack's memo, which spares visiting its frames. Whole texts would not fit the CPU's caches. */
+struct stack_text {
+	struct stack_text *next;
+	uint64_t form;
+	size_t count, length;
+	struct span lines[];
+};
+
 #define FRAME_FIELDS (FIELD(SYMBOL) | FIELD(SYMBOL_OFFSET) | FIELD(BINARY))
 #define IN_STACK (UINT64_C(1) << FIELD_COUNT)
 
@@ -72,18 +80,55 @@ static __attribute__((noinline)) struct frame_text *remember_text(const struct s
 	return text;
 }
 
-/* Returns false if the stack is to end here. */
-static inline bool add_frame(const struct script_style *style, const struct item *item, struct frame *frame,
-			     uint64_t form, struct buffer *out)
+static inline const struct frame_text *text_of_frame(const struct script_style *style,
+						     const struct item *item, struct frame *frame,
+						     uint64_t form, struct buffer *scratch)
 {
 	struct frame_text *text = frame->memo;
 
 	while (text && text->form != form)
 		text = text->next;
+	return LIKELY(text) ? text : remember_text(style, item, frame, form, scratch);
+}
+
+static __attribute__((noinline)) struct stack_text *remember_lines(const struct script_style *style,
+								   const struct item *item, uint64_t form,
+								   struct buffer *scratch)
+{
+	struct stack *stack = item->stack;
+	struct stack_text *text =
+		arena_allocate(item->cache_arena, sizeof(*text) + stack->count * sizeof(text->lines[0]));
+
+	*text = (struct stack_text){ .next = stack->memo, .form = form };
+	for (bool ends = false; text->count < stack->count && !ends; text->count++) {
+		const struct frame_text *line =
+			text_of_frame(style, item, stack->frames[text->count], form, scratch);
+
+		text->lines[text->count] = (struct span){ (const uint8_t *)line->text, line->length };
+		text->length += line->length;
+		ends = line->ends_stack;
+	}
+	stack->memo = text;
+	return text;
+}
+
+static void add_stack(const struct script_style *style, const struct item *item, uint64_t form,
+		      struct buffer *out)
+{
+	struct stack_text *text = item->stack->memo;
+
+	while (text && text->form != form)
+		text = text->next;
 	if (UNLIKELY(!text))
-		text = remember_text(style, item, frame, form, out);
-	buffer_add(out, text->text, text->length);
-	return !text->ends_stack;
+		text = remember_lines(style, item, form, out);
+	char *end = buffer_reserve(out, text->length + 1);
+
+	*end++ = '\n';
+	for (size_t i = 0; i < text->count; i++)
+		__builtin_prefetch(text->lines[i].data);
+	for (size_t i = 0; i < text->count; i++)
+		end = mempcpy(end, text->lines[i].data, text->lines[i].size);
+	out->size += text->length + 1;
 }
 
 void frames_print(const struct script_style *style, const struct item *item, struct buffer *out)
@@ -91,12 +136,11 @@ void frames_print(const struct script_style *style, const struct item *item, str
 	const struct event_style *own = style_of(style, item);
 	uint64_t form = own->fields & FRAME_FIELDS;
 
-	if (!own->prints_stack) {
-		add_frame(style, item, item->location, form, out);
+	if (own->prints_stack) {
+		add_stack(style, item, form | IN_STACK, out);
 		return;
 	}
-	buffer_add_char(out, '\n');
-	for (size_t i = 0; i < item->stack->count; i++)
-		if (!add_frame(style, item, item->stack->frames[i], form | IN_STACK, out))
-			break;
+	const struct frame_text *text = text_of_frame(style, item, item->location, form, out);
+
+	buffer_add(out, text->text, text->length);
 }
