@@ -1,11 +1,17 @@
+#include <fcntl.h>
 #include <inttypes.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
+#include "base/file.h"
 #include "cmd/support/profile_input.h"
+#include "cmd/support/recording_run.h"
 #include "output/flame/svg.h"
+#include "perfdata/off_cpu.h"
 
 struct flame_settings {
 	struct reader_settings reader;
+	struct record_settings record;
 	struct flame_picture picture;
 	const char *output, *event;
 };
@@ -26,20 +32,27 @@ static const struct option flame_options[] = {
 static const struct option_group groups[] = {
 	{ "Graph", flame_options, 0 },
 	READER_GROUPS(struct flame_settings, reader),
+	RECORD_GROUP("Events of a command", record_event_options, struct flame_settings, record),
+	RECORD_GROUP("Stacks of a command", record_stack_options, struct flame_settings, record),
 	{ 0 },
 };
 
-static void set_defaults(void *state, UNUSED const struct config *config)
+static void set_defaults(void *state, const struct config *config)
 {
 	struct flame_settings *settings = state;
 
 	reader_settings_init(&settings->reader);
+	record_settings_init(&settings->record, config);
+	settings->record.options.call_graph = (struct call_graph){ .mode = CALL_GRAPH_UNWIND };
 	settings->output = "flame.svg";
 }
 
 static void deinit(void *state)
 {
-	reader_settings_deinit(&((struct flame_settings *)state)->reader);
+	struct flame_settings *settings = state;
+
+	reader_settings_deinit(&settings->reader);
+	record_settings_deinit(&settings->record);
 }
 
 static struct error *draw(const struct profile *profile, const struct flame_settings *settings,
@@ -76,31 +89,87 @@ static bool is_same_file(const char *path, const char *other)
 	       a.st_ino == b.st_ino;
 }
 
+static struct error *check_file_settings(const struct flame_settings *settings)
+{
+	const struct record_options *options = &settings->record.options;
+
+	if (options->events.count || options->counted_events.count || options->frequency || options->period ||
+	    options->strict_frequency || options->no_samples || options->all_user || options->all_kernel ||
+	    options->exclude_self || options->user_chains_only || options->kernel_chains_only ||
+	    options->call_graph.mode != CALL_GRAPH_UNWIND)
+		return error_usage("options such as -e, -F and --call-graph need a command to record; "
+				   "--event-filter chooses among a file's events");
+	if (is_same_file(settings->output, profile_input_path(&settings->reader)))
+		return error_usage("-o %s would overwrite the input", settings->output);
+	return NULL;
+}
+
+static struct error *check_command_settings(const struct flame_settings *settings, const char *program)
+{
+	if (settings->reader.input)
+		return error_usage("give either -i or a command to record, not both");
+	if (strchr(program, '.') && !access(program, F_OK) && access(program, X_OK))
+		return error_usage("%s is not a program; to draw a file, name it with -i", program);
+	return NULL;
+}
+
+static struct error *record_profile(struct profile *profile, struct flame_settings *settings,
+				    struct invocation *invocation)
+{
+	/* The command's output must not land in the graph. */
+	AUTO_CLOSE int output =
+		text_equal(settings->output, "-") ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0) : -1;
+	struct recording *recording = NULL;
+
+	if (output >= 0)
+		dup2(STDERR_FILENO, STDOUT_FILENO);
+	struct error *error =
+		record_and_open(&settings->record, invocation, invocation->arguments.words, &recording);
+
+	if (output >= 0)
+		dup2(output, STDOUT_FILENO);
+	return error ?: profile_input_adopt(profile, recording, &settings->reader, invocation);
+}
+
 static struct error *run(void *state, struct invocation *invocation)
 {
 	struct flame_settings *settings = state;
+	const struct arguments *command = &invocation->arguments;
 	AUTO_PROFILE profile = { .finds_functions = true };
+	AUTO_BUFFER title = { 0 };
 	AUTO_SINK sink = { 0 };
 
-	if (is_same_file(settings->output, profile_input_path(&settings->reader)))
-		return error_usage("-o %s would overwrite the input", settings->output);
-	struct error *damage = profile_input_load(&profile, &settings->reader, invocation);
+	TRY(command->count ? check_command_settings(settings, command->words[0]) :
+			     check_file_settings(settings));
+	for (int i = 0; i < command->count; i++)
+		buffer_printf(&title, "%s%s", i ? " " : "", command->words[i]);
+	if (!settings->picture.title && title.size)
+		settings->picture.title = buffer_string(&title);
+	if (!settings->event && settings->record.options.off_cpu)
+		settings->event = OFF_CPU_EVENT_NAME;
+	/* A long recording must not be lost to a mistake in -o. */
+	if (command->count)
+		TRY(sink_open(&sink, settings->output, 0666));
+	struct error *damage = command->count ? record_profile(&profile, settings, invocation) :
+						profile_input_load(&profile, &settings->reader, invocation);
 
 	if (damage && !profile.entries.count)
 		return damage;
-	return error_first(damage, sink_open(&sink, settings->output, 0666) ?:
-					   draw(&profile, settings, &sink, invocation->notes));
+	struct error *error = command->count ? NULL : sink_open(&sink, settings->output, 0666);
+
+	return error_first(damage, error ?: draw(&profile, settings, &sink, invocation->notes));
 }
 
 static const struct command flame = {
 	.name = "flame",
-	.summary = "draw a flame graph",
-	.usage = "[OPTIONS] [-i FILE]",
+	.summary = "draw a flame graph of a recording, or record a command and draw that",
+	.usage = "[OPTIONS] [-i FILE]\n[OPTIONS] [--] COMMAND [ARGUMENTS]",
 	.description =
 		"FILE is a recording, the text of `perf script`, or folded stacks. Open the graph in a browser\n"
 		"to zoom and search.",
 	.groups = groups,
 	.order = OPTIONS_FIRST,
+	.takes_arguments = true,
 	.settings_size = sizeof(struct flame_settings),
 	.set_defaults = set_defaults,
 	.run = run,

@@ -37,6 +37,15 @@ static struct error *collect(struct profile *profile, struct reader *reader)
 	return finish(profile, reader->recording->name, reader_run(reader, &collector));
 }
 
+struct error *profile_input_adopt(struct profile *profile, struct recording *recording,
+				  struct reader_settings *settings, struct invocation *invocation)
+{
+	AUTO_READER reader = { 0 };
+
+	TRY(reader_adopt(&reader, recording, settings, invocation));
+	return collect(profile, &reader);
+}
+
 /* The first option that was given but needs a recording, or NULL. */
 static const char *option_for_recordings(const struct reader_settings *settings)
 {
@@ -148,10 +157,9 @@ struct error *profile_input_load(struct profile *profile, struct reader_settings
 		descriptor = -1;
 		TRY(recording_open_descriptor(source.descriptor, source.name, source.consumed,
 					      invocation->notes, &recording));
-		TRY(reader_adopt(&reader, recording, settings, invocation));
-	} else {
-		TRY(reader_open(&reader, settings, invocation));
+		return profile_input_adopt(profile, recording, settings, invocation);
 	}
+	TRY(reader_open(&reader, settings, invocation));
 	return collect(profile, &reader);
 }
 

@@ -12,6 +12,10 @@
 MUST_USE struct error *profile_input_load(struct profile *profile, struct reader_settings *settings,
 					  struct invocation *invocation);
 
+/* The same from a recording that is already open, which it takes over. */
+MUST_USE struct error *profile_input_adopt(struct profile *profile, struct recording *recording,
+					   struct reader_settings *settings, struct invocation *invocation);
+
 /* The path that will be read, or "-". Unlike other readers, these also take `COMMAND < FILE`. */
 const char *profile_input_path(const struct reader_settings *settings);
 
