@@ -312,6 +312,9 @@ static enum stack_end why_it_ended(const struct walk *walk)
 	bool ran_off_end =
 		stack->missed_address >= stack->address && stack->missed_address - stack->address < 1 << 28;
 
+	/* As in the midst of an exec or an exit. */
+	if (!stack->bytes.size && walk->request->sample->cpu_mode != PERF_RECORD_MISC_USER)
+		return STACK_ABSENT;
 	if (ran_off_end && is_full)
 		return STACK_CUT_SHORT;
 	if (kind == RULE_NO_FILE)

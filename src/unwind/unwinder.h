@@ -16,7 +16,7 @@ enum stack_end {
 	STACK_NO_RULE, /* in code without unwind tables, and no frame pointer leads on */
 	STACK_BROKEN, /* the tables led to something that is not code */
 	STACK_FOREIGN, /* an architecture that we cannot unwind */
-	STACK_ABSENT, /* the sample has no user registers, as in a kernel thread */
+	STACK_ABSENT, /* there is no user stack, as in a kernel thread or during an exec */
 	STACK_END_COUNT,
 };
 

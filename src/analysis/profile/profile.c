@@ -301,6 +301,7 @@ enum code_kind code_kind_of_binary(const char *binary)
 	} rules[] = {
 		{ "perf-[0-9]*.map", CODE_JIT },
 		{ "jitted-[0-9]*.so", CODE_JIT },
+		{ "jit-[0-9]*.dump", CODE_JIT },
 		{ "\\[JIT\\]*", CODE_JIT },
 		{ "\\[vdso*", CODE_USER },
 		{ "\\[vsyscall\\]", CODE_USER },
