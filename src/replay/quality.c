@@ -1,6 +1,7 @@
 #include "replay/quality.h"
 
 #include "base/parallel.h"
+#include "symbols/jit/binaries.h"
 
 /* A stack that lies in a larger mapping, such as the heap, does not end where that does. */
 enum { LARGEST_LIKELY_STACK = 64 << 20 };
@@ -59,6 +60,10 @@ static void count_unnamed(struct quality *quality, const struct stack_tally *tal
 		size_t same = 0;
 
 		if (frame->symbol || !is_code(frame))
+			continue;
+		/* Such as the return from a signal handler, whose address less one lies before its symbol. */
+		if (i && !jit_is_compiled_code(frame->binary) &&
+		    binary_problem(frame->binary) == BINARY_IS_FINE)
 			continue;
 		while (same < counted_count && counted[same] != frame->binary)
 			same++;

@@ -299,24 +299,15 @@ enum code_kind code_kind_of_binary(const char *binary)
 		const char *pattern;
 		enum code_kind kind;
 	} rules[] = {
-		{ "perf-[0-9]*.map", CODE_JIT },
-		{ "jitted-[0-9]*.so", CODE_JIT },
-		{ "jit-[0-9]*.dump", CODE_JIT },
-		{ "\\[JIT\\]*", CODE_JIT },
-		{ "\\[vdso*", CODE_USER },
-		{ "\\[vsyscall\\]", CODE_USER },
-		{ "\\[vectors\\]", CODE_USER },
-		{ "\\[sigpage\\]", CODE_USER },
-		{ "\\[heap\\]", CODE_USER },
-		{ "\\[stack*", CODE_USER },
-		{ "\\[anon*", CODE_USER },
-		{ "\\[*", CODE_KERNEL },
-		{ "vmlinux", CODE_KERNEL },
-		{ "vmlinux-[0-9]*", CODE_KERNEL },
-		{ "*.ko", CODE_KERNEL },
-		{ "*.ko.[gxz][zs]*", CODE_KERNEL },
-		{ "bpf_prog_*", CODE_KERNEL },
-		{ "bpf_trampoline_*", CODE_KERNEL },
+		{ "perf-[0-9]*.map", CODE_JIT }, { "jitted-[0-9]*.so", CODE_JIT },
+		{ "jit-[0-9]*.dump", CODE_JIT }, { "\\[JIT\\]*", CODE_JIT },
+		{ "\\[vdso*", CODE_USER },	 { "\\[vsyscall\\]", CODE_USER },
+		{ "\\[vectors\\]", CODE_USER },	 { "\\[sigpage\\]", CODE_USER },
+		{ "\\[heap\\]", CODE_USER },	 { "\\[stack*", CODE_USER },
+		{ "\\[anon*", CODE_USER },	 { "\\[*", CODE_KERNEL },
+		{ "vmlinux", CODE_KERNEL },	 { "vmlinux-[0-9]*", CODE_KERNEL },
+		{ "*.ko", CODE_KERNEL },	 { "*.ko.[gxz][zs]*", CODE_KERNEL },
+		{ "bpf_prog_*", CODE_KERNEL },	 { "bpf_trampoline_*", CODE_KERNEL },
 	};
 
 	for (size_t i = 0; binary && i < COUNT_OF(rules); i++)
