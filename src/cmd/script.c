@@ -39,6 +39,8 @@ static const struct option options[] = {
 	OPTION_FLAG(0, "reltime", SETTINGS, text.relative_time, "count times from the first line"),
 	OPTION_FLAG(0, "deltatime", SETTINGS, text.delta_time, "count each time from the line before"),
 	OPTION_FLAG('L', "Latency", SETTINGS, text.latency_format, "use the kernel tracer's narrow columns"),
+	OPTION_FLAG(0, "short-trace", SETTINGS, text.short_trace,
+		    "print sched, kmem, timer and kvm tracepoints as a perf with plug-ins does"),
 	OPTION_FLAG(0, "header", SETTINGS, header, "first describe the run and its machine"),
 	OPTION_FLAG(0, "header-only", SETTINGS, header_only, "only describe them"),
 	OPTION_FLAG('I', "show-info", SETTINGS, full_header, "add the machine's topology to the description"),
@@ -125,7 +127,8 @@ static struct error *print_text(struct script_settings *settings, struct reader 
 	choose_records(settings);
 	if (settings->per_event_files)
 		settings->text.file_prefix = reader_input_path(&settings->reader);
-	TRY(script_printer_create(&settings->text, reader->recording, &settings->reader.filter, &printer));
+	TRY(script_printer_create(&settings->text, reader->recording, &settings->reader.filter,
+				  reader->invocation->notes, &printer));
 	TRY(print_header(settings, reader));
 	struct consumer consumer = script_printer_consumer(printer, invocation_output(reader->invocation));
 	struct error *error = scripting_filter_text(&settings->scripting, reader, &consumer);

@@ -148,3 +148,31 @@ const char *trace_catalog_string_at(const struct trace_catalog *catalog, uint64_
 {
 	return hash_table_get(&catalog->strings_by_address, address);
 }
+
+static bool is_unnamed_tracepoint(const struct event *event)
+{
+	AUTO_FREE char *placeholder = event_name_from_attribute(&event->attribute);
+
+	return event->attribute.type == PERF_TYPE_TRACEPOINT && text_equal(event->name, placeholder);
+}
+
+void recording_name_tracepoints(struct recording *recording)
+{
+	AUTO_TRACE_CATALOG catalog = { 0 };
+	bool is_read = false;
+
+	VECTOR_FOR_EACH (event, &recording->events) {
+		if (!is_unnamed_tracepoint(*event))
+			continue;
+		if (!is_read) /* whoever needs the formats themselves reports any damage */
+			error_discard(trace_catalog_read(&catalog, recording, NULL));
+		is_read = true;
+
+		const struct trace_format *format = trace_catalog_format_of(&catalog, *event);
+
+		if (format) {
+			free((*event)->name);
+			(*event)->name = format_string("%s:%s", format->system, format->name);
+		}
+	}
+}

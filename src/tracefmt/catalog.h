@@ -38,3 +38,6 @@ static inline const struct trace_format *trace_catalog_format_of(const struct tr
 
 /* The constant string that the kernel has at an address, or NULL. */
 const char *trace_catalog_string_at(const struct trace_catalog *catalog, uint64_t address);
+
+/* Gives tracepoints that the recording leaves unnamed the names of their formats. */
+void recording_name_tracepoints(struct recording *recording);

@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/parallel.h"
 #include "cmd/support/progress.h"
+#include "tracefmt/catalog.h"
 
 enum { MOST_JOBS = 1024, LARGEST_NAME_LIST = 16 << 20 };
 
@@ -195,6 +196,7 @@ struct error *reader_adopt(struct reader *reader, struct recording *recording,
 		},
 	};
 	reader->options.symbols.cache_folder = invocation->cache_folder;
+	recording_name_tracepoints(recording);
 	TRY(check_symbol_options(&settings->symbols));
 	TRY(check_cpu_filter(&settings->filter, recording));
 	settings->filter.times.count = 0;

@@ -84,12 +84,13 @@ static struct error *open_files(struct script_printer *printer, const char *pref
 }
 
 struct error *script_printer_create(const struct script_options *options, const struct recording *recording,
-				    const struct filter *filter, struct script_printer **out)
+				    const struct filter *filter, struct notes *notes,
+				    struct script_printer **out)
 {
 	struct script_printer *printer = *out = NEW(struct script_printer);
 
 	printer->filter = filter;
-	TRY(script_style_init(&printer->style, options, recording));
+	TRY(script_style_init(&printer->style, options, recording, notes));
 	TRY(find_event(recording, "--switch-on", options->switch_on, &printer->switch_on));
 	TRY(find_event(recording, "--switch-off", options->switch_off, &printer->switch_off));
 	printer->is_switched_off = printer->switch_on;

@@ -10,7 +10,7 @@ struct script_printer;
 /* The arguments must outlive the printer. */
 MUST_USE struct error *script_printer_create(const struct script_options *options,
 					     const struct recording *recording, const struct filter *filter,
-					     struct script_printer **out);
+					     struct notes *notes, struct script_printer **out);
 void script_printer_destroy(struct script_printer **variable);
 
 struct consumer script_printer_consumer(struct script_printer *printer, struct sink *output);

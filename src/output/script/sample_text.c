@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "output/script/frame_text.h"
+#include "output/script/trace_text.h"
 #include "perfdata/data_source.h"
 #include "perfdata/registers.h"
 #include "replay/resolver.h"
@@ -191,6 +192,8 @@ void sample_text_print(const struct script_style *style, const struct item *item
 	}
 	if (fields & FIELD(EVENT))
 		buffer_add(out, own->label, own->label_length);
+	if (own->format)
+		trace_text_print(style, item, out);
 	if (fields & FIELDS_BEFORE_PLACE)
 		add_before_place(item, fields, out, column);
 	if (fields & FIELD(IP))

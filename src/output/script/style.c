@@ -1,7 +1,20 @@
 #include "output/script/style.h"
 
+static const struct trace_format *find_format(const struct script_style *style, const struct event *event,
+					      struct notes *notes)
+{
+	const struct trace_format *format = trace_catalog_format_of(&style->catalog, event);
+
+	if (event->attribute.type != PERF_TYPE_TRACEPOINT || !event_has(event, PERF_SAMPLE_RAW))
+		return NULL;
+	if (!format)
+		notes_add(notes, "%s lacks the format of %s, so its fields are not printed",
+			  style->recording->name, event->name);
+	return format;
+}
+
 struct error *script_style_init(struct script_style *style, const struct script_options *options,
-				const struct recording *recording)
+				const struct recording *recording, struct notes *notes)
 {
 	AUTO_FREE uint64_t *fields = NEW_ARRAY(uint64_t, recording->events.count);
 	size_t width = 0;
@@ -9,6 +22,7 @@ struct error *script_style_init(struct script_style *style, const struct script_
 	*style = (struct script_style){ options, recording, recording_machine(recording),
 					NEW_ARRAY(struct event_style, recording->events.count) };
 	TRY(field_choice_apply(&options->fields, recording, !options->hide_stacks, fields));
+	notes_add_error(notes, trace_catalog_read(&style->catalog, recording, notes));
 	VECTOR_FOR_EACH (event, &recording->events)
 		width = MAXIMUM(width, strnlen((*event)->name, RECORD_MOST_BYTES / 64));
 	VECTOR_FOR_EACH (event, &recording->events) {
@@ -19,6 +33,8 @@ struct error *script_style_init(struct script_style *style, const struct script_
 			own->fields & FIELD(IP) && event_has_stacks(*event) && !options->hide_stacks;
 		own->label = format_string("%*s: ", (int)width, (*event)->name);
 		own->label_length = strlen(own->label);
+		if (own->fields & FIELD(TRACE))
+			own->format = find_format(style, *event, notes);
 	}
 	return NULL;
 }
@@ -28,6 +44,7 @@ void script_style_deinit(struct script_style *style)
 	for (size_t i = 0; style->events && i < style->recording->events.count; i++)
 		free(style->events[i].label);
 	free(TAKE(style->events));
+	trace_catalog_deinit(&style->catalog);
 }
 
 unsigned script_style_needs(const struct script_style *style)
@@ -39,7 +56,7 @@ unsigned script_style_needs(const struct script_style *style)
 
 		if (own->fields & FIELD(IP))
 			needs |= own->prints_stack ? NEED_STACK : NEED_LOCATION;
-		if (own->fields & (FIELD(SYMBOL) | FIELD(BRANCH_SYMBOLS)))
+		if (own->format || own->fields & (FIELD(SYMBOL) | FIELD(BRANCH_SYMBOLS)))
 			needs |= NEED_SYMBOLS;
 	}
 	return needs;

@@ -3,10 +3,11 @@
 
 #include "output/script/fields.h"
 #include "replay/consumer.h"
+#include "tracefmt/catalog.h"
 
 struct script_options {
 	struct field_choice fields;
-	bool hide_stacks, nanoseconds, relative_time, delta_time, latency_format;
+	bool hide_stacks, nanoseconds, relative_time, delta_time, latency_format, short_trace;
 	struct string_list stop_symbols;
 	bool shown_records[RECORD_TYPE_LIMIT];
 	const char *switch_on, *switch_off;
@@ -19,6 +20,7 @@ struct event_style {
 	bool prints_stack;
 	char *label; /* the event's name, aligned, with its colon */
 	size_t label_length;
+	const struct trace_format *format; /* NULL unless the trace field is printed */
 };
 
 struct script_style {
@@ -26,10 +28,11 @@ struct script_style {
 	const struct recording *recording;
 	unsigned machine; /* EM_ */
 	struct event_style *events; /* by index */
+	struct trace_catalog catalog;
 };
 
 MUST_USE struct error *script_style_init(struct script_style *style, const struct script_options *options,
-					 const struct recording *recording);
+					 const struct recording *recording, struct notes *notes);
 void script_style_deinit(struct script_style *style);
 
 /* The consumer_need bits that its fields call for. */
