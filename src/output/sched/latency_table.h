@@ -1,0 +1,5 @@
+#pragma once
+
+#include "analysis/sched/latency.h"
+
+void latency_table_print(const struct latency *latency, struct buffer *out);
