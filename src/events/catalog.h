@@ -2,12 +2,23 @@
 #pragma once
 
 #include "events/event_list.h"
+#include "events/tables/table.h"
 
 struct event_catalog {
 	struct pmu_set pmus;
+	VECTOR(struct event_table *) tables; /* one for each kind of core */
+	struct libpfm *libpfm;
 };
 
 void event_catalog_destroy(struct event_catalog *catalog);
+
+/* The imported table that covers the PMU, or the first CPU if that is NULL. It may be empty. */
+MUST_USE struct error *event_catalog_table(struct event_catalog *catalog, const struct pmu *pmu,
+					   const struct event_table **out);
+
+/* Sets `out` to the PMU's event of that name in the imported tables, or to NULL. Ignores case. */
+MUST_USE struct error *event_catalog_find_in_table(struct event_catalog *catalog, const struct pmu *pmu,
+						   const char *name, const struct pmu_event **out);
 
 const char *event_tool_name(enum event_tool tool);
 

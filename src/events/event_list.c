@@ -19,6 +19,29 @@ struct event_request *event_list_add(struct event_list *list, uint32_t type, uin
 	return request;
 }
 
+static void take_own_copy(char **text)
+{
+	*text = *text ? copy_string(*text) : NULL;
+}
+
+void event_list_repeat(struct event_list *list, size_t count)
+{
+	struct event_request *leader = NULL;
+
+	for (size_t i = 0; i < count; i++) {
+		struct event_request *copy = copy_bytes(list->items[i], sizeof(*copy));
+
+		leader = copy->leader == list->items[i] ? copy : leader;
+		copy->leader = leader;
+		take_own_copy(&copy->name);
+		take_own_copy(&copy->group_name);
+		take_own_copy(&copy->settings.call_graph);
+		take_own_copy(&copy->settings.branch_type);
+		take_own_copy(&copy->filter);
+		VECTOR_PUSH(list, copy);
+	}
+}
+
 void event_list_truncate(struct event_list *list, size_t count)
 {
 	while (list->count > count) {

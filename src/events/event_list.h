@@ -17,6 +17,7 @@ enum event_switch { EVENT_SWITCH_UNSET, EVENT_SWITCH_OFF, EVENT_SWITCH_ON };
 /* Terms such as cycles/period=1000/, which override the command's options. Zero is "not given". */
 struct event_settings {
 	uint64_t period, frequency; /* at most one is set */
+	uint64_t default_period; /* from an event table: for when neither a term nor an option says */
 	char *call_graph; /* as for --call-graph, or "no"; not checked */
 	char *branch_type; /* as for --branch-filter, or "no"; not checked */
 	uint64_t stack_size, max_stack;
@@ -49,7 +50,6 @@ struct event_request {
 	/* A count times `scale` is in `unit`. */
 	double scale;
 	const char *unit; /* "" if none */
-	bool is_per_package; /* every CPU of a package reads the same counter */
 	bool is_snapshot; /* a level, not a running total */
 	bool sums_per_core; /* the term percore */
 	/* Shared by the requests that one typed event became, on several PMUs or by a wildcard. */
@@ -84,6 +84,9 @@ struct event_catalog *event_list_catalog(struct event_list *list);
 
 /* Appends an event outside any group, with a scale of 1 and no name yet. */
 struct event_request *event_list_add(struct event_list *list, uint32_t type, uint64_t config);
+
+/* Appends a copy of the first `count` requests, which must end with a whole group. */
+void event_list_repeat(struct event_list *list, size_t count);
 
 /* Destroys the requests from `count` on. */
 void event_list_truncate(struct event_list *list, size_t count);

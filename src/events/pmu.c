@@ -1,5 +1,6 @@
 #include "events/pmu.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
 #include <strings.h>
 #include <sys/utsname.h>
@@ -125,7 +126,7 @@ static bool name_matches(const char *name, const char *pattern)
 	return !*instance ||
 	       (*instance == '_' && instance[1] >= '0' && instance[1] <= '9' &&
 		!instance[strspn(instance, "_0123456789abcdef")]) ||
-	       !instance[strspn(instance, "0123456789")];
+	       (length && !isdigit((unsigned char)instance[-1]) && !instance[strspn(instance, "0123456789")]);
 }
 
 bool pmu_matches(const struct pmu *pmu, const char *pattern)
@@ -247,7 +248,6 @@ static void read_event(struct pmu *pmu, struct pmu_event *event)
 	event->unit = read_property(pmu, event, ".unit");
 	if (!text_to_double(read_property(pmu, event, ".scale"), &event->scale))
 		event->scale = 1;
-	event->is_per_package = text_equal(read_property(pmu, event, ".per-pkg"), "1");
 	event->is_snapshot = text_equal(read_property(pmu, event, ".snapshot"), "1");
 }
 

@@ -19,7 +19,7 @@ struct pmu_event {
 	const char *terms; /* "event=0xcd,umask=0x1" */
 	const char *unit; /* "" if none */
 	double scale;
-	bool is_per_package, is_snapshot, is_deprecated;
+	bool is_snapshot, is_deprecated;
 	const char *topic, *description, *long_description; /* NULL for an event from sysfs */
 };
 
@@ -30,8 +30,9 @@ struct pmu {
 	bool is_core; /* counts what a processor core does */
 	bool is_uncore; /* counts for a whole package, and so for no one task */
 
-	/* Private: read when first needed. */
-	const char *folder;
+	const char *folder; /* in sysfs */
+
+	/* Read when first needed. */
 	bool has_formats, has_events;
 	VECTOR(struct pmu_format) formats;
 	VECTOR(struct pmu_event) events;

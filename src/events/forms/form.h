@@ -26,6 +26,8 @@ event_form event_form_breakpoint; /* mem:0x1000/8:w */
 event_form event_form_tracepoint; /* sched:sched_wak* */
 event_form event_form_pmu; /* cpu/event=0x3c/ */
 event_form event_form_sysfs_name; /* mem-loads */
+event_form event_form_table_name; /* l2_rqsts.miss */
+event_form event_form_libpfm_name; /* L2_RQSTS:MISS:c=2 */
 
 /* For forms that take only the common terms. */
 MUST_USE struct error *event_text_refuse_terms(const struct event_text *text);

@@ -50,6 +50,8 @@ static struct error *apply_named_event(struct pmu *pmu, const struct pmu_event *
 			if (!has_term(typed, term->name))
 				return error_usage("%s needs a value: write %s/%s,%s=NUMBER/", event->name,
 						   pmu->name, event->name, term->name);
+		} else if (text_equal(term->name, "period")) {
+			TRY(event_term_number(term, &request->settings.default_period));
 		} else if (event_term_is_common(term)) {
 			TRY(event_term_apply_common(term, request));
 		} else {
@@ -58,7 +60,6 @@ static struct error *apply_named_event(struct pmu *pmu, const struct pmu_event *
 	}
 	request->unit = event->unit;
 	request->scale = event->scale;
-	request->is_per_package = event->is_per_package;
 	request->is_snapshot = event->is_snapshot;
 	return NULL;
 }
@@ -95,7 +96,8 @@ static struct error *apply_name(struct event_catalog *catalog, struct pmu *pmu, 
 		request->attribute.config = config;
 		return NULL;
 	}
-	return unknown_term(pmu, name);
+	TRY(event_catalog_find_in_table(catalog, pmu, name, &event));
+	return event ? apply_named_event(pmu, event, typed, request) : unknown_term(pmu, name);
 }
 
 /* Names come first, so that a term overrides what they set wherever it stands. */
@@ -173,6 +175,19 @@ struct error *event_form_sysfs_name(struct event_list *list, struct event_text *
 	VECTOR_FOR_EACH (pmu, pmus) {
 		const struct pmu_event *event = pmu_find_event(*pmu, name);
 
+		if (event)
+			TRY(add_event(list, *pmu, event, &text->terms));
+	}
+	return NULL;
+}
+
+struct error *event_form_table_name(struct event_list *list, struct event_text *text)
+{
+	struct event_catalog *catalog = event_list_catalog(list);
+	const struct pmu_event *event;
+
+	VECTOR_FOR_EACH (pmu, &catalog->pmus) {
+		TRY(event_catalog_find_in_table(catalog, *pmu, text->head, &event));
 		if (event)
 			TRY(add_event(list, *pmu, event, &text->terms));
 	}

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "events/tables/json_file.h"
+
+/*
+ * Appends what an object in perf's schema describes, an event or a metric, to `entries` in the
+ * installed form. Objects that describe neither are passed over.
+ */
+MUST_USE struct error *table_entry_convert(const json_t *source, const char *topic, json_t *entries);

@@ -1,0 +1,172 @@
+#include "output/event_listing.h"
+
+#include <fnmatch.h>
+
+enum { NAME_WIDTH = 50, LINE_WIDTH = 78, DESCRIPTION_INDENT = 7 };
+
+static bool matches(const char *pattern, const char *text)
+{
+	return !pattern || (text && fnmatch(pattern, text, FNM_CASEFOLD) == 0);
+}
+
+static void add_description(struct buffer *out, const char *text, int indent)
+{
+	AUTO_STRING_LIST words = { 0 };
+	size_t line_start = out->size;
+
+	string_list_split(&words, text, " \t\r\n");
+	if (!words.count)
+		return;
+	buffer_printf(out, "%*s[", indent, "");
+	VECTOR_FOR_EACH (word, &words) {
+		if (word != words.items && out->size - line_start + 1 + strlen(*word) > LINE_WIDTH) {
+			buffer_add_char(out, '\n');
+			line_start = out->size;
+			buffer_add_repeated(out, ' ', (size_t)indent);
+		}
+		buffer_printf(out, "%s%s", word == words.items ? "" : " ", *word);
+	}
+	buffer_add_string(out, "]\n");
+}
+
+static void add_descriptions(struct buffer *out, const char *brief, const char *full,
+			     const struct listing_style *style)
+{
+	if (style->has_long_descriptions || style->has_descriptions)
+		add_description(out, (style->has_long_descriptions && full ? full : brief) ?: "",
+				DESCRIPTION_INDENT);
+}
+
+static void add_encoding(struct buffer *out, const struct event_entry *entry,
+			 const struct listing_style *style)
+{
+	if (style->has_details && entry->encoding)
+		buffer_printf(out, "        %s/%s/\n", entry->pmu, entry->encoding);
+}
+
+static void add_one_line(struct buffer *out, const struct event_entry *entry,
+			 const struct listing_style *style)
+{
+	AUTO_FREE char *names =
+		format_string("%s%s%s", entry->name, entry->alias ? " OR " : "", entry->alias ?: "");
+
+	buffer_printf(out, "  %-*s [%s]\n", NAME_WIDTH, names, entry->topic ?: event_kind_label(entry->kind));
+	if (style->has_long_descriptions)
+		add_descriptions(out, entry->description, NULL, style);
+	add_encoding(out, entry, style);
+}
+
+static void add_described(struct buffer *out, const struct event_entry *entry,
+			  const struct listing_style *style)
+{
+	bool names_pmu = entry->kind == EVENT_KIND_TABLE && !text_equal(entry->pmu, "cpu");
+	const char *brief = entry->description;
+	AUTO_FREE char *with_pmu =
+		format_string("%s%sUnit: %s", brief, text_ends_with(brief, ".") ? " " : ". ", entry->pmu);
+
+	buffer_printf(out, "  %s\n", entry->name);
+	add_descriptions(out, names_pmu ? with_pmu : brief, entry->long_description, style);
+	add_encoding(out, entry, style);
+	for (size_t i = 0; i < entry->unit_mask_count; i++) {
+		const struct unit_mask *mask = &entry->unit_masks[i];
+
+		buffer_printf(out, "    %s:%s%s\n", entry->name, mask->name,
+			      mask->is_default ? " (default)" : "");
+		add_descriptions(out, mask->description, NULL, style);
+		if (style->has_details)
+			buffer_printf(out, "        umask=%#llx\n", (unsigned long long)mask->value);
+	}
+}
+
+size_t event_listing_add_events(struct buffer *out, const struct event_entries *entries, const char *pattern,
+				const struct listing_style *style)
+{
+	const char *topic = NULL;
+	size_t count = 0;
+
+	VECTOR_FOR_EACH (entry, entries) {
+		bool has_topics = entry->kind == EVENT_KIND_TABLE || entry->kind == EVENT_KIND_LIBPFM;
+
+		if ((entry->is_deprecated && !style->has_deprecated) ||
+		    (entry->kind == EVENT_KIND_SYNTAX && (pattern || style->is_bare)) ||
+		    !(matches(pattern, entry->name) || matches(pattern, entry->alias) ||
+		      matches(pattern, entry->topic)))
+			continue;
+		count++;
+		if (style->is_bare) {
+			buffer_printf(out, "%s ", entry->name);
+		} else if (!has_topics) {
+			add_one_line(out, entry, style);
+		} else {
+			if (!topic || !text_equal(topic, entry->topic))
+				buffer_printf(out, "\n%s%s:\n",
+					      entry->kind == EVENT_KIND_LIBPFM ? "libpfm4 " : "",
+					      entry->topic);
+			topic = entry->topic;
+			add_described(out, entry, style);
+		}
+	}
+	return count;
+}
+
+static int compare_metrics(const void *left, const void *right)
+{
+	const struct metric *a = *(const struct metric *const *)left,
+			    *b = *(const struct metric *const *)right;
+
+	return strcmp(a->name, b->name) ?: strcmp(a->scope.pmu ?: "", b->scope.pmu ?: "");
+}
+
+static void add_sorted(struct buffer *out, struct metric_set *metrics, const struct listing_style *style)
+{
+	VECTOR_SORT(metrics, compare_metrics);
+	VECTOR_FOR_EACH (item, metrics) {
+		const struct metric *metric = *item;
+
+		buffer_printf(out, style->is_bare ? "%s " : "  %s\n", metric->name);
+		if (style->is_bare)
+			continue;
+		add_descriptions(out, metric->description, metric->long_description, style);
+		if (style->has_details)
+			buffer_printf(out, "%*s[%s]\n", DESCRIPTION_INDENT, "", metric->formula);
+	}
+}
+
+size_t event_listing_add_metrics(struct buffer *out, const struct metric_set *metrics, const char *pattern,
+				 const struct listing_style *style)
+{
+	AUTO_METRIC_SET shown = { 0 };
+
+	VECTOR_FOR_EACH (metric, metrics) {
+		AUTO_STRING_LIST groups = { 0 };
+		bool is_shown = matches(pattern, (*metric)->name);
+
+		string_list_split(&groups, (*metric)->groups, ";");
+		VECTOR_FOR_EACH (group, &groups)
+			is_shown |= matches(pattern, *group);
+		if (is_shown)
+			VECTOR_PUSH(&shown, *metric);
+	}
+	if (shown.count && !style->is_bare)
+		buffer_add_string(out, "\nMetrics:\n\n");
+	add_sorted(out, &shown, style);
+	return shown.count;
+}
+
+size_t event_listing_add_metric_groups(struct buffer *out, const struct metric_set *metrics,
+				       const struct listing_style *style)
+{
+	AUTO_STRING_LIST groups = { 0 };
+
+	metric_set_list_groups(metrics, &groups);
+	if (!style->is_bare)
+		buffer_add_string(out, "\nMetric Groups:\n\n");
+	VECTOR_FOR_EACH (group, &groups) {
+		AUTO_METRIC_SET members = { 0 };
+
+		buffer_printf(out, style->is_bare ? "%s " : "%s:\n", *group);
+		if (!style->is_bare && !error_discard(metric_set_choose(metrics, *group, &members)))
+			add_sorted(out, &members, style);
+	}
+	return groups.count;
+}

@@ -1,0 +1,18 @@
+/* Where each CPU sits. */
+#pragma once
+
+#include "perfdata/features.h"
+
+struct cpu_position {
+	int node, socket, die, core;
+};
+
+/* By CPU number. A zeroed topology is empty. */
+struct cpu_topology {
+	struct cpu_position *items;
+	size_t count, capacity;
+};
+
+/* Stays empty if the header does not tell. */
+MUST_USE struct error *cpu_topology_from_features(struct cpu_topology *topology,
+						  const struct features *features);
