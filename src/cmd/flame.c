@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "capture/jit_flags.h"
 #include "cmd/support/profile_input.h"
 #include "cmd/support/recording_run.h"
 #include "output/flame/svg.h"
@@ -14,6 +15,7 @@ struct flame_settings {
 	struct record_settings record;
 	struct flame_picture picture;
 	const char *output, *event;
+	bool no_jit_flags;
 };
 
 static const struct option flame_options[] = {
@@ -25,6 +27,8 @@ static const struct option flame_options[] = {
 	OPTION_FLAG(0, "icicle", struct flame_settings, picture.is_icicle,
 		    "draw downwards, with the root on top"),
 	OPTION_FLAG(0, "inverted", struct flame_settings, picture.is_icicle, NULL),
+	OPTION_FLAG(0, "no-jit-flags", struct flame_settings, no_jit_flags,
+		    "run node or java without the flags that name its compiled code"),
 	OPTION_EVENT_FILTER(struct flame_settings, event),
 	OPTION_END,
 };
@@ -77,7 +81,8 @@ static struct error *draw(const struct profile *profile, const struct flame_sett
 	TRY(sink_flush(sink, &svg));
 	TRY(sink_finish(sink));
 	if (!text_equal(settings->output, "-"))
-		notes_add(notes, "wrote %s (%" PRIu64 " samples)", settings->output, event->total.samples);
+		notes_add(notes, "wrote %s (%" PRIu64 " sample%s)", settings->output, event->total.samples,
+			  event->total.samples == 1 ? "" : "s");
 	return NULL;
 }
 
@@ -113,18 +118,38 @@ static struct error *check_command_settings(const struct flame_settings *setting
 	return NULL;
 }
 
+/* The result ends with NULL, and borrows its words. */
+static char **command_to_run(const struct arguments *typed, bool adds_flags)
+{
+	const char *const *flags = adds_flags ? jit_flags_for(typed->words[0]) : NULL;
+	VECTOR(char *) words = { 0 };
+	AUTO_BUFFER added = { 0 };
+
+	VECTOR_PUSH(&words, typed->words[0]);
+	for (; flags && *flags; flags++) {
+		VECTOR_PUSH(&words, (char *)*flags);
+		buffer_printf(&added, " %s", *flags);
+	}
+	for (int i = 1; i <= typed->count; i++)
+		VECTOR_PUSH(&words, i < typed->count ? typed->words[i] : NULL);
+	if (added.size)
+		print_message("running %s with%s (--no-jit-flags leaves these out)", typed->words[0],
+			      buffer_string(&added));
+	return words.items;
+}
+
 static struct error *record_profile(struct profile *profile, struct flame_settings *settings,
 				    struct invocation *invocation)
 {
 	/* The command's output must not land in the graph. */
 	AUTO_CLOSE int output =
 		text_equal(settings->output, "-") ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0) : -1;
+	AUTO_FREE char **command = command_to_run(&invocation->arguments, !settings->no_jit_flags);
 	struct recording *recording = NULL;
 
 	if (output >= 0)
 		dup2(STDERR_FILENO, STDOUT_FILENO);
-	struct error *error =
-		record_and_open(&settings->record, invocation, invocation->arguments.words, &recording);
+	struct error *error = record_and_open(&settings->record, invocation, command, &recording);
 
 	if (output >= 0)
 		dup2(output, STDOUT_FILENO);

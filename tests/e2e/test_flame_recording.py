@@ -87,6 +87,25 @@ def test_a_stripped_binary_keeps_its_functions_apart(brisk, program):
         assert weight_under(weights, f"[bare+0x{offsets[caller]}];[bare+0x{offsets['spin']}]")
 
 
+def test_runtimes_get_their_flags_unless_told_not_to(brisk):
+    require_sampling()
+    Path("java").write_text('#!/bin/sh\necho "$@"\n')
+    Path("java").chmod(0o755)
+    assert brisk.run("flame", "./java", "App", status=None).stdout.endswith(" -XX:+DumpPerfMapAtExit App\n")
+    assert brisk.run("flame", "--no-jit-flags", "./java", "App", status=None).stdout == "App\n"
+
+
+@pytest.mark.release_only
+def test_javascript_functions_are_named(brisk):
+    require_sampling()
+    script = "function fib(n) { return n < 2 ? n : fib(n - 1) + fib(n - 2); } fib(33); console.log(process.pid);"
+    pid = int(brisk("flame", "--", Program.find("node").path, "-e", script))
+    Path(f"/tmp/perf-{pid}.map").unlink()
+    stacks = stored_stacks(Path("flame.svg").read_text())
+    assert any(re.search(r";node::Start;.*fib .*fib ", stack) for stack in stacks)
+    assert sorted(os.listdir()) == ["flame.svg", "home"]
+
+
 def test_mistakes_are_caught_before_the_command_runs(brisk):
     Path("perf.data").write_text("a 1\n")
     assert "cannot write" in brisk.fails("flame", "-o", "no/such.svg", "touch", "ran")
