@@ -23,7 +23,7 @@ static struct record_context context_of(struct invocation *invocation, char *con
 
 static void announce(const char *line)
 {
-	struct sink errors;
+	AUTO_SINK errors = { 0 };
 	AUTO_BUFFER text = { 0 };
 
 	sink_init(&errors, STDERR_FILENO, "standard error");
