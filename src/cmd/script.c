@@ -34,6 +34,8 @@ static const struct option options[] = {
 		parse_fields),
 	OPTION_FLAG('G', "hide-call-graph", SETTINGS, text.hide_stacks,
 		    "print the sampled address only, not the stack"),
+	OPTION_FLAG(0, "full-source-path", SETTINGS, text.full_source_paths,
+		    "print whole paths in the field srcline"),
 	OPTION_LIST(0, "stop-bt", SETTINGS, text.stop_symbols, "NAMES", "end stacks at these functions"),
 	OPTION_FLAG(0, "ns", SETTINGS, text.nanoseconds, "print times with nine decimals"),
 	OPTION_FLAG(0, "reltime", SETTINGS, text.relative_time, "count times from the first line"),
@@ -167,7 +169,7 @@ static const struct command script = {
 	.description =
 		"Fields: comm, pid, tid, cpu, misc, tod, time, period, event, trace, addr, data_src, weight, ins_lat,\n"
 		"ip, sym, symoff, dso, iregs, uregs, brstack, brstacksym, brstackoff, bpf-output, phys_addr,\n"
-		"data_page_size, code_page_size.",
+		"data_page_size, code_page_size, srcline, srccode.",
 	.groups = groups,
 	.order = OPTIONS_FIRST,
 	.takes_arguments = true,

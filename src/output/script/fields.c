@@ -17,6 +17,8 @@ static const struct field_row {
 	[FIELD_IP] = { "ip", PERF_SAMPLE_IP },
 	[FIELD_SYMBOL] = { "sym" },
 	[FIELD_BINARY] = { "dso" },
+	[FIELD_SOURCE_LINE] = { "srcline" },
+	[FIELD_SOURCE_CODE] = { "srccode", PERF_SAMPLE_IP },
 	[FIELD_ADDRESS] = { "addr", PERF_SAMPLE_ADDR, "-d" },
 	[FIELD_SYMBOL_OFFSET] = { "symoff" },
 	[FIELD_PERIOD] = { "period" },
@@ -170,6 +172,8 @@ static struct error *check_combination(const struct recording *recording, uint64
 {
 	if (asked & FIELD(SYMBOL_OFFSET) && !(fields & FIELD(SYMBOL)))
 		return error_usage("the field 'symoff' needs the field 'sym'");
+	if (asked & FIELD(SOURCE_LINE) && !(fields & FIELD(IP)))
+		return error_usage("the field 'srcline' needs the field 'ip'");
 	if (fields & FIELD(TIME_OF_DAY) && !recording->features.clock.known)
 		return error_create(
 			"%s does not tie its clock to the time of day; leave out the field 'tod', or record with -k",

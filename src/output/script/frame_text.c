@@ -1,5 +1,7 @@
 #include "output/script/frame_text.h"
 
+#include "output/script/source_text.h"
+
 /* Events with different fields can share a frame, so its memo is a list. */
 struct frame_text {
 	struct frame_text *next;
@@ -17,7 +19,7 @@ struct stack_text {
 	struct span lines[];
 };
 
-#define FRAME_FIELDS (FIELD(SYMBOL) | FIELD(SYMBOL_OFFSET) | FIELD(BINARY))
+#define FRAME_FIELDS (FIELD(SYMBOL) | FIELD(SYMBOL_OFFSET) | FIELD(BINARY) | FIELD(SOURCE_LINE))
 #define IN_STACK (UINT64_C(1) << FIELD_COUNT)
 
 void frame_print_symbol(const struct frame *frame, bool with_offset, struct buffer *out)
@@ -42,7 +44,8 @@ static uint64_t shown_address(const struct frame *frame, uint64_t form)
 	return form & IN_STACK && frame->cpu_mode != PERF_RECORD_MISC_KERNEL ? frame->offset : frame->address;
 }
 
-static void format_frame(const struct frame *frame, uint64_t form, struct buffer *out)
+static void format_frame(const struct script_style *style, const struct frame *frame, uint64_t form,
+			 struct buffer *out)
 {
 	buffer_add_char(out, form & IN_STACK ? '\t' : ' ');
 	buffer_add_hex(out, shown_address(frame, form), 16);
@@ -54,6 +57,8 @@ static void format_frame(const struct frame *frame, uint64_t form, struct buffer
 		buffer_add_char(out, ' ');
 		frame_print_binary(frame, out);
 	}
+	if (form & FIELD(SOURCE_LINE))
+		source_line_print(frame, style->options->full_source_paths, out);
 	if (frame->is_inlined)
 		buffer_add_string(out, " (inlined)");
 	if (form & IN_STACK)
@@ -67,7 +72,7 @@ static __attribute__((noinline)) struct frame_text *remember_text(const struct s
 {
 	size_t start = scratch->size;
 
-	format_frame(frame, form, scratch);
+	format_frame(style, frame, form, scratch);
 	struct frame_text *text = arena_allocate(item->cache_arena, sizeof(*text) + scratch->size - start);
 
 	text->next = frame->memo;

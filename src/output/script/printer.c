@@ -11,6 +11,7 @@
 #include "output/record_text.h"
 #include "output/script/line_start.h"
 #include "output/script/sample_text.h"
+#include "output/script/source_text.h"
 
 struct piece {
 	size_t length; /* of the text that follows */
@@ -35,6 +36,7 @@ struct script_printer {
 	uint64_t reference_time;
 	bool is_switched_off;
 	struct buffer assembled;
+	struct hash_table last_source_lines;
 	struct destination *files; /* by event, or NULL */
 };
 
@@ -109,6 +111,7 @@ void script_printer_destroy(struct script_printer **variable)
 	}
 	free(printer->files);
 	buffer_deinit(&printer->assembled);
+	hash_table_deinit(&printer->last_source_lines);
 	script_style_deinit(&printer->style);
 	free(printer);
 }
@@ -237,6 +240,8 @@ static struct error *assemble_line(void *context, struct item *item, struct buff
 	if (piece.column.width)
 		buffer_add_repeated(out, ' ', printer->column_width - piece.column.width);
 	buffer_add(out, text + piece.column.end, piece.length - piece.column.end);
+	if (item_is_sample(item) && style_of(&printer->style, item)->fields & FIELD(SOURCE_CODE))
+		source_code_print(item->location, item->thread->number, &printer->last_source_lines, out);
 	if (!file)
 		return NULL;
 	file->samples++;
@@ -256,7 +261,7 @@ static bool needs_assembly(const struct script_printer *printer)
 	const struct script_style *style = &printer->style;
 
 	for (size_t i = 0; i < style->recording->events.count; i++)
-		if (style->events[i].fields & FIELD(DATA_SOURCE))
+		if (style->events[i].fields & (FIELD(DATA_SOURCE) | FIELD(SOURCE_CODE)))
 			return true;
 	return style->options->relative_time || style->options->delta_time || printer->switch_on ||
 	       printer->switch_off || printer->files;

@@ -56,7 +56,9 @@ unsigned script_style_needs(const struct script_style *style)
 
 		if (own->fields & FIELD(IP))
 			needs |= own->prints_stack ? NEED_STACK : NEED_LOCATION;
-		if (own->format || own->fields & (FIELD(SYMBOL) | FIELD(BRANCH_SYMBOLS)))
+		if (own->fields & FIELD(SOURCE_CODE))
+			needs |= NEED_LOCATION;
+		if (own->format || own->fields & (FIELD(SYMBOL) | FIELD(SOURCE_LINE) | FIELD(BRANCH_SYMBOLS)))
 			needs |= NEED_SYMBOLS;
 	}
 	return needs;

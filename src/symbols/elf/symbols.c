@@ -87,9 +87,28 @@ static uint64_t start_of_next_section(const void *context, uint64_t address)
 	return next;
 }
 
+/* A label in the middle of a function does not start another. */
+static void drop_inner_labels(struct symbol_table *table)
+{
+	uint64_t sized_start = 0, sized_end = 0;
+	size_t kept = 0;
+
+	VECTOR_FOR_EACH (symbol, &table->symbols) {
+		if (symbol->end == symbol->start && symbol->start > sized_start && symbol->start < sized_end)
+			continue;
+		if (symbol->end > MAXIMUM(symbol->start, sized_end)) {
+			sized_start = symbol->start;
+			sized_end = symbol->end;
+		}
+		table->symbols.items[kept++] = *symbol;
+	}
+	table->symbols.count = kept;
+}
+
 void elf_symbols_close_gaps(const struct elf_image *image, struct symbol_table *table)
 {
 	symbol_table_sort(table);
+	drop_inner_labels(table);
 	symbol_table_close_gaps(table, start_of_next_section, image);
 }
 
