@@ -93,7 +93,8 @@ bool context_module_install(struct interpreter *python)
 	static const PyMethodDef functions[] = {
 		{ "common_pc", common_pc, METH_O, "The tracepoint's preemption count." },
 		{ "common_flags", common_flags, METH_O, "The tracepoint's interrupt flags." },
-		{ "common_lock_depth", common_lock_depth, METH_O, "The big kernel lock's depth, or -1." },
+		{ "common_lock_depth", common_lock_depth, METH_O,
+		  "The big kernel lock's depth; 0 on any recent kernel." },
 		{ "perf_sample_insn", sample_instruction, METH_O,
 		  "The sampled instruction's bytes, or None." },
 		{ "perf_sample_srcline", sample_source_line, METH_O,

@@ -153,7 +153,9 @@ static void run_thread(void *context, unsigned number)
 		if ((!caller_commits || number == 0) && try_commit(pipeline))
 			continue;
 		/* The only thread that may commit must not wait for input while batches wait for it. */
-		bool stands_by = caller_commits && number == 0 && pipeline->committed != pipeline->sequenced;
+		bool stands_by = caller_commits && number == 0 &&
+				 pipeline->committed != pipeline->sequenced &&
+				 sequencer_may_wait(pipeline->sequencer);
 
 		if (stands_by || !try_work(pipeline, pipeline->workers[number]))
 			await_change(pipeline, !pipeline->sleepers && (!caller_commits || number == 0));

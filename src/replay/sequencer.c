@@ -273,3 +273,8 @@ void sequencer_progress(const struct sequencer *sequencer, uint64_t *done, uint6
 {
 	order_progress(sequencer->order, done, total);
 }
+
+bool sequencer_may_wait(const struct sequencer *sequencer)
+{
+	return sequencer->recording->is_pipe_mode;
+}

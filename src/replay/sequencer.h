@@ -35,6 +35,9 @@ void sequencer_destroy(struct sequencer *sequencer);
 bool sequencer_fill(struct sequencer *sequencer, struct entries *batch, size_t size, uint64_t number,
 		    uint64_t oldest_in_flight);
 
+/* Whether the input is of the kind for which sequencer_fill may have to wait. For any thread. */
+bool sequencer_may_wait(const struct sequencer *sequencer);
+
 /* The first damage that was met, or NULL. Once, after the end. */
 MUST_USE struct error *sequencer_take_error(struct sequencer *sequencer);
 

@@ -12,6 +12,18 @@ enum { BATCH_ROWS = 32768, BATCH_MOST_FIELD_BYTES = 16 << 20 };
 	X(stack, int32_t, 'i')
 // clang-format on
 
+struct named_stack {
+	uint32_t id; /* plus 1, once it has one */
+	uint32_t count;
+	const char *symbols[];
+};
+
+/* What a name's address stands for. Hashing the address spares reading the name. */
+struct known_name {
+	uint32_t id;
+	uint32_t lone_stack; /* of a symbol: 1 + the id of the stack of it alone, or 0 */
+};
+
 struct batches {
 	const struct script_event *events;
 	size_t event_count;
@@ -24,8 +36,7 @@ struct batches {
 
 	struct string_pool names[NAME_LISTS];
 	uint32_t *event_ids; /* two events of the same name share an id and a table */
-	const char *last_comm;
-	uint32_t last_comm_id;
+	struct hash_table known_names[NAME_LISTS];
 
 	VECTOR(const uint32_t *) stacks;
 	struct hash_table stacks_by_symbols; /* each value is an id, before the stack's words */
@@ -113,8 +124,10 @@ void batches_destroy(struct batches *batches)
 	table_deinit(&batches->samples);
 	for (size_t i = 0; i < batches->event_count; i++)
 		table_deinit(&batches->fields[i]);
-	for (size_t i = 0; i < NAME_LISTS; i++)
+	for (size_t i = 0; i < NAME_LISTS; i++) {
 		string_pool_deinit(&batches->names[i]);
+		hash_table_deinit(&batches->known_names[i]);
+	}
 	VECTOR_DEINIT(&batches->stacks);
 	VECTOR_DEINIT(&batches->stack_words);
 	hash_table_deinit(&batches->stacks_by_symbols);
@@ -124,16 +137,22 @@ void batches_destroy(struct batches *batches)
 	free(batches);
 }
 
-static struct place *named_place(struct batches *batches, struct places *places, struct frame *frame)
+static struct known_name *learn_name(struct batches *batches, enum script_name_list list, const void *address)
 {
-	struct place *place = places_get(places, frame);
+	struct known_name *known = ARENA_NEW(&batches->arena, struct known_name);
+	bool is_binary = address && list == NAMES_OF_BINARIES;
 
-	if (UNLIKELY(!place->has_ids)) {
-		place->has_ids = true;
-		place->binary_id = name_id(batches, NAMES_OF_BINARIES, place->shown.binary);
-		place->symbol_id = name_id(batches, NAMES_OF_SYMBOLS, place->shown.symbol);
-	}
-	return place;
+	known->id = name_id(batches, list, is_binary ? binary_name((struct binary *)address) : address);
+	hash_table_add(&batches->known_names[list], (uintptr_t)address, known);
+	return known;
+}
+
+/* `address` is a name's, a binary's, or NULL. */
+static inline struct known_name *look_up(struct batches *batches, enum script_name_list list,
+					 const void *address)
+{
+	return hash_table_get(&batches->known_names[list], (uintptr_t)address) ?:
+		       learn_name(batches, list, address);
 }
 
 static bool has_same_symbols(const void *value, const void *wanted)
@@ -143,8 +162,7 @@ static bool has_same_symbols(const void *value, const void *wanted)
 	return stored[0] == words[0] && !memcmp(stored, words, (words[0] + 1) * sizeof(*words));
 }
 
-static uint32_t intern_stack(struct batches *batches, struct places *places, struct frame *const *frames,
-			     uint32_t count)
+static uint32_t intern_stack(struct batches *batches, const char *const *symbols, uint32_t count)
 {
 	VECTOR_RESERVE(&batches->stack_words, count + 2);
 	uint32_t *id = batches->stack_words.items, *words = id + 1;
@@ -152,7 +170,7 @@ static uint32_t intern_stack(struct batches *batches, struct places *places, str
 	*id = (uint32_t)batches->stacks.count;
 	words[0] = count;
 	for (size_t i = 0; i < count; i++)
-		words[1 + i] = named_place(batches, places, frames[i])->symbol_id;
+		words[1 + i] = look_up(batches, NAMES_OF_SYMBOLS, symbols[i])->id;
 	uint64_t hash = hash_bytes(0, words, (count + 1) * sizeof(*words));
 	uint32_t *stored = hash_table_find(&batches->stacks_by_symbols, hash, has_same_symbols, words);
 
@@ -164,20 +182,14 @@ static uint32_t intern_stack(struct batches *batches, struct places *places, str
 	return *stored;
 }
 
-static uint32_t stack_id(struct batches *batches, struct places *places, const struct item *item,
-			 struct place *location)
+static uint32_t stack_id(struct batches *batches, const struct batch_row *row, struct known_name *symbol)
 {
-	struct stack *stack = item->stack;
+	uint32_t *known = row->stack ? &row->stack->id : &symbol->lone_stack;
 
-	if (!stack) {
-		if (UNLIKELY(!location->lone_stack))
-			location->lone_stack = 1 + intern_stack(batches, places, &item->location, 1);
-		return location->lone_stack - 1;
-	}
-	if (UNLIKELY(!stack->memo))
-		stack->memo =
-			(void *)(1 + (uintptr_t)intern_stack(batches, places, stack->frames, stack->count));
-	return (uint32_t)((uintptr_t)stack->memo - 1);
+	if (UNLIKELY(!*known))
+		*known = 1 + (row->stack ? intern_stack(batches, row->stack->symbols, row->stack->count) :
+					   intern_stack(batches, &row->symbol, 1));
+	return *known - 1;
 }
 
 /* A string's text; for any other array without a fixed length, its bytes in hexadecimal. */
@@ -238,35 +250,70 @@ static void make_room(struct batches *batches)
 	FOR_EACH_COLUMN(MAKE_ROOM)
 }
 
-bool batches_add(struct batches *batches, struct places *places, const struct item *item)
+static struct named_stack *name_stack(const struct item *item)
+{
+	struct stack *stack = item->stack;
+
+	if (!stack || !stack->count)
+		return NULL;
+	if (UNLIKELY(!stack->memo)) {
+		struct named_stack *named = stack->memo =
+			arena_allocate(item->cache_arena, sizeof(*named) + stack->count * sizeof(char *));
+
+		named->count = stack->count;
+		for (size_t i = 0; i < stack->count; i++)
+			named->symbols[i] = stack->frames[i]->name;
+	}
+	return stack->memo;
+}
+
+void batch_row_write(const struct item *item, struct buffer *output)
 {
 	const struct sample *sample = &item->sample;
-	const struct trace_format *format = batches->events[item->event->index].format;
-	struct place *location = named_place(batches, places, item->location);
-	uint32_t event_id = batches->event_ids[item->event->index];
-	size_t row = batches->samples.rows;
 
-	if (UNLIKELY(!row))
+	*(struct batch_row *)buffer_reserve(output, sizeof(struct batch_row)) = (struct batch_row){
+		.time = sample->time == NO_TIME ? 0 : sample->time,
+		.ip = sample->ip,
+		.address = sample->address,
+		.period = sample->period,
+		.weight = sample->weight,
+		.pid = sample->pid,
+		.tid = sample->tid,
+		.cpu = (int32_t)sample->cpu,
+		.event = item->event->index,
+		.comm = item->thread->comm,
+		.symbol = item->location->name,
+		.binary = item->location->binary,
+		.stack = name_stack(item),
+		.raw = sample->raw,
+	};
+	output->size += sizeof(struct batch_row);
+}
+
+bool batches_add(struct batches *batches, const struct batch_row *row)
+{
+	const struct trace_format *format = batches->events[row->event].format;
+	struct known_name *symbol = look_up(batches, NAMES_OF_SYMBOLS, row->symbol);
+	uint32_t event_id = batches->event_ids[row->event];
+	size_t index = batches->samples.rows;
+
+	if (UNLIKELY(!index))
 		make_room(batches);
-	if (item->thread->comm != batches->last_comm) {
-		batches->last_comm = item->thread->comm;
-		batches->last_comm_id = name_id(batches, NAMES_OF_COMMS, item->thread->comm);
-	}
-	batches->columns.time[row] = sample->time == NO_TIME ? 0 : sample->time;
-	batches->columns.pid[row] = sample->pid;
-	batches->columns.tid[row] = sample->tid;
-	batches->columns.cpu[row] = (int32_t)sample->cpu;
-	batches->columns.period[row] = (int64_t)sample->period;
-	batches->columns.ip[row] = sample->ip;
-	batches->columns.addr[row] = sample->address;
-	batches->columns.weight[row] = (int64_t)sample->weight;
-	batches->columns.event[row] = (int32_t)event_id;
-	batches->columns.comm[row] = (int32_t)batches->last_comm_id;
-	batches->columns.dso[row] = (int32_t)location->binary_id;
-	batches->columns.symbol[row] = (int32_t)location->symbol_id;
-	batches->columns.stack[row] = (int32_t)stack_id(batches, places, item, location);
+	batches->columns.time[index] = row->time;
+	batches->columns.pid[index] = row->pid;
+	batches->columns.tid[index] = row->tid;
+	batches->columns.cpu[index] = row->cpu;
+	batches->columns.period[index] = (int64_t)row->period;
+	batches->columns.ip[index] = row->ip;
+	batches->columns.addr[index] = row->address;
+	batches->columns.weight[index] = (int64_t)row->weight;
+	batches->columns.event[index] = (int32_t)event_id;
+	batches->columns.comm[index] = (int32_t)look_up(batches, NAMES_OF_COMMS, row->comm)->id;
+	batches->columns.dso[index] = (int32_t)look_up(batches, NAMES_OF_BINARIES, row->binary)->id;
+	batches->columns.symbol[index] = (int32_t)symbol->id;
+	batches->columns.stack[index] = (int32_t)stack_id(batches, row, symbol);
 	if (format)
-		add_fields(batches, &batches->fields[event_id], format, sample->raw);
+		add_fields(batches, &batches->fields[event_id], format, row->raw);
 	return ++batches->samples.rows == BATCH_ROWS || batches->field_bytes >= BATCH_MOST_FIELD_BYTES;
 }
 

@@ -1,6 +1,6 @@
 /*
  * Frames as scripts see them. Every worker's frame for the same address leads, through its memo, to
- * one place, on which the plug-in and the batches keep what they derive from it. For `commit` only.
+ * one place, on which the plug-in keeps what it derives from it. For `commit` only.
  */
 #pragma once
 
@@ -13,9 +13,7 @@ struct place {
 	struct frame frame; /* a copy, without its mapping and memo */
 	uint64_t mapping_id;
 	uintptr_t serial;
-	bool has_source_line, has_ids;
-	uint32_t binary_id, symbol_id;
-	uint32_t lone_stack; /* 1 + the id of the stack of this place alone, or 0 */
+	bool has_source_line;
 };
 
 /* A zeroed table is empty. */

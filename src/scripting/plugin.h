@@ -114,7 +114,7 @@ struct script_batch {
 /* Questions about the sample that is being handled. Outside a handler the answers are empty. */
 struct script_host {
 	void *context;
-	int64_t (*common_field)(void *context, const char *name); /* -1 if there is none */
+	int64_t (*common_field)(void *context, const char *name); /* 0 if there is none */
 	size_t (*instruction)(void *context, uint8_t bytes[INSTRUCTION_MOST_BYTES]);
 	const char *(*source_line)(void *context, unsigned *line); /* returns the file, or NULL */
 	/* Appends the text of that line. */

@@ -43,13 +43,12 @@ void sample_resolve_extras(const struct item *item, struct buffer *output)
 	}
 }
 
-static struct script_place *take_place(struct sample_builder *builder, struct places *places,
-				       const struct buffer *output)
+static struct script_place *take_place(struct places *places, const char **extras)
 {
 	struct frame *frame;
 
-	memcpy(&frame, output->data + builder->extras_read, sizeof(frame));
-	builder->extras_read += sizeof(frame);
+	memcpy(&frame, *extras, sizeof(frame));
+	*extras += sizeof(frame);
 	return &places_get(places, frame)->shown;
 }
 
@@ -72,14 +71,14 @@ static void build_stack(struct sample_builder *builder, struct places *places, c
 	out->stack_count = item->stack->count;
 }
 
-static void build_branches(struct sample_builder *builder, struct places *places, const struct buffer *output,
+static void build_branches(struct sample_builder *builder, struct places *places, const char **extras,
 			   struct script_sample *out)
 {
 	VECTOR_RESERVE(&builder->branches, out->sample->branch_count);
 	for (size_t i = 0; i < out->sample->branch_count; i++) {
 		builder->branches.items[i].entry = out->sample->branches[i];
-		builder->branches.items[i].from = take_place(builder, places, output);
-		builder->branches.items[i].to = take_place(builder, places, output);
+		builder->branches.items[i].from = take_place(places, extras);
+		builder->branches.items[i].to = take_place(places, extras);
 	}
 	out->branches = builder->branches.items;
 }
@@ -145,7 +144,7 @@ static const char *data_source_text(struct sample_builder *builder, uint64_t dat
 }
 
 void sample_build(struct sample_builder *builder, struct places *places, const struct script_event *event,
-		  const struct item *item, const struct buffer *output, struct script_sample *out)
+		  const struct item *item, const char **extras, struct script_sample *out)
 {
 	const struct sample *sample = &item->sample;
 
@@ -163,8 +162,8 @@ void sample_build(struct sample_builder *builder, struct places *places, const s
 			registers_text(&builder->user_registers, &sample->user_registers, builder->machine),
 	};
 	if (event_has_code_address(item->event))
-		out->data_place = take_place(builder, places, output);
-	build_branches(builder, places, output, out);
+		out->data_place = take_place(places, extras);
+	build_branches(builder, places, extras, out);
 	build_stack(builder, places, item, out);
 	build_counters(builder, out);
 	if (event->format)

@@ -10,7 +10,6 @@ struct sample_builder {
 	bool wants_source_lines; /* in unwound stacks */
 
 	/* Private. */
-	size_t extras_read;
 	VECTOR(struct script_place *) stack;
 	VECTOR(struct script_branch) branches;
 	VECTOR(struct counter_value) counters;
@@ -31,13 +30,8 @@ bool field_is_text(const struct trace_field *field);
 /* In `work`: resolves the item's data address and branches, and leaves their frames in the batch's output. */
 void sample_resolve_extras(const struct item *item, struct buffer *output);
 
-/* In `commit`, for the same items. The result is valid until the next call. */
+/* In `commit`, for the same items. Moves `extras` past their frames. The result is valid until the next call. */
 void sample_build(struct sample_builder *builder, struct places *places, const struct script_event *event,
-		  const struct item *item, const struct buffer *output, struct script_sample *out);
-
-static inline void sample_builder_end_batch(struct sample_builder *builder)
-{
-	builder->extras_read = 0;
-}
+		  const struct item *item, const char **extras, struct script_sample *out);
 
 void sample_builder_deinit(struct sample_builder *builder);

@@ -26,6 +26,7 @@ struct script_session {
 	struct hooks hooks;
 	struct batches *batches; /* NULL without process_batch */
 	struct tables *tables; /* NULL without perf_db_export_mode */
+	const char *unread; /* in the output of the batch being committed, or NULL before its first sample */
 	const struct item *item; /* during a sample's handler */
 };
 
@@ -36,7 +37,7 @@ static int64_t answer_common_field(void *context, const char *name)
 	const struct trace_field *field =
 		item ? trace_format_field(session->events[item->event->index].format, name) : NULL;
 
-	return field ? trace_field_integer(field, item->sample.raw) : -1;
+	return item ? trace_field_integer(field, item->sample.raw) : 0;
 }
 
 static size_t answer_instruction(void *context, uint8_t bytes[INSTRUCTION_MOST_BYTES])
@@ -75,23 +76,34 @@ static struct error *deliver_batch(struct script_session *session)
 					      session->callee.interpreter));
 }
 
-static struct error *resolve_extras(void *context, struct item *item, struct buffer *output)
+static struct error *work(void *context, struct item *item, struct buffer *output)
 {
 	const struct script_session *session = context;
 
-	if (item_is_sample(item) && session->is_handled[item->event->index])
+	if (!item_is_sample(item))
+		return NULL;
+	if (session->is_handled[item->event->index])
 		sample_resolve_extras(item, output);
+	if (session->batches)
+		batch_row_write(item, output);
 	return NULL;
 }
 
-static struct error *call_handler(struct script_session *session, const struct item *item,
-				  const struct buffer *output)
+static struct error *take_row(struct script_session *session)
+{
+	const struct batch_row *row = (const void *)session->unread;
+
+	session->unread += sizeof(*row);
+	return batches_add(session->batches, row) ? deliver_batch(session) : NULL;
+}
+
+static struct error *call_handler(struct script_session *session, const struct item *item)
 {
 	struct script_sample sample;
 	struct error *error;
 
-	sample_build(&session->builder, &session->places, &session->events[item->event->index], item, output,
-		     &sample);
+	sample_build(&session->builder, &session->places, &session->events[item->event->index], item,
+		     &session->unread, &sample);
 	session->item = item;
 	if (UNLIKELY(session->tables))
 		error = tables_add_sample(session->tables, item, &sample);
@@ -110,17 +122,16 @@ static struct error *commit(void *context, struct item *item, struct buffer *out
 			TRY(watch(session, tables_add_record(session->tables, item)));
 		return watch(session, hooks_call(&session->hooks, item));
 	}
+	session->unread = session->unread ?: output->data;
 	if (UNLIKELY(places_are_many(&session->places)))
 		places_forget(&session->places, session->callee.language, session->callee.interpreter);
 	if (session->is_handled[item->event->index]) {
 		/* A stream ends by itself soon after Ctrl-C, with the last that its recorder wrote. */
 		if (UNLIKELY(interrupt_is_requested()) && !session->recording->is_pipe_mode)
 			return error_stop();
-		TRY(call_handler(session, item, output));
+		TRY(call_handler(session, item));
 	}
-	return session->batches && batches_add(session->batches, &session->places, item) ?
-		       deliver_batch(session) :
-		       NULL;
+	return session->batches ? take_row(session) : NULL;
 }
 
 static struct error *pause_script(struct script_session *session)
@@ -129,11 +140,17 @@ static struct error *pause_script(struct script_session *session)
 							      session->recording->is_pipe_mode));
 }
 
-static struct error *end_batch(void *context, UNUSED struct buffer *output)
+static struct error *end_batch(void *context, struct buffer *output)
 {
 	struct script_session *session = context;
 
-	sample_builder_end_batch(&session->builder);
+	if (session->has_ended)
+		return NULL;
+	/* With process_batch alone nothing is committed item by item, and the output is all rows. */
+	if (!session->consumer.commit && output->size)
+		for (session->unread = output->data; session->unread < output->data + output->size;)
+			TRY(take_row(session));
+	session->unread = NULL;
 	if (session->recording->is_pipe_mode)
 		TRY(deliver_batch(session));
 	else if (interrupt_is_requested())
@@ -246,7 +263,6 @@ static struct error *choose_handlers(struct script_session *session)
 
 	*consumer = (struct consumer){ .context = session,
 				       .needs = NEED_LOCATION | NEED_SYMBOLS | NEED_CALLING_THREAD,
-				       .commit = commit,
 				       .commit_output = end_batch };
 	language->list_functions(session->callee.interpreter, &session->functions);
 	if (language->variable_is_true &&
@@ -264,8 +280,11 @@ static struct error *choose_handlers(struct script_session *session)
 
 		if (event_has(event, PERF_SAMPLE_CALLCHAIN) && (session->is_handled[i] || session->batches))
 			consumer->needs |= NEED_STACK;
-		if (event_has_code_address(event) || event_has(event, PERF_SAMPLE_BRANCH_STACK))
-			consumer->work = resolve_extras;
+		if (session->batches || event_has_code_address(event) ||
+		    event_has(event, PERF_SAMPLE_BRANCH_STACK))
+			consumer->work = work;
+		if (session->is_handled[i] || takes_records)
+			consumer->commit = commit;
 	}
 	return check_handlers(session, takes_records);
 }

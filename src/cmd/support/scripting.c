@@ -140,61 +140,30 @@ static struct arguments skip(struct arguments arguments, size_t count)
 	return (struct arguments){ arguments.words + count, arguments.count - (int)count };
 }
 
-/* Whether `record` would find in these words neither a command nor a target. */
-static struct error *check_lacks_target(const struct command *record, const struct invocation *invocation,
-					struct arguments arguments, bool *out)
-{
-	static const char *const targets[] = { "-p",	"-t",	 "-u",	  "-C",	   "-a",
-					       "--pid", "--tid", "--uid", "--cpu", "--all-cpus" };
-	AUTO_FREE void *settings = allocate_zeroed(1, record->settings_size);
-	AUTO_FREE char **words = copy_bytes(arguments.words, ((size_t)arguments.count + 1) * sizeof(char *));
-	struct arguments rest = { words, arguments.count };
-	bool wants_help = false;
-
-	if (record->set_defaults)
-		record->set_defaults(settings, invocation->config);
-	struct error *error = options_parse(record->groups, record->order, settings, &rest, &wants_help);
-
-	*out = !rest.count;
-	for (int i = 0; i < arguments.count; i++)
-		for (size_t j = 0; j < COUNT_OF(targets); j++)
-			*out &= !text_starts_with(arguments.words[i], targets[j]);
-	if (record->deinit)
-		record->deinit(settings);
-	options_deinit(record->groups, settings);
-	return error;
-}
-
 struct words {
 	const char **items;
 	size_t count, capacity;
 };
 
 /* Adds the script's own options for `record`, then the user's words, then NULL. */
-static struct error *add_record_words(const struct job *job, const struct listed_script *script,
-				      struct arguments arguments, struct words *words)
+static void add_record_words(const struct listed_script *script, struct arguments arguments,
+			     struct words *words)
 {
-	bool lacks_target;
-
-	TRY(check_lacks_target(command_find("record"), job->invocation, arguments, &lacks_target));
 	VECTOR_FOR_EACH (option, &script->record_options)
 		VECTOR_PUSH(words, *option);
-	if (lacks_target)
-		VECTOR_PUSH(words, "-a");
 	for (int i = 0; i <= arguments.count; i++)
 		VECTOR_PUSH(words, arguments.words[i]);
-	return NULL;
 }
 
 static struct error *record_for(const struct job *job, const struct listed_script *script,
 				struct arguments arguments)
 {
 	struct words words = { 0 };
-	struct error *error = add_record_words(job, script, arguments, &words);
 
-	if (!error)
-		error = command_run(command_find("record"), job->invocation,
-				    (struct arguments){ (char **)words.items, (int)words.count - 1 });
+	add_record_words(script, arguments, &words);
+	struct error *error = command_run(command_find("record"), job->invocation,
+					  (struct arguments){ (char **)words.items, (int)words.count - 1 });
+
 	VECTOR_DEINIT(&words);
 	return error;
 }
@@ -231,8 +200,8 @@ static struct error *report_with(const struct job *job, const struct listed_scri
 	return run_script(job, script->path, kept, -1);
 }
 
-static struct error *start_recorder(const struct job *job, const struct listed_script *script,
-				    struct arguments arguments, int *output, pid_t *pid)
+static struct error *start_recorder(const struct listed_script *script, struct arguments arguments,
+				    int *output, pid_t *pid)
 {
 	static const char *const first[] = { "/proc/self/exe", "record", "-q", "-o", "-" };
 	struct words words = { 0 };
@@ -242,12 +211,11 @@ static struct error *start_recorder(const struct job *job, const struct listed_s
 		return error_system(errno, "cannot start the recorder");
 	for (size_t i = 0; i < COUNT_OF(first); i++)
 		VECTOR_PUSH(&words, first[i]);
-	struct error *error = add_record_words(job, script, arguments, &words);
+	add_record_words(script, arguments, &words);
+	struct error *error = subprocess_start(
+		words.items, (struct subprocess_streams){ SUBPROCESS_INHERIT, ends[1], SUBPROCESS_INHERIT },
+		pid);
 
-	if (!error)
-		error = subprocess_start(
-			words.items,
-			(struct subprocess_streams){ SUBPROCESS_INHERIT, ends[1], SUBPROCESS_INHERIT }, pid);
 	VECTOR_DEINIT(&words);
 	close(ends[1]);
 	*output = ends[0];
@@ -268,7 +236,7 @@ static struct error *run_live(const struct job *job, const struct listed_script 
 		return error_usage("a script's name alone records afresh; to read %s, write `report %s`",
 				   job->input->input, script->name);
 	TRY(check_argument_count(script, arguments));
-	TRY(start_recorder(job, script, skip(arguments, own_count), &output, &recorder));
+	TRY(start_recorder(script, skip(arguments, own_count), &output, &recorder));
 	struct error *error =
 		run_script(job, script->path, (struct arguments){ arguments.words, (int)own_count }, output);
 
