@@ -1,134 +1,63 @@
 /*
  * The dictionary that describes a sample. The script gets ordinary dictionaries and lists that are
- * its own to keep or change. They are cheap because they are copies of templates: copying a
- * dictionary is one memcpy, where building it hashes and probes for every key.
+ * its own to keep or change.
+ *
+ * Most entries stay the same from one sample to the next, so each event has a form, in which only
+ * the others are set. The script is lent the form itself: if it has neither kept nor changed any
+ * part when the handler returns, it cannot tell the next loan from a new dictionary. If it has, that
+ * form is its own, and from then on it gets copies of a new one.
  */
-#include "interpreter.h"
+#include "places.h"
 
-#define SET(dictionary, key, value) dictionary_give(dictionary, python->keys[KEY_##key], value)
-#define SET_NUMBER(dictionary, key, value) SET(dictionary, key, PyLong_FromUnsignedLongLong(value))
-#define SET_TEXT(dictionary, key, text) SET(dictionary, key, lasting_text_object(python, text))
-#define SET_SHARED(dictionary, key, object) (!PyDict_SetItem(dictionary, python->keys[KEY_##key], object))
+/* The numbers in `sample` that often stay the same. */
+static const enum key slow_keys[] = { KEY_pid,	KEY_tid,    KEY_cpu,	     KEY_period,  KEY_phys_addr,
+				      KEY_addr, KEY_weight, KEY_transaction, KEY_datasrc, KEY_cpumode };
 
-/* Up to Python 3.11 a dictionary has a number that every change moves on. */
-#if PY_VERSION_HEX < 0x030c0000
-#define SEES_CHANGES true
-#define VERSION_OF(dictionary) ((dictionary) ? ((PyDictObject *)(dictionary))->ma_version_tag : 0)
-#else
-#define SEES_CHANGES false
-#define VERSION_OF(dictionary) 0
-#endif
+struct form {
+	PyObject *dictionary;
+	PyObject *details, *counters, *branches, *named_branches; /* its parts, borrowed */
+	PyObject *no_counter; /* the one item of `counters` */
+	uint64_t dictionary_version, details_version; /* when it was lent */
 
-struct place_cache {
-	PyObject *address;
-
-	/* As an entry of a call chain. These two are lent to the script, if changes can be seen. */
-	PyObject *frame, *symbol;
-	uint64_t frame_version, symbol_version;
-
-	/* As a sample's location: the template, and the event and thread name that it holds. */
-	PyObject *sample;
-	const struct binding *binding;
+	/* What it holds. */
+	bool is_filled;
+	uint64_t numbers[COUNT_OF(slow_keys)];
 	const char *comm;
+	struct script_place place;
 };
 
-static struct place_cache *cache_of(struct script_place *place)
+void form_destroy(struct form *form)
 {
-	if (UNLIKELY(!place->cached))
-		place->cached = NEW(struct place_cache);
-	return place->cached;
-}
-
-void place_cache_destroy(struct script_place *place)
-{
-	struct place_cache *cache = place->cached;
-
-	Py_XDECREF(cache->address);
-	Py_XDECREF(cache->frame);
-	Py_XDECREF(cache->symbol);
-	Py_XDECREF(cache->sample);
-	free(cache);
-}
-
-static PyObject *address_object(struct script_place *place)
-{
-	struct place_cache *cache = cache_of(place);
-
-	if (!cache->address)
-		cache->address = PyLong_FromUnsignedLongLong(place->address);
-	Py_XINCREF(cache->address);
-	return cache->address;
-}
-
-static bool make_frame(struct interpreter *python, struct script_place *place)
-{
-	struct place_cache *cache = place->cached;
-	AUTO_OBJECT *frame = PyDict_New();
-	AUTO_OBJECT *symbol = place->symbol ? PyDict_New() : NULL;
-
-	if (!frame || !SET(frame, ip, address_object(place)))
-		return false;
-	if (place->symbol &&
-	    !(symbol && SET_NUMBER(symbol, start, place->symbol_start) &&
-	      SET_NUMBER(symbol, end, place->symbol_end) && SET_NUMBER(symbol, binding, place->binding) &&
-	      SET_TEXT(symbol, name, place->symbol) && SET_SHARED(frame, sym, symbol) &&
-	      SET_NUMBER(frame, sym_off, place->symbol_offset)))
-		return false;
-	if (place->source_line && !SET(frame, sym_srcline, text_object(place->source_line)))
-		return false;
-	if (place->binary && !SET_TEXT(frame, dso, place->binary))
-		return false;
-	cache->frame_version = VERSION_OF(frame);
-	cache->symbol_version = VERSION_OF(symbol);
-	Py_XSETREF(cache->frame, TAKE(frame));
-	Py_XSETREF(cache->symbol, TAKE(symbol));
-	return true;
-}
-
-static PyObject *frame_object(struct interpreter *python, struct script_place *place)
-{
-	struct place_cache *cache = cache_of(place);
-	bool is_intact = cache->frame && VERSION_OF(cache->frame) == cache->frame_version &&
-			 VERSION_OF(cache->symbol) == cache->symbol_version;
-
-	if (!is_intact && !make_frame(python, place))
-		return NULL;
-	/* If the script neither changed nor kept it, it cannot tell it from a new one. */
-	if (SEES_CHANGES && Py_REFCNT(cache->frame) == 1 &&
-	    (!cache->symbol || Py_REFCNT(cache->symbol) == 2)) {
-		Py_INCREF(cache->frame);
-		return cache->frame;
-	}
-	AUTO_OBJECT *copy = PyDict_Copy(cache->frame);
-
-	return copy && (!cache->symbol || SET(copy, sym, PyDict_Copy(cache->symbol))) ? TAKE(copy) : NULL;
-}
-
-PyObject *callchain_object(struct interpreter *python, const struct script_sample *sample)
-{
-	AUTO_OBJECT *list = PyList_New((Py_ssize_t)sample->stack_count);
-
-	for (size_t i = 0; list && i < sample->stack_count; i++)
-		if (!list_give(list, i, frame_object(python, sample->stack[i])))
-			return NULL;
-	return TAKE(list);
+	if (!form)
+		return;
+	Py_XDECREF(form->dictionary);
+	Py_XDECREF(form->no_counter);
+	free(form);
 }
 
 /* Sets dso, dso_bid and so on; or the same with "addr_" before, whose keys follow in the same order. */
-static bool set_place(struct interpreter *python, PyObject *dictionary, enum key first,
-		      const struct script_place *place)
+static bool set_mapping(struct interpreter *python, PyObject *dictionary, enum key first,
+			const struct script_place *place)
 {
 	PyObject *const *keys = &python->keys[first];
 
-	if (place->binary &&
-	    !(dictionary_give(dictionary, keys[0], lasting_text_object(python, place->binary)) &&
-	      dictionary_give(dictionary, keys[1], lasting_text_object(python, place->build_id)) &&
-	      dictionary_give(dictionary, keys[2], PyLong_FromUnsignedLongLong(place->map_start)) &&
-	      dictionary_give(dictionary, keys[3], PyLong_FromUnsignedLongLong(place->map_end))))
-		return false;
-	return !place->symbol ||
-	       (dictionary_give(dictionary, keys[4], lasting_text_object(python, place->symbol)) &&
-		dictionary_give(dictionary, keys[5], PyLong_FromUnsignedLongLong(place->symbol_offset)));
+	return !place->binary ||
+	       (dictionary_give(dictionary, keys[0], lasting_text_object(python, place->binary)) &&
+		dictionary_give(dictionary, keys[1], lasting_text_object(python, place->build_id)) &&
+		dictionary_give(dictionary, keys[2], PyLong_FromUnsignedLongLong(place->map_start)) &&
+		dictionary_give(dictionary, keys[3], PyLong_FromUnsignedLongLong(place->map_end)));
+}
+
+/* The same, and then symbol and symoff. */
+static bool set_place(struct interpreter *python, PyObject *dictionary, enum key first,
+		      const struct script_place *place)
+{
+	PyObject *const *keys = &python->keys[first + KEY_symbol - KEY_dso];
+
+	return set_mapping(python, dictionary, first, place) &&
+	       (!place->symbol ||
+		(dictionary_give(dictionary, keys[0], lasting_text_object(python, place->symbol)) &&
+		 dictionary_give(dictionary, keys[1], PyLong_FromUnsignedLongLong(place->symbol_offset))));
 }
 
 /* Gives keys their place in the order, which scripts show when they print a dictionary. */
@@ -138,37 +67,6 @@ static bool reserve_keys(struct interpreter *python, PyObject *dictionary, enum 
 		if (PyDict_SetItem(dictionary, python->keys[key], Py_None))
 			return false;
 	return true;
-}
-
-static PyObject *make_sample_template(struct interpreter *python, const struct script_place *place)
-{
-	AUTO_OBJECT *template = PyDict_New();
-	bool is_made =
-		template && reserve_keys(python, template, KEY_ev_name, KEY_comm) &&
-		SET(template, raw_buf, PyBytes_FromString("")) &&
-		set_place(python, template, KEY_dso, place) &&
-		reserve_keys(python, template, KEY_callchain, KEY_brstacksym) &&
-		SET_TEXT(template, iregs, "") && SET_TEXT(template, uregs, "") &&
-		(!python->uses_sample_handler || SET_TEXT(template, sym, place->symbol ?: "[unknown]"));
-
-	return is_made ? TAKE(template) : NULL;
-}
-
-static PyObject *copy_sample_template(struct interpreter *python, const struct binding *binding,
-				      const struct script_sample *sample)
-{
-	struct place_cache *cache = cache_of(sample->location);
-
-	if (!cache->sample && !(cache->sample = make_sample_template(python, sample->location)))
-		return NULL;
-	if (cache->binding != binding && !(SET_SHARED(cache->sample, ev_name, binding->event_name) &&
-					   SET_SHARED(cache->sample, attr, binding->attribute)))
-		return NULL;
-	if (cache->comm != sample->comm && !SET_TEXT(cache->sample, comm, sample->comm))
-		return NULL;
-	cache->binding = binding;
-	cache->comm = sample->comm;
-	return PyDict_Copy(cache->sample);
 }
 
 static PyObject *counter_object(struct interpreter *python, const struct event *event,
@@ -181,68 +79,130 @@ static PyObject *counter_object(struct interpreter *python, const struct event *
 	return Py_BuildValue("(KKO)", id, value, python->not_recorded);
 }
 
-static PyObject *counters_object(struct interpreter *python, const struct binding *binding,
+static PyObject *list_of(PyObject *item)
+{
+	PyObject *list = PyList_New(1);
+
+	if (list) {
+		Py_INCREF(item);
+		list_give(list, 0, item);
+	}
+	return list;
+}
+
+static bool fill_details(struct interpreter *python, struct form *form, const struct event *event)
+{
+	uint64_t format = event->attribute.read_format;
+	PyObject *details = form->details;
+
+	return reserve_keys(python, details, KEY_pid, KEY_addr) &&
+	       (!(format & PERF_FORMAT_TOTAL_TIME_ENABLED) || SET_NUMBER(details, time_enabled, 0)) &&
+	       (!(format & PERF_FORMAT_TOTAL_TIME_RUNNING) || SET_NUMBER(details, time_running, 0)) &&
+	       reserve_keys(python, details, KEY_values, KEY_cpumode) &&
+	       (form->no_counter = counter_object(python, event, (struct counter_value){ 0 })) &&
+	       SET(details, values, form->counters = list_of(form->no_counter));
+}
+
+static struct form *form_create(struct interpreter *python, const struct binding *binding,
+				const struct script_sample *sample)
+{
+	struct form *form = NEW(struct form);
+	PyObject *dictionary = form->dictionary = PyDict_New();
+
+	if (dictionary && SET_SHARED(dictionary, ev_name, binding->event_name) &&
+	    SET_SHARED(dictionary, attr, binding->attribute) &&
+	    SET(dictionary, sample, form->details = PyDict_New()) &&
+	    fill_details(python, form, sample->event->event) &&
+	    SET(dictionary, raw_buf, PyBytes_FromString("")) && SET_SHARED(dictionary, comm, Py_None) &&
+	    set_place(python, dictionary, KEY_dso, sample->location) &&
+	    SET_SHARED(dictionary, callchain, Py_None) &&
+	    SET(dictionary, brstack, form->branches = PyList_New(0)) &&
+	    SET(dictionary, brstacksym, form->named_branches = PyList_New(0)) &&
+	    SET_TEXT(dictionary, iregs, "") && SET_TEXT(dictionary, uregs, ""))
+		return form;
+	form_destroy(form);
+	return NULL;
+}
+
+static bool update_details(struct interpreter *python, struct form *form, const struct script_sample *given)
+{
+	const struct sample *sample = given->sample;
+	const uint64_t numbers[COUNT_OF(slow_keys)] = {
+		(uint64_t)sample->pid,	  (uint64_t)sample->tid, sample->cpu,	 sample->period,
+		sample->physical_address, sample->address,	 sample->weight, sample->transaction,
+		given->data_source,	  sample->cpu_mode
+	};
+
+	for (size_t i = 0; i < COUNT_OF(slow_keys); i++) {
+		if (LIKELY(numbers[i] == form->numbers[i] && form->is_filled))
+			continue;
+		struct script_value value = { slow_keys[i] <= KEY_tid ? SCRIPT_SIGNED : SCRIPT_UNSIGNED,
+					      numbers[i] };
+
+		form->numbers[i] = numbers[i];
+		if (!dictionary_give(form->details, python->keys[slow_keys[i]], value_object(&value)))
+			return false;
+		if (slow_keys[i] == KEY_datasrc &&
+		    !SET(form->details, datasrc_decode, text_object(given->data_source_text)))
+			return false;
+	}
+	return SET(form->details, ip, address_object(given->location)) &&
+	       SET_NUMBER(form->details, time, sample->time);
+}
+
+static bool update_place(struct interpreter *python, struct form *form, struct script_place *place)
+{
+	struct place_cache *cache = cache_of(place);
+	const struct script_place *held = &form->place;
+	PyObject *dictionary = form->dictionary;
+
+	if (UNLIKELY(!cache->symbol_name) &&
+	    !((cache->symbol_offset = PyLong_FromUnsignedLongLong(place->symbol_offset)) &&
+	      (cache->symbol_name = lasting_text_object(python, place->symbol ?: "[unknown]"))))
+		return false;
+	if ((held->binary != place->binary || held->build_id != place->build_id ||
+	     held->map_start != place->map_start || held->map_end != place->map_end) &&
+	    !set_mapping(python, dictionary, KEY_dso, place))
+		return false;
+	if (place->symbol &&
+	    !((held->symbol == place->symbol || SET_SHARED(dictionary, symbol, cache->symbol_name)) &&
+	      SET_SHARED(dictionary, symoff, cache->symbol_offset)))
+		return false;
+	form->place = *place;
+	return !python->uses_sample_handler || SET_SHARED(dictionary, sym, cache->symbol_name);
+}
+
+static bool update_form(struct interpreter *python, struct form *form, const struct script_sample *sample)
+{
+	const struct event *event = sample->event->event;
+	struct span raw = sample->sample->raw;
+	PyObject *dictionary = form->dictionary;
+
+	form->is_filled = update_details(python, form, sample) &&
+			  update_place(python, form, sample->location) &&
+			  (form->comm == sample->comm || SET_TEXT(dictionary, comm, sample->comm)) &&
+			  (!event_has(event, PERF_SAMPLE_RAW) ||
+			   SET(dictionary, raw_buf,
+			       PyBytes_FromStringAndSize((const char *)raw.data, (Py_ssize_t)raw.size))) &&
+			  (!event_has(event, PERF_SAMPLE_REGS_INTR) ||
+			   SET(dictionary, iregs, text_object(sample->interrupt_registers))) &&
+			  (!event_has(event, PERF_SAMPLE_REGS_USER) ||
+			   SET(dictionary, uregs, text_object(sample->user_registers)));
+	form->comm = sample->comm;
+	return form->is_filled;
+}
+
+static PyObject *counters_object(struct interpreter *python, const struct form *form,
 				 const struct script_sample *sample)
 {
+	if (!event_has(sample->event->event, PERF_SAMPLE_READ))
+		return list_of(form->no_counter);
 	AUTO_OBJECT *list = PyList_New((Py_ssize_t)sample->counter_count);
 
-	if (list && binding->no_counter) {
-		Py_INCREF(binding->no_counter);
-		list_give(list, 0, binding->no_counter);
-		return TAKE(list);
-	}
 	for (size_t i = 0; list && i < sample->counter_count; i++)
 		if (!list_give(list, i, counter_object(python, sample->event->event, sample->counters[i])))
 			return NULL;
 	return TAKE(list);
-}
-
-static bool make_details_template(struct interpreter *python, struct binding *binding,
-				  const struct event *event)
-{
-	uint64_t format = event->attribute.read_format;
-	PyObject *template = binding->details = PyDict_New();
-
-	if (!event_has(event, PERF_SAMPLE_READ) &&
-	    !(binding->no_counter = counter_object(python, event, (struct counter_value){ 0 })))
-		return false;
-	return template && reserve_keys(python, template, KEY_pid, KEY_addr) &&
-	       (!(format & PERF_FORMAT_TOTAL_TIME_ENABLED) || SET_NUMBER(template, time_enabled, 0)) &&
-	       (!(format & PERF_FORMAT_TOTAL_TIME_RUNNING) || SET_NUMBER(template, time_running, 0)) &&
-	       reserve_keys(python, template, KEY_values, KEY_cpumode);
-}
-
-static bool update_details_template(struct interpreter *python, struct binding *binding,
-				    const struct script_sample *given)
-{
-	static const enum key keys[SLOW_NUMBERS] = { KEY_pid,	      KEY_tid,	     KEY_cpu,
-						     KEY_period,      KEY_phys_addr, KEY_weight,
-						     KEY_transaction, KEY_datasrc,   KEY_cpumode };
-	const struct sample *sample = given->sample;
-	const uint64_t numbers[SLOW_NUMBERS] = {
-		(uint64_t)sample->pid, (uint64_t)sample->tid,	 sample->cpu,
-		sample->period,	       sample->physical_address, sample->weight,
-		sample->transaction,   given->data_source,	 sample->cpu_mode
-	};
-	bool is_first = !binding->details;
-
-	if (is_first && !(make_details_template(python, binding, given->event->event) &&
-			  SET_NUMBER(binding->details, addr, 0)))
-		return false;
-	for (size_t i = 0; i < SLOW_NUMBERS; i++) {
-		if (LIKELY(numbers[i] == binding->numbers[i] && !is_first))
-			continue;
-		struct script_value value = { keys[i] <= KEY_tid ? SCRIPT_SIGNED : SCRIPT_UNSIGNED,
-					      numbers[i] };
-
-		binding->numbers[i] = numbers[i];
-		if (!dictionary_give(binding->details, python->keys[keys[i]], value_object(&value)))
-			return false;
-		if (keys[i] == KEY_datasrc &&
-		    !SET(binding->details, datasrc_decode, text_object(given->data_source_text)))
-			return false;
-	}
-	return true;
 }
 
 static bool set_running_times(struct interpreter *python, PyObject *details,
@@ -254,94 +214,69 @@ static bool set_running_times(struct interpreter *python, PyObject *details,
 		SET_NUMBER(details, time_running, counters->time_running));
 }
 
-static PyObject *details_object(struct interpreter *python, struct binding *binding,
-				const struct script_sample *given)
+static PyObject *copy_form(struct interpreter *python, const struct form *form,
+			   const struct script_sample *sample)
 {
-	const struct sample *sample = given->sample;
-	AUTO_OBJECT *details =
-		update_details_template(python, binding, given) ? PyDict_Copy(binding->details) : NULL;
-	bool is_made = details && SET(details, ip, address_object(given->location)) &&
-		       SET_NUMBER(details, time, sample->time) &&
-		       (!sample->address || SET_NUMBER(details, addr, sample->address)) &&
-		       SET(details, values, counters_object(python, binding, given)) &&
-		       set_running_times(python, details, &sample->counters) &&
-		       (!given->data_place || (SET_SHARED(details, addr_correlates_sym, Py_True) &&
-					       set_place(python, details, KEY_addr_dso, given->data_place)));
+	AUTO_OBJECT *dictionary = PyDict_Copy(form->dictionary);
+	AUTO_OBJECT *details = dictionary ? PyDict_Copy(form->details) : NULL;
+	bool is_made =
+		details && SET_SHARED(dictionary, sample, details) &&
+		set_branches(python, dictionary, sample) &&
+		SET(details, values, counters_object(python, form, sample)) &&
+		set_running_times(python, details, &sample->sample->counters) &&
+		(!sample->data_place || (SET_SHARED(details, addr_correlates_sym, Py_True) &&
+					 set_place(python, details, KEY_addr_dso, sample->data_place)));
 
-	return is_made ? TAKE(details) : NULL;
-}
-
-static PyObject *branch_object(struct interpreter *python, const struct script_branch *branch)
-{
-	uint64_t flags = branch->entry.flags;
-	AUTO_OBJECT *entry = PyDict_New();
-	bool is_made = entry && SET(entry, from, address_object(branch->from)) &&
-		       SET(entry, to, address_object(branch->to)) &&
-		       SET(entry, mispred, PyBool_FromLong(flags & BRANCH_MISPREDICTED)) &&
-		       SET(entry, predicted, PyBool_FromLong(flags & BRANCH_PREDICTED)) &&
-		       SET(entry, in_tx, PyBool_FromLong(flags & BRANCH_IN_TRANSACTION)) &&
-		       SET(entry, abort, PyBool_FromLong(flags & BRANCH_ABORT)) &&
-		       SET_NUMBER(entry, cycles, branch_cycles(&branch->entry)) &&
-		       SET_TEXT(entry, from_dsoname, branch->from->binary ?: "[unknown]") &&
-		       SET_TEXT(entry, to_dsoname, branch->to->binary ?: "[unknown]");
-
-	return is_made ? TAKE(entry) : NULL;
-}
-
-static PyObject *symbol_and_offset(struct interpreter *python, const struct script_place *place)
-{
-	if (!place->symbol)
-		return lasting_text_object(python, "[unknown]");
-	AUTO_BUFFER text = { 0 };
-
-	buffer_add_string(&text, place->symbol);
-	buffer_add_string(&text, "+0x");
-	buffer_add_hex(&text, place->symbol_offset, 0);
-	return text_object(buffer_string(&text));
-}
-
-static PyObject *named_branch_object(struct interpreter *python, const struct script_branch *branch)
-{
-	uint64_t flags = branch->entry.flags;
-	const char *prediction = flags & BRANCH_PREDICTED ? "P" : flags & BRANCH_MISPREDICTED ? "M" : "-";
-	AUTO_OBJECT *entry = PyDict_New();
-	bool is_made = entry && SET(entry, from, symbol_and_offset(python, branch->from)) &&
-		       SET(entry, to, symbol_and_offset(python, branch->to)) &&
-		       SET_TEXT(entry, pred, prediction) &&
-		       SET_TEXT(entry, in_tx, flags & BRANCH_IN_TRANSACTION ? "X" : "-") &&
-		       SET_TEXT(entry, abort, flags & BRANCH_ABORT ? "A" : "-");
-
-	return is_made ? TAKE(entry) : NULL;
-}
-
-static PyObject *branches_object(struct interpreter *python, const struct script_sample *sample,
-				 PyObject *(*make)(struct interpreter *, const struct script_branch *))
-{
-	AUTO_OBJECT *list = PyList_New(sample->sample->branch_count);
-
-	for (size_t i = 0; list && i < sample->sample->branch_count; i++)
-		if (!list_give(list, i, make(python, &sample->branches[i])))
-			return NULL;
-	return TAKE(list);
+	return is_made ? TAKE(dictionary) : NULL;
 }
 
 PyObject *sample_dictionary(struct interpreter *python, const struct script_sample *sample,
 			    PyObject *callchain)
 {
-	struct binding *binding = &python->bindings[sample->event->event->index];
-	struct span raw = sample->sample->raw;
-	AUTO_OBJECT *frames = callchain;
-	AUTO_OBJECT *dictionary = frames ? copy_sample_template(python, binding, sample) : NULL;
-	bool is_made =
-		dictionary && SET(dictionary, sample, details_object(python, binding, sample)) &&
-		SET_SHARED(dictionary, callchain, frames) &&
-		SET(dictionary, brstack, branches_object(python, sample, branch_object)) &&
-		SET(dictionary, brstacksym, branches_object(python, sample, named_branch_object)) &&
-		(!raw.size || SET(dictionary, raw_buf,
-				  PyBytes_FromStringAndSize((const char *)raw.data, (Py_ssize_t)raw.size))) &&
-		(!*sample->interrupt_registers ||
-		 SET(dictionary, iregs, text_object(sample->interrupt_registers))) &&
-		(!*sample->user_registers || SET(dictionary, uregs, text_object(sample->user_registers)));
+	const struct event *event = sample->event->event;
+	struct binding *binding = &python->bindings[event->index];
+	struct form **slot = &binding->forms[!!sample->location->binary << 1 | !!sample->location->symbol];
+	struct form *form = *slot ?: (*slot = form_create(python, binding, sample));
+	bool is_lent = SEES_CHANGES && !binding->needs_copies && !sample->data_place &&
+		       !event_has(event, PERF_SAMPLE_READ | PERF_SAMPLE_BRANCH_STACK);
 
-	return is_made ? TAKE(dictionary) : NULL;
+	if (!form || !update_form(python, form, sample))
+		return NULL;
+	if (!is_lent) {
+		AUTO_OBJECT *copy = copy_form(python, form, sample);
+
+		return copy && SET_SHARED(copy, callchain, callchain) ? TAKE(copy) : NULL;
+	}
+	if (!SET_SHARED(form->dictionary, callchain, callchain))
+		return NULL;
+	form->dictionary_version = VERSION_OF(form->dictionary);
+	form->details_version = VERSION_OF(form->details);
+	binding->lent = slot;
+	Py_INCREF(form->dictionary);
+	return form->dictionary;
+}
+
+static bool is_unshared_list(PyObject *list, Py_ssize_t size)
+{
+	return Py_REFCNT(list) == 1 && PyList_GET_SIZE(list) == size;
+}
+
+/* Each part still exists if what holds it is unchanged, so the order matters. */
+static bool is_untouched(const struct form *form)
+{
+	return Py_REFCNT(form->dictionary) == 1 && VERSION_OF(form->dictionary) == form->dictionary_version &&
+	       Py_REFCNT(form->details) == 1 && VERSION_OF(form->details) == form->details_version &&
+	       is_unshared_list(form->branches, 0) && is_unshared_list(form->named_branches, 0) &&
+	       is_unshared_list(form->counters, 1) && PyList_GET_ITEM(form->counters, 0) == form->no_counter;
+}
+
+void sample_dictionary_take_back(struct interpreter *python, struct binding *binding)
+{
+	struct form **slot = TAKE(binding->lent);
+
+	/* Letting go of the call chain frees its frames for the next. */
+	if (!slot || (is_untouched(*slot) && SET_SHARED((*slot)->dictionary, callchain, Py_None)))
+		return;
+	binding->needs_copies = true;
+	form_destroy(TAKE(*slot));
 }

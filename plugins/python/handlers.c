@@ -114,12 +114,13 @@ void handlers_deinit(struct interpreter *python)
 {
 	for (size_t i = 0; i < python->setup->event_count; i++) {
 		struct binding *binding = &python->bindings[i];
-		PyObject *objects[] = { binding->handler,    binding->handler_name, binding->field_names,
-					binding->event_name, binding->attribute,    binding->details,
-					binding->no_counter };
+		PyObject *objects[] = { binding->handler, binding->handler_name, binding->field_names,
+					binding->event_name, binding->attribute };
 
 		for (size_t j = 0; j < COUNT_OF(objects); j++)
 			Py_XDECREF(objects[j]);
+		for (size_t j = 0; j < COUNT_OF(binding->forms); j++)
+			form_destroy(binding->forms[j]);
 	}
 }
 
@@ -185,22 +186,22 @@ static bool push_arguments(struct interpreter *python, const struct binding *bin
 	if (!callchain)
 		return false;
 	if (binding->style == CALL_WITH_DICTIONARY)
-		return push(python, sample_dictionary(python, sample, TAKE(callchain)));
+		return push(python, sample_dictionary(python, sample, callchain));
 	return push_shared(python, binding->handler_name) && push_shared(python, python->context) &&
 	       push_fields(python, binding, sample, callchain) &&
 	       (binding->style != CALL_UNHANDLED || gather_fields(python, binding)) &&
-	       (!binding->takes_dictionary ||
-		push(python, sample_dictionary(python, sample, TAKE(callchain))));
+	       (!binding->takes_dictionary || push(python, sample_dictionary(python, sample, callchain)));
 }
 
 bool handlers_call(struct interpreter *python, const struct script_sample *sample)
 {
-	const struct binding *binding = &python->bindings[sample->event->event->index];
+	struct binding *binding = &python->bindings[sample->event->event->index];
 	AUTO_OBJECT *result = NULL;
 
 	if (push_arguments(python, binding, sample))
 		result = PyObject_Vectorcall(binding->handler, python->arguments.items,
 					     python->arguments.count, NULL);
 	drop_arguments(python, 0);
+	sample_dictionary_take_back(python, binding);
 	return result;
 }

@@ -28,9 +28,6 @@ enum key {
 	FOR_EACH_KEY(KEY_NUMBER) KEY_COUNT
 };
 
-/* The numbers in `sample` that often stay the same from one sample to the next. */
-enum { SLOW_NUMBERS = 9 };
-
 /* How one event's samples reach the script. */
 struct binding {
 	PyObject *handler; /* or NULL */
@@ -40,10 +37,9 @@ struct binding {
 	PyObject *field_names; /* a tuple */
 
 	PyObject *event_name, *attribute;
-	/* The `sample` of the event's last sample, never shown to the script, and the numbers in it. */
-	PyObject *details;
-	uint64_t numbers[SLOW_NUMBERS];
-	PyObject *no_counter; /* the tuple in `values` if the event reads no counters */
+	struct form *forms[4]; /* by which of dso and symbol it has; see dictionary.c */
+	struct form **lent; /* during a call */
+	bool needs_copies;
 };
 
 struct interpreter {
@@ -102,12 +98,16 @@ PyObject *value_object(const struct script_value *value);
 /* A module of ours, from the folder of Core.py. */
 PyObject *own_module_attribute(const char *module, const char *name);
 
-/* dictionary.c */
+/* places.c */
 PyObject *callchain_object(struct interpreter *python, const struct script_sample *sample);
-/* Takes over `callchain`. */
+void place_cache_destroy(struct script_place *place);
+
+/* dictionary.c */
 PyObject *sample_dictionary(struct interpreter *python, const struct script_sample *sample,
 			    PyObject *callchain);
-void place_cache_destroy(struct script_place *place);
+/* After the handler has returned, and the dictionary was released. */
+void sample_dictionary_take_back(struct interpreter *python, struct binding *binding);
+void form_destroy(struct form *form);
 
 /* handlers.c */
 /* The script's function of that name as a borrowed reference, or NULL without an exception. */
