@@ -41,8 +41,6 @@ static void name_stat_handler(struct hooks *hooks, const struct event *event,
 
 bool hooks_choose(struct hooks *hooks, const struct string_list *functions, struct consumer *consumer)
 {
-	static const uint32_t stat_types[] = { RECORD_STAT, RECORD_STAT_ROUND, RECORD_CPU_MAP,
-					       RECORD_THREAD_MAP };
 	bool has_any = false, wants_counts = false;
 
 	for (size_t i = 0; i < COUNT_OF(handled_types); i++)
@@ -50,8 +48,9 @@ bool hooks_choose(struct hooks *hooks, const struct string_list *functions, stru
 			has_any = consumer->record_types[handled_types[i].type] = true;
 	VECTOR_FOR_EACH (name, functions)
 		wants_counts |= text_starts_with(*name, STAT_PREFIX);
-	for (size_t i = 0; wants_counts && i < COUNT_OF(stat_types); i++)
-		consumer->record_types[stat_types[i]] = true;
+	for (uint32_t type = 0; wants_counts && type < RECORD_TYPE_LIMIT; type++)
+		consumer->record_types[type] |= stat_reader_wants(type);
+	stat_reader_init(&hooks->counts, hooks->recording);
 	VECTOR_FOR_EACH (event, &hooks->recording->events)
 		name_stat_handler(hooks, *event, functions);
 	return has_any || wants_counts;
@@ -111,6 +110,29 @@ static struct error *call_trace_error(const struct hooks *hooks, const struct it
 			   UNSIGNED_VALUE(record_cpu_mode(item->record)), SIGNED_VALUE(0), SIGNED_VALUE(-1));
 }
 
+static struct error *call_with_counts(struct hooks *hooks, const struct record *record)
+{
+	const struct count_sheet *sheet = &hooks->counts.sheet;
+
+	TRY(stat_reader_add(&hooks->counts, record));
+	if (!hooks->counts.has_round_ended)
+		return NULL;
+	for (size_t i = 0; i < sheet->events.count; i++)
+		VECTOR_FOR_EACH (cell, &sheet->events.items[i].cells) {
+			struct counter_reading change = count_cell_change(&sheet->events.items[i], cell);
+			/* perf says -1 for every thread, and gives only the first one's counts. */
+			bool is_one_of_several =
+				sheet->threads.count > 1 && cell->thread < sheet->threads.count;
+			int32_t tid = is_one_of_several ? sheet->threads.items[cell->thread].tid : -1;
+
+			TRY(CALL_SCRIPT(hooks->callee, hooks->stat_handlers.items[i], SIGNED_VALUE(cell->cpu),
+					SIGNED_VALUE(tid), UNSIGNED_VALUE(sheet->time),
+					UNSIGNED_VALUE(change.value), UNSIGNED_VALUE(change.enabled),
+					UNSIGNED_VALUE(change.running)));
+		}
+	return CALL_SCRIPT(hooks->callee, STAT_PREFIX "interval", UNSIGNED_VALUE(sheet->time));
+}
+
 struct error *hooks_call(struct hooks *hooks, const struct item *item)
 {
 	struct cursor body = cursor_over(item->record->body, record_body_size(item->record), false);
@@ -125,14 +147,15 @@ struct error *hooks_call(struct hooks *hooks, const struct item *item)
 	case RECORD_AUXTRACE_ERROR:
 		return call_trace_error(hooks, item, &body);
 	default:
-		return NULL;
+		return stat_reader_wants(item->record->type) && hooks->counts.recording ?
+			       call_with_counts(hooks, item->record) :
+			       NULL;
 	}
 }
 
 void hooks_deinit(struct hooks *hooks)
 {
 	string_list_deinit(&hooks->stat_handlers);
-	VECTOR_DEINIT(&hooks->cpus);
-	VECTOR_DEINIT(&hooks->threads);
-	VECTOR_DEINIT(&hooks->counts);
+	if (hooks->counts.recording)
+		stat_reader_deinit(&hooks->counts);
 }

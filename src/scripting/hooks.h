@@ -1,7 +1,7 @@
 /* The handlers for records other than samples: context switches, throttling, counts and trace errors. */
 #pragma once
 
-#include "perfdata/recording.h"
+#include "perfdata/counts/stat_reader.h"
 #include "replay/consumer.h"
 #include "scripting/plugin.h"
 
@@ -17,19 +17,12 @@ struct callee {
 		(callee)->language->call((callee)->interpreter, name, called_with, COUNT_OF(called_with)); \
 	})
 
-struct stat_count {
-	const struct event *event;
-	uint32_t cpu, thread; /* places in the two maps */
-	uint64_t value, enabled, running;
-};
-
 /* Set the first two members, and zero the rest. */
 struct hooks {
 	const struct callee *callee;
 	const struct recording *recording;
 	struct string_list stat_handlers; /* by event */
-	VECTOR(int32_t) cpus, threads;
-	VECTOR(struct stat_count) counts; /* of the round so far */
+	struct stat_reader counts;
 };
 
 /* Whether a function of that name is one of these handlers. */

@@ -267,7 +267,7 @@ static struct error *choose_handlers(struct script_session *session)
 	language->list_functions(session->callee.interpreter, &session->functions);
 	if (language->variable_is_true &&
 	    language->variable_is_true(session->callee.interpreter, "perf_db_export_mode"))
-		TRY(tables_create(&session->callee, consumer, &session->tables));
+		session->tables = tables_create(&session->callee, consumer);
 	TRY(bind_events(session));
 	/* Batches and the handlers of other records belong to the same language. */
 	if (language->batch) {

@@ -33,21 +33,18 @@ struct tables {
 
 #define ID(value) SIGNED_VALUE(value)
 
-struct error *tables_create(const struct callee *callee, struct consumer *consumer, struct tables **out)
+struct tables *tables_create(const struct callee *callee, struct consumer *consumer)
 {
 	static const uint32_t types[] = { PERF_RECORD_COMM, PERF_RECORD_FORK, PERF_RECORD_SWITCH,
 					  PERF_RECORD_SWITCH_CPU_WIDE };
+	struct tables *tables = NEW(struct tables);
 
-	if (callee->language->variable_is_true(callee->interpreter, "perf_db_export_calls"))
-		return error_create(
-			"perf_db_export_calls needs a hardware trace, which brisk does not decode; export call chains instead");
-	*out = NEW(struct tables);
-	(*out)->callee = callee;
-	(*out)->wants_call_paths =
+	tables->callee = callee;
+	tables->wants_call_paths =
 		callee->language->variable_is_true(callee->interpreter, "perf_db_export_callchains");
 	for (size_t i = 0; i < COUNT_OF(types); i++)
 		consumer->record_types[types[i]] = true;
-	return NULL;
+	return tables;
 }
 
 void tables_destroy(struct tables *tables)
@@ -60,10 +57,48 @@ void tables_destroy(struct tables *tables)
 	free(tables);
 }
 
+static struct error *add_branch_type(struct tables *tables, unsigned type, const char *format,
+				     const char *name)
+{
+	AUTO_FREE char *text = format_string(format, name);
+
+	return CALL_SCRIPT(tables->callee, "branch_type_table", ID(type), text_value(text));
+}
+
+/* Every sample has the first type. The others occur only in hardware traces, but queries name them. */
 struct error *tables_begin(struct tables *tables)
 {
-	/* Every sample has this type: the others occur only in hardware traces. */
-	TRY(CALL_SCRIPT(tables->callee, "branch_type_table", ID(0), text_value("no branch")));
+	enum { JUMP = 1, BEGIN = 0x100, END = 0x200 };
+	static const struct {
+		unsigned type;
+		const char *name;
+	} types[] = {
+		{ 0, "no branch" },
+		{ 3, "call" },
+		{ 5, "return" },
+		{ 9, "conditional jump" },
+		{ JUMP, "unconditional jump" },
+		{ 0x43, "software interrupt" },
+		{ 0x45, "return from interrupt" },
+		{ 0x13, "system call" },
+		{ 0x15, "return from system call" },
+		{ 0x21, "asynchronous branch" },
+		{ 0x63, "hardware interrupt" },
+		{ 0x81, "transaction abort" },
+		{ JUMP | BEGIN, "trace begin" },
+		{ JUMP | END, "trace end" },
+		{ 0x803, "vm entry" },
+		{ 0x1003, "vm exit" },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(types); i++)
+		TRY(add_branch_type(tables, types[i].type, "%s", types[i].name));
+	for (size_t i = 0; i < COUNT_OF(types); i++)
+		if ((types[i].type & ~(BEGIN | END)) != JUMP) {
+			TRY(add_branch_type(tables, types[i].type | BEGIN, "trace begin / %s",
+					    types[i].name));
+			TRY(add_branch_type(tables, types[i].type | END, "%s / trace end", types[i].name));
+		}
 	return CALL_SCRIPT(tables->callee, "machine_table", ID(HOST_MACHINE), SIGNED_VALUE(-1),
 			   text_value(""));
 }

@@ -9,8 +9,7 @@
 struct tables;
 
 /* Asks the consumer for the records that it needs. */
-MUST_USE struct error *tables_create(const struct callee *callee, struct consumer *consumer,
-				     struct tables **out);
+struct tables *tables_create(const struct callee *callee, struct consumer *consumer);
 void tables_destroy(struct tables *tables);
 
 /* Gives the rows that do not depend on the recording. */
