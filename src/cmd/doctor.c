@@ -1,3 +1,4 @@
+#include "capture/machine_checks.h"
 #include "cmd/support/reader.h"
 #include "output/diagnosis.h"
 
@@ -36,17 +37,27 @@ static struct error *examine_recording(struct reader_settings *settings, struct 
 	return error_first(damage, sink_flush(invocation_output(invocation), &text));
 }
 
+static struct error *examine_machine(struct invocation *invocation)
+{
+	AUTO_BUFFER text = { 0 };
+
+	buffer_add_string(&text, "What you can do on this machine:\n\n");
+	invocation->exit_status = machine_checks_print(&text, invocation->cache_folder) ? 0 : 1;
+	return sink_flush(invocation_output(invocation), &text);
+}
+
 static struct error *run(void *untyped, struct invocation *invocation)
 {
 	struct settings *settings = untyped;
 
-	return examine_recording(&settings->reader, invocation);
+	return settings->reader.input ? examine_recording(&settings->reader, invocation) :
+					examine_machine(invocation);
 }
 
 static const struct command doctor = {
 	.name = "doctor",
-	.summary = "say what a recording lacks, and how to get it",
-	.usage = "-i FILE",
+	.summary = "say what this machine or a recording lacks, and how to get it",
+	.usage = "[-i FILE]",
 	.groups = groups,
 	.settings_size = sizeof(struct settings),
 	.set_defaults = set_defaults,

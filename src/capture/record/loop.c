@@ -265,8 +265,9 @@ static struct error *go_round(struct loop *loop)
 	return watch_size(loop);
 }
 
-static struct error *start(struct recorder *recorder)
+static struct error *start(struct loop *loop)
 {
+	struct recorder *recorder = loop->recorder;
 	const struct plan *plan = &recorder->plan;
 	int delay = recorder->options->delay_milliseconds;
 
@@ -277,6 +278,7 @@ static struct error *start(struct recorder *recorder)
 	if (delay && recorder->collector.meter)
 		meter_pause(recorder->collector.meter, true);
 	TRY(recorder_begin_file(recorder));
+	loop->now = loop->start = clock_nanoseconds(CLOCK_MONOTONIC);
 	if (!plan->starts_at_exec && !delay)
 		switch_events(recorder, "", true);
 	if (recorder->workload.pid)
@@ -291,17 +293,15 @@ struct error *recorder_loop(struct recorder *recorder)
 	const struct record_options *options = recorder->options;
 	AUTO_FREE struct pollfd *slots =
 		NEW_ARRAY(struct pollfd, FIRST_CHANNEL_SLOT + recorder->channels.count);
-	struct error *error = start(recorder);
 	struct loop loop = {
 		.recorder = recorder,
 		.slots = slots,
-		.now = clock_nanoseconds(CLOCK_MONOTONIC),
 		.tick_length = (recorder->context.round_milliseconds ?: TICK_MILLISECONDS) *
 			       NANOSECONDS_PER_MILLISECOND,
 		.stop_at = NEVER,
 	};
+	struct error *error = start(&loop);
 
-	loop.start = loop.now;
 	loop.enable_at =
 		options->delay_milliseconds > 0 ? after(&loop, (uint64_t)options->delay_milliseconds) : NEVER;
 	loop.switch_at = options->switching.nanoseconds ? loop.now + options->switching.nanoseconds : NEVER;

@@ -1,0 +1,62 @@
+/* Goes through a recording once, and adds up what a summary needs. */
+#pragma once
+
+#include "analysis/summary/summary.h"
+#include "analysis/summary/sums.h"
+#include "perfdata/recording.h"
+#include "replay/consumer.h"
+
+/* One life of a tid. */
+struct gathered_thread {
+	size_t number;
+	int32_t pid, tid;
+	const char *comm;
+	struct gathered_thread *main_thread; /* stands for the process */
+	uint64_t start_time, end_time; /* 0 if outside the recording */
+	uint64_t on_cpu_since; /* or 0 */
+	struct sums sums;
+	struct sums unassigned; /* of a main thread: counts of its process, but of no known thread */
+	struct hash_table intervals; /* struct sums by index, if the summary is narrowed */
+};
+
+struct gathered_event {
+	struct summary_event description;
+	bool is_hidden, has_counter;
+};
+
+struct gatherer {
+	const struct recording *recording;
+	const struct summary_options *options;
+	VECTOR(struct gathered_event) events; /* the recording's, then those that were only counted */
+	VECTOR(struct gathered_thread *) threads;
+	VECTOR(struct sums) intervals;
+	struct sums whole;
+	uint64_t start_time, end_time;
+	uint64_t lost_samples; /* the kernel's own count at the end, which repeats what LOST said */
+
+	enum totals_scope scope;
+	bool continues, has_usage, has_switches;
+	bool has_failed; /* it ended the run itself, and has nothing to conclude */
+	uint64_t used_user, used_system;
+	const struct event *clock; /* the first event that samples CPU time, or NULL */
+
+	/* Private. */
+	struct hash_table living; /* by tid */
+	VECTOR(size_t) counters; /* the event of each */
+	VECTOR(struct totals_row) waiting_rows;
+	size_t rows_taken;
+	uint64_t span_start, span_end;
+	struct arena arena;
+};
+
+void gatherer_init(struct gatherer *gatherer, const struct recording *recording,
+		   const struct summary_options *options);
+void gatherer_deinit(struct gatherer *gatherer);
+
+struct consumer gatherer_consumer(struct gatherer *gatherer);
+
+/* Call it after the run, and while the replay lives, as the summary's names do. */
+MUST_USE struct error *gatherer_conclude(struct gatherer *gatherer, struct summary *out);
+
+/* For gatherer_conclude: takes the rows that were waiting for their thread. */
+void gatherer_take_waiting_rows(struct gatherer *gatherer, uint64_t until);

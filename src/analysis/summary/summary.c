@@ -1,0 +1,424 @@
+/* From the sums to the figures, and how sure each is. */
+#include "analysis/summary/gatherer.h"
+#include "replay/filter.h"
+
+/* A process, or the chosen threads, taken together. */
+struct group {
+	struct sums sums;
+	uint64_t start_time, end_time;
+	size_t thread_count, seen_count; /* those chosen, and all */
+	bool has_ended_thread;
+	uint64_t estimated_user; /* the threads' user times, each with its own estimate */
+	bool *lacks_count; /* by event */
+};
+
+struct conclusion {
+	const struct gatherer *gatherer;
+	struct summary *summary;
+	uint64_t unsplit_user, unsplit_cpu; /* the time that no poll has split, and the user part of it */
+	uint64_t *assigned; /* by event: the counts that belong to a known thread or process */
+	struct group *processes; /* by the number of the main thread */
+	struct group chosen;
+};
+
+void summary_deinit(struct summary *summary)
+{
+	VECTOR_DEINIT(&summary->events);
+	VECTOR_DEINIT(&summary->processes);
+	VECTOR_DEINIT(&summary->threads);
+	VECTOR_DEINIT(&summary->intervals);
+	arena_deinit(&summary->arena);
+}
+
+enum certainty summary_time_between_events(const struct summary *summary, const struct figures *figures,
+					   size_t event, double *nanoseconds)
+{
+	const struct event_figures *own = &figures->events[event];
+	struct amount count = own->counted_total.certainty ?
+				      own->counted_total :
+				      (struct amount){ own->sampled_total, AMOUNT_ESTIMATED };
+
+	if (summary->events.items[event].is_time || !count.value)
+		return AMOUNT_UNKNOWN;
+	*nanoseconds = (double)figures->cpu.value / (double)count.value;
+	return MINIMUM(figures->cpu.certainty, count.certainty);
+}
+
+static uint64_t excess(uint64_t value, uint64_t over)
+{
+	return value > over ? value - over : 0;
+}
+
+/* An event that shared the PMU is scaled up to the time that it should have run. */
+static struct amount scaled_count(uint64_t count, struct event_sums timing, enum certainty certainty)
+{
+	if (timing.ran >= timing.should_run - timing.should_run / 100)
+		return (struct amount){ count, certainty };
+	return (struct amount){ share_of(count, timing.should_run, timing.ran),
+				timing.ran ? AMOUNT_ESTIMATED : AMOUNT_UNKNOWN };
+}
+
+/* `lacks_count` is NULL for sums over all threads, which have their own running times. */
+static struct figures event_figures_of(const struct conclusion *conclusion, const struct sums *sums,
+				       const bool *lacks_count)
+{
+	const struct gatherer *gatherer = conclusion->gatherer;
+	struct figures figures = { .events =
+					   ARENA_NEW_ARRAY(&conclusion->summary->arena, struct event_figures,
+							   conclusion->summary->events.count + 1) };
+	struct event_figures *next = figures.events;
+
+	for (size_t i = 0; i < gatherer->events.count; i++) {
+		struct event_sums own = sums_get_event(sums, i);
+
+		if (gatherer->events.items[i].is_hidden)
+			continue;
+		*next = (struct event_figures){ own.samples, own.sampled };
+		if (gatherer->events.items[i].has_counter && !(lacks_count && lacks_count[i]))
+			next->counted_total = scaled_count(
+				own.counted, lacks_count ? sums_get_event(&gatherer->whole, i) : own,
+				sums->is_spread ? AMOUNT_ESTIMATED : AMOUNT_EXACT);
+		figures.samples += next++->samples;
+	}
+	return figures;
+}
+
+static void set_times(struct figures *figures, struct amount cpu, uint64_t user, enum certainty split)
+{
+	figures->cpu = cpu;
+	figures->user = (struct amount){ MINIMUM(user, cpu.value), MINIMUM(split, cpu.certainty) };
+	figures->system = (struct amount){ cpu.value - figures->user.value, figures->user.certainty };
+}
+
+/* For a recording without totals. */
+static void derive_times(const struct gatherer *gatherer, const struct sums *sums, struct figures *figures)
+{
+	const struct event *clock = gatherer->clock;
+	bool sees_user = clock && !clock->attribute.exclude_user,
+	     sees_system = clock && !clock->attribute.exclude_kernel;
+
+	if (sees_user)
+		figures->user = (struct amount){ sums->sampled_user, AMOUNT_ESTIMATED };
+	if (sees_system)
+		figures->system = (struct amount){ sums->sampled_system, AMOUNT_ESTIMATED };
+	if (sees_user && sees_system)
+		figures->cpu = (struct amount){ sums->sampled_user + sums->sampled_system, AMOUNT_ESTIMATED };
+	else if (gatherer->has_switches)
+		figures->cpu = (struct amount){ sums->switched_cpu, AMOUNT_ESTIMATED };
+}
+
+static enum certainty certainty_of_split(const struct sums *sums)
+{
+	/* Polls come in hundredths of a second, and miss a thread's last moments. */
+	return sums->user + sums->system >= sums->cpu - sums->cpu / 20 ? AMOUNT_EXACT : AMOUNT_ESTIMATED;
+}
+
+/* Time that no poll saw is split like the rest if that is most, and otherwise like all such time. */
+static uint64_t user_time_of(const struct conclusion *conclusion, const struct sums *sums)
+{
+	uint64_t polled = sums->user + sums->system;
+
+	if (polled && polled >= sums->cpu / 2)
+		return share_of(sums->cpu, sums->user, polled);
+	return sums->user +
+	       share_of(excess(sums->cpu, polled), conclusion->unsplit_user, conclusion->unsplit_cpu);
+}
+
+static struct figures figures_of_group(const struct conclusion *conclusion, const struct group *group)
+{
+	const struct gatherer *gatherer = conclusion->gatherer;
+	struct figures figures = event_figures_of(conclusion, &group->sums, group->lacks_count);
+	/* On a whole machine threads are only polled. */
+	bool lacks_an_end = gatherer->scope == SCOPE_SYSTEM && group->has_ended_thread;
+
+	figures.wall = (struct amount){ excess(group->end_time, group->start_time),
+					gatherer->scope	   ? AMOUNT_EXACT :
+					gatherer->end_time ? AMOUNT_ESTIMATED :
+							     AMOUNT_UNKNOWN };
+	if (gatherer->scope)
+		set_times(&figures,
+			  (struct amount){ group->sums.cpu, lacks_an_end ? AMOUNT_ESTIMATED : AMOUNT_EXACT },
+			  group->estimated_user, certainty_of_split(&group->sums));
+	else
+		derive_times(gatherer, &group->sums, &figures);
+	return figures;
+}
+
+static struct figures figures_of_run(const struct conclusion *conclusion)
+{
+	const struct gatherer *gatherer = conclusion->gatherer;
+	const struct sums *sums = &gatherer->whole;
+	struct figures figures = event_figures_of(conclusion, sums, NULL);
+
+	if (!gatherer->scope) {
+		figures.wall = (struct amount){ gatherer->end_time - gatherer->start_time,
+						gatherer->end_time ? AMOUNT_ESTIMATED : AMOUNT_UNKNOWN };
+		derive_times(gatherer, sums, &figures);
+		return figures;
+	}
+	figures.wall = (struct amount){ sums->wall, AMOUNT_EXACT };
+	if (gatherer->has_usage)
+		set_times(&figures,
+			  (struct amount){ gatherer->used_user + gatherer->used_system, AMOUNT_EXACT },
+			  gatherer->used_user, AMOUNT_EXACT);
+	else
+		set_times(&figures, (struct amount){ sums->cpu, AMOUNT_EXACT },
+			  user_time_of(conclusion, sums), certainty_of_split(sums));
+	return figures;
+}
+
+static void find_what_is_left(struct conclusion *conclusion)
+{
+	const struct gatherer *gatherer = conclusion->gatherer;
+	struct sums all = { 0 };
+
+	VECTOR_FOR_EACH (thread, &gatherer->threads) {
+		sums_add(&all, &(*thread)->sums);
+		sums_add(&all, &(*thread)->unassigned);
+	}
+	for (size_t i = 0; i < gatherer->events.count; i++)
+		conclusion->assigned[i] = sums_get_event(&all, i).counted;
+
+	uint64_t user = gatherer->has_usage ? excess(gatherer->used_user, all.user) : gatherer->whole.user;
+	uint64_t system =
+		gatherer->has_usage ? excess(gatherer->used_system, all.system) : gatherer->whole.system;
+	conclusion->unsplit_user = user + system ? user : 1;
+	conclusion->unsplit_cpu = user + system ?: 1;
+	sums_deinit(&all);
+}
+
+/* A thread without a count of its own counted nothing, if the others' counts make up the whole. */
+static bool thread_lacks_count(const struct conclusion *conclusion, const struct gathered_thread *thread,
+			       size_t event)
+{
+	const struct gatherer *gatherer = conclusion->gatherer;
+
+	if (sums_get_event(&thread->sums, event).has_count)
+		return false;
+	return gatherer->scope == SCOPE_SYSTEM ||
+	       sums_get_event(&thread->main_thread->unassigned, event).has_count ||
+	       conclusion->assigned[event] < sums_get_event(&gatherer->whole, event).counted;
+}
+
+static struct group group_of_thread(const struct conclusion *conclusion, const struct gathered_thread *thread)
+{
+	const struct gatherer *gatherer = conclusion->gatherer;
+	struct group group = {
+		.sums = thread->sums,
+		.start_time = MAXIMUM(thread->start_time, gatherer->start_time),
+		.end_time = thread->end_time ?: gatherer->end_time,
+		.thread_count = 1,
+		.has_ended_thread = thread->end_time,
+		.estimated_user = user_time_of(conclusion, &thread->sums),
+		.lacks_count = ARENA_NEW_ARRAY(&conclusion->summary->arena, bool, gatherer->events.count),
+	};
+
+	for (size_t i = 0; i < gatherer->events.count; i++)
+		group.lacks_count[i] = thread_lacks_count(conclusion, thread, i);
+	return group;
+}
+
+static void join(const struct conclusion *conclusion, struct group *group, const struct group *more)
+{
+	size_t events = conclusion->gatherer->events.count;
+
+	if (!group->thread_count) {
+		group->lacks_count = ARENA_NEW_ARRAY(&conclusion->summary->arena, bool, events);
+		group->start_time = more->start_time;
+	}
+	sums_add(&group->sums, &more->sums);
+	group->start_time = MINIMUM(group->start_time, more->start_time);
+	group->end_time = MAXIMUM(group->end_time, more->end_time);
+	group->thread_count += more->thread_count;
+	group->has_ended_thread |= more->has_ended_thread;
+	group->estimated_user += more->estimated_user;
+	for (size_t i = 0; i < events; i++)
+		group->lacks_count[i] |= more->lacks_count[i];
+}
+
+static const char *name_of(const struct gathered_thread *thread)
+{
+	return thread->comm ?: thread->main_thread->comm ?: "";
+}
+
+/* Leaves out threads that slept throughout, and children that the events did not follow. */
+static bool took_part(const struct gatherer *gatherer, const struct gathered_thread *thread)
+{
+	bool is_followed =
+		gatherer->scope == SCOPE_SYSTEM || gatherer->recording->events.items[0]->attribute.inherit;
+
+	return thread->sums.events.count || thread->unassigned.events.count || thread->sums.cpu ||
+	       thread->sums.switched_cpu || (thread->start_time && is_followed);
+}
+
+static bool is_chosen(const struct gatherer *gatherer, const struct gathered_thread *thread)
+{
+	struct filter filter = { .processes = gatherer->options->processes };
+	struct thread_view view = { thread->pid, thread->tid, .comm = name_of(thread),
+				    .process_comm = name_of(thread->main_thread) };
+
+	return filter_accepts_context(&filter, &(struct item){ .thread = &view });
+}
+
+static int compare_tasks(const void *left, const void *right)
+{
+	const struct summary_task *a = left, *b = right;
+
+	return COMPARE(b->figures.cpu.value, a->figures.cpu.value)     ?:
+		       COMPARE(b->figures.samples, a->figures.samples) ?:
+		       COMPARE(a->pid, b->pid)			       ?:
+									 COMPARE(a->tid, b->tid);
+}
+
+static void list_threads(struct conclusion *conclusion)
+{
+	const struct gatherer *gatherer = conclusion->gatherer;
+	struct summary *summary = conclusion->summary;
+
+	VECTOR_FOR_EACH (slot, &gatherer->threads) {
+		const struct gathered_thread *thread = *slot;
+		struct group *process = &conclusion->processes[thread->main_thread->number];
+
+		if (!took_part(gatherer, thread))
+			continue;
+		process->seen_count++;
+		if (!is_chosen(gatherer, thread)) {
+			summary->is_narrowed = true;
+			continue;
+		}
+
+		struct group own = group_of_thread(conclusion, thread);
+		join(conclusion, process, &own);
+		VECTOR_PUSH(&summary->threads,
+			    (struct summary_task){ thread->pid, thread->tid, name_of(thread), 1,
+						   figures_of_group(conclusion, &own) });
+	}
+	VECTOR_SORT(&summary->threads, compare_tasks);
+}
+
+static void list_processes(struct conclusion *conclusion)
+{
+	const struct gatherer *gatherer = conclusion->gatherer;
+	struct summary *summary = conclusion->summary;
+
+	VECTOR_FOR_EACH (slot, &gatherer->threads) {
+		const struct gathered_thread *main_thread = *slot;
+		struct group *process = &conclusion->processes[main_thread->number];
+
+		if (!process->thread_count)
+			continue;
+		if (process->thread_count == process->seen_count) {
+			sums_add(&process->sums, &main_thread->unassigned);
+			for (size_t i = 0; i < gatherer->events.count; i++)
+				process->lacks_count[i] &=
+					!sums_get_event(&main_thread->unassigned, i).has_count;
+		}
+		join(conclusion, &conclusion->chosen, process);
+		VECTOR_PUSH(&summary->processes,
+			    (struct summary_task){ main_thread->pid, main_thread->pid, name_of(main_thread),
+						   process->thread_count,
+						   figures_of_group(conclusion, process) });
+		sums_deinit(&process->sums);
+	}
+	VECTOR_SORT(&summary->processes, compare_tasks);
+}
+
+/* By interval, for the chosen threads. The caller frees them. */
+static struct sums *narrowed_intervals(const struct gatherer *gatherer)
+{
+	struct sums *intervals = NEW_ARRAY(struct sums, gatherer->intervals.count);
+
+	VECTOR_FOR_EACH (thread, &gatherer->threads)
+		if (is_chosen(gatherer, *thread))
+			HASH_TABLE_FOR_EACH (slot, &(*thread)->intervals)
+				sums_add(&intervals[slot->key], slot->value);
+	return intervals;
+}
+
+/* `before` is the CPU time of the earlier intervals. All are scaled so that they add up to the whole. */
+static void set_interval_times(const struct conclusion *conclusion, const struct sums *sums, uint64_t before,
+			       struct figures *figures)
+{
+	const struct figures *whole = &conclusion->summary->whole;
+	bool is_narrowed = conclusion->summary->is_narrowed;
+	uint64_t measured = is_narrowed ? whole->cpu.value : conclusion->gatherer->whole.cpu,
+		 polled = sums->user + sums->system;
+	struct amount cpu = { share_of(whole->cpu.value, before + sums->cpu, measured) -
+				      share_of(whole->cpu.value, before, measured),
+			      is_narrowed || sums->is_spread ? AMOUNT_ESTIMATED : AMOUNT_EXACT };
+
+	if (polled && polled >= sums->cpu / 2)
+		set_times(figures, cpu, share_of(cpu.value, sums->user, polled), certainty_of_split(sums));
+	else
+		set_times(figures, cpu, share_of(cpu.value, whole->user.value, whole->cpu.value),
+			  certainty_of_split(sums));
+}
+
+static void list_intervals(struct conclusion *conclusion)
+{
+	const struct gatherer *gatherer = conclusion->gatherer;
+	struct summary *summary = conclusion->summary;
+	AUTO_FREE struct sums *narrowed = summary->is_narrowed ? narrowed_intervals(gatherer) : NULL;
+	AUTO_FREE bool *all_lack_counts =
+		memset(allocate(gatherer->events.count), true, gatherer->events.count);
+	uint64_t length = gatherer->options->interval, cpu_before = 0;
+
+	for (size_t i = 0; i < gatherer->intervals.count; i++) {
+		const struct sums *all = &gatherer->intervals.items[i], *sums = narrowed ? &narrowed[i] : all;
+		struct summary_interval interval = { i * length, all->lost,
+						     event_figures_of(conclusion, sums,
+								      narrowed ? all_lack_counts : NULL) };
+
+		interval.figures.wall =
+			(struct amount){ MINIMUM(length,
+						 gatherer->end_time - gatherer->start_time - interval.start),
+					 AMOUNT_EXACT };
+		if (gatherer->scope)
+			set_interval_times(conclusion, sums, cpu_before, &interval.figures);
+		else
+			derive_times(gatherer, sums, &interval.figures);
+		cpu_before += sums->cpu;
+		VECTOR_PUSH(&summary->intervals, interval);
+		if (narrowed)
+			sums_deinit(&narrowed[i]);
+	}
+}
+
+static struct error *no_such_process(const struct gatherer *gatherer)
+{
+	const char *wanted = gatherer->options->processes.items[0];
+	CLEANUP(hash_table_deinit) struct hash_table seen = { 0 };
+	AUTO_STRING_LIST names = { 0 };
+
+	VECTOR_FOR_EACH (thread, &gatherer->threads)
+		if (!hash_table_put(&seen, (uintptr_t)name_of(*thread), *thread))
+			string_list_add(&names, name_of(*thread));
+	return error_suggest(
+		error_create("%s has no process '%s' that ran", gatherer->recording->name, wanted), wanted,
+		&names);
+}
+
+struct error *gatherer_conclude(struct gatherer *gatherer, struct summary *out)
+{
+	gatherer_take_waiting_rows(gatherer, UINT64_MAX);
+
+	AUTO_FREE uint64_t *assigned = NEW_ARRAY(uint64_t, gatherer->events.count);
+	AUTO_FREE struct group *processes = NEW_ARRAY(struct group, gatherer->threads.count + 1);
+	struct conclusion conclusion = { gatherer, out, .assigned = assigned, .processes = processes };
+
+	*out = (struct summary){ .scope = gatherer->scope,
+				 .lost = MAXIMUM(gatherer->whole.lost, gatherer->lost_samples) };
+	VECTOR_FOR_EACH (event, &gatherer->events)
+		if (!event->is_hidden)
+			VECTOR_PUSH(&out->events, event->description);
+	find_what_is_left(&conclusion);
+	list_threads(&conclusion);
+	list_processes(&conclusion);
+	if (gatherer->options->processes.count && !out->threads.count)
+		return no_such_process(gatherer);
+	out->whole = out->is_narrowed ? figures_of_group(&conclusion, &conclusion.chosen) :
+					figures_of_run(&conclusion);
+	sums_deinit(&conclusion.chosen.sums);
+	list_intervals(&conclusion);
+	return NULL;
+}

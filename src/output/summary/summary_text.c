@@ -1,0 +1,229 @@
+#include "output/summary/summary_text.h"
+
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "base/escape.h"
+
+/* Cells row by row. Numbers go right, and a name in the last column left. */
+struct table {
+	struct string_list cells;
+	size_t columns;
+	bool ends_with_name;
+};
+
+PRINTF_LIKE(2) static void add_cell(struct table *table, const char *format, ...)
+{
+	AUTO_BUFFER escaped = { 0 };
+	va_list arguments;
+
+	va_start(arguments, format);
+	AUTO_FREE char *text = format_string_v(format, arguments);
+	va_end(arguments);
+	escape_terminal(&escaped, text, strlen(text));
+	VECTOR_PUSH(&table->cells, buffer_take_string(&escaped));
+}
+
+static void add_headings(struct table *table, const char *headings)
+{
+	string_list_split(&table->cells, headings, ",");
+	table->columns = table->cells.count;
+}
+
+static void write_table(struct table *table, struct buffer *out)
+{
+	AUTO_FREE int *widths = NEW_ARRAY(int, table->columns);
+
+	for (size_t i = 0; i < table->cells.count; i++)
+		widths[i % table->columns] =
+			MAXIMUM(widths[i % table->columns], (int)strlen(table->cells.items[i]));
+	buffer_add_char(out, '\n');
+	for (size_t i = 0; i < table->cells.count; i++) {
+		bool is_last = (i + 1) % table->columns == 0;
+
+		buffer_add_string(out, "  ");
+		buffer_add_padded(out, table->cells.items[i],
+				  is_last && table->ends_with_name ? 0 : widths[i % table->columns]);
+		if (is_last)
+			buffer_add_char(out, '\n');
+	}
+	string_list_deinit(&table->cells);
+}
+
+static const char *mark_of(enum certainty certainty)
+{
+	return certainty == AMOUNT_ESTIMATED ? "~" : "";
+}
+
+static double seconds_of(uint64_t nanoseconds)
+{
+	return (double)nanoseconds / (double)NANOSECONDS_PER_SECOND;
+}
+
+static void add_seconds(struct table *table, struct amount time)
+{
+	if (time.certainty)
+		add_cell(table, "%s%.3f", mark_of(time.certainty), seconds_of(time.value));
+	else
+		add_cell(table, "-");
+}
+
+static void add_count(struct table *table, struct amount count)
+{
+	AUTO_BUFFER digits = { 0 }, grouped = { 0 };
+
+	buffer_add_unsigned(&digits, count.value, 0);
+	for (size_t i = 0; i < digits.size; i++) {
+		if (i && (digits.size - i) % 3 == 0)
+			buffer_add_char(&grouped, ',');
+		buffer_add_char(&grouped, digits.data[i]);
+	}
+	add_cell(table, "%s%s", mark_of(count.certainty), count.certainty ? buffer_string(&grouped) : "-");
+}
+
+static void add_exact(struct table *table, uint64_t count)
+{
+	add_count(table, (struct amount){ count, AMOUNT_EXACT });
+}
+
+static void add_times(struct table *table, const struct figures *figures)
+{
+	add_seconds(table, figures->wall);
+	add_seconds(table, figures->cpu);
+	add_seconds(table, figures->user);
+	add_seconds(table, figures->system);
+	add_exact(table, figures->samples);
+}
+
+#define TIME_HEADINGS "Wall s,CPU s,User s,System s,Samples"
+
+static void add_event_headings(struct table *table, const struct summary *summary)
+{
+	add_headings(table, TIME_HEADINGS);
+	VECTOR_FOR_EACH (event, &summary->events)
+		add_cell(table, "%s", event->name);
+	table->columns = table->cells.count;
+}
+
+/* Of each event the count, or else what the samples add up to. */
+static void add_figures(struct table *table, const struct summary *summary, const struct figures *figures)
+{
+	add_times(table, figures);
+	for (size_t i = 0; i < summary->events.count; i++) {
+		const struct event_figures *own = &figures->events[i];
+
+		if (own->counted_total.certainty || !summary->events.items[i].is_sampled)
+			add_count(table, own->counted_total);
+		else
+			add_count(table, (struct amount){ own->sampled_total, AMOUNT_ESTIMATED });
+	}
+}
+
+static void write_whole(const struct summary *summary, struct buffer *out)
+{
+	const struct figures *whole = &summary->whole;
+	struct table table = { 0 };
+
+	add_headings(&table, TIME_HEADINGS ",Lost,CPUs busy");
+	add_times(&table, whole);
+	add_exact(&table, summary->lost);
+	if (whole->cpu.certainty && whole->wall.value)
+		add_cell(&table, "%s%.2f", mark_of(whole->cpu.certainty),
+			 (double)whole->cpu.value / (double)whole->wall.value);
+	else
+		add_cell(&table, "-");
+	write_table(&table, out);
+}
+
+static void add_time_between(struct table *table, enum certainty certainty, double time)
+{
+	static const char *const units[] = { "ns", "us", "ms", "s" };
+	size_t unit = 0;
+
+	for (; time >= 1000 && unit + 1 < COUNT_OF(units); unit++)
+		time /= 1000;
+	if (certainty)
+		add_cell(table, "%s%.3f %s", mark_of(certainty), time, units[unit]);
+	else
+		add_cell(table, "-");
+}
+
+static void write_events(const struct summary *summary, struct buffer *out)
+{
+	struct table table = { .ends_with_name = true };
+
+	add_headings(&table, "Samples,Sampled total,Counted total,CPU time between,Event");
+	for (size_t i = 0; i < summary->events.count; i++) {
+		const struct summary_event *event = &summary->events.items[i];
+		const struct event_figures *own = &summary->whole.events[i];
+		enum certainty sampled = event->is_sampled ? AMOUNT_EXACT : AMOUNT_UNKNOWN;
+		double between = 0;
+		enum certainty certainty = summary_time_between_events(summary, &summary->whole, i, &between);
+
+		add_count(&table, (struct amount){ own->samples, sampled });
+		add_count(&table, (struct amount){ own->sampled_total, sampled });
+		add_count(&table, own->counted_total);
+		add_time_between(&table, certainty, between);
+		if (*event->unit && !event->is_time && own->counted_total.certainty)
+			add_cell(&table, "%s (%.6g %s)", event->name,
+				 (double)own->counted_total.value * event->scale, event->unit);
+		else
+			add_cell(&table, "%s%s", event->name, event->is_time ? " (ns)" : "");
+	}
+	write_table(&table, out);
+}
+
+static void write_intervals(const struct summary *summary, struct buffer *out)
+{
+	struct table table = { 0 };
+
+	add_headings(&table, "From s");
+	add_event_headings(&table, summary);
+	VECTOR_FOR_EACH (interval, &summary->intervals) {
+		add_seconds(&table, (struct amount){ interval->start, AMOUNT_EXACT });
+		add_figures(&table, summary, &interval->figures);
+	}
+	write_table(&table, out);
+}
+
+static void write_tasks(const struct summary *summary, bool are_processes, struct buffer *out)
+{
+	const struct summary_task *tasks = are_processes ? summary->processes.items : summary->threads.items;
+	size_t count = are_processes ? summary->processes.count : summary->threads.count;
+	struct table table = { .ends_with_name = true };
+
+	add_headings(&table, are_processes ? "PID,Threads" : "PID,TID");
+	add_event_headings(&table, summary);
+	add_headings(&table, are_processes ? "Process" : "Thread");
+	for (size_t i = 0; i < count; i++) {
+		add_cell(&table, "%d", tasks[i].pid);
+		add_cell(&table, "%" PRId64, are_processes ? (int64_t)tasks[i].thread_count : tasks[i].tid);
+		add_figures(&table, summary, &tasks[i].figures);
+		add_cell(&table, "%s", tasks[i].comm);
+	}
+	write_table(&table, out);
+}
+
+void summary_text_write(const struct summary *summary, struct buffer *out)
+{
+	static const char *const scopes[] = {
+		"the recording, which has no totals: times are derived from its samples",
+		[SCOPE_COMMAND] = "a command, with its threads and children",
+		[SCOPE_TASKS] = "running tasks",
+		[SCOPE_SYSTEM] = "whole CPUs",
+	};
+	size_t start = out->size;
+
+	buffer_printf(out, "Summary of %s%s\n", summary->is_narrowed ? "the chosen processes in " : "",
+		      scopes[summary->scope]);
+	write_whole(summary, out);
+	write_events(summary, out);
+	if (summary->intervals.count)
+		write_intervals(summary, out);
+	if (summary->processes.count)
+		write_tasks(summary, true, out);
+	if (summary->threads.count > summary->processes.count)
+		write_tasks(summary, false, out);
+	if (memmem(out->data + start, out->size - start, " ~", 2))
+		buffer_add_string(out, "\n~ marks an estimate.\n");
+}
