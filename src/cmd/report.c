@@ -1,5 +1,7 @@
 #include "cmd/support/histogram_plan.h"
+#include "output/header_text.h"
 #include "output/report/histogram_json.h"
+#include "output/report/raw_dump.h"
 #include "output/report/report_text.h"
 #include "output/report/statistics_text.h"
 
@@ -7,7 +9,8 @@ struct report_settings {
 	struct reader_settings reader;
 	struct histogram_settings histogram;
 	bool is_stdio, is_json;
-	bool shows_statistics, skips_empty;
+	bool shows_header, shows_only_header, shows_topology;
+	bool shows_statistics, dumps_records, skips_empty;
 	bool shows_threads, has_raw_threads;
 };
 
@@ -126,20 +129,36 @@ static struct error *run_statistics(const struct report_settings *settings, stru
 {
 	AUTO_FREE struct event_statistics *by_event =
 		NEW_ARRAY(struct event_statistics, reader->recording->events.count);
-	struct consumer consumer = event_statistics_consumer(by_event);
+	struct raw_dump dump = { reader->recording, by_event, invocation_output(reader->invocation) };
+	struct consumer consumer =
+		settings->dumps_records ? raw_dump_consumer(&dump) : event_statistics_consumer(by_event);
 	struct error *damage = reader_run(reader, &consumer);
 	AUTO_BUFFER out = { 0 };
 
 	statistics_add_records(&out, reader->recording, replay_totals(reader->replay), by_event,
 			       settings->skips_empty);
-	return error_first(damage, sink_flush(invocation_output(reader->invocation), &out));
+	return error_first(damage, sink_flush(dump.sink, &out));
+}
+
+static struct error *write_header(const struct report_settings *settings, struct reader *reader)
+{
+	AUTO_BUFFER out = { 0 };
+
+	header_text_print(reader->recording, settings->shows_topology, &out);
+	return sink_flush(invocation_output(reader->invocation), &out);
+}
+
+static bool wants_header(const struct report_settings *settings)
+{
+	return settings->shows_header || settings->shows_only_header || settings->shows_topology;
 }
 
 static struct error *check_settings(const struct report_settings *settings)
 {
 	if (settings->is_json &&
-	    (settings->shows_statistics || settings->shows_threads ||
-	     settings->histogram.text.style.separator || settings->histogram.text.widths.count))
+	    (settings->shows_statistics || settings->dumps_records || wants_header(settings) ||
+	     settings->shows_threads || settings->histogram.text.style.separator ||
+	     settings->histogram.text.widths.count))
 		return error_usage(
 			"--json writes only the tables; leave out --stats, -D, --header, -T, -t and -w");
 	return NULL;
@@ -157,7 +176,14 @@ static struct error *run(void *context, struct invocation *invocation)
 		settings->histogram.symbol_part = invocation->arguments.words[0];
 	TRY(check_settings(settings));
 	TRY(reader_open(&reader, &settings->reader, invocation));
-	return settings->shows_statistics ? run_statistics(settings, &reader) : run_tables(settings, &reader);
+	reader.hide_findings = settings->histogram.text.style.is_quiet;
+	if (wants_header(settings))
+		TRY(write_header(settings, &reader));
+	if (settings->shows_only_header)
+		return NULL;
+	if (settings->shows_statistics || settings->dumps_records)
+		return run_statistics(settings, &reader);
+	return run_tables(settings, &reader);
 }
 
 static void set_defaults(void *context, const struct config *config)
@@ -198,6 +224,11 @@ static const struct option options[] = {
 	OPTION_FLAG(0, "stdio", SETTINGS, is_stdio, "print text"),
 	OPTION_FLAG(0, "json", SETTINGS, is_json, "print the tables as JSON"),
 	OPTION_FLAG('q', "quiet", SETTINGS, histogram.text.style.is_quiet, "print only the rows"),
+	OPTION_FLAG(0, "header", SETTINGS, shows_header, "first describe the run and its machine"),
+	OPTION_FLAG(0, "header-only", SETTINGS, shows_only_header, "only describe them"),
+	OPTION_FLAG('I', "show-info", SETTINGS, shows_topology, "describe them with the machine's topology"),
+	OPTION_FLAG('D', "dump-raw-trace", SETTINGS, dumps_records,
+		    "show every record as bytes and decoded, instead of the tables"),
 	OPTION_FLAG(0, "stats", SETTINGS, shows_statistics,
 		    "count the records of each type, instead of the tables"),
 	OPTION_FLAG(0, "skip-empty", SETTINGS, skips_empty,

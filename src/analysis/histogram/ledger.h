@@ -15,6 +15,7 @@
 #include "analysis/histogram/place.h"
 #include "base/hash_table.h"
 #include "replay/filter.h"
+#include "tracefmt/catalog.h"
 
 enum ledger_mode {
 	LEDGER_SAMPLES,
@@ -40,6 +41,7 @@ enum ledger_detail {
 	DETAIL_BRANCH_SOURCE, /* a place */
 	DETAIL_DATA_PLACE, /* a place */
 	DETAIL_RAW, /* bytes */
+	DETAIL_TRACE_TEXT, /* bytes: what the print format makes of the raw data */
 	DETAIL_LIMIT,
 };
 
@@ -51,6 +53,8 @@ struct ledger_options {
 	unsigned details; /* DETAIL_BITs */
 	bool keeps_stacks;
 	uint64_t time_quantum; /* in nanoseconds, with DETAIL_TIME */
+	const struct trace_catalog *catalog; /* or NULL; for DETAIL_TRACE_TEXT */
+	bool shows_raw_trace; /* that text lists the fields instead */
 
 	/* What the next three leave out is marked as filtered, and still counts towards the totals. */
 	const struct filter *filter; /* or NULL; without times and CPUs, which are for the pipeline */

@@ -5,7 +5,8 @@
  */
 #include "analysis/histogram/ledger_store.h"
 #include "base/parallel.h"
-#include "replay/resolver.h"
+#include "replay/kernel_names.h"
+#include "tracefmt/print.h"
 
 enum { MOST_CACHED_ROWS = 1 << 17, CACHE_LINE_SIZE = 64 };
 
@@ -25,14 +26,15 @@ struct collector {
 	struct ledger_store *store;
 	uint64_t generation;
 	unsigned detail_count;
-	struct hash_table rows, raw_data; /* caches of the store's */
+	struct hash_table rows, texts; /* caches of the store's */
 	VECTOR(const struct place *) places;
+	struct buffer trace_text;
 };
 
 static void forget_rows(struct collector *collector)
 {
 	hash_table_deinit(&collector->rows);
-	hash_table_deinit(&collector->raw_data);
+	hash_table_deinit(&collector->texts);
 }
 
 static void *collector_create(void *context)
@@ -56,6 +58,7 @@ static void collector_destroy(void *context, void *worker)
 		ledger_store_release(ledger, collector->store);
 	forget_rows(collector);
 	VECTOR_DEINIT(&collector->places);
+	buffer_deinit(&collector->trace_text);
 	free(collector);
 }
 
@@ -92,7 +95,8 @@ static const struct place *new_place(struct collector *collector, struct item *i
 		.offset = frame->offset,
 		.address = frame->address,
 		.mapping_size = frame->mapping ? frame->mapping->end - frame->mapping->start : 0,
-		.source_offset = frame->offset,
+		.source_offset = frame->source_offset,
+		.inline_depth = frame->inline_depth,
 		.cpu_mode = frame->cpu_mode,
 		.is_inlined = frame->is_inlined,
 		.is_filtered = filter && !filter_accepts_location(filter, frame),
@@ -142,25 +146,49 @@ static inline const struct call_path *path_of(struct collector *collector, struc
 	return new_path(collector, item);
 }
 
-static bool same_raw_data(const void *pooled, const void *wanted)
+static bool same_bytes(const void *pooled, const void *wanted)
 {
 	const struct span *raw = wanted;
 
 	return pooled_length(pooled) == raw->size && memcmp(pooled, raw->data, raw->size) == 0;
 }
 
-static const char *raw_data_of(struct collector *collector, const struct item *item)
+static const char *pool_bytes(struct collector *collector, struct span raw)
 {
-	struct span raw = item->sample.raw.size ? item->sample.raw : (struct span){ (const uint8_t *)"", 0 };
+	if (!raw.size)
+		raw.data = (const uint8_t *)"";
 	uint64_t hash = hash_bytes(0, raw.data, raw.size);
-	const char *pooled = hash_table_find(&collector->raw_data, hash, same_raw_data, &raw);
+	const char *pooled = hash_table_find(&collector->texts, hash, same_bytes, &raw);
 
 	if (pooled)
 		return pooled;
 	HOLD_LOCK(&collector->ledger->lock);
 	pooled = string_pool_add(&collector->store->texts, (const char *)raw.data, raw.size);
-	hash_table_add(&collector->raw_data, hash, (void *)pooled);
+	hash_table_add(&collector->texts, hash, (void *)pooled);
 	return pooled;
+}
+
+static const char *trace_text_of(struct collector *collector, struct item *item)
+{
+	const struct trace_catalog *catalog = collector->options.catalog;
+	const struct trace_format *format = catalog ? trace_catalog_format_of(catalog, item->event) : NULL;
+	struct trace_printer printer = { catalog, item_find_kernel_symbol, item };
+	struct buffer *text = &collector->trace_text;
+
+	text->size = 0;
+	if (!format) {
+		buffer_add_string(text, "N/A");
+	} else if (!collector->options.shows_raw_trace) {
+		trace_print(&printer, format, item->sample.raw, text);
+	} else {
+		for (size_t i = format->common_field_count; i < format->field_count; i++) {
+			buffer_add_char(text, ' ');
+			buffer_add_string(text, format->fields[i].name);
+			buffer_add_char(text, '=');
+			trace_print_raw_field(&format->fields[i], item->sample.raw, text);
+		}
+	}
+	return pool_bytes(collector, (struct span){ (const uint8_t *)text->data, text->size });
 }
 
 static const struct place *place_in_any_mode(struct collector *collector, struct item *item, uint64_t address)
@@ -206,7 +234,9 @@ static void fill_details(struct collector *collector, struct item *item, const s
 	if (details & DETAIL_BIT(DATA_PLACE))
 		values[DETAIL_DATA_PLACE].place = data_place_of(collector, item);
 	if (details & DETAIL_BIT(RAW))
-		values[DETAIL_RAW].bytes = raw_data_of(collector, item);
+		values[DETAIL_RAW].bytes = pool_bytes(collector, sample->raw);
+	if (details & DETAIL_BIT(TRACE_TEXT))
+		values[DETAIL_TRACE_TEXT].bytes = trace_text_of(collector, item);
 	for (; details; details &= details - 1)
 		*out++ = values[__builtin_ctz(details)];
 }

@@ -194,7 +194,7 @@ const struct ledger_row *ledger_store_import(struct ledger_store *store, const s
 			continue;
 		union detail_value value = row->details[count];
 
-		if (detail == DETAIL_RAW)
+		if (detail == DETAIL_RAW || detail == DETAIL_TRACE_TEXT)
 			value.bytes = string_pool_add(&store->texts, value.bytes, pooled_length(value.bytes));
 		else if (detail == DETAIL_BRANCH_SOURCE || detail == DETAIL_DATA_PLACE)
 			value.place = ledger_store_place(store, *value.place);

@@ -64,13 +64,14 @@ bool key_identify(const struct key_subject *subject, uint64_t *identity)
 
 static void describe_comm(const struct key_subject *subject, struct buffer *out)
 {
-	buffer_add_string(out, subject->counted->comm);
+	buffer_add_string(out,
+			  binary_aliases_apply_to_thread(subject->context->aliases, subject->counted->comm));
 }
 
 /* As in perf, the column is as wide as the names that the threads ended with. */
 static size_t measure_comm(const struct key_subject *subject)
 {
-	return strlen(subject->counted->last_comm);
+	return strlen(binary_aliases_apply_to_thread(subject->context->aliases, subject->counted->last_comm));
 }
 
 static uint64_t identify_thread(const struct key_subject *subject)
@@ -128,21 +129,11 @@ static size_t measure_time(const struct key_subject *subject)
 
 /* Code */
 
-static const char *shown_binary_name(const struct key_subject *subject)
+static void describe_binary(const struct key_subject *subject, struct buffer *out)
 {
 	const char *name = subject->place->binary_name;
 
-	if (name && subject->context->aliases) {
-		VECTOR_FOR_EACH (alias, subject->context->aliases)
-			if (text_equal(alias->name, name))
-				return alias->shown_name;
-	}
-	return name ? name : "[unknown]";
-}
-
-static void describe_binary(const struct key_subject *subject, struct buffer *out)
-{
-	buffer_add_string(out, shown_binary_name(subject));
+	buffer_add_string(out, name ? binary_aliases_apply(subject->context->aliases, name) : "[unknown]");
 }
 
 static void describe_address(struct buffer *out, uint64_t address)
@@ -331,7 +322,8 @@ const struct sort_key sort_key_table[] = {
 	{ "local_weight", "Local Weight", NUMBER(WEIGHT, describe_decimal) },
 	{ "weight", "Weight", SUM(WEIGHT), .least_width = 12 },
 	{ "transaction", "Transaction", NUMBER(TRANSACTION, describe_transaction), .least_width = 27 },
-	{ "trace", "Trace output", describe_trace, .details = DETAIL_BIT(RAW), .flags = KEY_IS_RAGGED },
+	{ "trace", "Trace output", describe_trace, .details = DETAIL_BIT(TRACE_TEXT),
+	  .flags = KEY_IS_RAGGED },
 	{ "symbol_size", "Symbol size", describe_symbol_size, symbol_size, .scope = KEY_OF_PLACE,
 	  .flags = KEY_IS_NUMERIC | KEY_ALIGNS_RIGHT },
 	{ "dso_size", "DSO size", describe_mapping_size, mapping_size, .scope = KEY_OF_PLACE,

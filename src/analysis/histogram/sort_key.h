@@ -1,18 +1,8 @@
 /* What the rows of a histogram can be told apart by. A new key is a row in one of the tables. */
 #pragma once
 
+#include "analysis/comparison/binary_pairing.h"
 #include "analysis/histogram/ledger.h"
-#include "tracefmt/catalog.h"
-
-/* A binary that is to appear under another's name, so that the two pair up in a comparison. */
-struct binary_alias {
-	const char *name, *shown_name;
-};
-
-struct binary_aliases {
-	struct binary_alias *items;
-	size_t count, capacity;
-};
 
 /* What keys need besides the sample. */
 struct key_context {

@@ -17,28 +17,9 @@ static const struct trace_format *format_of(const struct key_context *context, s
 	return trace_catalog_format_of(context->catalog, context->recording->events.items[event]);
 }
 
-static void print_trace(const struct key_subject *subject, const struct trace_format *format,
-			struct buffer *out)
-{
-	struct trace_printer printer = { .catalog = subject->context->catalog };
-
-	trace_print(&printer, format, raw_data(subject), out);
-}
-
 void describe_trace(const struct key_subject *subject, struct buffer *out)
 {
-	const struct trace_format *format = format_of(subject->context, subject->counted->row->event);
-
-	if (!format) {
-		buffer_add_string(out, "N/A");
-	} else if (!subject->context->shows_raw_trace) {
-		print_trace(subject, format, out);
-	} else {
-		for (size_t i = format->common_field_count; i < format->field_count; i++) {
-			buffer_printf(out, " %s=", format->fields[i].name);
-			trace_print_raw_field(&format->fields[i], raw_data(subject), out);
-		}
-	}
+	buffer_add_string(out, key_detail(subject, DETAIL_TRACE_TEXT).bytes);
 }
 
 /* The print format knows best how to show a number: looks for the word "NAME=VALUE" in its text. */
@@ -46,10 +27,9 @@ static bool describe_as_printed(const struct key_subject *subject, struct buffer
 {
 	const char *name = subject->key->field->name;
 	size_t length = strlen(name);
-	AUTO_BUFFER text = { 0 };
+	const char *text = key_detail(subject, DETAIL_TRACE_TEXT).bytes;
 
-	print_trace(subject, format_of(subject->context, subject->key->event->index), &text);
-	for (const char *word = buffer_string(&text); *word; word += strspn(word, " ")) {
+	for (const char *word = text; *word; word += strspn(word, " ")) {
 		size_t word_length = strcspn(word, " ");
 
 		if (text_starts_with(word, name) && word[length] == '=') {
@@ -65,7 +45,7 @@ static void describe_field(const struct key_subject *subject, struct buffer *out
 {
 	const struct sort_key *key = subject->key;
 
-	if (key->is_raw || key->field->is_string || !describe_as_printed(subject, out))
+	if (!(key->details & DETAIL_BIT(TRACE_TEXT)) || !describe_as_printed(subject, out))
 		trace_print_raw_field(key->field, raw_data(subject), out);
 }
 
@@ -85,7 +65,8 @@ static void add_field(struct sort_keys *keys, const struct event *event, const s
 		.title = field->name,
 		.describe = describe_field,
 		.flags = KEY_ALIGNS_RIGHT,
-		.details = DETAIL_BIT(RAW),
+		.details = DETAIL_BIT(RAW) | (is_raw || field->is_string ? 0 : DETAIL_BIT(TRACE_TEXT)),
+		.least_width = field->size,
 		.event = event,
 		.field = field,
 		.is_raw = is_raw,

@@ -49,13 +49,19 @@ struct error *parse_field_separator(void *separator, const char *value)
 	return NULL;
 }
 
+bool text_to_percent(const char *text, double *out)
+{
+	AUTO_FREE char *number = copy_string_part(text, strlen(text) - text_ends_with(text, "%"));
+
+	return text_to_double(number, out) && *out >= 0 && *out <= 100;
+}
+
 static struct error *parse_percent_limit(void *field, const char *value)
 {
 	struct histogram_text_options *text = field;
-	AUTO_FREE char *number = copy_string_part(value, strlen(value) - text_ends_with(value, "%"));
 	double limit;
 
-	if (!text_to_double(number, &limit) || !(limit >= 0 && limit <= 100))
+	if (!text_to_percent(value, &limit))
 		return error_usage("'%s' is not a percentage from 0 to 100", value);
 	text->percent_limit = text->call_graph.threshold = limit;
 	return NULL;

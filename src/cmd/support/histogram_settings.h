@@ -47,6 +47,9 @@ MUST_USE struct error *parse_percentage_mode(void *is_relative, const char *valu
 MUST_USE struct error *parse_field_separator(void *separator, const char *value);
 MUST_USE struct error *parse_colour_choice(void *choice, const char *value);
 
+/* A number from 0 to 100, with or without "%". */
+MUST_USE bool text_to_percent(const char *text, double *out);
+
 /* Gives the key's value, if it has one, to an option's callback. A bad value gives a note. */
 void config_apply(const struct config *config, const char *key, option_callback *callback, void *field);
 

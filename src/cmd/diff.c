@@ -1,0 +1,294 @@
+#include "cmd/support/histogram_plan.h"
+#include "output/report/comparison_text.h"
+
+struct diff_settings {
+	struct reader_settings reader;
+	struct histogram_settings histogram;
+	struct comparison_options comparison;
+	struct comparison_text_options text;
+	uint64_t ordering_run;
+	bool pairs_binaries;
+};
+
+/* One recording, counted. */
+struct run {
+	struct reader reader;
+	struct histogram_plan plan;
+	struct ledger *ledger;
+	struct ledger_snapshot *snapshot;
+	struct sampled_code code;
+	struct binary_aliases aliases;
+};
+
+struct diff {
+	struct diff_settings *settings;
+	struct invocation *invocation;
+	VECTOR(const char *) paths;
+	struct run *runs; /* by path */
+	struct error *damage;
+};
+
+static void diff_deinit(struct diff *diff)
+{
+	for (struct run *run = diff->runs; run && run < diff->runs + diff->paths.count; run++) {
+		VECTOR_DEINIT(&run->aliases);
+		sampled_code_deinit(&run->code);
+		ledger_snapshot_destroy(run->snapshot);
+		ledger_destroy(run->ledger);
+		histogram_plan_deinit(&run->plan);
+		reader_deinit(&run->reader);
+	}
+	free(diff->runs);
+	VECTOR_DEINIT(&diff->paths);
+	error_discard(diff->damage);
+}
+
+/* --time has one range for all files, or one for each, with colons between them. NULL is no range. */
+static char *times_of_run(const char *times, size_t index)
+{
+	if (times && !strchr(times, ':'))
+		return copy_string(times);
+	for (; times && index; index--)
+		times = strchr(times, ':') ? strchr(times, ':') + 1 : NULL;
+	return times && *times && *times != ':' ? copy_string_part(times, strcspn(times, ":")) : NULL;
+}
+
+static struct error *count_run(struct diff *diff, size_t index)
+{
+	struct reader_settings *settings = &diff->settings->reader;
+	struct run *run = &diff->runs[index];
+	const char *all_times = settings->times;
+	AUTO_FREE char *times = times_of_run(all_times, index);
+
+	settings->input = diff->paths.items[index];
+	settings->times = times;
+	struct error *error = reader_open(&run->reader, settings, diff->invocation);
+
+	settings->times = all_times;
+	TRY(error);
+	TRY(histogram_plan_for_reader(&run->plan, &diff->settings->histogram, &run->reader, "dso,symbol"));
+	VECTOR_FOR_EACH (key, &run->plan.layout.keys)
+		if (key->field)
+			return error_usage(
+				"diff cannot pair rows by the field '%s'; --sort trace pairs whole texts",
+				key->name);
+	run->plan.histogram.merges_equal_names = true;
+	run->plan.histogram.context.aliases = &run->aliases;
+	run->ledger = ledger_create(&run->plan.ledger);
+
+	struct consumer consumer = ledger_consumer(run->ledger);
+	diff->damage = error_first(diff->damage, reader_run(&run->reader, &consumer));
+	run->snapshot = ledger_snapshot_create(run->ledger);
+	if (!run->snapshot->rows.count)
+		notes_add(diff->invocation->notes, "%s has no samples to compare",
+			  run->reader.recording->name);
+	if (run->plan.layout.keys.count != diff->runs[0].plan.layout.keys.count)
+		return error_create(
+			"%s and %s do not have the same sort keys; leave out those of one architecture",
+			diff->paths.items[0], diff->paths.items[index]);
+	return NULL;
+}
+
+static void pair_binaries(struct diff *diff)
+{
+	for (size_t i = 0; i < diff->paths.count; i++) {
+		struct run *run = &diff->runs[i];
+
+		sampled_code_add_snapshot(&run->code, run->snapshot);
+		binary_aliases_find(&run->aliases, &diff->runs[0].code, &run->code);
+		VECTOR_FOR_EACH (alias, &run->aliases)
+			notes_add(
+				diff->invocation->notes,
+				"%s in %s has the functions of %s, and is shown as that; --no-pair-binaries keeps them apart",
+				alias->name, diff->paths.items[i], alias->shown_name);
+	}
+}
+
+/* NULL if the run lacks the event. */
+static struct histogram *histogram_of(const struct diff *diff, size_t index, const struct event *wanted)
+{
+	const struct run *run = &diff->runs[index];
+	const struct event *event = index ? comparison_find_event(run->reader.recording, wanted) : wanted;
+
+	return event ? histogram_create(run->snapshot, &event->index, 1, &run->plan.histogram) : NULL;
+}
+
+static struct error *write_event(struct diff *diff, const struct event *event, struct buffer *out,
+				 bool *is_first)
+{
+	const struct diff_settings *settings = diff->settings;
+	size_t count = diff->paths.count;
+	AUTO_FREE struct histogram **histograms = NEW_ARRAY(struct histogram *, count);
+	struct error *error = NULL;
+	bool has_samples = false;
+
+	for (size_t i = 0; i < count; i++) {
+		histograms[i] = histogram_of(diff, i, event);
+		has_samples |= histograms[i] && histogram_has_samples(histograms[i]);
+		if (!histograms[i] && has_samples)
+			notes_add(diff->invocation->notes,
+				  "%s lacks the event %s; record both with the same -e", diff->paths.items[i],
+				  event->name);
+	}
+	if (has_samples) {
+		struct comparison comparison;
+
+		if (!*is_first && !settings->text.style.is_quiet)
+			buffer_add_char(out, '\n');
+		*is_first = false;
+		comparison_init(&comparison, (const struct histogram *const *)histograms, count,
+				&settings->comparison);
+		error = comparison_text_write(&comparison, diff->paths.items, &settings->text, out,
+					      invocation_output(diff->invocation));
+		comparison_deinit(&comparison);
+	}
+	for (size_t i = 0; i < count; i++)
+		histogram_destroy(histograms[i]);
+	return error;
+}
+
+static struct error *write_events(struct diff *diff)
+{
+	struct sink *sink = invocation_output(diff->invocation);
+	AUTO_BUFFER out = { 0 };
+	bool is_first = true;
+
+	diff->settings->text.style.has_colour = colour_is_wanted(diff->settings->histogram.colour, sink);
+	VECTOR_FOR_EACH (event, &diff->runs[0].reader.recording->events)
+		TRY(write_event(diff, *event, &out, &is_first));
+	return table_flush(sink, &out, false);
+}
+
+static struct error *run_diff(void *context, struct invocation *invocation)
+{
+	CLEANUP(diff_deinit) struct diff diff = { context, invocation };
+	struct diff_settings *settings = context;
+
+	if (invocation->arguments.count < 2)
+		VECTOR_PUSH(&diff.paths, "perf.data.old");
+	if (!invocation->arguments.count)
+		VECTOR_PUSH(&diff.paths, "perf.data");
+	for (int i = 0; i < invocation->arguments.count; i++)
+		VECTOR_PUSH(&diff.paths, invocation->arguments.words[i]);
+	if (settings->ordering_run >= diff.paths.count)
+		return error_usage("--order counts the files from 0, and there are only %zu",
+				   diff.paths.count);
+	settings->comparison.ordering_run = (size_t)settings->ordering_run;
+	diff.runs = NEW_ARRAY(struct run, diff.paths.count);
+	for (size_t i = 0; i < diff.paths.count; i++)
+		TRY(count_run(&diff, i));
+	if (settings->pairs_binaries)
+		pair_binaries(&diff);
+	struct error *error = write_events(&diff);
+
+	return error_first(TAKE(diff.damage), error);
+}
+
+static struct error *parse_method(void *field, const char *value)
+{
+	return comparison_parse_method(field, value);
+}
+
+static struct error *parse_order(void *field, const char *value)
+{
+	return text_to_unsigned(value, 10, field) ? NULL : error_usage("'%s' is not a file's number", value);
+}
+
+static struct error *parse_significance(void *field, const char *value)
+{
+	struct diff_settings *settings = CONTAINER_OF(field, struct diff_settings, text);
+	double *confidence = &settings->comparison.confidence;
+
+	settings->text.shows_noise = true;
+	if (value && !(text_to_percent(value, confidence) && *confidence >= 50 && *confidence < 100))
+		return error_usage("'%s' is not a confidence in percent, from 50 to below 100", value);
+	return NULL;
+}
+
+static void set_defaults(void *context, const struct config *config)
+{
+	struct diff_settings *settings = context;
+
+	reader_settings_init(&settings->reader);
+	histogram_settings_init(&settings->histogram, config, "diff");
+	settings->histogram.has_children = false;
+	settings->histogram.text.call_graph.style = CALL_GRAPH_NONE;
+	settings->histogram.branches = CHOICE_NO;
+	settings->comparison.method = COMPARE_DELTA_ABS;
+	settings->comparison.confidence = 95;
+	settings->ordering_run = 1;
+	settings->pairs_binaries = true;
+	config_apply(config, "diff.compute", parse_method, &settings->comparison);
+	config_apply(config, "diff.order", parse_order, &settings->ordering_run);
+}
+
+static void deinit(void *context)
+{
+	struct diff_settings *settings = context;
+
+	reader_settings_deinit(&settings->reader);
+	histogram_settings_deinit(&settings->histogram);
+}
+
+#define SETTINGS struct diff_settings
+static const struct option options[] = {
+	OPTION_CALLBACK('c', "compute", SETTINGS, comparison, "METHOD",
+			"delta or delta-abs (default) of the shares; ratio or wdiff:W1,W2 of the periods",
+			parse_method),
+	OPTION_CALLBACK(0, "significance", SETTINGS, text, "[CONFIDENCE]",
+			"add a column with the sampling noise, and mark changes beyond it (default: 95%)",
+			parse_significance),
+	OPTION_STRING('s', "sort", SETTINGS, histogram.sort, "KEYS",
+		      "pair rows by these keys of `report` (default: dso,symbol)"),
+	OPTION_FLAG(
+		0, "pair-binaries", SETTINGS, pairs_binaries,
+		"with --no-pair-binaries, keep apart binaries that have the same functions but other names"),
+	OPTION_FLAG('b', "baseline-only", SETTINGS, comparison.keeps_only_pairs,
+		    "only rows that both the baseline and another file have"),
+	OPTION_CALLBACK('o', "order", SETTINGS, ordering_run, "N",
+			"order the rows by the change in file N (default: 1), or with 0 by the baseline",
+			parse_order),
+	OPTION_FLAG('p', "period", SETTINGS, text.shows_periods, "add columns with the periods"),
+	OPTION_FLAG('F', "formula", SETTINGS, text.shows_formulas, "add a column with each change's formula"),
+	OPTION_CALLBACK(0, "percentage", SETTINGS, histogram.is_relative, "MODE",
+			"absolute: shares of all samples (default); relative: of those that the filters keep",
+			parse_percentage_mode),
+	OPTION_CALLBACK('t', "field-separator", SETTINGS, text.style.separator, "TEXT",
+			"put this between the columns", parse_field_separator),
+	OPTION_FLAG('q', "quiet", SETTINGS, text.style.is_quiet, "print only the rows"),
+	OPTION_CALLBACK('C', "comms", SETTINGS, reader.filter.comms, "NAMES", "only threads with these names",
+			reader_parse_names),
+	OPTION_CALLBACK('d', "dsos", SETTINGS, reader.filter.binaries, "NAMES",
+			"only samples in these binaries", reader_parse_names),
+	OPTION_REFUSED('i', "input", "name the files without it, the baseline first"),
+	OPTION_REFUSED('D', "dump-raw-trace", "`brisk report -D` dumps a file"),
+	OPTION_REFUSED('v', "verbose", "-p adds the periods, and -F the formulas"),
+	OPTION_REFUSED('m', "modules", "modules' symbols are always loaded"),
+	OPTION_REFUSED(0, "cycles-hist", "diff compares samples, not the cycles of basic blocks"),
+	OPTION_REFUSED(0, "stream", "`brisk flame --diff` compares whole stacks"),
+	OPTION_END,
+};
+
+static const struct option_group groups[] = {
+	{ "Comparison", options },
+	READER_GROUP("Input", input_options, SETTINGS, reader),
+	READER_GROUP("Filters", filter_options, SETTINGS, reader),
+	READER_GROUP("Symbols", symbol_lookup_options, SETTINGS, reader),
+	{ 0 },
+};
+
+static const struct command diff_command = {
+	.name = "diff",
+	.summary = "compare the profiles of two recordings or more",
+	.usage = "[OPTIONS] [[BASELINE] FILE...]",
+	.description =
+		"Without files it compares perf.data.old and perf.data. --time takes one range for each file,\n"
+		"with colons between them.",
+	.groups = groups,
+	.takes_arguments = true,
+	.settings_size = sizeof(struct diff_settings),
+	.set_defaults = set_defaults,
+	.run = run_diff,
+	.deinit = deinit,
+};
+REGISTER_COMMAND(diff_command);
