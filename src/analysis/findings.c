@@ -111,6 +111,8 @@ static void find_early_ends(const struct collector *collector)
 		{ STACK_NOT_COPIED,
 		  "where the stack was not in memory yet, or goes on elsewhere, as under a signal stack "
 		  "or coroutine; -g follows frame pointers there" },
+		{ STACK_UNFINISHED,
+		  "where the copy or the unwind tables ran out while recording; try --call-graph unwind,65528" },
 		{ STACK_FOREIGN, "whose architecture brisk cannot unwind; record with -g" },
 	};
 	const struct quality *quality = collector->quality;

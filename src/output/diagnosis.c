@@ -28,6 +28,7 @@ static void print_stacks(struct buffer *out, const struct quality *quality)
 		[STACK_NO_FILE] = "ended in a binary whose file cannot be had",
 		[STACK_NO_RULE] = "ended in code without unwind tables",
 		[STACK_BROKEN] = "ended where the unwind tables lead to no caller",
+		[STACK_UNFINISHED] = "unwound while recording, but not to the start",
 		[STACK_FOREIGN] = "of an architecture that cannot be unwound",
 		[STACK_ABSENT] = "with no user stack to unwind",
 	};

@@ -44,7 +44,7 @@ struct error *injection_create(const struct recording *recording, struct writer 
 	injection->writer = writer;
 	injection->options = *options;
 	injection->jit_binaries = binary_store_create(options->symbols, &system, notes);
-	jit_timeline_init(&injection->timeline, recording, injection->jit_binaries);
+	jit_timeline_init_for(&injection->timeline, recording, injection->jit_binaries);
 	VECTOR_FOR_EACH (row, &recording->features.build_ids) {
 		binary_store_expect(injection->jit_binaries, row->path, &row->build_id, false);
 		section_put_build_id(&injection->build_id_rows, row);

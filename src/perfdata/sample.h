@@ -127,6 +127,26 @@ MUST_USE struct error *counter_values_read(struct cursor *cursor, uint64_t forma
 					   struct counter_values *out);
 struct counter_value counter_values_at(const struct counter_values *values, size_t index);
 
+/* Where the call chain has its PERF_CONTEXT_USER marker, or else its length. */
+static inline uint32_t sample_user_part(const struct sample *sample)
+{
+	uint32_t i = 0;
+
+	while (i < sample->callchain_count && sample->callchain[i] != (uint64_t)PERF_CONTEXT_USER)
+		i++;
+	return i;
+}
+
+/* Whether the copied stack is as long as it may be, so that the real one may go on beyond it. */
+static inline bool sample_stack_is_full(const struct event *event, const struct sample *sample)
+{
+	/* The kernel shortens a copy so that the record fits. There is always room for this much. */
+	const uint32_t surely_fitting = 60000;
+
+	return sample->user_stack.size >= event->attribute.sample_stack_user ||
+	       sample->user_stack.size >= surely_fitting;
+}
+
 /* `number` is the architecture's PERF_REG_ number. */
 static inline bool registers_get(const struct registers *registers, unsigned number, uint64_t *out)
 {

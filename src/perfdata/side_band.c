@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "base/cursor.h"
+#include "base/text.h"
 
 enum { BUILD_ID_FIELD_SIZE = 24 };
 
@@ -102,4 +103,15 @@ uint64_t lost_record_count(const struct record *record)
 	size_t offset = record->type == PERF_RECORD_LOST ? 8 : 0;
 
 	return record_body_size(record) >= offset + 8 ? load_u64(record->body + offset) : 0;
+}
+
+bool mmap_record_is_anonymous(const struct mmap_record *mmap)
+{
+	static const char *const prefixes[] = { "/dev/zero", "/anon_hugepage", "[stack", "/SYSV", "[anon:" };
+
+	for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+		if (text_starts_with(mmap->path, prefixes[i]))
+			return true;
+	return text_equal(mmap->path, "//anon") || text_equal(mmap->path, "[heap]") ||
+	       mmap->flags & MAP_HUGETLB;
 }

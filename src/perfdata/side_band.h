@@ -47,5 +47,8 @@ MUST_USE struct error *task_record_decode(const struct record *record, struct ta
 MUST_USE struct error *ksymbol_record_decode(const struct record *record, struct ksymbol_record *out);
 MUST_USE struct error *build_id_record_decode(const struct record *record, struct build_id_record *out);
 
+/* Whether it maps memory that no file backs. */
+bool mmap_record_is_anonymous(const struct mmap_record *mmap);
+
 /* The count in a LOST or LOST_SAMPLES record. */
 uint64_t lost_record_count(const struct record *record);

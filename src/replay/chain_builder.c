@@ -2,6 +2,8 @@
 
 #include <sys/mman.h>
 
+#include "perfdata/spare_chain.h"
+
 enum {
 	/* A copy holds fewer, and so does a chain. */
 	MOST_UNWOUND_FRAMES = 32768,
@@ -27,14 +29,9 @@ static bool locate_code(void *context, uint64_t address, struct code_place *out)
 	return true;
 }
 
-/* Where the PERF_CONTEXT_USER marker is, or the chain's length. */
-static uint32_t find_user_part(const struct sample *sample)
+struct code_map thread_view_code(const struct thread_view *thread)
 {
-	uint32_t i = 0;
-
-	while (i < sample->callchain_count && sample->callchain[i] != PERF_CONTEXT_USER)
-		i++;
-	return i;
+	return (struct code_map){ locate_code, (void *)thread, thread->spaces_id };
 }
 
 /* Leaves room for `more`. */
@@ -61,7 +58,7 @@ static struct unwind_request prepare_request(struct chain_builder *builder, cons
 	struct unwind_request request = {
 		.event = item->event,
 		.sample = sample,
-		.code = { locate_code, (void *)item->thread, item->thread->spaces_id },
+		.code = thread_view_code(item->thread),
 	};
 
 	if (!builder->unwinder)
@@ -70,6 +67,8 @@ static struct unwind_request prepare_request(struct chain_builder *builder, cons
 	if (user_part < sample->callchain_count) {
 		request.chain = sample->callchain + user_part + 1;
 		request.chain_count = sample->callchain_count - user_part - 1;
+	} else {
+		request.chain_count = spare_chain_find(item->record, &request.chain);
 	}
 	return request;
 }
@@ -103,7 +102,7 @@ static bool build_by_unwinding(struct chain_builder *builder, const struct item 
 	uint64_t *marker = builder->addresses.items + builder->addresses.count;
 	struct unwind_result result = unwinder_run(builder->unwinder, &request, marker + 1, most);
 
-	if (!result.count && request.chain_count)
+	if (!result.count && user_part < item->sample.callchain_count)
 		return false;
 	if (!result.count && item->sample.cpu_mode == PERF_RECORD_MISC_USER)
 		marker[++result.count] = item->sample.ip;
@@ -133,7 +132,8 @@ static bool build_with_leaf_caller(struct chain_builder *builder, const struct i
 	struct unwind_request request = prepare_request(builder, item, user_part);
 	uint64_t caller;
 
-	if (!unwinder_leaf_caller(builder->unwinder, &request, &caller))
+	if (user_part == item->sample.callchain_count ||
+	    !unwinder_leaf_caller(builder->unwinder, &request, &caller))
 		return false;
 	start_with_kernel_part(builder, &item->sample, user_part + 2, 0);
 	VECTOR_PUSH(&builder->addresses, caller);
@@ -145,7 +145,7 @@ static bool build_with_leaf_caller(struct chain_builder *builder, const struct i
 struct chain chain_builder_build(struct chain_builder *builder, const struct item *item)
 {
 	const struct sample *sample = &item->sample;
-	uint32_t user_part = find_user_part(sample);
+	uint32_t user_part = sample_user_part(sample);
 	bool is_built = false;
 
 	if (event_has(item->event, PERF_SAMPLE_REGS_USER) && event_has(item->event, PERF_SAMPLE_STACK_USER))

@@ -33,11 +33,20 @@ static inline bool event_has_branch_call_stack(const struct event *event)
 	       event->attribute.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK;
 }
 
+/* Whether the recorder made its chains by unwinding. It then leaves the size of the copies that it did not store. */
+static inline bool event_was_unwound(const struct event *event)
+{
+	return event->attribute.sample_stack_user && !event_has(event, PERF_SAMPLE_STACK_USER);
+}
+
 /* Whether the event's samples may hold more than their own chain says. */
 static inline bool chain_needs_building(const struct event *event)
 {
 	return event_has(event, PERF_SAMPLE_REGS_USER | PERF_SAMPLE_BRANCH_STACK);
 }
+
+/* The thread's user code, for an unwinder. */
+struct code_map thread_view_code(const struct thread_view *thread);
 
 /* The chain is valid until the next call. `addresses` is NULL if the sample has no stack of any kind. */
 struct chain chain_builder_build(struct chain_builder *builder, const struct item *item);

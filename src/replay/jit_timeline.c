@@ -18,11 +18,10 @@ struct jit_source {
 	struct hash_table loads; /* by the runtime's index, the place in `changes` plus one */
 };
 
-void jit_timeline_init(struct jit_timeline *timeline, const struct recording *recording,
+void jit_timeline_init(struct jit_timeline *timeline, const struct perf_event_attr *attribute, bool is_live,
 		       struct binary_store *binaries)
 {
-	*timeline =
-		(struct jit_timeline){ .next_time = NO_TIME, .recording = recording, .binaries = binaries };
+	*timeline = (struct jit_timeline){ NO_TIME, attribute, is_live, binaries };
 }
 
 static void source_destroy(struct jit_source *source)
@@ -46,13 +45,13 @@ void jit_timeline_deinit(struct jit_timeline *timeline)
 
 static bool clocks_agree(const struct jit_timeline *timeline, const struct jit_dump *dump)
 {
-	const struct event *event = timeline->recording->events.items[0];
+	const struct perf_event_attr *attribute = timeline->attribute;
 
-	if (!event_has(event, PERF_SAMPLE_TIME))
+	if (!(attribute->sample_type & PERF_SAMPLE_TIME))
 		return false;
 	if (dump->has_counter_times)
-		return !event->attribute.use_clockid && timeline->conversion.is_known;
-	return event->attribute.use_clockid && event->attribute.clockid == CLOCK_MONOTONIC;
+		return !attribute->use_clockid && timeline->conversion.is_known;
+	return attribute->use_clockid && attribute->clockid == CLOCK_MONOTONIC;
 }
 
 /* As <linux/perf_event.h> gives it for cap_user_time_zero. */
@@ -168,7 +167,6 @@ static void update_next_time(struct jit_timeline *timeline)
 
 static void open_source(struct jit_timeline *timeline, const struct mmap_record *mmap)
 {
-	const struct recording *recording = timeline->recording;
 	struct binary_identity identity = {
 		.path = mmap->path,
 		.major = mmap->major,
@@ -186,7 +184,7 @@ static void open_source(struct jit_timeline *timeline, const struct mmap_record 
 		.pid = mmap->pid,
 		.tid = mmap->tid,
 		.path = jit_dump_locate(timeline->binaries, &identity),
-		.next_poll = recording->is_pipe_mode && !recording->modified_seconds ? 0 : NO_TIME,
+		.next_poll = timeline->is_live ? 0 : NO_TIME,
 	};
 
 	if (!source.path) {

@@ -23,15 +23,24 @@ struct jit_timeline {
 	uint64_t next_time; /* jit_timeline_take has nothing to do before this */
 
 	/* Private. */
-	const struct recording *recording;
+	const struct perf_event_attr *attribute;
+	bool is_live;
 	struct binary_store *binaries;
 	struct counter_conversion conversion;
 	VECTOR(struct jit_source *) sources; /* those that may have more to give */
 	VECTOR(struct jit_dump *) dumps;
 };
 
-void jit_timeline_init(struct jit_timeline *timeline, const struct recording *recording,
+/* The attribute says which clock the records have. Dumps are read again as they grow if it `is_live`. */
+void jit_timeline_init(struct jit_timeline *timeline, const struct perf_event_attr *attribute, bool is_live,
 		       struct binary_store *binaries);
+
+static inline void jit_timeline_init_for(struct jit_timeline *timeline, const struct recording *recording,
+					 struct binary_store *binaries)
+{
+	jit_timeline_init(timeline, &recording->events.items[0]->attribute,
+			  recording->is_pipe_mode && !recording->modified_seconds, binaries);
+}
 
 /* The dumps' binaries must not be used afterwards. */
 void jit_timeline_deinit(struct jit_timeline *timeline);

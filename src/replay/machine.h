@@ -73,6 +73,16 @@ void machine_fork(struct machine *machine, const struct task_record *record, boo
 void machine_exit(struct machine *machine, const struct task_record *record);
 
 void machine_map(struct machine *machine, struct process *process, struct mapping mapping);
-void machine_change_jit(struct machine *machine, const struct jit_change *change);
 void machine_map_kernel(struct machine *machine, struct mapping mapping);
 void machine_unmap_kernel(struct machine *machine, uint64_t start, uint64_t end);
+
+void machine_change_jit(struct machine *machine, const struct jit_change *change);
+
+/* Applies what the JITs did up to that time. */
+static inline void machine_advance_jit(struct machine *machine, struct jit_timeline *timeline, uint64_t time)
+{
+	struct jit_change change;
+
+	while (UNLIKELY(time >= timeline->next_time) && jit_timeline_take(timeline, time, &change))
+		machine_change_jit(machine, &change);
+}

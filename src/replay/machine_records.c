@@ -42,17 +42,6 @@ static struct mapping mapping_of(struct machine *machine, const struct mmap_reco
 	};
 }
 
-static bool is_anonymous(const struct mmap_record *mmap)
-{
-	static const char *const prefixes[] = { "/dev/zero", "/anon_hugepage", "[stack", "/SYSV", "[anon:" };
-
-	for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-		if (text_starts_with(mmap->path, prefixes[i]))
-			return true;
-	return text_equal(mmap->path, "//anon") || text_equal(mmap->path, "[heap]") ||
-	       mmap->flags & MAP_HUGETLB;
-}
-
 static void map_user(struct machine *machine, const struct mmap_record *mmap)
 {
 	struct thread *thread = machine_thread(machine, mmap->pid, mmap->tid);
@@ -60,7 +49,7 @@ static void map_user(struct machine *machine, const struct mmap_record *mmap)
 		identity_of(mmap, text_equal(mmap->path, "[vdso]") ? BINARY_VDSO : BINARY_FILE);
 	char jit_map[32];
 
-	if (is_anonymous(mmap))
+	if (mmap_record_is_anonymous(mmap))
 		identity = (struct binary_identity){ .kind = BINARY_MEMORY,
 						     .path = mmap->path,
 						     .pid = mmap->pid };

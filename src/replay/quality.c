@@ -110,13 +110,32 @@ static void count_broken_chain(struct quality *quality, const struct stack_tally
 	}
 }
 
+/* The recorder does not store why a stack ended. The outermost frames of a stripped program have no names. */
+static enum stack_end end_of_recorded(const struct stack *stack)
+{
+	enum { START_FRAMES = 3 };
+
+	for (uint32_t i = stack->count; i && stack->count - i < START_FRAMES; i--) {
+		const struct frame *frame = stack->frames[i - 1];
+
+		if (frame->cpu_mode != PERF_RECORD_MISC_USER)
+			return i == stack->count ? STACK_ABSENT : STACK_UNFINISHED;
+		if (is_code(frame) && unwind_is_start_routine(frame->binary, frame->offset))
+			return STACK_COMPLETE;
+	}
+	return stack->count ? STACK_UNFINISHED : STACK_ABSENT;
+}
+
 static void add_tally(struct quality *quality, const struct stack_tally *tally, bool has_symbols)
 {
 	const struct stack *stack = tally->stack;
+	bool is_recorded = tally->origin == FROM_RECORDER && has_symbols;
+	bool is_unwound = tally->origin == FROM_UNWINDING || is_recorded;
+	enum stack_end end = is_recorded ? end_of_recorded(stack) : tally->end;
 
 	quality->samples += tally->uses;
-	if (tally->origin == FROM_UNWINDING)
-		quality->stack_ends[tally->end] += tally->uses;
+	if (is_unwound)
+		quality->stack_ends[end] += tally->uses;
 	if (!stack->count)
 		return;
 	const struct frame *first = stack->frames[0], *last = stack->frames[stack->count - 1];
@@ -125,8 +144,8 @@ static void add_tally(struct quality *quality, const struct stack_tally *tally, 
 		row_of(quality, first->binary)->samples += tally->uses;
 	else if (first->cpu_mode == PERF_RECORD_MISC_USER || first->cpu_mode == PERF_RECORD_MISC_KERNEL)
 		quality->unmapped += tally->uses;
-	if (tally->origin == FROM_UNWINDING && last->binary && last->cpu_mode == PERF_RECORD_MISC_USER)
-		row_of(quality, last->binary)->stack_ends[tally->end] += tally->uses;
+	if (is_unwound && last->binary && last->cpu_mode == PERF_RECORD_MISC_USER)
+		row_of(quality, last->binary)->stack_ends[end] += tally->uses;
 	if (!has_symbols)
 		return;
 	uint32_t count = count_telling_frames(stack);

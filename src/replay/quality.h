@@ -47,7 +47,7 @@ struct stack_extent {
 struct stack_tally {
 	const struct stack *stack;
 	uint64_t uses;
-	enum { FROM_LOCATION, FROM_FRAME_POINTERS, FROM_BRANCHES, FROM_UNWINDING } origin;
+	enum { FROM_LOCATION, FROM_FRAME_POINTERS, FROM_BRANCHES, FROM_UNWINDING, FROM_RECORDER } origin;
 	enum stack_end end; /* of an unwound one */
 	struct stack_tally *next;
 };

@@ -318,8 +318,8 @@ static struct stack *resolve_chain(struct resolver *resolver, const struct threa
 			tally = (struct stack_tally){ .origin = FROM_UNWINDING,
 						      .end = address - CONTEXT_UNWOUND(0) };
 			cpu_mode = PERF_RECORD_MISC_USER;
-			room = resolver->options
-				       .most_frames; /* as in perf, the kernel's frames do not count */
+			/* As in perf, the kernel's frames do not count. */
+			room = resolver->options.most_frames;
 		} else if (is_marker && !mode_of_marker(address, &cpu_mode)) {
 			/* perf takes this for a corrupt chain, and gives none of it. */
 			resolver->scratch.count = room ? 0 : resolver->scratch.count;
@@ -377,8 +377,11 @@ struct stack *resolver_stack(struct resolver *resolver, const struct item *item)
 		chain = chain_builder_build(&resolver->builder, item);
 	if (chain.addresses) {
 		struct stack *stack = resolver_chain(resolver, item->thread, chain.addresses, chain.count);
+		struct stack_tally *tally = tally_of(stack);
 
-		tally_of(stack)->uses++;
+		if (UNLIKELY(!tally->uses++) && tally->origin == FROM_FRAME_POINTERS &&
+		    event_was_unwound(item->event))
+			tally->origin = FROM_RECORDER;
 		return stack;
 	}
 	struct frame *location = resolver_frame(resolver, item->thread, sample->ip, sample->cpu_mode);

@@ -35,7 +35,7 @@ struct sequencer *sequencer_create(struct recording *recording, struct binary_st
 	sequencer->totals = totals;
 	sequencer->order = order_create(recording, &sequencer->graveyard);
 	machine_init(&sequencer->machine, binaries, &sequencer->graveyard);
-	jit_timeline_init(&sequencer->jit, recording, binaries);
+	jit_timeline_init_for(&sequencer->jit, recording, binaries);
 	VECTOR_FOR_EACH (entry, &recording->features.build_ids)
 		machine_expect_build_id(&sequencer->machine, entry);
 	VECTOR_FOR_EACH (event, &recording->events)
@@ -102,15 +102,6 @@ static void add_group_members(struct sequencer *sequencer, struct entry entry, c
 	}
 }
 
-static inline void advance_jit(struct sequencer *sequencer, uint64_t time)
-{
-	struct jit_change change;
-
-	while (UNLIKELY(time >= sequencer->jit.next_time) &&
-	       jit_timeline_take(&sequencer->jit, time, &change))
-		machine_change_jit(&sequencer->machine, &change);
-}
-
 static inline void add_sample(struct sequencer *sequencer, uint64_t file_offset, const struct record *record,
 			      const struct event *event)
 {
@@ -121,7 +112,7 @@ static inline void add_sample(struct sequencer *sequencer, uint64_t file_offset,
 	uint64_t time = record_time(event, record);
 	struct sample sample;
 
-	advance_jit(sequencer, time);
+	machine_advance_jit(&sequencer->machine, &sequencer->jit, time);
 	struct entry entry = { record, event, machine_view(&sequencer->machine, pid, tid), file_offset };
 
 	if (time != NO_TIME) {
@@ -197,7 +188,7 @@ static void take_other(struct sequencer *sequencer, const struct ordered_record 
 				NO_TIME;
 
 	if (time != NO_TIME)
-		advance_jit(sequencer, time);
+		machine_advance_jit(&sequencer->machine, &sequencer->jit, time);
 	jit_timeline_observe(&sequencer->jit, record);
 	struct error *error = machine_apply(&sequencer->machine, record);
 

@@ -193,8 +193,8 @@ static void branch(struct evaluation *evaluation, bool is_taken)
 		evaluation->reader.failed = true;
 }
 
-bool expression_evaluate(struct span expression, const uint64_t *first, const struct register_set *registers,
-			 struct stack_copy *stack, uint64_t *out)
+bool dwarf_expression_evaluate(struct span expression, const uint64_t *first,
+			       const struct register_set *registers, struct stack_copy *stack, uint64_t *out)
 {
 	struct evaluation evaluation = {
 		.reader = { cursor_over(expression.data, expression.size, stack->swap), stack->word_size },

@@ -53,5 +53,5 @@ static inline bool stack_copy_read(struct stack_copy *stack, uint64_t address, u
 }
 
 /* Evaluates a DWARF expression. `first`, unless it is NULL, starts on the expression's stack. */
-bool expression_evaluate(struct span expression, const uint64_t *first, const struct register_set *registers,
-			 struct stack_copy *stack, uint64_t *out);
+bool dwarf_expression_evaluate(struct span expression, const uint64_t *first,
+			       const struct register_set *registers, struct stack_copy *stack, uint64_t *out);

@@ -3,11 +3,7 @@
 #include "unwind/machine_state.h"
 #include "unwind/rule_cache.h"
 
-enum {
-	/* The kernel shortens a copy so that the record fits; this much is always room. */
-	SURELY_FITTING_COPY = 60000,
-	MOST_STUB_WORDS = 3, /* lazy binding pushes two words above the return address */
-};
+enum { MOST_STUB_WORDS = 3 }; /* lazy binding pushes two words above the return address */
 
 struct unwinder {
 	unsigned machine;
@@ -135,8 +131,8 @@ static bool find_cfa_by_record(const struct walk *walk, const struct unwind_rule
 static inline bool find_cfa(struct walk *walk, const struct unwind_rule *rule, uint64_t *cfa)
 {
 	if (UNLIKELY(rule->cfa.kind != RECOVER_FROM_REGISTER))
-		return expression_evaluate(expression_of(rule, rule->cfa), NULL, &walk->registers,
-					   &walk->stack, cfa);
+		return dwarf_expression_evaluate(expression_of(rule, rule->cfa), NULL, &walk->registers,
+						 &walk->stack, cfa);
 	if (UNLIKELY(!register_set_get(&walk->registers, rule->cfa.detail, cfa)))
 		return find_cfa_by_record(walk, rule, cfa);
 	*cfa = add_offset(walk, *cfa, rule->cfa.value);
@@ -174,8 +170,8 @@ static void recover_in_any_way(struct walk *walk, const struct unwind_rule *rule
 		bool is_known = recovery.kind != RECOVER_UNDEFINED;
 
 		if (recovery.kind == RECOVER_AT_EXPRESSION || recovery.kind == RECOVER_FROM_EXPRESSION) {
-			is_known = expression_evaluate(expression_of(rule, recovery), &cfa, &callee,
-						       &walk->stack, &value);
+			is_known = dwarf_expression_evaluate(expression_of(rule, recovery), &cfa, &callee,
+							     &walk->stack, &value);
 		} else {
 			if (recovery.kind == RECOVER_FROM_REGISTER)
 				is_known = register_set_get(&callee, recovery.detail, &value);
@@ -296,6 +292,7 @@ static enum stack_end follow_chain(struct walk *walk, uint32_t first, enum stack
 	}
 	const struct cached_rule *last = walk->code;
 
+	walk->floor = 0;
 	if (last && last->place.binary &&
 	    (last->rule.kind == RULE_OUTERMOST ||
 	     unwind_is_start_routine(last->place.binary, last->place.offset)))
@@ -306,9 +303,8 @@ static enum stack_end follow_chain(struct walk *walk, uint32_t first, enum stack
 static enum stack_end why_it_ended(const struct walk *walk)
 {
 	const struct stack_copy *stack = &walk->stack;
-	uint64_t asked = walk->request->event->attribute.sample_stack_user;
 	enum rule_kind kind = walk->code ? walk->code->rule.kind : RULE_RECOVER;
-	bool is_full = stack->bytes.size >= MINIMUM(asked, SURELY_FITTING_COPY);
+	bool is_full = sample_stack_is_full(walk->request->event, walk->request->sample);
 	bool ran_off_end =
 		stack->missed_address >= stack->address && stack->missed_address - stack->address < 1 << 28;
 

@@ -15,6 +15,7 @@ enum stack_end {
 	STACK_NO_FILE, /* in code whose file cannot be had, and no frame pointer leads on */
 	STACK_NO_RULE, /* in code without unwind tables, and no frame pointer leads on */
 	STACK_BROKEN, /* the tables led to something that is not code */
+	STACK_UNFINISHED, /* it was unwound while recording, and does not reach the start */
 	STACK_FOREIGN, /* an architecture that we cannot unwind */
 	STACK_ABSENT, /* there is no user stack, as in a kernel thread or during an exec */
 	STACK_END_COUNT,
@@ -54,7 +55,8 @@ struct unwind_result {
 	uint32_t count;
 	enum stack_end end;
 	struct binary *last_binary; /* of the outermost frame, or NULL */
-	uint64_t first_stack_pointer, last_stack_pointer; /* of the innermost and outermost frames */
+	uint64_t first_stack_pointer;
+	uint64_t last_stack_pointer; /* of the outermost frame, or 0 */
 };
 
 /* One thread's cache of rules, of bounded size. `machine` is the recorded system's EM_ number. */

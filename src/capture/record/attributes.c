@@ -148,7 +148,6 @@ static struct error *ask_for_stack_copy(const struct plan *plan, struct planned_
 								      DEFAULT_DWARF_STACK_BYTES;
 	if (!unwinds) {
 		/* As perf has them for this mode. */
-		attribute->exclude_callchain_user = 1;
 		attribute->sample_type |= PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC;
 	}
 	return NULL;

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "perfdata/side_band.h"
+#include "perfdata/spare_chain.h"
 
 enum { PASSED_ON_BYTES = 128 * 1024 };
 
@@ -12,7 +13,7 @@ void collector_init(struct collector *collector, const struct plan *plan, const 
 		collector->keeper = keeper_create(plan, cache_folder);
 	VECTOR_FOR_EACH (event, &plan->events)
 		if ((*event)->call_graph.mode == CALL_GRAPH_UNWIND && !collector->stacks)
-			collector->stacks = live_stacks_create(cache_folder);
+			collector->stacks = live_stacks_create(plan, cache_folder);
 }
 
 void collector_deinit(struct collector *collector)
@@ -59,9 +60,12 @@ static void take_sample(struct collector *collector, const struct planned_event 
 {
 	if (collector->keeper)
 		note_what_was_sampled(collector, event->written, record);
-	if (event->call_graph.mode == CALL_GRAPH_UNWIND) {
+	if (event->call_graph.mode == CALL_GRAPH_UNWIND || event->call_graph.mode == CALL_GRAPH_DWARF) {
 		collector->changed.size = 0;
-		live_stacks_put_sample(collector->stacks, event, record, &collector->changed);
+		if (event->call_graph.mode == CALL_GRAPH_UNWIND)
+			live_stacks_put_sample(collector->stacks, event, record, &collector->changed);
+		else
+			spare_chain_put_sample(event->written, record, &collector->changed);
 		if (!collector->changed.size)
 			return;
 		record = (const struct record *)collector->changed.data;

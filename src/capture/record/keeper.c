@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "capture/record/copier.h"
+#include "capture/record/jit_keeper.h"
 #include "capture/record/mapped_file.h"
 #include "perfdata/write/records.h"
 #include "symbols/cache/build_id_cache.h"
@@ -40,6 +41,8 @@ struct file_list {
 struct keeper {
 	const struct plan *plan;
 	struct copier *copier; /* or NULL */
+	char *cache_folder;
+	struct jit_keeper jit;
 	struct file_list files;
 	struct hash_table latest; /* by the identity in the record */
 	struct hash_table unsampled; /* a file_list for each pid */
@@ -53,6 +56,7 @@ struct keeper *keeper_create(const struct plan *plan, const char *cache_folder)
 	struct keeper *keeper = NEW(struct keeper);
 
 	keeper->plan = plan;
+	keeper->cache_folder = build_id_cache_folder(cache_folder);
 	keeper->copier = plan->options->no_cache ? NULL : copier_create(cache_folder, plan->notes);
 	keeper->time_of_day_offset = clock_nanoseconds(CLOCK_REALTIME) - clock_nanoseconds(plan->clock_id);
 	return keeper;
@@ -63,6 +67,8 @@ void keeper_destroy(struct keeper *keeper)
 	if (!keeper)
 		return;
 	copier_destroy(keeper->copier);
+	jit_keeper_deinit(&keeper->jit);
+	free(keeper->cache_folder);
 	VECTOR_FOR_EACH (file, &keeper->files) {
 		free((char *)(*file)->mapping.path);
 		free(*file);
@@ -236,6 +242,8 @@ void keeper_take_mapping(struct keeper *keeper, const struct event *event, const
 	struct mmap_record mapping;
 	bool is_damaged = error_discard(mmap_record_decode(record, &mapping));
 
+	if (!is_damaged && keeper->copier)
+		jit_keeper_note_mapping(&keeper->jit, &mapping);
 	/* A 32-bit process has another vDSO than ours. */
 	if (!is_damaged && text_equal(mapping.path, VDSO_NAME) &&
 	    (mapping.start > UINT32_MAX) == (sizeof(void *) > 4))
@@ -297,6 +305,7 @@ void keeper_put_table(const struct keeper *keeper, struct buffer *out)
 	CLEANUP(hash_table_deinit) struct hash_table listed = { 0 };
 
 	buffer_add(out, keeper->kernel_rows.data, keeper->kernel_rows.size);
+	jit_keeper_save(&keeper->jit, keeper->cache_folder, keeper->plan->notes, out);
 	VECTOR_FOR_EACH (slot, &keeper->files) {
 		struct kept_file *file = *slot;
 		struct mmap_record by_id = { .path = file->mapping.path, .build_id = file->id };

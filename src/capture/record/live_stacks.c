@@ -1,10 +1,10 @@
 #include "capture/record/live_stacks.h"
 
 #include <inttypes.h>
-#include <sys/mman.h>
 
 #include "capture/record/registers.h"
 #include "perfdata/write/records.h"
+#include "replay/chain_builder.h"
 #include "replay/machine_records.h"
 #include "unwind/unwinder.h"
 
@@ -14,6 +14,7 @@ struct live_stacks {
 	struct graveyard graveyard;
 	struct machine machine;
 	struct binary_store *binaries;
+	struct jit_timeline jit;
 	struct unwind_tables *tables;
 	struct unwinder *unwinder;
 	uint64_t samples, cut_short;
@@ -21,7 +22,7 @@ struct live_stacks {
 	uint64_t addresses[MOST_FRAMES];
 };
 
-struct live_stacks *live_stacks_create(const char *cache_folder)
+struct live_stacks *live_stacks_create(const struct plan *plan, const char *cache_folder)
 {
 	struct live_stacks *stacks = NEW(struct live_stacks);
 
@@ -29,6 +30,7 @@ struct live_stacks *live_stacks_create(const char *cache_folder)
 		binary_store_create(&(struct symbol_options){ .cache_folder = cache_folder, .force = true },
 				    &(struct recorded_system){ .machine = registers_machine() }, NULL);
 	machine_init(&stacks->machine, stacks->binaries, &stacks->graveyard);
+	jit_timeline_init(&stacks->jit, &plan->events.items[0]->attribute, true, stacks->binaries);
 	stacks->tables = unwind_tables_create();
 	stacks->unwinder = unwinder_create(stacks->tables, registers_machine(), false);
 	return stacks;
@@ -40,6 +42,7 @@ void live_stacks_destroy(struct live_stacks *stacks)
 		return;
 	unwinder_destroy(stacks->unwinder);
 	unwind_tables_destroy(stacks->tables);
+	jit_timeline_deinit(&stacks->jit);
 	machine_deinit(&stacks->machine);
 	graveyard_deinit(&stacks->graveyard);
 	binary_store_destroy(stacks->binaries);
@@ -48,29 +51,22 @@ void live_stacks_destroy(struct live_stacks *stacks)
 
 void live_stacks_follow(struct live_stacks *stacks, const struct record *record)
 {
+	jit_timeline_observe(&stacks->jit, record);
 	/* Kernel stacks come as chains already. */
 	if (record->type != PERF_RECORD_KSYMBOL && record->type != PERF_RECORD_MMAP)
 		error_discard(machine_apply(&stacks->machine, record));
 }
 
-static bool locate(void *space, uint64_t address, struct code_place *out)
-{
-	const struct mapping *mapping = address_space_find(space, address);
-
-	if (!mapping || !(mapping->protection & PROT_EXEC))
-		return false;
-	*out = (struct code_place){ mapping->binary, mapping_offset(mapping, address) };
-	return true;
-}
-
 static uint32_t unwind(struct live_stacks *stacks, const struct planned_event *event,
 		       const struct sample *sample, uint32_t user_start)
 {
-	const struct process *process = machine_thread(&stacks->machine, sample->pid, sample->tid)->process;
+	machine_advance_jit(&stacks->machine, &stacks->jit, sample->time);
+	/* No view outlives its sample here. */
+	graveyard_release_before(&stacks->graveyard, ++stacks->graveyard.current_batch);
 	struct unwind_request request = {
 		.event = event->written,
 		.sample = sample,
-		.code = { locate, process->space, process->version },
+		.code = thread_view_code(machine_view(&stacks->machine, sample->pid, sample->tid)),
 		.chain = sample->callchain + user_start,
 		.chain_count = sample->callchain_count - user_start,
 		.as_call_chain = true,
@@ -87,10 +83,8 @@ static uint32_t unwind(struct live_stacks *stacks, const struct planned_event *e
 static void put_call_chain(struct live_stacks *stacks, const struct planned_event *event,
 			   const struct sample *sample, struct buffer *out)
 {
-	uint32_t kept = 0, unwound = 0;
+	uint32_t kept = sample_user_part(sample), unwound = 0;
 
-	while (kept < sample->callchain_count && sample->callchain[kept] != (uint64_t)PERF_CONTEXT_USER)
-		kept++;
 	if (sample->user_registers.abi && sample->pid > 0)
 		unwound = unwind(stacks, event, sample, MINIMUM(kept + 1, sample->callchain_count));
 	if (!unwound)

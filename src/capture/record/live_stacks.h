@@ -6,7 +6,7 @@
 struct live_stacks;
 
 /* `cache_folder` is NULL for the usual one. */
-struct live_stacks *live_stacks_create(const char *cache_folder);
+struct live_stacks *live_stacks_create(const struct plan *plan, const char *cache_folder);
 void live_stacks_destroy(struct live_stacks *stacks);
 
 /* Takes every record but the samples, in order of time, to know what is mapped where. */

@@ -107,14 +107,16 @@ static struct perf_event_attr attribute_to_store(const struct plan *plan, const 
 {
 	struct perf_event_attr attribute = event->attribute;
 
+	/* The copy's size stays: see event_was_unwound. */
 	if (event->call_graph.mode == CALL_GRAPH_UNWIND) {
 		attribute.sample_type &= ~(uint64_t)PERF_SAMPLE_STACK_USER;
-		attribute.sample_stack_user = 0;
 		if (!plan->options->user_registers) {
 			attribute.sample_type &= ~(uint64_t)PERF_SAMPLE_REGS_USER;
 			attribute.sample_regs_user = 0;
 		}
 	}
+	/* The user part of each chain is stored as a spare chain. */
+	attribute.exclude_callchain_user |= event->call_graph.mode == CALL_GRAPH_DWARF;
 	if (event->role == ROLE_WAITS)
 		attribute.config = PERF_COUNT_SW_BPF_OUTPUT;
 	attribute.context_switch &= plan->options->switch_events;
