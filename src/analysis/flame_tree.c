@@ -1,5 +1,6 @@
 #include "analysis/flame_tree.h"
 
+#include "analysis/profile/wall_time.h"
 #include "base/text.h"
 
 void flame_tree_deinit(struct flame_tree *tree)
@@ -55,6 +56,8 @@ static const struct flame_label *label_of_frame(struct flame_tree *tree, const s
 		kind = FLAME_JIT;
 	else if (frame->is_inlined)
 		kind = FLAME_INLINED;
+	else if (frame->name && text_equal(frame->name, WAITING_FRAME_NAME))
+		kind = FLAME_WAITING;
 	else if (!frame->name || *frame->name == '[')
 		kind = FLAME_UNKNOWN;
 	/* A JIT's map is named after the process, which would keep equal functions apart. */

@@ -59,8 +59,8 @@ static void deinit(void *state)
 	record_settings_deinit(&settings->record);
 }
 
-static struct error *draw(const struct profile *profile, const struct flame_settings *settings,
-			  struct sink *sink, struct notes *notes)
+static struct error *draw(struct profile *profile, const struct flame_settings *settings, struct sink *sink,
+			  struct notes *notes)
 {
 	struct flame_picture picture = settings->picture;
 	const struct profile_event *event;

@@ -1,11 +1,12 @@
 #include "cmd/support/profile_input.h"
 #include "output/folded.h"
+#include "perfdata/off_cpu.h"
 
 struct fold_settings {
 	struct reader_settings reader;
 	struct folded_style style;
 	const char *event;
-	bool mark_all, show_addresses;
+	bool mark_all, show_addresses, shows_waits;
 };
 
 static const struct option fold_options[] = {
@@ -15,6 +16,8 @@ static const struct option fold_options[] = {
 	OPTION_FLAG(0, "jit", struct fold_settings, style.mark_jit, "mark JIT-compiled functions with _[j]"),
 	OPTION_FLAG(0, "all", struct fold_settings, mark_all, "both --kernel and --jit"),
 	OPTION_FLAG(0, "addrs", struct fold_settings, show_addresses, "show addresses that have no symbol"),
+	OPTION_FLAG(0, "off-cpu", struct fold_settings, shows_waits,
+		    "only where threads wait, in a recording made with --off-cpu"),
 	OPTION_EVENT_FILTER(struct fold_settings, event),
 	OPTION_REFUSED(0, "context", "source lines are not part of folded stacks here"),
 	OPTION_REFUSED(0, "srcline", "source lines are not part of folded stacks here"),
@@ -37,7 +40,7 @@ static void deinit(void *state)
 	reader_settings_deinit(&((struct fold_settings *)state)->reader);
 }
 
-static struct error *write_stacks(const struct profile *profile, const struct fold_settings *settings,
+static struct error *write_stacks(struct profile *profile, const struct fold_settings *settings,
 				  struct invocation *invocation)
 {
 	struct folded_style style = settings->style;
@@ -63,6 +66,10 @@ static struct error *run(void *state, struct invocation *invocation)
 		return error_usage("name one input; to fold several texts, join them with cat");
 	if (invocation->arguments.count)
 		settings->reader.input = invocation->arguments.words[0];
+	if (settings->shows_waits && settings->event)
+		return error_usage("--off-cpu chooses the event: leave out --event-filter");
+	if (settings->shows_waits)
+		settings->event = OFF_CPU_EVENT_NAME;
 	struct error *damage = profile_input_load(&profile, &settings->reader, invocation);
 
 	if (damage && !profile.entries.count)

@@ -44,8 +44,11 @@ static struct error *add_listed(struct plan *plan, enum event_role role, const s
 
 static struct error *add_default_event(struct plan *plan, struct event_list *list)
 {
-	TRY(event_list_parse(list, "cycles"));
 	plan->has_default_event = true;
+	/* Time on the CPU can be set beside time off it; cycles cannot. */
+	if (plan->options->off_cpu)
+		return event_list_parse(list, "cpu-clock");
+	TRY(event_list_parse(list, "cycles"));
 	VECTOR_FOR_EACH (request, list)
 		(*request)->wants_most_precise = true;
 	return NULL;

@@ -7,6 +7,7 @@
 
 #include "analysis/profile/collector.h"
 #include "analysis/profile/text_input.h"
+#include "analysis/profile/wall_time.h"
 #include "base/file.h"
 #include "cmd/support/progress.h"
 
@@ -163,16 +164,19 @@ struct error *profile_input_load(struct profile *profile, struct reader_settings
 	return collect(profile, &reader);
 }
 
-struct error *profile_input_choose_event(const struct profile *profile, const char *name, struct notes *notes,
+struct error *profile_input_choose_event(struct profile *profile, const char *name, struct notes *notes,
 					 const struct profile_event **out)
 {
 	AUTO_BUFFER others = { 0 };
+	bool has_wall_time =
+		(!name || text_equal(name, WALL_TIME_EVENT_NAME)) && profile_add_wall_time(profile);
 
-	TRY(profile_find_event(profile, name, out));
-	for (size_t i = 1; !name && i < profile->events.count; i++)
-		buffer_printf(&others, "%s%s", i > 1 ? ", " : "", profile->events.items[i]->name);
+	TRY(profile_find_event(profile, has_wall_time ? WALL_TIME_EVENT_NAME : name, out));
+	VECTOR_FOR_EACH (event, &profile->events)
+		if (!name && *event != *out)
+			buffer_printf(&others, "%s%s", others.size ? ", " : "", (*event)->name);
 	if (others.size)
-		notes_add(notes, "showing %s only; --event-filter can choose %s", (*out)->name,
-			  buffer_string(&others));
+		notes_add(notes, "showing %s%s; --event-filter can choose %s", (*out)->name,
+			  has_wall_time ? ", both running and waiting" : " only", buffer_string(&others));
 	return NULL;
 }

@@ -20,10 +20,10 @@ MUST_USE struct error *profile_input_adopt(struct profile *profile, struct recor
 const char *profile_input_path(const struct reader_settings *settings);
 
 /*
- * The event that --event-filter names. If `name` is NULL it is the first, and a note names any others.
- * It is NULL in a profile without samples.
+ * The event that --event-filter names. If `name` is NULL it is the first, or wall-time if there are
+ * waits to add that from; a note names any others. It is NULL in a profile without samples.
  */
-MUST_USE struct error *profile_input_choose_event(const struct profile *profile, const char *name,
+MUST_USE struct error *profile_input_choose_event(struct profile *profile, const char *name,
 						  struct notes *notes, const struct profile_event **out);
 
 #define OPTION_EVENT_FILTER(structure, field)                       \

@@ -16,6 +16,7 @@ static const struct {
 	[FLAME_INLINED] = { "inlined", 0xf7c4a5, 0xfbe6b4 },
 	[FLAME_UNKNOWN] = { "no symbol", 0xcfc5b8, 0xe2dbd1 },
 	[FLAME_THREAD] = { "thread", 0xb4bccb, 0xcdd3de },
+	[FLAME_WAITING] = { "waiting", 0xc3a6ea, 0xc3a6ea },
 };
 
 const char *flame_kind_name(enum flame_kind kind)
