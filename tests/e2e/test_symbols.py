@@ -1,0 +1,241 @@
+"""Names from ELF files, and the refusal of files that are not the recorded ones."""
+
+import os
+import random
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from support.binaries import build_id_of, names_in, sampled, symbols_of
+from support.perfdata import FEATURE_HOSTNAME, Recording
+from support.tools import Program, compile_program
+
+UNKNOWN = "[unknown]"
+
+
+@pytest.fixture(scope="session")
+def built(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("symbols")
+    return {
+        name: compile_program("inlined.c", folder / name, "-O1", "-g", "-Wl,--build-id", *flags)
+        for name, flags in {"app": [], "other": ["-DOUTER=wrong"], "no-id": ["-Wl,--build-id=none"]}.items()
+    }
+
+
+@pytest.fixture
+def app(built):
+    """A copy of the program, with a recording of one sample in `outer` and one in `hidden`."""
+    path = Path(shutil.copy(built["app"], "app")).resolve()
+    sampled(path, both_functions(path)).write()
+    return path
+
+
+def both_functions(path):
+    return [symbols_of(path)[name][0] + 1 for name in ("outer", "hidden")]
+
+
+def objcopy(*arguments):
+    Program.find("objcopy")(*arguments)
+
+
+def assemble(source, *flags):
+    Path("code.s").write_text(".text\n" + source)
+    return compile_program(Path("code.s"), "code", "-shared", "-nostdlib", "-Wl,--build-id", *flags)
+
+
+def function(name, binding="globl", size=16):
+    return f'.{binding} "{name}"\n.type "{name}", %function\n"{name}":\n' + f'.size "{name}", {size}\n' * bool(size)
+
+
+@pytest.mark.parametrize("flags", ["-no-pie", "-static", "-fuse-ld=lld", "-fuse-ld=mold", "-Wl,-z,noseparate-code"])
+def test_each_layout_of_segments(brisk, flags):
+    if "=" in flags:
+        Program.find("ld." + flags.split("=")[1])
+    path = compile_program("inlined.c", "app", "-O1", "-Wl,--build-id", flags)
+    sampled(path, both_functions(path)).write()
+    assert names_in(brisk) == ["outer", "hidden"]
+
+
+def test_aliases_are_chosen_as_in_perf(brisk, perf):
+    groups = [
+        [function("sized", "weak"), function("unsized_and_longer", size=0), function("last", "weak")],
+        [function("weak_and_longer", "weak"), function("local", "local")],
+        [function("local_and_longer", "local"), function("global")],
+        [function("__underscores"), function("_one")],
+        [function("short"), function("much_longer")],
+        [function("_ZN1a1bEPKcS1_S1_"), function("_ZN3abc3defEv")],
+    ]
+    path = assemble("".join("".join(group) + ".zero 16\n" for group in groups))
+    start = symbols_of(path)["sized"][0]
+    sampled(path, range(start, start + 16 * len(groups), 16)).write()
+    assert names_in(brisk) == names_in(perf)
+    assert names_in(brisk)[1:] == ["local", "global", "_one", "much_longer", "abc::def"]
+
+
+def test_sizes_labels_and_nesting(brisk):
+    path = assemble(
+        function("whole", size=48) + ".zero 8\nlabel:\n.zero 8\n" + function("part", size=8) + ".zero 48\n"
+        + function("unsized", size=0) + ".zero 32\n" + function("last") + ".zero 16\n")
+    start = symbols_of(path)["whole"][0]
+    expected = {8: "whole", 16: "part", 24: "whole", 48: UNKNOWN, 95: "unsized", 96: "last"}
+    sampled(path, [start + distance for distance in expected]).write()
+    assert names_in(brisk) == list(expected.values())
+
+
+def test_demangling(brisk):
+    expected = {
+        "_ZNSt6vectorIiSaIiEE9push_backERKi": "std::vector<int, std::allocator<int> >::push_back",
+        "_ZN2ns3runEi.cold": "ns::run",
+        "_ZN4core3fmt5write17h0123456789abcdefE": "core::fmt::write",
+        "_ZN3app27$LT$T$u20$as$u20$a..Sum$GT$3add17h0123456789abcdefE": "app::<T as a::Sum>::add",
+        "_RNvCs15kBYyAo9fc_7mycrate7example": "mycrate::example",
+        "_D3std5stdio7writelnFZv": "std.stdio.writeln()",
+        "camlStdlib__list__map_12": "Stdlib.list.map_12",
+        "_Zbroken": "_Zbroken",
+    }
+    path = assemble("".join(function(name) + ".zero 16\n" for name in expected))
+    sampled(path, [symbols_of(path)[name][0] for name in expected]).write()
+    assert names_in(brisk) == list(expected.values())
+    assert names_in(brisk, "--no-demangle") == list(expected)
+
+
+STUB_USER = """
+int puts(const char *), abs(int), taken(void);
+static int chosen(void) { return 1; }
+static void *resolve(void) { return chosen; }
+__attribute__((visibility("hidden"), ifunc("resolve"))) int indirect(void);
+void *address(void) { return taken; }
+int use(int n) { return puts("x") + abs(n) + taken() + indirect(); }
+"""
+
+
+@pytest.mark.parametrize("triple, flags", [
+    ("x86_64", []), ("x86_64", ["-fcf-protection", "-Wl,-z,ibtplt"]), ("x86_64", ["-Wl,-z,now"]),
+    ("x86_64", ["-fuse-ld=lld"]), ("x86_64", ["-fuse-ld=mold"]), ("i686", []),
+    ("i686", ["-fcf-protection", "-Wl,-z,ibtplt"]), ("aarch64", []), ("aarch64", ["-Wl,-z,pac-plt"]),
+], ids=str)
+def test_every_call_through_a_stub_is_named(brisk, triple, flags):
+    for flag in flags:
+        if flag.startswith("-fuse-ld="):
+            Program.find("ld." + flag.split("=")[1])
+    Path("user.c").write_text(STUB_USER)
+    path = compile_program(Path("user.c"), "user.so", "-shared", "-fPIC", "-nostdlib", "-fno-builtin", "-Wl,--build-id",
+                           *flags, compiler=f"{triple}-linux-gnu-gcc")
+    code = Program.find(f"{triple}-linux-gnu-objdump")("--disassemble=use", path)
+    targets = [int(target, 16) for target in re.findall(r"\t(?:call|bl)\s+([0-9a-f]+) <(?!__x86)", code)]
+    sampled(path, [target + distance for target in targets for distance in (0, 5)]).write()
+    names = [re.sub(r"\$\w+$", "@plt", name) for name in names_in(brisk)]
+    assert names[::2] == names[1::2]
+    # lld and mold keep no symbol for a hidden indirect function but its resolver's.
+    assert names[:6:2] == ["puts@plt", "abs@plt", "taken@plt"] and names[6] in ("indirect@plt", "resolve@plt")
+
+
+def test_a_stripped_file_gives_its_exported_symbols_and_says_so(brisk):
+    path = compile_program("inlined.c", "app", "-O1", "-rdynamic", "-Wl,--build-id")
+    sampled(path, both_functions(path)).write()
+    objcopy("--strip-all", path)
+    assert names_in(brisk) == ["outer", UNKNOWN]
+    assert "stripped" in brisk.run("script").stderr
+
+
+@pytest.mark.parametrize("place", [
+    "{folder}/app.dbg", "{folder}/.debug/app.dbg", "/usr/lib/debug{folder}/app.dbg", "/usr/lib/debug{folder}/app.debug",
+    "/usr/lib/debug/.build-id/{start}/{rest}.debug", "/.debug/.build-id/{start}/{rest}/debug",
+])
+def test_separate_debug_files(brisk, built, place):
+    digits = build_id_of(built["app"]).hex()
+    debug = Path("root" + place.format(folder="/opt/bin", start=digits[:2], rest=digits[2:]))
+    debug.parent.mkdir(parents=True)
+    Path("root/opt/bin").mkdir(parents=True, exist_ok=True)
+    objcopy("--only-keep-debug", built["app"], "app.dbg")
+    objcopy("--strip-all", "--add-gnu-debuglink=app.dbg", built["app"], "root/opt/bin/app")
+    sampled(built["app"], both_functions(built["app"]), name="/opt/bin/app").write()
+    shutil.move("app.dbg", debug)
+    assert names_in(brisk, "--symfs", "root") == ["outer", "hidden"]
+    objcopy("--only-keep-debug", built["other"], debug)
+    assert names_in(brisk, "--symfs", "root") == [UNKNOWN] * 2
+
+
+def test_without_a_build_id_the_checksum_proves_a_debug_file(brisk, built):
+    objcopy("--only-keep-debug", built["no-id"], "app.dbg")
+    objcopy("--strip-all", "--add-gnu-debuglink=app.dbg", built["no-id"], "app")
+    sampled("app", both_functions(built["no-id"]), identified=False).write()
+    assert names_in(brisk) == ["outer", "hidden"]
+    objcopy("--redefine-sym", "outer=wrong", "app.dbg")
+    assert names_in(brisk) == [UNKNOWN] * 2
+
+
+def test_symbols_embedded_in_gnu_debugdata(brisk, app):
+    objcopy("--only-keep-debug", "--strip-all", "--keep-symbol=hidden", app, "mini")
+    Program.find("xz")("mini")
+    objcopy("--strip-all", "--add-section", ".gnu_debugdata=mini.xz", app)
+    assert names_in(brisk) == [UNKNOWN, "hidden"]
+
+
+@pytest.mark.parametrize("change, cause", [
+    (lambda app, built: shutil.copy(built["other"], app), "is not the recorded file"),
+    (lambda app, built: shutil.copy(built["no-id"], app), "is not the recorded file"),
+    (lambda app, built: app.unlink(), "not found"),
+    (lambda app, built: app.write_text("#!/bin/sh\n"), "not an ELF file"),
+    (lambda app, built: (app.unlink(), os.mkfifo(app)), "not a regular file"),
+], ids=["rebuilt", "without-id", "deleted", "script", "fifo"])
+def test_another_file_at_the_path_is_never_used(brisk, app, built, change, cause):
+    change(app, built)
+    assert names_in(brisk) == [UNKNOWN] * 2
+    assert cause in brisk.run("script").stderr
+    brisk("buildid-cache", "--add", built["app"])
+    assert names_in(brisk) == ["outer", "hidden"]
+
+
+def test_a_hard_link_in_perfs_cache_that_was_overwritten_is_not_used(brisk, perf, app, built):
+    perf("buildid-cache", "--add", app)
+    assert app.stat().st_nlink == 2
+    shutil.copyfile(built["other"], app)
+    assert names_in(brisk) == [UNKNOWN] * 2
+
+
+def test_one_path_with_two_build_ids(brisk, built):
+    recording = Recording()
+    for pid, name in enumerate(("app", "other"), 1):
+        brisk("buildid-cache", "--add", built[name])
+        recording.mmap(pid, 0x10000, 0x3000, "/opt/app", build_id=build_id_of(built[name]))
+        recording.sample(pid=pid, time=pid, ip=0x10000 + both_functions(built["app"])[0])
+    recording.write()
+    assert names_in(brisk) == ["outer", "wrong"]
+
+
+@pytest.mark.parametrize("how", ["replaced", "overwritten"])
+def test_a_file_without_any_id_is_refused_once_it_changes(brisk, built, how):
+    path = Path(shutil.copy(built["no-id"], "app")).resolve()
+    status, recording = path.stat(), Recording()
+    del recording.features[FEATURE_HOSTNAME]
+    inode = (os.major(status.st_dev), os.minor(status.st_dev), status.st_ino, 0)
+    sampled(path, both_functions(path), identified=False, inode=inode, recording=recording).write()
+    assert names_in(brisk) == ["outer", "hidden"]
+    if how == "replaced":
+        os.replace(shutil.copy2(built["other"], "new"), path)
+    else:
+        shutil.copyfile(built["other"], path)
+        os.utime(path, (status.st_atime, Path("perf.data").stat().st_mtime + 2))
+    assert names_in(brisk) == [UNKNOWN] * 2
+    assert "has changed since" in brisk.run("script").stderr
+
+
+def test_damaged_files_do_no_harm(brisk, built):
+    """One run reads many copies, each with a few bytes changed or its end cut off."""
+    whole, generator, recording = built["app"].read_bytes(), random.Random(1), Recording()
+    filled = [index for index, byte in enumerate(whole) if byte or whole[index - 1]]
+    start, size = symbols_of(built["app"])["outer"]
+    for pid in range(1, 401):
+        damaged = bytearray(whole if pid % 20 else whole[:generator.randrange(len(whole))].ljust(1))
+        for index in generator.sample(filled, 30):
+            damaged[index:index + 1] = [generator.choice([0, 1, 0x7f, 0x80, 0xff, generator.randrange(256)])]
+        Path(f"app{pid}").write_bytes(damaged)
+        recording.mmap(pid, 0x10000, 0x3000, Path(f"app{pid}").resolve())
+        for offset in (0x1030, *range(start, start + size, 16)):
+            recording.sample(pid=pid, time=pid, ip=0x10000 + offset)
+    recording.write()
+    output = brisk("script", "-F", "ip,sym,srcline")
+    assert output.count(" outer\n") > 400 and UNKNOWN in output and "inlined.c:" in output
