@@ -36,7 +36,8 @@ endforeach
 engine_library = static_library('engine', assets,
   run_command(list_sources, 'engine', check: true).stdout().split(),
   include_directories: includes, dependencies: libraries)
-engine = declare_dependency(link_with: engine_library, include_directories: includes,
+# As a whole, so that two functions with one name fail the link rather than stand in for each other.
+engine = declare_dependency(link_whole: engine_library, include_directories: includes,
   dependencies: libraries)
 
 executable('brisk', run_command(list_sources, 'commands', check: true).stdout().split(),

@@ -168,7 +168,7 @@ static void add_metric(struct derived_values *out, struct row row, const struct 
 
 	for (size_t i = 0; i < metric->operands.count; i++)
 		values[i] = operand_value(row, &metric->operands.items[i]);
-	double value = expression_evaluate(&metric->expression, values) * metric->scale;
+	double value = expression_value_for(&metric->expression, values) * metric->scale;
 
 	VECTOR_PUSH(out, (struct derived_value){ isfinite(value) ? value : NAN, metric->has_unit ? 1 : 2, "",
 						 metric->label });

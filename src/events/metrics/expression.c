@@ -53,7 +53,7 @@ static double apply(int operation, double a, double b, double c)
 	}
 }
 
-double expression_evaluate(const struct expression *expression, const double *event_values)
+double expression_value_for(const struct expression *expression, const double *event_values)
 {
 	AUTO_FREE double *results = NEW_ARRAY(double, expression->steps.count);
 

@@ -27,4 +27,4 @@ MUST_USE struct error *expression_compile(struct expression *expression, const c
 void expression_deinit(struct expression *expression);
 
 /* Takes the value of each event, or NAN. The result is NAN if it depends on one, or divides by 0. */
-double expression_evaluate(const struct expression *expression, const double *event_values);
+double expression_value_for(const struct expression *expression, const double *event_values);
