@@ -34,7 +34,7 @@ KALLSYMS_NAMES = {0x10: "_text", 0x100: "last_alias", 0x230: "out_of_order", 0x3
 
 
 def kernel_recording(addresses, start=LINKED, build_id=KERNEL_ID, module=None, recording=None):
-    recording = (recording or Recording()).kernel_mmap(start, 0x1000000)
+    recording = (recording or Recording()).kernel_mmap(start, 1 << 28)
     recording.features[FEATURE_OS_RELEASE] = recording.string("6.1-test")
     recording.build_id("[kernel.kallsyms]", build_id, KERNEL)
     if module:
@@ -57,8 +57,9 @@ def test_cached_kallsyms_is_moved_to_where_the_kernel_was(brisk, start):
     assert names_in(brisk) == list(KALLSYMS_NAMES.values())
 
 
-@pytest.mark.parametrize("contents", [KALLSYMS, KALLSYMS.replace("\n", "\r\n"),
-                                      KALLSYMS.replace("ffffffff", "FFFFFFFF").rstrip()], ids=["plain", "crlf", "upper"])
+@pytest.mark.parametrize("contents", [
+    KALLSYMS, KALLSYMS.replace("\n", "\r\n"), KALLSYMS.replace("ffffffff", "FFFFFFFF").rstrip(),
+], ids=["plain", "crlf", "upper"])
 def test_given_kallsyms(brisk, contents):
     Path("kallsyms").write_text(contents)
     kernel_recording([MOVED + distance for distance in KALLSYMS_NAMES], MOVED).write()
@@ -81,13 +82,9 @@ def test_the_running_kernel_is_used_only_if_it_is_the_recorded_one(brisk):
     addresses = {row[2]: int(row[0], 16) for row in rows if row[2] in ("_text", "schedule")}
     if len(addresses) < 2 or not all(addresses.values()):
         pytest.skip("kernel addresses are hidden")
-    place, running = [addresses["schedule"] + 1], bytes.fromhex(brisk("buildid-list", "-k"))
-    recording = kernel_recording(place, addresses["_text"], running)
-    recording.kernel_mmap(addresses["_text"], 1 << 28).sample(ip=place[0], time=5, mode=KERNEL).write()
-    assert names_in(brisk)[-1] == "schedule"
-    recording = kernel_recording([], addresses["_text"])
-    recording.kernel_mmap(addresses["_text"], 1 << 28).sample(ip=place[0], time=5, mode=KERNEL).write()
-    assert names_in(brisk) == [UNKNOWN]
+    for build_id, name in ((bytes.fromhex(brisk("buildid-list", "-k")), "schedule"), (KERNEL_ID, UNKNOWN)):
+        kernel_recording([addresses["schedule"] + 1], addresses["_text"], build_id).write()
+        assert names_in(brisk) == [name]
 
 
 @pytest.mark.parametrize("start, expected", [(LINKED, ["first", "second"]), (MOVED, [UNKNOWN] * 2)])
@@ -151,7 +148,8 @@ def test_module_files(brisk, module, suffix):
 def test_bpf_programs(brisk):
     recording = kernel_recording([])
     for time, flags in ((1, 0), (3, 1)):
-        recording.side_band(KSYMBOL, recording.pack("QIHH", MODULE, 64, 1, flags) + text("bpf_prog_1_filter"), time=time)
+        body = recording.pack("QIHH", MODULE, 64, 1, flags) + text("bpf_prog_1_filter")
+        recording.side_band(KSYMBOL, body, time=time)
         recording.sample(ip=MODULE + 8, time=time + 1, mode=KERNEL)
     recording.write()
     assert names_in(brisk) == ["bpf_prog_1_filter", UNKNOWN]
