@@ -37,6 +37,10 @@ static const struct option options[] = {
 	OPTION_FLAG(0, "full-source-path", SETTINGS, text.full_source_paths,
 		    "print whole paths in the field srcline"),
 	OPTION_LIST(0, "stop-bt", SETTINGS, text.stop_symbols, "NAMES", "end stacks at these functions"),
+	OPTION_UNSIGNED(0, "max-blocks", SETTINGS, text.most_blocks, "N",
+			"limit brstackinsn to the N newest runs of code"),
+	OPTION_FLAG(0, "show-kernel-path", SETTINGS, text.kernel_paths,
+		    "name the kernel and its modules by their files"),
 	OPTION_FLAG(0, "ns", SETTINGS, text.nanoseconds, "print times with nine decimals"),
 	OPTION_FLAG(0, "reltime", SETTINGS, text.relative_time, "count times from the first line"),
 	OPTION_FLAG(0, "deltatime", SETTINGS, text.delta_time, "count each time from the line before"),
@@ -169,7 +173,7 @@ static const struct command script = {
 	.description =
 		"Fields: comm, pid, tid, cpu, misc, tod, time, period, event, trace, addr, data_src, weight, ins_lat,\n"
 		"ip, sym, symoff, dso, iregs, uregs, brstack, brstacksym, brstackoff, bpf-output, phys_addr,\n"
-		"data_page_size, code_page_size, srcline, srccode.",
+		"data_page_size, code_page_size, srcline, srccode, insn, insnlen, brstackinsn, brstackinsnlen, metric.",
 	.groups = groups,
 	.order = OPTIONS_FIRST,
 	.takes_arguments = true,

@@ -320,6 +320,8 @@ static struct stack *resolve_chain(struct resolver *resolver, const struct threa
 			cpu_mode = PERF_RECORD_MISC_USER;
 			/* As in perf, the kernel's frames do not count. */
 			room = resolver->options.most_frames;
+		} else if (address == CONTEXT_USER_DEFERRED) {
+			break; /* the rest never came */
 		} else if (is_marker && !mode_of_marker(address, &cpu_mode)) {
 			/* perf takes this for a corrupt chain, and gives none of it. */
 			resolver->scratch.count = room ? 0 : resolver->scratch.count;

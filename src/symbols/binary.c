@@ -77,6 +77,11 @@ const char *binary_name(struct binary *binary)
 	return binary->image->path;
 }
 
+const char *binary_file_name(struct binary *binary)
+{
+	return binary->identity.kind == BINARY_MODULE ? binary->identity.path : binary_name(binary);
+}
+
 const char *binary_short_name(struct binary *binary)
 {
 	if (binary->identity.kind == BINARY_KERNEL && !binary_is_guest_kernel(binary) &&

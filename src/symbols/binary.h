@@ -43,6 +43,9 @@ uint32_t binary_number(const struct binary *binary);
 /* The name as `perf script` prints it: usually the recorded path. */
 const char *binary_name(struct binary *binary);
 
+/* The same, but the kernel and its modules are named by their files where those are known. */
+const char *binary_file_name(struct binary *binary);
+
 /* The name as `perf report` prints it, such as "libc.so.6" or "[ext4]". */
 const char *binary_short_name(struct binary *binary);
 

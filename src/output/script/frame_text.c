@@ -31,10 +31,12 @@ void frame_print_symbol(const struct frame *frame, bool with_offset, struct buff
 	buffer_add_hex(out, frame->offset - frame->symbol->start, 0);
 }
 
-void frame_print_binary(const struct frame *frame, struct buffer *out)
+void frame_print_binary(const struct script_style *style, const struct frame *frame, struct buffer *out)
 {
 	buffer_add_char(out, '(');
-	buffer_add_string(out, frame->binary ? binary_name(frame->binary) : "[unknown]");
+	buffer_add_string(out, !frame->binary		    ? "[unknown]" :
+			       style->options->kernel_paths ? binary_file_name(frame->binary) :
+							      binary_name(frame->binary));
 	buffer_add_char(out, ')');
 }
 
@@ -55,7 +57,7 @@ static void format_frame(const struct script_style *style, const struct frame *f
 	}
 	if (form & FIELD(BINARY) && !frame->is_inlined) {
 		buffer_add_char(out, ' ');
-		frame_print_binary(frame, out);
+		frame_print_binary(style, frame, out);
 	}
 	if (form & FIELD(SOURCE_LINE))
 		source_line_print(frame, style->options->full_source_paths, out);

@@ -10,6 +10,7 @@
 
 #include "output/record_text.h"
 #include "output/script/line_start.h"
+#include "output/script/metric_text.h"
 #include "output/script/sample_text.h"
 #include "output/script/source_text.h"
 
@@ -35,6 +36,7 @@ struct script_printer {
 	size_t piece_position, column_width;
 	uint64_t reference_time;
 	bool is_switched_off;
+	struct group_reading reading;
 	struct buffer assembled;
 	struct hash_table last_source_lines;
 	struct destination *files; /* by event, or NULL */
@@ -110,6 +112,7 @@ void script_printer_destroy(struct script_printer **variable)
 		buffer_deinit(&printer->files[i].text);
 	}
 	free(printer->files);
+	group_reading_deinit(&printer->reading);
 	buffer_deinit(&printer->assembled);
 	hash_table_deinit(&printer->last_source_lines);
 	script_style_deinit(&printer->style);
@@ -232,9 +235,17 @@ static struct error *assemble_line(void *context, struct item *item, struct buff
 	printer->piece_position += sizeof(piece) + piece.length;
 	if ((item_is_sample(item) && !passes_switch(printer, item->event)) || !piece.length)
 		return NULL;
+	if (printer->reading.record && printer->reading.record != item->record)
+		group_reading_flush(&printer->reading, &printer->assembled);
+	size_t start = out->size;
+
 	if (item->event)
 		line_start_print(&printer->style, &printer->cache, item,
 				 shown_time(printer, item->sample.time), out);
+	if (item_is_sample(item) && style_of(&printer->style, item)->fields & FIELD(METRIC))
+		group_reading_add(
+			&printer->reading, item,
+			(struct span){ (const uint8_t *)buffer_string(out) + start, out->size - start });
 	printer->column_width = MAXIMUM(printer->column_width, piece.column.width);
 	buffer_add(out, text, piece.column.end);
 	if (piece.column.width)
@@ -252,6 +263,7 @@ static struct error *write_assembled(void *context, UNUSED struct buffer *pieces
 {
 	struct script_printer *printer = context;
 
+	group_reading_flush(&printer->reading, &printer->assembled);
 	printer->piece_position = 0;
 	return sink_flush(printer->output, &printer->assembled);
 }
@@ -261,7 +273,7 @@ static bool needs_assembly(const struct script_printer *printer)
 	const struct script_style *style = &printer->style;
 
 	for (size_t i = 0; i < style->recording->events.count; i++)
-		if (style->events[i].fields & (FIELD(DATA_SOURCE) | FIELD(SOURCE_CODE)))
+		if (style->events[i].fields & (FIELD(DATA_SOURCE) | FIELD(SOURCE_CODE) | FIELD(METRIC)))
 			return true;
 	return style->options->relative_time || style->options->delta_time || printer->switch_on ||
 	       printer->switch_off || printer->files;

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "output/script/code_text.h"
 #include "output/script/frame_text.h"
 #include "output/script/trace_text.h"
 #include "perfdata/data_source.h"
@@ -9,17 +10,19 @@
 #include "replay/resolver.h"
 
 #define BRANCH_FIELDS (FIELD(BRANCHES) | FIELD(BRANCH_SYMBOLS) | FIELD(BRANCH_OFFSETS))
+#define INSTRUCTION_FIELDS (FIELD(INSTRUCTION) | FIELD(INSTRUCTION_LENGTH))
 #define FIELDS_BEFORE_PLACE (FIELD(ADDRESS) | FIELD(DATA_SOURCE) | FIELD(WEIGHT) | FIELD(INSTRUCTION_LATENCY))
 #define FIELDS_AFTER_PLACE                                                                              \
 	(FIELD(INTERRUPT_REGISTERS) | FIELD(USER_REGISTERS) | BRANCH_FIELDS | FIELD(PHYSICAL_ADDRESS) | \
-	 FIELD(DATA_PAGE_SIZE) | FIELD(CODE_PAGE_SIZE))
+	 FIELD(DATA_PAGE_SIZE) | FIELD(CODE_PAGE_SIZE) | INSTRUCTION_FIELDS | PATH_FIELDS)
 
 static bool is_software_event(const struct event *event, uint64_t config)
 {
 	return event->attribute.type == PERF_TYPE_SOFTWARE && event->attribute.config == config;
 }
 
-static void add_data_address(const struct item *item, uint64_t fields, struct buffer *out)
+static void add_data_address(const struct script_style *style, const struct item *item, uint64_t fields,
+			     struct buffer *out)
 {
 	buffer_add_hex(out, item->sample.address, 16);
 	if (!is_software_event(item->event, PERF_COUNT_SW_PAGE_FAULTS) &&
@@ -37,7 +40,7 @@ static void add_data_address(const struct item *item, uint64_t fields, struct bu
 	}
 	if (fields & FIELD(BINARY)) {
 		buffer_add_char(out, ' ');
-		frame_print_binary(frame, out);
+		frame_print_binary(style, frame, out);
 	}
 }
 
@@ -51,11 +54,11 @@ static void add_data_source(uint64_t source, struct buffer *out, struct growing_
 	*column = (struct growing_column){ out->size, out->size - start };
 }
 
-static void add_before_place(const struct item *item, uint64_t fields, struct buffer *out,
-			     struct growing_column *column)
+static void add_before_place(const struct script_style *style, const struct item *item, uint64_t fields,
+			     struct buffer *out, struct growing_column *column)
 {
 	if (fields & FIELD(ADDRESS))
-		add_data_address(item, fields, out);
+		add_data_address(style, item, fields, out);
 	if (fields & FIELD(DATA_SOURCE))
 		add_data_source(item->sample.data_source, out, column);
 	if (fields & FIELD(WEIGHT))
@@ -75,7 +78,8 @@ static void add_registers(unsigned machine, const struct registers *registers, s
 }
 
 /* Of the three forms, perf prints only the first that is asked for. */
-static void add_branch_end(const struct item *item, uint64_t fields, uint64_t address, struct buffer *out)
+static void add_branch_end(const struct script_style *style, const struct item *item, uint64_t fields,
+			   uint64_t address, struct buffer *out)
 {
 	bool is_plain = fields & FIELD(BRANCHES);
 	const struct frame *frame = is_plain && !(fields & FIELD(BINARY)) ?
@@ -95,11 +99,12 @@ static void add_branch_end(const struct item *item, uint64_t fields, uint64_t ad
 			0);
 	}
 	if (fields & FIELD(BINARY))
-		frame_print_binary(frame, out);
+		frame_print_binary(style, frame, out);
 	buffer_add_char(out, '/');
 }
 
-static void add_branches(const struct item *item, uint64_t fields, struct buffer *out)
+static void add_branches(const struct script_style *style, const struct item *item, uint64_t fields,
+			 struct buffer *out)
 {
 	for (size_t i = 0; i < item->sample.branch_count; i++) {
 		const struct branch_entry *branch = &item->sample.branches[i];
@@ -117,8 +122,8 @@ static void add_branches(const struct item *item, uint64_t fields, struct buffer
 
 		if (fields & FIELD(BRANCHES) || !(fields & FIELD(BRANCH_SYMBOLS)))
 			buffer_add_char(out, ' ');
-		add_branch_end(item, fields, branch->from, out);
-		add_branch_end(item, fields, branch->to, out);
+		add_branch_end(style, item, fields, branch->from, out);
+		add_branch_end(style, item, fields, branch->to, out);
 		buffer_add(out, flags, sizeof(flags));
 		buffer_add_unsigned(out, branch_cycles(branch), 0);
 		buffer_add_char(out, '/');
@@ -165,9 +170,13 @@ static void add_after_place(const struct script_style *style, const struct item 
 	if (fields & FIELD(USER_REGISTERS))
 		add_registers(style->machine, &sample->user_registers, out);
 	if (fields & BRANCH_FIELDS)
-		add_branches(item, fields, out);
+		add_branches(style, item, fields, out);
 	if (fields & FIELD(BPF_OUTPUT) && is_software_event(item->event, PERF_COUNT_SW_BPF_OUTPUT))
 		add_bpf_output(sample->raw, out);
+	if (fields & INSTRUCTION_FIELDS)
+		code_text_print_instruction(item, fields, out);
+	if (fields & PATH_FIELDS)
+		code_text_print_path(style, item, out);
 	if (fields & FIELD(PHYSICAL_ADDRESS))
 		buffer_add_hex(out, sample->physical_address, 16);
 	if (fields & FIELD(DATA_PAGE_SIZE)) {
@@ -195,7 +204,7 @@ void sample_text_print(const struct script_style *style, const struct item *item
 	if (own->format)
 		trace_text_print(style, item, out);
 	if (fields & FIELDS_BEFORE_PLACE)
-		add_before_place(item, fields, out, column);
+		add_before_place(style, item, fields, out, column);
 	if (fields & FIELD(IP))
 		frames_print(style, item, out);
 	if (fields & FIELDS_AFTER_PLACE || item->sample.raw.size)

@@ -58,7 +58,8 @@ unsigned script_style_needs(const struct script_style *style)
 			needs |= own->prints_stack ? NEED_STACK : NEED_LOCATION;
 		if (own->fields & FIELD(SOURCE_CODE))
 			needs |= NEED_LOCATION;
-		if (own->format || own->fields & (FIELD(SYMBOL) | FIELD(SOURCE_LINE) | FIELD(BRANCH_SYMBOLS)))
+		if (own->format ||
+		    own->fields & (FIELD(SYMBOL) | FIELD(SOURCE_LINE) | FIELD(BRANCH_SYMBOLS) | PATH_FIELDS))
 			needs |= NEED_SYMBOLS;
 	}
 	return needs;

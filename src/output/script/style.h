@@ -8,7 +8,8 @@
 struct script_options {
 	struct field_choice fields;
 	bool hide_stacks, nanoseconds, relative_time, delta_time, latency_format, short_trace;
-	bool full_source_paths;
+	bool full_source_paths, kernel_paths;
+	uint64_t most_blocks; /* of brstackinsn; 0 for all */
 	struct string_list stop_symbols;
 	bool shown_records[RECORD_TYPE_LIMIT];
 	const char *switch_on, *switch_off;
