@@ -2,7 +2,10 @@
 #include "symbols/debuginfod.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <unistd.h>
+
+enum { ATTEMPTS = 3 };
 
 static bool has_servers(void)
 {
@@ -37,8 +40,12 @@ static char *ask(void *library, const char *function, const struct build_id *id,
 
 	if (!client)
 		return NULL;
-	int descriptor = source ? find_source(client, id->bytes, id->size, source, &path) :
-				  find(client, id->bytes, id->size, &path);
+	int descriptor = -EEXIST;
+
+	/* Two threads may be creating the client's cache at once. */
+	for (int attempt = 0; attempt < ATTEMPTS && descriptor == -EEXIST; attempt++)
+		descriptor = source ? find_source(client, id->bytes, id->size, source, &path) :
+				      find(client, id->bytes, id->size, &path);
 
 	end(client);
 	if (descriptor < 0)
