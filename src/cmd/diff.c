@@ -66,6 +66,7 @@ static struct error *count_run(struct diff *diff, size_t index)
 
 	settings->times = all_times;
 	TRY(error);
+	run->reader.hide_findings = diff->settings->text.style.is_quiet;
 	TRY(histogram_plan_for_reader(&run->plan, &diff->settings->histogram, &run->reader, "dso,symbol"));
 	VECTOR_FOR_EACH (key, &run->plan.layout.keys)
 		if (key->field)
@@ -74,6 +75,7 @@ static struct error *count_run(struct diff *diff, size_t index)
 				key->name);
 	run->plan.histogram.merges_equal_names = true;
 	run->plan.histogram.context.aliases = &run->aliases;
+	histogram_plan_forget_addresses(&run->plan);
 	run->ledger = ledger_create(&run->plan.ledger);
 
 	struct consumer consumer = ledger_consumer(run->ledger);

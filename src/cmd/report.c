@@ -111,6 +111,7 @@ static struct error *run_tables(const struct report_settings *settings, struct r
 	CLEANUP(report_deinit) struct report report = { settings, reader };
 
 	TRY(histogram_plan_for_reader(&report.plan, &settings->histogram, reader, NULL));
+	histogram_plan_forget_addresses(&report.plan);
 	report.ledger = ledger_create(&report.plan.ledger);
 	report.threads.event_count = reader->recording->events.count;
 

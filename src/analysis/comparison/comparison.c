@@ -204,7 +204,7 @@ static void add_run(struct comparison *comparison, struct string_pool *names, si
 		for (size_t i = 0; i < keys->count; i++) {
 			const struct cell *cell = &(*entry)->cells[i];
 
-			if (keys->items[i].flags & KEY_IS_NUMERIC)
+			if (keys->items[i].flags & KEY_IS_NUMERIC || cell->identity == UNNAMED_CODE)
 				buffer_add(&name, &cell->identity, sizeof(cell->identity));
 			else
 				buffer_add(&name, cell->text, strlen(cell->text) + 1);

@@ -69,6 +69,9 @@ static uint64_t identify(struct builder *builder, const struct sort_key *key)
 
 	if (!key_applies(key, subject.counted))
 		return 0;
+	if (goes_by_name && key->flags & KEY_HAS_LEVEL && key->scope == KEY_OF_FUNCTION &&
+	    !subject.place->name)
+		return UNNAMED_CODE;
 	if (!goes_by_name && key_identify(&subject, &identity))
 		return identity;
 	return pooled_number(describe(builder, &subject));
@@ -153,6 +156,9 @@ static struct histogram_entry *look_up_entry(struct builder *builder, struct sit
 		cache->entry = create_entry(builder, place, is_caller, cache->site);
 		hash_table_add(&builder->entries, pair, cache->entry);
 	}
+	if (builder->histogram->options.merges_equal_names && !place->name && !cache->entry->place->name &&
+	    place->offset < cache->entry->place->offset)
+		cache->entry->place = place;
 	return cache->entry;
 }
 

@@ -29,9 +29,12 @@ struct histogram_options {
 	bool keeps_stacks; /* for call trees */
 	bool is_hierarchy; /* one level of entries for each key */
 	bool is_relative; /* shares are of what the filters and the zoom keep */
-	bool merges_equal_names; /* functions with one name share an entry */
+	bool merges_equal_names; /* functions with one name share an entry, and so does all code without one */
 	size_t ordering_event; /* whose counts order the rows first */
 };
+
+/* The identity of all code without a name, where that is merged. It shows its lowest offset. */
+#define UNNAMED_CODE (UINT64_C(1) << 63)
 
 /* An entry's value of one key. Texts come from the recording: escape them. */
 struct cell {

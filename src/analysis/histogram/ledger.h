@@ -52,6 +52,7 @@ struct ledger_options {
 	enum ledger_mode mode;
 	unsigned details; /* DETAIL_BITs */
 	bool keeps_stacks;
+	bool forgets_addresses; /* a named function has one place, which makes for far fewer rows */
 	uint64_t time_quantum; /* in nanoseconds, with DETAIL_TIME */
 	const struct trace_catalog *catalog; /* or NULL; for DETAIL_TRACE_TEXT */
 	bool shows_raw_trace; /* that text lists the fields instead */

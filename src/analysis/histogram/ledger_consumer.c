@@ -8,24 +8,42 @@
 #include "replay/kernel_names.h"
 #include "tracefmt/print.h"
 
-enum { MOST_CACHED_ROWS = 1 << 17, CACHE_LINE_SIZE = 64 };
+enum { MOST_CACHED_ROWS = 1 << 17, CACHE_LINE_SIZE = 64, SOURCE_SLOTS = 256, MEMO_ROWS = 4 };
 
 struct hit {
 	uint64_t row, period;
 };
 
-/* What a frame's or a stack's memo points to. */
+/* All that a row says besides its place, stack and details. */
+struct source {
+	const char *comm, *process_comm;
+	const struct event *event;
+	uint64_t spaces_id;
+	uint32_t thread_number;
+	int32_t pid;
+	uint32_t id; /* from 1; not used again within a generation */
+};
+
+/* What a frame's or a stack's memo points to. With it, most samples need no look-up of their row. */
 struct memo {
-	uint64_t generation;
-	const void *value;
+	uint32_t generation;
+	uint8_t cpu_mode; /* with `ip`, of the samples that `rows` hold for */
+	uint64_t ip;
+	struct {
+		uint32_t source, number;
+	} rows[MEMO_ROWS];
+	const void *value; /* the place or the path, or NULL */
 };
 
 struct collector {
 	struct ledger *ledger;
 	struct ledger_options options;
 	struct ledger_store *store;
-	uint64_t generation;
+	uint32_t generation; /* of the memos that still hold */
 	unsigned detail_count;
+	bool remembers_rows;
+	uint32_t last_source_id;
+	struct source sources[SOURCE_SLOTS];
 	struct hash_table rows, texts; /* caches of the store's */
 	VECTOR(const struct place *) places;
 	struct buffer trace_text;
@@ -45,6 +63,7 @@ static void *collector_create(void *context)
 	collector->ledger = ledger;
 	collector->options = ledger->options;
 	collector->detail_count = (unsigned)__builtin_popcount(ledger->options.details);
+	collector->remembers_rows = ledger->options.mode == LEDGER_SAMPLES && !ledger->options.details;
 	return collector;
 }
 
@@ -71,20 +90,28 @@ static void begin_batch(struct collector *collector, struct buffer *output)
 	buffer_add(output, &store, sizeof(store));
 	if (store != collector->store || collector->rows.count > MOST_CACHED_ROWS)
 		forget_rows(collector);
+	if (store != collector->store || collector->last_source_id > UINT32_MAX / 2) {
+		collector->generation++;
+		collector->last_source_id = 0;
+		memset(collector->sources, 0, sizeof(collector->sources));
+	}
 	if (collector->store)
 		ledger_store_release(ledger, collector->store);
 	collector->store = ledger_store_retain_current(ledger);
-	collector->generation = store->generation;
 }
 
-static void remember(const struct collector *collector, struct item *item, void **memo, const void *value)
+static inline struct memo *memo_in(const struct collector *collector, const struct item *item, void **slot)
 {
-	if (!*memo)
-		*memo = ARENA_NEW(item->cache_arena, struct memo);
-	*(struct memo *)*memo = (struct memo){ collector->generation, value };
+	if (UNLIKELY(!*slot))
+		*slot = ARENA_NEW(item->cache_arena, struct memo);
+	struct memo *memo = *slot;
+
+	if (UNLIKELY(memo->generation != collector->generation))
+		*memo = (struct memo){ .generation = collector->generation };
+	return memo;
 }
 
-static const struct place *new_place(struct collector *collector, struct item *item, struct frame *frame)
+static const struct place *new_place(struct collector *collector, const struct frame *frame)
 {
 	const struct filter *filter = collector->options.filter;
 	struct place place = {
@@ -102,20 +129,18 @@ static const struct place *new_place(struct collector *collector, struct item *i
 		.is_filtered = filter && !filter_accepts_location(filter, frame),
 	};
 	HOLD_LOCK(&collector->ledger->lock);
-	const struct place *kept = ledger_store_place(collector->store, place);
 
-	remember(collector, item, &frame->memo, kept);
-	return kept;
+	return ledger_store_place(collector->store, place);
 }
 
 static inline const struct place *place_of(struct collector *collector, struct item *item,
 					   struct frame *frame)
 {
-	const struct memo *memo = frame->memo;
+	struct memo *memo = memo_in(collector, item, &frame->memo);
 
-	if (LIKELY(memo && memo->generation == collector->generation))
-		return memo->value;
-	return new_place(collector, item, frame);
+	if (UNLIKELY(!memo->value))
+		memo->value = new_place(collector, frame);
+	return memo->value;
 }
 
 static const struct call_path *new_path(struct collector *collector, struct item *item)
@@ -129,21 +154,18 @@ static const struct call_path *new_path(struct collector *collector, struct item
 			collector->places.items[count++] = place_of(collector, item, stack->frames[i]);
 
 	HOLD_LOCK(&collector->ledger->lock);
-	const struct call_path *path = ledger_store_path(collector->store, collector->places.items, count);
-
-	remember(collector, item, &stack->memo, path);
-	return path;
+	return ledger_store_path(collector->store, collector->places.items, count);
 }
 
 static inline const struct call_path *path_of(struct collector *collector, struct item *item)
 {
 	if (!collector->options.keeps_stacks || !event_has(item->event, PERF_SAMPLE_CALLCHAIN))
 		return NULL;
-	const struct memo *memo = item->stack->memo;
+	struct memo *memo = memo_in(collector, item, &item->stack->memo);
 
-	if (LIKELY(memo && memo->generation == collector->generation))
-		return memo->value;
-	return new_path(collector, item);
+	if (UNLIKELY(!memo->value))
+		memo->value = new_path(collector, item);
+	return memo->value;
 }
 
 static bool same_bytes(const void *pooled, const void *wanted)
@@ -189,6 +211,13 @@ static const char *trace_text_of(struct collector *collector, struct item *item)
 		}
 	}
 	return pool_bytes(collector, (struct span){ (const uint8_t *)text->data, text->size });
+}
+
+/* With stacks, the location is looked up only when the stack's memo does not know the row. */
+static struct frame *location_of(const struct item *item)
+{
+	return item->location ?:
+		       resolver_frame(item->resolver, item->thread, item->sample.ip, item->sample.cpu_mode);
 }
 
 static const struct place *place_in_any_mode(struct collector *collector, struct item *item, uint64_t address)
@@ -256,36 +285,11 @@ static const struct ledger_row *new_row(struct collector *collector, const struc
 	return kept;
 }
 
-static inline void add_hit(struct collector *collector, const struct item *item, struct ledger_row *row,
-			   uint64_t period, struct buffer *output)
-{
-	if (UNLIKELY(collector->options.drops_unnamed && !row->place->name))
-		return;
-	struct wanted_row wanted = { row, collector->detail_count };
-	uint64_t hash = ledger_row_hash(row, wanted.detail_count);
-	const struct ledger_row *kept = hash_table_find(&collector->rows, hash, ledger_row_matches, &wanted);
-
-	if (UNLIKELY(!kept))
-		kept = new_row(collector, item, row, hash);
-	buffer_add(output, &(struct hit){ kept->number, period }, sizeof(struct hit));
-}
-
-static void add_branches(struct collector *collector, struct item *item, struct ledger_row *row,
-			 struct buffer *output)
-{
-	for (uint32_t i = 0; i < item->sample.branch_count; i++) {
-		const struct branch_entry *branch = &item->sample.branches[i];
-
-		row->place = place_in_any_mode(collector, item, branch->to);
-		fill_details(collector, item, branch, row->details);
-		add_hit(collector, item, row, 1, output);
-	}
-}
-
-static void add_sample(struct collector *collector, struct item *item, struct buffer *output)
+/* Returns NULL if the sample is not to count. */
+static const struct ledger_row *find_row(struct collector *collector, struct item *item,
+					 const struct branch_entry *branch)
 {
 	const struct thread_view *thread = item->thread;
-	uint64_t period = item->sample.period;
 	union row_probe probe;
 	struct ledger_row *row = &probe.row;
 
@@ -296,19 +300,86 @@ static void add_sample(struct collector *collector, struct item *item, struct bu
 	row->thread_number = thread->number;
 	row->pid = thread->pid;
 	row->tid = thread->tid;
-	if (collector->options.mode == LEDGER_BRANCHES) {
-		add_branches(collector, item, row, output);
-		return;
-	}
-	if (collector->options.mode == LEDGER_MEMORY)
-		period = MAXIMUM(item->sample.weight, 1);
-	if (collector->options.ignored_callees && row->path && row->path->places[0]->hides_callees)
+	if (branch)
+		row->place = place_in_any_mode(collector, item, branch->to);
+	else if (row->path && row->path->places[0]->hides_callees)
 		row->place = row->path->places[0];
 	else
-		row->place = place_of(collector, item, item->location);
+		row->place = place_of(collector, item, location_of(item));
+	if (collector->options.drops_unnamed && !row->place->name)
+		return NULL;
 	if (collector->detail_count)
-		fill_details(collector, item, NULL, row->details);
-	add_hit(collector, item, row, period, output);
+		fill_details(collector, item, branch, row->details);
+
+	struct wanted_row wanted = { row, collector->detail_count };
+	uint64_t hash = ledger_row_hash(row, wanted.detail_count);
+
+	return hash_table_find(&collector->rows, hash, ledger_row_matches, &wanted) ?:
+		       new_row(collector, item, row, hash);
+}
+
+static inline void add_hit(struct buffer *output, uint32_t row, uint64_t period)
+{
+	char *at = buffer_reserve(output, sizeof(struct hit));
+
+	store_u64(at + offsetof(struct hit, row), row);
+	store_u64(at + offsetof(struct hit, period), period);
+	output->size += sizeof(struct hit);
+}
+
+static inline uint32_t source_of(struct collector *collector, const struct item *item)
+{
+	const struct thread_view *thread = item->thread;
+	struct source *source =
+		&collector->sources[(thread->number + 37 * item->event->index) % SOURCE_SLOTS];
+
+	if (UNLIKELY(source->thread_number != thread->number || source->event != item->event ||
+		     source->comm != thread->comm || source->process_comm != thread->process_comm ||
+		     source->spaces_id != thread->spaces_id || source->pid != thread->pid))
+		*source = (struct source){ thread->comm,
+					   thread->process_comm,
+					   item->event,
+					   thread->spaces_id,
+					   thread->number,
+					   thread->pid,
+					   ++collector->last_source_id };
+	return source->id;
+}
+
+static inline void add_plain_sample(struct collector *collector, struct item *item, struct buffer *output)
+{
+	const struct sample *sample = &item->sample;
+	struct memo *memo =
+		memo_in(collector, item, item->stack ? &item->stack->memo : &item->location->memo);
+	uint32_t source = source_of(collector, item), way = source % MEMO_ROWS;
+
+	if (UNLIKELY(memo->ip != sample->ip || memo->cpu_mode != sample->cpu_mode))
+		*memo = (struct memo){ memo->generation, sample->cpu_mode, sample->ip, .value = memo->value };
+	if (UNLIKELY(memo->rows[way].source != source)) {
+		const struct ledger_row *row = find_row(collector, item, NULL);
+
+		if (!row)
+			return;
+		memo->rows[way].source = source;
+		memo->rows[way].number = row->number;
+	}
+	add_hit(output, memo->rows[way].number, sample->period);
+}
+
+static void add_detailed_sample(struct collector *collector, struct item *item, struct buffer *output)
+{
+	const struct sample *sample = &item->sample;
+	enum ledger_mode mode = collector->options.mode;
+	const struct ledger_row *row;
+
+	if (mode == LEDGER_BRANCHES) {
+		for (uint32_t i = 0; i < sample->branch_count; i++)
+			if ((row = find_row(collector, item, &sample->branches[i])))
+				add_hit(output, row->number, 1);
+	} else if ((row = find_row(collector, item, NULL))) {
+		add_hit(output, row->number,
+			mode == LEDGER_MEMORY ? MAXIMUM(sample->weight, 1) : sample->period);
+	}
 }
 
 static void note_thread_name(struct ledger *ledger, const struct item *item)
@@ -352,7 +423,10 @@ static struct error *work(void *worker, struct item *item, struct buffer *output
 	if (LIKELY(item_is_sample(item))) {
 		if (UNLIKELY(!output->size))
 			begin_batch(collector, output);
-		add_sample(collector, item, output);
+		if (collector->remembers_rows)
+			add_plain_sample(collector, item, output);
+		else
+			add_detailed_sample(collector, item, output);
 	} else if (item->record->type == PERF_RECORD_CGROUP) {
 		return error_prefix(note_cgroup(collector->ledger, item->record),
 				    "a CGROUP record is damaged");
@@ -391,7 +465,7 @@ struct consumer ledger_consumer(struct ledger *ledger)
 {
 	struct consumer consumer = {
 		.context = ledger,
-		.needs = NEED_LOCATION | NEED_SYMBOLS | (ledger->options.keeps_stacks ? NEED_STACK : 0),
+		.needs = NEED_SYMBOLS | (ledger->options.keeps_stacks ? NEED_STACK : NEED_LOCATION),
 		.worker_create = collector_create,
 		.work = work,
 		.commit_output = commit_output,

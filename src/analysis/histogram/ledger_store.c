@@ -5,7 +5,6 @@ struct ledger_store *ledger_store_begin(struct ledger *ledger)
 	struct ledger_store *store = NEW(struct ledger_store);
 
 	store->options = &ledger->options;
-	store->generation = ledger->stores.count ? VECTOR_LAST(&ledger->stores)->generation + 1 : 1;
 	store->references = 1;
 	VECTOR_PUSH(&ledger->stores, store);
 	return store;
@@ -102,6 +101,10 @@ const struct place *ledger_store_place(struct ledger_store *store, struct place 
 	place.name = pool_name(store, place.name);
 	if (place.name)
 		place.address = 0;
+	if (place.name && store->options->forgets_addresses) {
+		place.offset = place.source_offset = function_start(&place);
+		place.mapping_size = place.inline_depth = 0;
+	}
 	if (store->options->symbol_part && !(place.name && strstr(place.name, store->options->symbol_part)))
 		place.is_filtered = true;
 

@@ -13,7 +13,6 @@
 
 struct ledger_store {
 	const struct ledger_options *options;
-	uint64_t generation;
 	unsigned references;
 
 	struct arena arena;

@@ -175,6 +175,16 @@ struct error *histogram_plan_for_reader(struct histogram_plan *plan,
 	return make_plan(plan, settings, &input, default_sort);
 }
 
+void histogram_plan_forget_addresses(struct histogram_plan *plan)
+{
+	bool needs_addresses = plan->text.call_graph.key != CALLS_BY_FUNCTION ||
+			       plan->ledger.details & (DETAIL_BIT(BRANCH_SOURCE) | DETAIL_BIT(DATA_PLACE));
+
+	VECTOR_FOR_EACH (key, &plan->layout.keys)
+		needs_addresses |= key->scope == KEY_OF_PLACE;
+	plan->ledger.forgets_addresses = !needs_addresses;
+}
+
 void histogram_plan_deinit(struct histogram_plan *plan)
 {
 	layout_deinit(&plan->layout);

@@ -51,6 +51,9 @@ MUST_USE struct error *histogram_plan_for_names(struct histogram_plan *plan,
 						const struct histogram_settings *settings,
 						const struct named_input *input);
 
+/* For output without annotation: lets the ledger forget addresses, unless a key or -g needs them. */
+void histogram_plan_forget_addresses(struct histogram_plan *plan);
+
 void histogram_plan_deinit(struct histogram_plan *plan);
 
 /* Makes the histogram of one of the tables. Set `histogram.zoom` in the plan to narrow it. */

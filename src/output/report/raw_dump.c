@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "output/record_text.h"
+#include "output/report/record_details.h"
 #include "perfdata/data_source.h"
 #include "perfdata/registers.h"
 
@@ -150,7 +150,7 @@ static void add_sample(const struct raw_dump *dump, const struct item *item, str
 	add_registers(out, "intr", &sample.interrupt_registers, machine);
 	if (event_has(event, PERF_SAMPLE_STACK_USER))
 		buffer_printf(out, "... ustack: size %zu, offset 0x%tx\n", sample.user_stack.size,
-			      sample.user_stack.size ? sample.user_stack.data - item->record->body : 0);
+			      sample.user_stack.data ? sample.user_stack.data - item->record->body : 0);
 	add_memory_fields(out, event, &sample);
 	if (event_has(event, PERF_SAMPLE_READ))
 		add_counters(out, &sample.counters);
@@ -177,7 +177,7 @@ static void add_record(const struct raw_dump *dump, const struct item *item, str
 	if (item_is_sample(item))
 		add_sample(dump, item, out);
 	else
-		record_text_print(record, out);
+		record_details_print(record, out);
 }
 
 static struct error *commit(void *context, struct item *item, struct buffer *output)
