@@ -254,7 +254,7 @@ def test_record_keeps_the_binary_that_ran(brisk, change, build_id):
     require_sampling()
     Path("bin").mkdir()
     for path, name in (("bin/app", "outer"), ("other", "wrong")):
-        compile_program("inlined.c", path, "-O1", f"-DOUTER={name}", f"-Wl,--build-id={build_id}")
+        compile_program("inlined.c", path, "-O1", "-g", f"-DOUTER={name}", f"-Wl,--build-id={build_id}")
     script = "bin/app 100000000 && " + CHANGES[change].format(other="other")
     brisk("record", "-e", "cpu-clock:u", "--", "sh", "-c", script)
     assert recorded_names(brisk) == {"outer"}
