@@ -1,6 +1,7 @@
 /* Takes the options that precede the command, and runs the command. */
 
 #include <signal.h>
+#include <unistd.h>
 
 #include "cmd/support/help.h"
 
@@ -102,6 +103,15 @@ static void let_the_write_fail(UNUSED int signal_number)
 {
 }
 
+static void explain_vanished_page(UNUSED int signal_number)
+{
+	static const char message[] =
+		"brisk: an input file shrank or became unreadable while it was being read; "
+		"wait until its writer has finished, and try again\n";
+
+	_exit(write(STDERR_FILENO, message, sizeof(message) - 1) < 0 ? 2 : 1);
+}
+
 int main(int argc, char **argv)
 {
 	struct notes notes;
@@ -111,6 +121,7 @@ int main(int argc, char **argv)
 		return 1;
 	signal(SIGPIPE, let_the_write_fail);
 	signal(SIGXFSZ, let_the_write_fail);
+	signal(SIGBUS, explain_vanished_page);
 	notes_init(&notes);
 	config_load(&config, &notes);
 	/* Parsing rearranges the words, and recordings store them as typed. */

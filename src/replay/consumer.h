@@ -39,6 +39,7 @@ enum consumer_need {
 	NEED_SYMBOLS = 1 << 2, /* without it, frames have binaries but no symbol or name */
 	/* `commit` runs on the thread that called replay_run, as interpreters need. */
 	NEED_CALLING_THREAD = 1 << 3,
+	NEED_FILE_ORDER = 1 << 4, /* records come as they are stored, not by time */
 };
 
 /* Every function is optional. An error ends the run; ERROR_STOP ends it early without fault. */

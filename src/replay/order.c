@@ -34,7 +34,7 @@ struct order {
 	uint64_t late_records, waiting_bytes;
 };
 
-struct order *order_create(struct recording *recording, struct graveyard *graveyard)
+struct order *order_create(struct recording *recording, struct graveyard *graveyard, bool sorts)
 {
 	struct order *order = NEW(struct order);
 	const struct event *first = recording->events.items[0];
@@ -43,7 +43,7 @@ struct order *order_create(struct recording *recording, struct graveyard *gravey
 	order->graveyard = graveyard;
 	order->only_event = recording->events.count == 1 ? first : NULL;
 	/* Sorting samples without the MMAP and COMM records between them would misplace them. */
-	order->sorts = first->attribute.sample_id_all || recording->is_pipe_mode;
+	order->sorts = sorts && (first->attribute.sample_id_all || recording->is_pipe_mode);
 	return order;
 }
 

@@ -27,8 +27,8 @@ struct ordered_record {
 
 struct order;
 
-/* Blocks that it has finished with go to the graveyard. */
-struct order *order_create(struct recording *recording, struct graveyard *graveyard);
+/* Blocks that it has finished with go to the graveyard. Unless it `sorts`, all records pass at once. */
+struct order *order_create(struct recording *recording, struct graveyard *graveyard, bool sorts);
 void order_destroy(struct order *order);
 
 /*

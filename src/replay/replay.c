@@ -57,8 +57,7 @@ void replay_destroy(struct replay *replay)
 
 struct error *replay_run(struct replay *replay, const struct consumer *consumer)
 {
-	replay->sequencer = sequencer_create(replay->recording, replay->binaries, consumer->record_types,
-					     &replay->totals);
+	replay->sequencer = sequencer_create(replay->recording, replay->binaries, consumer, &replay->totals);
 	struct error *error = pipeline_run(replay->sequencer, consumer, &replay->options, &replay->quality);
 
 	quality_finish(&replay->quality);

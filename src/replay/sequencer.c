@@ -26,14 +26,15 @@ struct sequencer {
 };
 
 struct sequencer *sequencer_create(struct recording *recording, struct binary_store *binaries,
-				   const bool wanted[RECORD_TYPE_LIMIT], struct replay_totals *totals)
+				   const struct consumer *consumer, struct replay_totals *totals)
 {
 	struct sequencer *sequencer = NEW(struct sequencer);
 
 	sequencer->recording = recording;
-	sequencer->wanted = wanted;
+	sequencer->wanted = consumer->record_types;
 	sequencer->totals = totals;
-	sequencer->order = order_create(recording, &sequencer->graveyard);
+	sequencer->order =
+		order_create(recording, &sequencer->graveyard, !(consumer->needs & NEED_FILE_ORDER));
 	machine_init(&sequencer->machine, binaries, &sequencer->graveyard);
 	jit_timeline_init_for(&sequencer->jit, recording, binaries);
 	VECTOR_FOR_EACH (entry, &recording->features.build_ids)

@@ -23,9 +23,8 @@ struct entries {
 
 struct sequencer;
 
-/* `wanted` says, by type, which records besides samples become entries. */
 struct sequencer *sequencer_create(struct recording *recording, struct binary_store *binaries,
-				   const bool wanted[RECORD_TYPE_LIMIT], struct replay_totals *totals);
+				   const struct consumer *consumer, struct replay_totals *totals);
 void sequencer_destroy(struct sequencer *sequencer);
 
 /*

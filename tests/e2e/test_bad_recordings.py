@@ -146,3 +146,15 @@ def test_seeded_corruption_never_crashes(brisk, seed):
         Path("perf.data").write_bytes(content[: generator.choice([None, generator.randrange(len(content))])])
         result = brisk.run("script", "--header", "-I", "--show-mmap-events", "--show-task-events", status=None)
         assert result.returncode == 0 or result.stderr.startswith("brisk: ")
+
+
+def test_a_file_that_shrinks_while_it_is_read(brisk):
+    recording = numbered(1)
+    recording.records *= 100_000
+    recording.write()
+    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([brisk.path, "script", "--jobs", "1"], **pipes) as child:
+        child.stdout.readline()
+        Path("perf.data").write_bytes(b"")
+        message = child.communicate()[1]
+    assert child.returncode == 1 and b"shrank" in message

@@ -212,10 +212,10 @@ def busy_recording(seed, count):
     return recording
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(5))
 def test_order_threads_and_mappings_are_perfs(brisk, perf, seed):
     busy_recording(seed, 1500).write()
-    arguments = ["--ns", "--show-task-events", "--show-mmap-events"]
+    arguments = ["--ns", "--show-task-events", "--show-mmap-events"] + ["--show-round-events"] * (seed == 4)
     assert script(brisk, *arguments) == script(perf, *arguments)
 
 

@@ -292,6 +292,9 @@ struct consumer script_printer_consumer(struct script_printer *printer, struct s
 		.worker_finish = finish_worker,
 	};
 
+	/* Rounds mean something only among the records as they were written. */
+	if (printer->style.options->shown_records[RECORD_FINISHED_ROUND])
+		consumer.needs |= NEED_FILE_ORDER;
 	printer->output = output;
 	memcpy(consumer.record_types, printer->style.options->shown_records, sizeof(consumer.record_types));
 	return consumer;
