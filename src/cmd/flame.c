@@ -15,7 +15,7 @@ struct flame_settings {
 	struct record_settings record;
 	struct flame_picture picture;
 	const char *output, *event;
-	bool no_jit_flags;
+	bool no_jit_flags, is_diff;
 };
 
 static const struct option flame_options[] = {
@@ -27,6 +27,9 @@ static const struct option flame_options[] = {
 	OPTION_FLAG(0, "icicle", struct flame_settings, picture.is_icicle,
 		    "draw downwards, with the root on top"),
 	OPTION_FLAG(0, "inverted", struct flame_settings, picture.is_icicle, NULL),
+	OPTION_FLAG(
+		0, "diff", struct flame_settings, is_diff,
+		"draw the file AFTER, red where it has a larger share than BEFORE and blue where a smaller"),
 	OPTION_FLAG(0, "no-jit-flags", struct flame_settings, no_jit_flags,
 		    "run node or java without the flags that name its compiled code"),
 	OPTION_EVENT_FILTER(struct flame_settings, event),
@@ -59,31 +62,48 @@ static void deinit(void *state)
 	record_settings_deinit(&settings->record);
 }
 
-static struct error *draw(struct profile *profile, const struct flame_settings *settings, struct sink *sink,
-			  struct notes *notes)
+static struct error *build_tree(struct flame_tree *tree, struct profile *profile,
+				const struct flame_settings *settings, struct notes *notes,
+				const char **event_name)
 {
-	struct flame_picture picture = settings->picture;
 	const struct profile_event *event;
-	AUTO_FLAME_TREE tree = { 0 };
-	AUTO_BUFFER svg = { 0 };
 
 	if (!profile->entries.count)
 		return error_create("there are no samples to draw; record for longer, or loosen the filters");
 	TRY(profile_input_choose_event(profile, settings->event, notes, &event));
 	if (!event->total.weight)
 		return error_create("there is nothing to draw: every sample weighs 0");
-	picture.event_name = event->name;
+	*event_name = event->name;
+	flame_tree_add_profile(tree, profile, event, settings->picture.is_reversed);
+	flame_tree_lay_out(tree);
+	return NULL;
+}
+
+static struct error *write_tree(const struct flame_tree *tree, struct flame_picture picture,
+				const struct flame_settings *settings, struct sink *sink, struct notes *notes)
+{
+	uint64_t samples = tree->root->total.samples;
+	AUTO_BUFFER svg = { 0 };
+
 	if (!picture.title)
 		picture.title = picture.is_icicle ? "Icicle graph" : "Flame graph";
-	flame_tree_add_profile(&tree, profile, event, picture.is_reversed);
-	flame_tree_lay_out(&tree);
-	flame_svg_write(&tree, &picture, &svg);
+	flame_svg_write(tree, &picture, &svg);
 	TRY(sink_flush(sink, &svg));
 	TRY(sink_finish(sink));
 	if (!text_equal(settings->output, "-"))
-		notes_add(notes, "wrote %s (%" PRIu64 " sample%s)", settings->output, event->total.samples,
-			  event->total.samples == 1 ? "" : "s");
+		notes_add(notes, "wrote %s (%" PRIu64 " sample%s)", settings->output, samples,
+			  samples == 1 ? "" : "s");
 	return NULL;
+}
+
+static struct error *draw(struct profile *profile, const struct flame_settings *settings, struct sink *sink,
+			  struct notes *notes)
+{
+	struct flame_picture picture = settings->picture;
+	AUTO_FLAME_TREE tree = { 0 };
+
+	TRY(build_tree(&tree, profile, settings, notes, &picture.event_name));
+	return write_tree(&tree, picture, settings, sink, notes);
 }
 
 static bool is_same_file(const char *path, const char *other)
@@ -156,6 +176,66 @@ static struct error *record_profile(struct profile *profile, struct flame_settin
 	return error ?: profile_input_adopt(profile, recording, &settings->reader, invocation);
 }
 
+/* One of the two files of --diff. */
+struct compared_file {
+	struct profile profile;
+	struct flame_tree tree;
+	const char *event_name;
+	struct error *damage;
+};
+
+static void compared_file_deinit(struct compared_file *file)
+{
+	profile_deinit(&file->profile);
+	flame_tree_deinit(&file->tree);
+	error_discard(file->damage);
+}
+
+static struct error *load_compared(struct compared_file *file, const char *path,
+				   struct flame_settings *settings, struct invocation *invocation)
+{
+	settings->reader.input = path;
+	TRY(check_file_settings(settings));
+	file->profile.finds_functions = true;
+	file->damage = profile_input_load(&file->profile, &settings->reader, invocation);
+	if (file->damage && !file->profile.entries.count)
+		return TAKE(file->damage);
+	return error_prefix(
+		build_tree(&file->tree, &file->profile, settings, invocation->notes, &file->event_name), "%s",
+		path);
+}
+
+static struct error *run_diff(struct flame_settings *settings, struct invocation *invocation)
+{
+	CLEANUP(compared_file_deinit) struct compared_file before = { 0 };
+	CLEANUP(compared_file_deinit) struct compared_file after = { 0 };
+	CLEANUP(flame_change_deinit) struct flame_change change = { 0 };
+	struct arguments *files = &invocation->arguments;
+	AUTO_SINK sink = { 0 };
+	bool wants_help = false;
+
+	/* There is no command here, so options may follow the files. */
+	TRY(options_parse(groups, OPTIONS_ANYWHERE, settings, files, &wants_help));
+	if (files->count != 2 || settings->reader.input || wants_help)
+		return error_usage("--diff takes two files, BEFORE and AFTER, without -i");
+	TRY(load_compared(&before, files->words[0], settings, invocation));
+	TRY(load_compared(&after, files->words[1], settings, invocation));
+	if (*before.event_name && *after.event_name && !text_equal(before.event_name, after.event_name))
+		notes_add(invocation->notes, "comparing %s with %s; --event-filter chooses another event",
+			  before.event_name, after.event_name);
+	flame_change_init(&change, &before.tree, &after.tree);
+
+	AUTO_FREE char *title = format_string("From %s to %s", files->words[0], files->words[1]);
+	struct flame_picture picture = settings->picture;
+
+	picture.title = picture.title ?: title;
+	picture.event_name = after.event_name;
+	picture.change = &change;
+	TRY(sink_open(&sink, settings->output, 0666));
+	TRY(write_tree(&after.tree, picture, settings, &sink, invocation->notes));
+	return error_first(TAKE(before.damage), TAKE(after.damage));
+}
+
 static struct error *run(void *state, struct invocation *invocation)
 {
 	struct flame_settings *settings = state;
@@ -164,6 +244,8 @@ static struct error *run(void *state, struct invocation *invocation)
 	AUTO_BUFFER title = { 0 };
 	AUTO_SINK sink = { 0 };
 
+	if (settings->is_diff)
+		return run_diff(settings, invocation);
 	TRY(command->count ? check_command_settings(settings, command->words[0]) :
 			     check_file_settings(settings));
 	for (int i = 0; i < command->count; i++)
@@ -188,7 +270,7 @@ static struct error *run(void *state, struct invocation *invocation)
 static const struct command flame = {
 	.name = "flame",
 	.summary = "draw a flame graph of a recording, or record a command and draw that",
-	.usage = "[OPTIONS] [-i FILE]\n[OPTIONS] [--] COMMAND [ARGUMENTS]",
+	.usage = "[OPTIONS] [-i FILE]\n[OPTIONS] [--] COMMAND [ARGUMENTS]\n[OPTIONS] --diff BEFORE AFTER",
 	.description =
 		"FILE is a recording, the text of `perf script`, or folded stacks. Open the graph in a browser\n"
 		"to zoom and search.",

@@ -8,6 +8,7 @@
      * @property {string[][]} labels the fields of a Label; a short form that is no shorter is ""
      * @property {number[]} boxes parents first, six numbers each: label, depth, distance from the
      *     previous box's start, weight, samples, own weight
+     * @property {[number, string][]} [changes] in a comparison, each box's earlier share and its colour
      * @property {boolean} isIcicle
      * @property {boolean} isComplete false if the narrowest boxes were left out
      * @property {number} margin
@@ -169,7 +170,8 @@
         group.classList.toggle("ancestor", box.depth < focus.depth);
         group.classList.toggle("match", box.label.matches);
         add(group, SVG, "rect", {
-            x, y, width: width > 2 ? width - 0.5 : width, height: graph.row - 1, fill: box.label.colour,
+            x, y, width: width > 2 ? width - 0.5 : width, height: graph.row - 1,
+            fill: graph.changes ? graph.changes[box.index][1] : box.label.colour,
         });
         const columns = Math.floor((width - 2 * TEXT_INSET) / columnWidth);
         if (columns >= FEWEST_COLUMNS) {
@@ -296,6 +298,7 @@
         }
         const facts = [
             `${percent(box.weight, root)} of all`,
+            graph.changes ? `was ${(100 * graph.changes[box.index][0]).toFixed(2)}%` : "",
             box.depth > focus.depth && focus !== root ? `${percent(box.weight, focus)} of zoom` : "",
             `${percent(box.ownWeight, root)} self`,
             `${box.samples.toLocaleString("en")} ${box.samples === 1 ? "sample" : "samples"}`,

@@ -1,5 +1,7 @@
 #include "output/flame/style.h"
 
+#include <math.h>
+
 #include "base/escape.h"
 #include "base/text.h"
 
@@ -24,16 +26,26 @@ const char *flame_kind_name(enum flame_kind kind)
 	return kinds[kind].name;
 }
 
-static uint32_t blend(enum flame_kind kind, uint32_t share)
+static uint32_t mix(uint32_t first, uint32_t second, uint32_t share)
 {
 	uint32_t colour = 0;
 
 	for (int shift = 0; shift < 24; shift += 8) {
-		uint32_t from = kinds[kind].from >> shift & 0xff, to = kinds[kind].to >> shift & 0xff;
+		uint32_t from = first >> shift & 0xff, to = second >> shift & 0xff;
 
 		colour |= (from * (0xff - share) + to * share) / 0xff << shift;
 	}
 	return colour;
+}
+
+static uint32_t blend(enum flame_kind kind, uint32_t share)
+{
+	return mix(kinds[kind].from, kinds[kind].to, share);
+}
+
+uint32_t flame_change_colour(double strength)
+{
+	return mix(0xe8e5e0, strength > 0 ? 0xf2634b : 0x4f9ce8, (uint32_t)(0xff * fmin(fabs(strength), 1)));
 }
 
 uint32_t flame_colour(const struct flame_label *label)

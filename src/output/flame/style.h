@@ -10,6 +10,9 @@ const char *flame_kind_name(enum flame_kind kind);
 uint32_t flame_colour(const struct flame_label *label);
 uint32_t flame_kind_colour(enum flame_kind kind);
 
+/* From blue at -1, through grey, to red at 1. */
+uint32_t flame_change_colour(double strength);
+
 /* A label's name, and shorter forms of it for narrow boxes. */
 struct flame_caption {
 	const char *name;

@@ -10,6 +10,9 @@ extern const char asset_flame_js[], asset_flame_css[];
 enum { WIDTH = 1200, MARGIN = 12, HEADER = 62, ROW = 18, TEXT_INSET = 3, FEWEST_COLUMNS = 4 };
 #define COLUMN_WIDTH 6.65
 
+/* A change in share that is smaller never gets the full colour, so that two like runs look alike. */
+#define LEAST_FULL_CHANGE 0.05
+
 /* These bound the file's size. */
 enum {
 	MOST_DRAWN_BOXES = 4000,
@@ -93,6 +96,20 @@ static uint64_t least_weight_for(const struct flame_tree *tree, size_t most_boxe
 	return MINIMUM(flame_tree_weight_for(tree, most_boxes), tree->root->total.weight / 20 + 1);
 }
 
+static double full_change(const struct flame_change *change)
+{
+	return MAXIMUM(change->largest, LEAST_FULL_CHANGE);
+}
+
+static uint32_t colour_of(const struct drawing *drawing, const struct flame_node *node)
+{
+	const struct flame_change *change = drawing->picture->change;
+
+	if (!change)
+		return flame_colour(node->label);
+	return flame_change_colour(flame_change_of(change, drawing->tree, node) / full_change(change));
+}
+
 static void draw_box(struct drawing *drawing, const struct flame_node *node)
 {
 	struct buffer *out = drawing->out;
@@ -106,11 +123,12 @@ static void draw_box(struct drawing *drawing, const struct flame_node *node)
 	add_name(drawing, node->label, TOOLTIP_COLUMNS);
 	buffer_add_string(out, " (");
 	add_samples(out, node->total.samples);
-	buffer_printf(
-		out,
-		", %.2f%%)</title><rect x=\"%.1f\" y=\"%u\" width=\"%.1f\" height=\"%d\" fill=\"#%06x\"/>",
-		100 * share_of(drawing, node->total.weight), x, y, width > 2 ? width - 0.5 : width, ROW - 1,
-		flame_colour(node->label));
+	buffer_printf(out, ", %.2f%%", 100 * share_of(drawing, node->total.weight));
+	if (drawing->picture->change)
+		buffer_printf(out, ", was %.2f%%",
+			      100 * drawing->picture->change->shares_before[node->number]);
+	buffer_printf(out, ")</title><rect x=\"%.1f\" y=\"%u\" width=\"%.1f\" height=\"%d\" fill=\"#%06x\"/>",
+		      x, y, width > 2 ? width - 0.5 : width, ROW - 1, colour_of(drawing, node));
 	if (columns >= FEWEST_COLUMNS) {
 		buffer_printf(out, "<text x=\"%.1f\" y=\"%u\">", x + TEXT_INSET, y + ROW - 6);
 		add_name(drawing, node->label, (size_t)columns);
@@ -119,24 +137,45 @@ static void draw_box(struct drawing *drawing, const struct flame_node *node)
 	buffer_add_string(out, "</g>\n");
 }
 
+/* The legend grows to the left, from `*x`. */
+static void draw_legend_item(struct drawing *drawing, int *x, uint32_t colour, const char *text)
+{
+	*x -= 24 + (int)(COLUMN_WIDTH * (double)strlen(text));
+	buffer_printf(drawing->out,
+		      "<rect x=\"%d\" y=\"40\" width=\"10\" height=\"10\" rx=\"2\" fill=\"#%06x\"/>"
+		      "<text x=\"%d\" y=\"49\">%s</text>",
+		      *x + 10, colour, *x + 24, text);
+}
+
 static void draw_legend(struct drawing *drawing)
 {
+	const struct flame_change *change = drawing->picture->change;
 	bool present[FLAME_KIND_COUNT] = { false };
 	int x = 0;
 
-	for (size_t i = 1; i < drawing->tree->nodes.count; i++)
+	for (size_t i = 1; !change && i < drawing->tree->nodes.count; i++)
 		present[drawing->tree->nodes.items[i]->label->kind] = true;
 	buffer_printf(drawing->out, "<g id=\"legend\" transform=\"translate(%d 0)\">", WIDTH - MARGIN);
-	for (int kind = FLAME_KIND_COUNT - 1; kind >= 0; kind--) {
-		if (!present[kind])
-			continue;
-		x -= 24 + (int)(COLUMN_WIDTH * (double)strlen(flame_kind_name(kind)));
-		buffer_printf(drawing->out,
-			      "<rect x=\"%d\" y=\"40\" width=\"10\" height=\"10\" rx=\"2\" fill=\"#%06x\"/>"
-			      "<text x=\"%d\" y=\"49\">%s</text>",
-			      x + 10, flame_kind_colour(kind), x + 24, flame_kind_name(kind));
+	for (int kind = FLAME_KIND_COUNT - 1; kind >= 0; kind--)
+		if (present[kind])
+			draw_legend_item(drawing, &x, flame_kind_colour(kind), flame_kind_name(kind));
+	for (int sign = 1; change && sign >= -1; sign--) {
+		AUTO_FREE char *text =
+			sign ? format_string("%+.1f points", sign * 100 * full_change(change)) :
+			       copy_string("same share");
+
+		draw_legend_item(drawing, &x, flame_change_colour(sign), text);
 	}
 	buffer_add_string(drawing->out, "</g>\n");
+}
+
+static void add_earlier_run(struct buffer *out, const struct flame_change *change)
+{
+	buffer_add_string(out, ", against ");
+	add_grouped(out, change->samples_before);
+	buffer_add_string(out, " before");
+	if (change->share_gone > 0)
+		buffer_printf(out, " (%.2f%% in stacks that are gone)", 100 * change->share_gone);
 }
 
 static void draw_header(struct drawing *drawing)
@@ -156,6 +195,8 @@ static void draw_header(struct drawing *drawing)
 		buffer_add_string(out, " of ");
 		add_fitted(drawing, picture->event_name, TITLE_COLUMNS / 2, escape_xml);
 	}
+	if (picture->change)
+		add_earlier_run(out, picture->change);
 	if (picture->is_reversed)
 		buffer_add_string(out, ", merged from the innermost function");
 	buffer_add_string(out, "</text>\n");
@@ -188,6 +229,7 @@ static void store_graph(struct drawing *drawing)
 	uint64_t least_weight = MINIMUM(least_weight_for(tree, MOST_STORED_BOXES), drawing->least_weight);
 	AUTO_FREE uint32_t *places = NEW_ARRAY(uint32_t, tree->labels.count); /* from 1 */
 	AUTO_BUFFER boxes = { 0 };
+	AUTO_BUFFER changes = { 0 };
 	const struct flame_node *previous = tree->root;
 	uint32_t label_count = 0;
 	size_t stored = 0, weighty = 0;
@@ -210,6 +252,10 @@ static void store_graph(struct drawing *drawing)
 			buffer_add_string(&boxes, i ? "," : stored ? ",\n" : "\n");
 			buffer_add_unsigned(&boxes, fields[i], 0);
 		}
+		if (drawing->picture->change)
+			buffer_printf(&changes, "%s[%.6f,\"#%06x\"]", stored ? ",\n" : "\n",
+				      drawing->picture->change->shares_before[node->number],
+				      colour_of(drawing, node));
 		previous = node;
 		stored++;
 	}
@@ -221,6 +267,8 @@ static void store_graph(struct drawing *drawing)
 		drawing->picture->is_icicle ? "true" : "false", stored >= weighty ? "true" : "false", MARGIN,
 		HEADER, ROW);
 	buffer_add(drawing->out, boxes.data, boxes.size);
+	if (changes.size)
+		buffer_printf(drawing->out, "],\n\"changes\":[%s", buffer_string(&changes));
 	buffer_add_string(drawing->out, "]}</script>\n");
 }
 

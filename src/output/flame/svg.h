@@ -4,13 +4,14 @@
  */
 #pragma once
 
-#include "analysis/flame_tree.h"
+#include "analysis/comparison/flame_change.h"
 
 struct flame_picture {
 	const char *title;
 	const char *event_name; /* may be empty */
 	bool is_icicle; /* the root is at the top */
 	bool is_reversed; /* only said in the subtitle */
+	const struct flame_change *change; /* or NULL; colours the boxes by how their shares changed */
 };
 
 /* Appends the document. The tree must have been laid out. */
