@@ -222,8 +222,8 @@ static void list_package(struct perl_script *script, HV *package, const char *pr
 		CV *function = is_package ? NULL : find(aTHX_ name);
 		HV *inner = is_package && !*prefix && isGV(HeVAL(entry)) ? GvHV((GV *)HeVAL(entry)) : NULL;
 
-		if (function &&
-		    (!*prefix || (CvFILE(function) && text_equal(CvFILE(function), script->setup->path))))
+		if (function && (!*prefix || (!CvISXSUB(function) && CvFILE(function) &&
+					      text_equal(CvFILE(function), script->setup->path))))
 			string_list_add(out, name);
 		if (inner && inner != package)
 			list_package(script, inner, name, out);

@@ -4,6 +4,14 @@
 #include "symbols/source.h"
 #include "symbols/x86_length.h"
 
+const struct build_id *code_build_id(const struct frame *frame)
+{
+	const struct build_id *recorded = binary_build_id(frame->binary);
+	const struct elf_image *image = recorded->size ? NULL : binary_image(frame->binary);
+
+	return image ? &image->build_id : recorded;
+}
+
 size_t code_read(const struct frame *frame, size_t most, uint8_t *out)
 {
 	size_t size =

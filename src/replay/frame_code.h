@@ -5,6 +5,9 @@
 
 enum { INSTRUCTION_MOST_BYTES = 16 };
 
+/* The recording's, or else that of the file that was found. */
+const struct build_id *code_build_id(const struct frame *frame);
+
 /* Copies up to `most` bytes from the frame's address on, and returns how many there were. */
 size_t code_read(const struct frame *frame, size_t most, uint8_t *out);
 

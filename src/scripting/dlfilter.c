@@ -49,7 +49,7 @@ static struct perf_dlfilter_al describe_frame(const struct frame *frame)
 
 	if (frame->binary) {
 		const struct elf_image *image = binary_image(frame->binary);
-		const struct build_id *id = binary_build_id(frame->binary);
+		const struct build_id *id = code_build_id(frame);
 
 		out.dso = binary_name(frame->binary);
 		out.is_64_bit = image ? image->is_64_bit : frame->address > UINT32_MAX;

@@ -24,8 +24,8 @@ static void describe(struct places *places, const struct frame *frame, struct sc
 	out->address = frame->address;
 	if (frame->binary && frame->mapping) {
 		out->binary = binary_name(frame->binary);
-		out->build_id = string_pool_add_string(
-			&places->build_ids, build_id_format(binary_build_id(frame->binary), build_id));
+		out->build_id = string_pool_add_string(&places->build_ids,
+						       build_id_format(code_build_id(frame), build_id));
 		out->map_start = frame->mapping->start;
 		out->map_end = frame->mapping->end;
 	}

@@ -196,7 +196,8 @@ static struct error *add_place(struct tables *tables, const struct script_place 
 		return NULL;
 	const struct frame *frame = &CONTAINER_OF(shown, const struct place, shown)->frame;
 	struct row symbol = { SYMBOL,
-			      { (uintptr_t)frame->binary, shown->symbol ? shown->symbol_start : frame->offset,
+			      { (uintptr_t)frame->binary,
+				shown->symbol ? shown->symbol_start : shown->address,
 				(uintptr_t)shown->symbol } };
 
 	if (add_row(tables, (struct row){ BINARY, { (uintptr_t)frame->binary } }, &out->binary_id))
@@ -207,7 +208,7 @@ static struct error *add_place(struct tables *tables, const struct script_place 
 	if (!add_row(tables, symbol, &out->symbol_id))
 		return NULL;
 	return CALL_SCRIPT(tables->callee, "symbol_table", ID(out->symbol_id), ID(out->binary_id),
-			   ID(symbol.key[1]), ID(shown->symbol ? shown->symbol_end : frame->offset),
+			   ID(symbol.key[1]), ID(shown->symbol ? shown->symbol_end : shown->address),
 			   ID(shown->binding), text_value(shown->symbol ?: "unknown"));
 }
 
