@@ -53,7 +53,8 @@ def test_a_filter_that_fails(brisk, chatty, function):
 
 def test_listing_and_wrong_files(brisk, chatty):
     Path("junk.so").write_text("filter_event")
-    assert brisk("script", "-v", "--list-dlfilters").split()[4:] == ["chatty.so", "prints", "everything", "at", "length"]
+    listing = brisk("script", "-v", "--list-dlfilters")
+    assert listing.split()[4:] == ["chatty.so", "prints", "everything", "at", "length"]
     assert "cannot load the filter" in brisk.fails("script", "--dlfilter", "junk.so")
     assert "is no filter" in brisk.fails("script", "--dlfilter", "libm.so.6")
     assert "--dlarg needs --dlfilter" in brisk.fails("script", "--dlarg", "x")

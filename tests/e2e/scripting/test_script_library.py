@@ -99,7 +99,7 @@ def test_each_sample_example(brisk):
 def test_pandas_example(brisk):
     pytest.importorskip("pandas")
     lines = brisk("script", "-s", ROOT / "examples/scripts/hottest_with_pandas.py").splitlines()
-    assert [line.split() for line in lines[1:3]] == [["cycles", "app", "parse", "700"], ["cycles", "app", "main", "300"]]
+    assert [" ".join(line.split()) for line in lines[1:3]] == ["cycles app parse 700", "cycles app main 300"]
 
 
 @pytest.mark.release_only

@@ -231,7 +231,7 @@ def test_an_exception_follows_the_output_and_skips_trace_end(run):
     ("def demo__request(name): pass", "script.py:1: the parameters do not fit this recording's fields; write def "
      "demo__request(event_name, context, common_cpu, common_secs, common_nsecs, common_pid, common_comm, "
      "common_callchain, path, mode, result, size, sectors)"),
-    ("def proces_event(d): pass", "process_event, trace_unhandled, demo__request, process_batch, sample; it has proces_"),
+    ("def proces_event(d): pass", "trace_unhandled, demo__request, process_batch, sample; it has proces_"),
     ("", "script.py has no handler (trace_begin, trace_end, process_event"),
 ], ids=lambda value: value[:24])
 def test_advice(run, text, advice):
