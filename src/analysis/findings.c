@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "symbols/jit/binaries.h"
+
 enum {
 	LARGEST_COPY = 65528,
 	COPY_STEP = 1024,
@@ -132,11 +134,15 @@ static void find_broken_chains(const struct collector *collector)
 	const struct quality *quality = collector->quality;
 	AUTO_FREE char *names =
 		name_binaries(quality, offsetof(struct binary_quality, without_frame_pointers));
+	uint64_t in_jit = 0;
 
+	VECTOR_FOR_EACH (row, &quality->binaries)
+		in_jit += row->binary && jit_is_compiled_code(row->binary) ? row->without_frame_pointers : 0;
 	add(collector->findings, FINDING_NO_FRAME_POINTERS, quality->broken_chains, quality->samples,
-	    "lack callers in code built without frame pointers (%s); record with --call-graph unwind, or build with "
-	    "-fno-omit-frame-pointer",
-	    names);
+	    "lack callers in code built without frame pointers (%s); %s", names,
+	    in_jit > quality->broken_chains / 2 ?
+		    "have the JIT keep them, as a JVM does with -XX:+PreserveFramePointer" :
+		    "record with --call-graph unwind, or build with -fno-omit-frame-pointer");
 }
 
 static int compare_findings(const void *first, const void *second)

@@ -100,6 +100,9 @@ static void count_broken_chain(struct quality *quality, const struct stack_tally
 		enum frame_pointer_use use = frame_pointer_use(quality, frame, is_caller);
 		bool is_last = i + 1 == stack->count || !is_code(stack->frames[i + 1]);
 
+		/* A JIT's code has no tables to ask, but no thread starts in it. */
+		if (is_last && jit_is_compiled_code(frame->binary))
+			use = FRAME_POINTER_OMITTED;
 		if (use == FRAME_POINTER_OMITTED ||
 		    (use == FRAME_POINTER_NO_FRAME && (is_caller || is_last))) {
 			quality->broken_chains += tally->uses;

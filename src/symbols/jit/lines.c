@@ -61,10 +61,16 @@ static bool read_entries_of_node(struct jit_dump *dump, struct jit_code *code, s
 
 		if (code->name[start - 1] != ' ' || ALIGN_UP(size, 8) != cursor_remaining(&record))
 			continue;
+		AUTO_FREE char *script = copy_string_part(code->name + start, end - start);
+		struct cursor entries = record;
+
+		if (error_discard(read_entries(dump, code, &entries, script, out)))
+			continue;
 		HOLD_LOCK(&dump->lock);
-		if (!code->script)
-			code->script = arena_copy_text(&dump->names, code->name + start, end - start);
-		return !error_discard(read_entries(dump, code, &record, code->script, out));
+		code->script = code->script ?: arena_copy_string(&dump->names, script);
+		VECTOR_FOR_EACH (line, out)
+			line->file = code->script;
+		return true;
 	}
 	return false;
 }
