@@ -49,7 +49,11 @@ static struct error *examine_machine(struct invocation *invocation)
 static struct error *run(void *untyped, struct invocation *invocation)
 {
 	struct settings *settings = untyped;
+	const struct reader_settings *reader = &settings->reader;
 
+	if (!reader->input && (!filter_is_empty(&reader->filter) || reader->times || reader->symbols.symfs ||
+			       reader->symbols.vmlinux || reader->symbols.kallsyms))
+		return error_usage("filters and symbol options are for a recording; name one with -i");
 	return settings->reader.input ? examine_recording(&settings->reader, invocation) :
 					examine_machine(invocation);
 }

@@ -107,3 +107,4 @@ def test_a_sound_recording_gets_no_note(brisk):
     assert brisk.run("script").stderr == ""
     assert brisk("doctor", "-i", "perf.data").endswith("Nothing is missing.\n")
     assert "absent.data" in brisk.fails("doctor", "-i", "absent.data")
+    assert "name one with -i" in brisk.fails("doctor", "--symfs", ".")

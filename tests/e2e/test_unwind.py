@@ -84,12 +84,9 @@ def test_i386(brisk):
         Program(program)(0)
     except OSError:
         pytest.skip("this kernel runs no 32-bit programs")
-    stacks = unwound(brisk, program)
-    for scene in ("plain", "realigned"):
-        assert count_paths(stacks, f";{scene};spin;$") == count_paths(stacks, f";_start;.*;main;{scene};spin;$") > 0
-    assert count_paths(stacks, ";start_thread;thread_main;spin;$")
-    if any("vdso" in frame.name for stack in stacks for frame in stack):  # its 32-bit vDSO was to be had
-        check_scenes(stacks)
+    # The recorder reads the 32-bit vDSO from the process, which must live until then.
+    record(brisk, program, 50)
+    check_scenes(read_stacks(brisk, "--no-inline"))
 
 
 @pytest.mark.threads

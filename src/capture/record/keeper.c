@@ -9,6 +9,7 @@
 #include "capture/record/copier.h"
 #include "capture/record/jit_keeper.h"
 #include "capture/record/mapped_file.h"
+#include "capture/record/other_vdso.h"
 #include "perfdata/write/records.h"
 #include "symbols/cache/build_id_cache.h"
 #include "symbols/cache/file_identity.h"
@@ -43,6 +44,7 @@ struct keeper {
 	struct copier *copier; /* or NULL */
 	char *cache_folder;
 	struct jit_keeper jit;
+	struct build_id other_vdso;
 	struct file_list files;
 	struct hash_table latest; /* by the identity in the record */
 	struct hash_table unsampled; /* a file_list for each pid */
@@ -234,6 +236,15 @@ static bool is_code_from_a_file(const struct mmap_record *mapping)
 	return mapping->protection & PROT_EXEC && (mapping->path[0] == '/' || mapping->build_id.size);
 }
 
+static struct build_id identify_vdso(struct keeper *keeper, const struct mmap_record *mapping)
+{
+	if ((mapping->start > UINT32_MAX) == (sizeof(void *) > 4))
+		return running_vdso_build_id();
+	if (!keeper->other_vdso.size)
+		keeper->other_vdso = other_vdso_keep(mapping, keeper->copier ? keeper->cache_folder : NULL);
+	return keeper->other_vdso;
+}
+
 void keeper_take_mapping(struct keeper *keeper, const struct event *event, const struct record *record,
 			 struct buffer *out)
 {
@@ -244,10 +255,8 @@ void keeper_take_mapping(struct keeper *keeper, const struct event *event, const
 
 	if (!is_damaged && keeper->copier)
 		jit_keeper_note_mapping(&keeper->jit, &mapping);
-	/* A 32-bit process has another vDSO than ours. */
-	if (!is_damaged && text_equal(mapping.path, VDSO_NAME) &&
-	    (mapping.start > UINT32_MAX) == (sizeof(void *) > 4))
-		mapping.build_id = running_vdso_build_id();
+	if (!is_damaged && text_equal(mapping.path, VDSO_NAME))
+		mapping.build_id = identify_vdso(keeper, &mapping);
 	if (is_damaged || !is_code_from_a_file(&mapping)) {
 		buffer_add(out, record, record->size);
 		return;

@@ -22,8 +22,9 @@ struct build_id other_vdso_keep(const struct mmap_record *mapping, const char *c
 	    error_discard(elf_image_adopt(VDSO_NAME, copy_bytes(bytes, size), size, &image)) ||
 	    !memmem(bytes, size, "__vdso_", strlen("__vdso_")) || !elf_image_find_section(image, ".text"))
 		return (struct build_id){ 0 };
-	if (cache_folder)
-		error_discard(build_id_cache_add_bytes(cache_folder, VDSO_NAME, &image->build_id, CACHED_VDSO,
-						       (struct span){ bytes, size }));
+	if (cache_folder &&
+	    error_discard(build_id_cache_add_bytes(cache_folder, VDSO_NAME, &image->build_id, CACHED_VDSO,
+						   (struct span){ bytes, size })))
+		return (struct build_id){ 0 };
 	return image->build_id;
 }
