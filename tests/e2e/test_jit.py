@@ -55,7 +55,7 @@ def test_map_lines_in_every_spelling(brisk):
 
 
 def test_newer_lines_of_a_map_replace_older_ones(brisk):
-    text = b"10000 20 an older, longer name\n10110 10 old\n10200 40 outer\n10000 10 new\n10100 40 over\n10210 10 inner\n"
+    text = b"10000 20 an older, long name\n10110 10 old\n10200 40 outer\n10000 10 new\n10100 40 over\n10210 10 inner\n"
     assert names(brisk, *of_map(text, 0, 0x110, 0x200, 0x210)) == ["new", "over", "outer", "inner"]
 
 
@@ -76,7 +76,8 @@ def test_a_map_that_is_no_regular_file_is_explained(brisk):
 
 def history(order="<"):
     """An address is used twice, and the second function moves."""
-    dump = Dump(order=order).load(10, CODE, "first").load(20, CODE + 0x80, "_Z6secondv").move(30, 1, CODE + 0x80, CODE + 0x400)
+    dump = Dump(order=order).load(10, CODE, "first").load(20, CODE + 0x80, "_Z6secondv")
+    dump.move(30, 1, CODE + 0x80, CODE + 0x400)
     moments = [(5, 0x90), (15, 0x90), (25, 0x90), (26, 0x410), (35, 0x410)]
     return sample_at(of_dump(dump), *moments), ["[unknown]", "first", "second", "[unknown]", "second"]
 

@@ -94,7 +94,8 @@ def test_node_with_a_map(brisk):
 @pytest.mark.release_only
 def test_node_with_a_dump_and_no_word_of_the_clock(brisk, perf):
     node = Program.find("node").path
-    record(brisk, "--call-graph", "dwarf,32768", node, "--perf-prof", "--perf-prof-unwinding-info", WORKLOADS / "hot.js")
+    flags = ("--perf-prof", "--perf-prof-unwinding-info")
+    record(brisk, "--call-graph", "dwarf,32768", node, *flags, WORKLOADS / "hot.js")
     for dump in Path().glob("jit-*.dump"):
         dump.unlink()
     assert count_paths(read_stacks(brisk, "--no-inline"), r";node::Start;.*;\w+:\*(churn|drive) .*hot.js") > 20
@@ -109,7 +110,8 @@ def test_java_methods_lines_and_inlined_methods(brisk, perf):
     if not agent.exists():
         pytest.skip("no JDK was found when brisk was built")
     Program.find("javac")("-J-XX:TieredStopAtLevel=1", "-d", ".", WORKLOADS / "Hot.java")
-    java = (Program.find("java").path, "-XX:+PreserveFramePointer", "-Xbatch", "-XX:CompileCommand=dontinline,Hot::churn")
+    java = (Program.find("java").path, "-XX:+PreserveFramePointer", "-Xbatch",
+            "-XX:CompileCommand=dontinline,Hot::churn")
     record(brisk, "-g", *java, f"-agentpath:{agent}", "Hot", 10000)
     churn = re.escape("long Hot.churn(int, java.lang.String[])")
     stacks = read_stacks(brisk)

@@ -199,7 +199,7 @@ def test_an_architecture_without_an_unwinder_is_named(brisk):
 def test_damaged_tables_and_random_stacks_do_no_harm(brisk, scenes):
     generator, image = random.Random(3), scenes.read_bytes()
     sections = Program.find("readelf")("-SW", scenes)
-    start, end = (int(re.search(rf"\.{name} +\w+ +\w+ (\w+)", sections)[1], 16) for name in ("eh_frame_hdr", "eh_frame"))
+    start, end = (int(offset, 16) for offset in re.findall(r"\.eh_frame\S* +\w+ +\w+ (\w+)", sections))
     text, recording = address_of(scenes, "main"), x86_recording()
     for pid in range(20, 50):
         damaged = bytearray(image)
