@@ -1,0 +1,124 @@
+#include "analysis/annotate/code_profile.h"
+
+struct sampled_function *sampled_function_create(struct binary *binary, const struct symbol *symbol,
+						 size_t event_count)
+{
+	struct sampled_function *function = NEW(struct sampled_function);
+
+	*function = (struct sampled_function){ binary, symbol, event_count,
+					       NEW_ARRAY(struct code_counts, event_count) };
+	return function;
+}
+
+void sampled_function_add(struct sampled_function *function, struct sampled_offset sampled)
+{
+	code_counts_add(&function->totals[sampled.event], sampled.counts);
+	VECTOR_PUSH(&function->offsets, sampled);
+}
+
+static int compare_offsets(const void *first, const void *second)
+{
+	const struct sampled_offset *a = first, *b = second;
+
+	return COMPARE(a->offset, b->offset) ?: COMPARE(a->event, b->event);
+}
+
+void sampled_function_finish(struct sampled_function *function)
+{
+	struct sampled_offset *offsets = function->offsets.items;
+	size_t kept = 0;
+
+	VECTOR_SORT(&function->offsets, compare_offsets);
+	VECTOR_FOR_EACH (sampled, &function->offsets) {
+		if (kept && !compare_offsets(&offsets[kept - 1], sampled))
+			code_counts_add(&offsets[kept - 1].counts, sampled->counts);
+		else
+			offsets[kept++] = *sampled;
+	}
+	function->offsets.count = kept;
+}
+
+void sampled_function_destroy(struct sampled_function *function)
+{
+	if (!function)
+		return;
+	VECTOR_DEINIT(&function->offsets);
+	free(function->totals);
+	free(function);
+}
+
+static int compare_heat(const void *first, const void *second)
+{
+	const struct sampled_function *a = *(struct sampled_function *const *)first;
+	const struct sampled_function *b = *(struct sampled_function *const *)second;
+
+	for (size_t i = 0; i < a->event_count; i++)
+		if (a->totals[i].period != b->totals[i].period)
+			return COMPARE(b->totals[i].period, a->totals[i].period);
+	return COMPARE(binary_number(a->binary), binary_number(b->binary)) ?:
+		       COMPARE(a->symbol->start, b->symbol->start);
+}
+
+static bool zoom_keeps(const struct histogram_zoom *zoom, const struct ledger_row *row)
+{
+	return (!zoom->has_tid || zoom->tid == row->tid) && (!zoom->has_pid || zoom->pid == row->pid);
+}
+
+static void add_row(struct code_profile *profile, const struct place *place, struct sampled_offset sampled)
+{
+	struct sampled_function *function = hash_table_get(&profile->by_symbol, (uintptr_t)place->symbol);
+
+	if (!function) {
+		function = sampled_function_create(place->binary, place->symbol, profile->event_count);
+		hash_table_add(&profile->by_symbol, (uintptr_t)place->symbol, function);
+		VECTOR_PUSH(&profile->functions, function);
+	}
+	sampled_function_add(function, sampled);
+}
+
+struct code_profile *code_profile_create(const struct ledger_snapshot *snapshot, const uint32_t *events,
+					 size_t event_count, const struct histogram_zoom *zoom)
+{
+	struct code_profile *profile = NEW(struct code_profile);
+
+	profile->event_count = event_count;
+	profile->totals = NEW_ARRAY(struct code_counts, event_count);
+	VECTOR_FOR_EACH (counted, &snapshot->rows) {
+		const struct ledger_row *row = counted->row;
+		const struct place *place = row->place;
+		struct sampled_offset sampled = { place->offset,
+						  0,
+						  { counted->counts.samples, counted->counts.period } };
+
+		while (sampled.event < event_count && events[sampled.event] != row->event)
+			sampled.event++;
+		if (sampled.event == event_count)
+			continue;
+		code_counts_add(&profile->totals[sampled.event], sampled.counts);
+		if (place->symbol && !place->is_filtered && !row->is_filtered &&
+		    (!zoom || zoom_keeps(zoom, row)))
+			add_row(profile, place, sampled);
+	}
+	VECTOR_FOR_EACH (function, &profile->functions)
+		sampled_function_finish(*function);
+	VECTOR_SORT(&profile->functions, compare_heat);
+	return profile;
+}
+
+void code_profile_destroy(struct code_profile *profile)
+{
+	if (!profile)
+		return;
+	VECTOR_FOR_EACH (function, &profile->functions)
+		sampled_function_destroy(*function);
+	VECTOR_DEINIT(&profile->functions);
+	hash_table_deinit(&profile->by_symbol);
+	free(profile->totals);
+	free(profile);
+}
+
+const struct sampled_function *code_profile_find(const struct code_profile *profile,
+						 const struct symbol *symbol)
+{
+	return hash_table_get(&profile->by_symbol, (uintptr_t)symbol);
+}
