@@ -165,11 +165,12 @@ static struct error *run_diff(void *context, struct invocation *invocation)
 {
 	CLEANUP(diff_deinit) struct diff diff = { context, invocation };
 	struct diff_settings *settings = context;
+	bool is_for_kvm = settings->reader.filter.side && !invocation->arguments.count;
 
 	if (invocation->arguments.count < 2)
-		VECTOR_PUSH(&diff.paths, "perf.data.old");
+		VECTOR_PUSH(&diff.paths, is_for_kvm ? "perf.data.host" : "perf.data.old");
 	if (!invocation->arguments.count)
-		VECTOR_PUSH(&diff.paths, "perf.data");
+		VECTOR_PUSH(&diff.paths, is_for_kvm ? "perf.data.guest" : "perf.data");
 	for (int i = 0; i < invocation->arguments.count; i++)
 		VECTOR_PUSH(&diff.paths, invocation->arguments.words[i]);
 	if (settings->ordering_run >= diff.paths.count)

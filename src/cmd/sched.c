@@ -48,11 +48,6 @@ static void sched_input_deinit(struct sched_input *input)
 
 #define AUTO_INPUT CLEANUP(sched_input_deinit) struct sched_input
 
-static struct error *parse_numbers(void *field, const char *value)
-{
-	return number_ranges_parse(field, value);
-}
-
 static const struct option common_options[] = {
 	OPTION_COUNTER('v', "verbose", SETTINGS, verbosity, "in the map, name the task on every line"),
 	OPTION_REFUSED('D', "dump-raw-trace", "use 'brisk report -D'"),
@@ -86,8 +81,8 @@ static const struct option latency_options[] = {
 	OPTION_LIST('s', "sort", SETTINGS, latency.sort_keys, "KEYS",
 		    "sort by avg, max, switch, runtime or pid, largest first (default: that order)"),
 	OPTION_CALLBACK('C', "CPU", SETTINGS, latency.cpus, "CPUS", "only what happened on these CPUs",
-			parse_numbers),
-	OPTION_CALLBACK(0, "cpu", SETTINGS, latency.cpus, "CPUS", NULL, parse_numbers),
+			reader_parse_numbers),
+	OPTION_CALLBACK(0, "cpu", SETTINGS, latency.cpus, "CPUS", NULL, reader_parse_numbers),
 	OPTION_FLAG('p', "pids", SETTINGS, latency.per_thread, "one row for each thread, not for each name"),
 	OPTION_FLAG(0, "preemptions", SETTINGS, latency.counts_preemptions,
 		    "also count the time from a preemption to the next run as a delay"),
@@ -122,11 +117,11 @@ static struct error *run_map(void *context, struct invocation *invocation)
 
 static const struct option map_options[] = {
 	OPTION_FLAG(0, "compact", SETTINGS, map.is_compact, "give a CPU its column only once it switches"),
-	OPTION_CALLBACK(0, "cpus", SETTINGS, map.cpus, "CPUS", "only these CPUs", parse_numbers),
+	OPTION_CALLBACK(0, "cpus", SETTINGS, map.cpus, "CPUS", "only these CPUs", reader_parse_numbers),
 	OPTION_CALLBACK(0, "color-cpus", SETTINGS, map.colored_cpus, "CPUS",
-			"on a terminal, colour these CPUs", parse_numbers),
+			"on a terminal, colour these CPUs", reader_parse_numbers),
 	OPTION_CALLBACK(0, "color-pids", SETTINGS, map.colored_pids, "PIDS",
-			"on a terminal, colour these processes or threads", parse_numbers),
+			"on a terminal, colour these processes or threads", reader_parse_numbers),
 	OPTION_END,
 };
 
@@ -192,9 +187,11 @@ static const struct option timehist_options[] = {
 	OPTION_FLAG('g', "call-graph", SETTINGS, history.wants_stacks,
 		    "show call stacks if they were recorded (the default; see --no-call-graph)"),
 	OPTION_INTEGER(0, "max-stack", SETTINGS, frames, "N", "show about N frames (default: 5)"),
-	OPTION_CALLBACK('p', "pid", SETTINGS, history.pids, "PIDS", "only these processes", parse_numbers),
-	OPTION_CALLBACK('t', "tid", SETTINGS, history.tids, "TIDS", "only these threads", parse_numbers),
-	OPTION_CALLBACK('C', "cpu", SETTINGS, history.cpus, "CPUS", "only these CPUs", parse_numbers),
+	OPTION_CALLBACK('p', "pid", SETTINGS, history.pids, "PIDS", "only these processes",
+			reader_parse_numbers),
+	OPTION_CALLBACK('t', "tid", SETTINGS, history.tids, "TIDS", "only these threads",
+			reader_parse_numbers),
+	OPTION_CALLBACK('C', "cpu", SETTINGS, history.cpus, "CPUS", "only these CPUs", reader_parse_numbers),
 	OPTION_STRING(0, "time", SETTINGS, reader.times, "START,STOP", "only this time, in seconds"),
 	OPTION_END,
 };

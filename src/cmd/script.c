@@ -76,7 +76,6 @@ static const struct option options[] = {
 	OPTION_REFUSED(0, "insn-trace", NO_TRACES),
 	OPTION_REFUSED(0, "graph-function", NO_TRACES),
 	OPTION_REFUSED(0, "xed", NO_TRACES),
-	OPTION_REFUSED(0, "guest-code", NO_TRACES),
 	OPTION_REFUSED(0, "stitch-lbr", "it guesses at frames that were not recorded"),
 	OPTION_REFUSED('d', "debug-mode", "'brisk doctor -i FILE' checks a recording"),
 	OPTION_REFUSED('D', "dump-raw-trace", "use 'brisk report -D'"),

@@ -3,7 +3,7 @@
 bool filter_is_empty(const struct filter *filter)
 {
 	return !filter->comms.count && !filter->processes.count && !filter->pids.count &&
-	       !filter->tids.count && !filter->cpus.count && !filter->times.count &&
+	       !filter->tids.count && !filter->cpus.count && !filter->times.count && !filter->side &&
 	       !filter_needs_location(filter);
 }
 
@@ -47,6 +47,7 @@ bool filter_accepts_context(const struct filter *filter, const struct item *item
 	const struct thread_view *thread = item->thread;
 
 	return filter_accepts_time(filter, item->sample.time) &&
+	       (!filter->side || filter->side & side_of_cpu_mode(item->sample.cpu_mode)) &&
 	       accepts_number(&filter->cpus, item->sample.cpu) &&
 	       accepts_number(&filter->pids, (uint32_t)thread->pid) &&
 	       accepts_number(&filter->tids, (uint32_t)thread->tid) &&

@@ -16,6 +16,7 @@ struct filter {
 	struct string_list processes; /* names or pids; a name takes all the process's threads */
 	struct number_ranges pids, tids, cpus;
 	VECTOR(struct time_range) times;
+	enum side side;
 	uint64_t address_range; /* bytes from an address in `symbols` that count as that address */
 };
 

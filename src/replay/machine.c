@@ -114,6 +114,7 @@ void machine_deinit(struct machine *machine)
 		thread_destroy(machine, slot->value);
 	hash_table_deinit(&machine->threads);
 	address_space_release(machine->kernel);
+	guests_deinit(&machine->guests);
 	string_pool_deinit(&machine->names);
 }
 
@@ -137,6 +138,9 @@ const struct thread_view *machine_renew_view(struct machine *machine, struct thr
 		.user = address_space_retain(process->space),
 		.kernel = address_space_retain(machine->kernel),
 		.jit = address_space_retain(process->jit),
+		.guest_kernel = guests_kernel_space(&machine->guests, thread->pid, machine->binaries,
+						    &machine->next_id),
+		.holds_guest_code = binary_store_options(machine->binaries)->guest.code_is_in_host,
 		.spaces_id = process->spaces_id,
 	};
 

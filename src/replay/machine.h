@@ -4,6 +4,7 @@
 #include "base/string_pool.h"
 #include "perfdata/recording.h"
 #include "replay/graveyard.h"
+#include "replay/guests.h"
 #include "replay/jit_timeline.h"
 #include "replay/thread_view.h"
 #include "symbols/binary_store.h"
@@ -43,6 +44,7 @@ struct machine {
 
 	struct address_space *kernel;
 	uint64_t kernel_version;
+	struct guests guests;
 
 	/* Samples can follow a thread's EXIT, so it is forgotten only after many more. */
 	struct exited_thread exits[REMEMBERED_EXITS];

@@ -107,7 +107,9 @@ static struct error *apply_mmap(struct machine *machine, const struct record *re
 	TRY(mmap_record_decode(record, &mmap));
 	if (record_cpu_mode(record) == PERF_RECORD_MISC_KERNEL)
 		map_kernel(machine, &mmap);
-	else if (record_cpu_mode(record) != PERF_RECORD_MISC_GUEST_KERNEL)
+	else if (record_cpu_mode(record) == PERF_RECORD_MISC_GUEST_KERNEL)
+		guests_take_mapping(&machine->guests, &mmap);
+	else
 		map_user(machine, &mmap);
 	return NULL;
 }

@@ -151,7 +151,8 @@ static const struct mapping *find_mapping(const struct thread_view *thread, uint
 {
 	if (cpu_mode == PERF_RECORD_MISC_USER)
 		return thread_view_find_user(thread, address);
-	return cpu_mode == PERF_RECORD_MISC_KERNEL ? address_space_find(thread->kernel, address) : NULL;
+	return cpu_mode == PERF_RECORD_MISC_KERNEL ? address_space_find(thread->kernel, address) :
+						     thread_view_find_guest(thread, address, cpu_mode);
 }
 
 static bool is_same_frame(const void *value, const void *wanted)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "perfdata/side.h"
 #include "replay/address_space.h"
 
 /* A thread as it was at one moment. Valid as long as the item that carries it. */
@@ -13,6 +14,8 @@ struct thread_view {
 	struct address_space *user, *kernel;
 	/* Code from jitdumps. It lies over `user`, where runtimes map and protect their memory at will. */
 	struct address_space *jit;
+	const struct address_space *guest_kernel; /* if its process runs a virtual machine */
+	bool holds_guest_code; /* that machine's addresses are the process's own */
 	uint64_t spaces_id; /* views with the same id have the same address spaces */
 };
 
@@ -21,4 +24,14 @@ static inline const struct mapping *thread_view_find_user(const struct thread_vi
 	const struct mapping *code = UNLIKELY(thread->jit) ? address_space_find(thread->jit, address) : NULL;
 
 	return code ? code : address_space_find(thread->user, address);
+}
+
+/* For any mode but the host's user space and kernel. */
+static inline const struct mapping *thread_view_find_guest(const struct thread_view *thread, uint64_t address,
+							   uint8_t cpu_mode)
+{
+	if (thread->holds_guest_code && side_of_cpu_mode(cpu_mode) == SIDE_GUEST)
+		return thread_view_find_user(thread, address);
+	return cpu_mode == PERF_RECORD_MISC_GUEST_KERNEL ? address_space_find(thread->guest_kernel, address) :
+							   NULL;
 }

@@ -109,6 +109,9 @@ static const struct expected_row *row_of(struct binary_store *store, const struc
 {
 	const struct binary_identity *identity = &binary->identity;
 
+	if (identity->kind == BINARY_MODULE &&
+	    identity->supplier) /* a guest's, whatever the host has of that name */
+		return NULL;
 	if (identity->kind == BINARY_KERNEL || identity->kind == BINARY_MODULE)
 		return find_row(store, binary->short_name);
 	/* A 32-bit process on a 64-bit kernel maps another vDSO under the same name. */

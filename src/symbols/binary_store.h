@@ -3,6 +3,7 @@
 
 #include "base/notes.h"
 #include "symbols/binary.h"
+#include "symbols/kernel/guest_files.h"
 
 struct binary_supplier;
 
@@ -12,6 +13,7 @@ struct symbol_options {
 	const char *cache_folder; /* default: ~/.debug, under symfs if that is given */
 	bool demangle, demangle_kernel;
 	bool force; /* use files of other users */
+	struct guest_files guest;
 };
 
 /* From the recording's header. A string that was not recorded is NULL. */

@@ -173,13 +173,14 @@ static void find_vmlinux(struct binary *binary)
 {
 	const struct symbol_options *options = &binary->store->options;
 	const char *root = options->symfs ?: "", *release = binary->store->system.os_release;
+	const char *given = binary_given_vmlinux(binary);
 
-	if (options->vmlinux && !binary_is_guest_kernel(binary)) {
-		refuse(binary, BINARY_IS_MISSING, "%s does not exist", options->vmlinux);
-		if ((*root && try_path(binary, "%s/%s", root, options->vmlinux)) ||
-		    try_path(binary, "%s", options->vmlinux))
+	if (given) {
+		refuse(binary, BINARY_IS_MISSING, "%s does not exist", given);
+		if ((*root && try_path(binary, "%s/%s", root, given)) || try_path(binary, "%s", given))
 			return;
-		notes_add(binary->store->notes, "--vmlinux is not used: %.*s",
+		notes_add(binary->store->notes, "--%svmlinux is not used: %.*s",
+			  binary_is_guest_kernel(binary) ? "guest" : "",
 			  (int)strcspn(binary->image_explanation, ";"), binary->image_explanation);
 	}
 	if (!binary->build_id.size || try_cache(binary, CACHED_ELF) || try_recorded_path(binary) ||

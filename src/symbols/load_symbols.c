@@ -109,7 +109,7 @@ static bool find_slide(struct binary *kernel, struct elf_image *vmlinux)
 
 	/* Where the recording has no address, only the user can know that the kernel was not moved. */
 	if (!identity->reference_symbol || !identity->reference_address)
-		return kernel->store->options.vmlinux;
+		return binary_given_vmlinux(kernel);
 	if (!elf_symbols_find_value(vmlinux, identity->reference_symbol, &address))
 		return false;
 	kernel->slide = identity->reference_address - address;
@@ -123,7 +123,7 @@ static void load_kernel(struct binary *kernel)
 	if (vmlinux && !has_full_symbols(vmlinux))
 		vmlinux = binary_debug_image(kernel);
 	kernel->has_slide = vmlinux && find_slide(kernel, vmlinux);
-	if (!kernel->has_slide || kernel->store->options.kallsyms) {
+	if (!kernel->has_slide || (kernel->store->options.kallsyms && !binary_is_guest_kernel(kernel))) {
 		kernel_load_kallsyms(kernel);
 		return;
 	}

@@ -81,6 +81,14 @@ static inline bool binary_is_guest_kernel(const struct binary *binary)
 	return binary->identity.kind == BINARY_KERNEL && text_starts_with(binary->identity.path, "[guest");
 }
 
+/* The image that the user has named for this kernel, or NULL. */
+static inline const char *binary_given_vmlinux(const struct binary *kernel)
+{
+	const struct symbol_options *options = &kernel->store->options;
+
+	return binary_is_guest_kernel(kernel) ? options->guest.vmlinux : options->vmlinux;
+}
+
 /*
  * Where a recording gives a file no id, an archive carries it under a stand-in, which is made from
  * its name and from what is peculiar to that recording. This gives the id or else the stand-in.

@@ -205,6 +205,10 @@ static void add_default_measures(struct layout *layout, const struct layout_requ
 		add_column(&layout->columns, measure_column(KERNEL));
 		add_column(&layout->columns, measure_column(USER));
 	}
+	if (request->shows_cpu_modes && request->shows_guest_modes) {
+		add_column(&layout->columns, measure_column(GUEST_KERNEL));
+		add_column(&layout->columns, measure_column(GUEST_USER));
+	}
 	if (request->shows_samples)
 		add_column(&layout->columns, measure_column(SAMPLES));
 	if (request->shows_period)

@@ -46,7 +46,7 @@ struct layout_request {
 	const char *default_sort; /* NULL for that of the mode */
 	enum ledger_mode mode;
 	bool has_children, has_parent;
-	bool shows_samples, shows_period, shows_cpu_modes;
+	bool shows_samples, shows_period, shows_cpu_modes, shows_guest_modes;
 	const struct filter *filter; /* or NULL; hides the column of a key that it leaves one value */
 };
 

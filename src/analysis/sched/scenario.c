@@ -1,5 +1,7 @@
 #include "analysis/sched/scenario.h"
 
+#include "base/clock.h"
+
 /* A task's data is its role's index plus one. Idle tasks have none. */
 static uint32_t *role_number(struct sched_task *task)
 {
@@ -67,6 +69,11 @@ static struct error *take_event(void *context, const struct sched_event *event, 
 
 	if (event->kind != SCHED_SWITCH && event->kind != SCHED_WAKEUP)
 		return NULL;
+	if (time_between(scenario->tracker.first_time, event->time) / NANOSECONDS_PER_SECOND / 3600 >=
+	    SCENARIO_MOST_HOURS)
+		return error_create(
+			"%s spans more than %d hours, which is too long to replay; record a shorter time",
+			scenario->tracker.recording->name, SCENARIO_MOST_HOURS);
 	for (size_t i = 0; i < COUNT_OF(tasks); i++) {
 		TRY(give_role(scenario, tasks[i]));
 		if (event->kind == SCHED_SWITCH && role_of(scenario, tasks[i]))

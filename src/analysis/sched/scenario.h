@@ -6,7 +6,7 @@
 
 #include "analysis/sched/tracker.h"
 
-enum { SCENARIO_MOST_THREADS = 4096 };
+enum { SCENARIO_MOST_THREADS = 4096, SCENARIO_MOST_HOURS = 24 };
 
 enum action_kind { ACTION_RUN, ACTION_PAUSE, ACTION_WAIT, ACTION_WAKE, ACTION_KIND_COUNT };
 

@@ -323,9 +323,11 @@ static struct error *take_item(void *context, struct item *item, struct buffer *
 					    tracker->recording->name, event.cpu, SCHED_MOST_CPUS);
 		VECTOR_RESIZE(&tracker->cpus, event.cpu + 1);
 	}
-	if (UNLIKELY(!tracker->first_time))
-		tracker->first_time = event.time;
-	tracker->last_time = MAXIMUM(tracker->last_time, event.time);
+	/* A recorder's own start and end, which show in the other records, are not worth a look. */
+	if (item_is_sample(item) || tracker->sources.has_switch_records) {
+		tracker->first_time = tracker->first_time ?: event.time;
+		tracker->last_time = MAXIMUM(tracker->last_time, event.time);
+	}
 	switch (item->record->type) {
 	case PERF_RECORD_SAMPLE:
 		return take_sample(tracker, &event, output);

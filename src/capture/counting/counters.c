@@ -34,6 +34,7 @@ static struct perf_event_attr counting_attribute(const struct event_request *req
 							!options->no_inherit;
 	attribute.disabled = leads;
 	attribute.enable_on_exec = leads && options->starts_at_exec && !is_per_cpu_only(request);
+	side_apply(options->side, &attribute);
 	if (options->all_user || options->all_kernel) {
 		attribute.exclude_kernel = options->all_user;
 		attribute.exclude_user = options->all_kernel;

@@ -4,10 +4,12 @@
 #include "capture/event_open.h"
 #include "events/event_list.h"
 #include "perfdata/counts/sheet.h"
+#include "perfdata/side.h"
 
 struct counter_options {
 	bool no_inherit; /* children and new threads are not counted */
 	bool all_user, all_kernel;
+	enum side side;
 	bool starts_at_exec; /* of the target's one thread */
 	bool explains_unsupported; /* a note for each event that the machine lacks */
 	char *const *cgroups; /* by event, each a name or NULL; or NULL */

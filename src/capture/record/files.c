@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "capture/machine_features.h"
 #include "capture/proc.h"
+#include "capture/record/guest_kernels.h"
 #include "capture/record/running_kernel.h"
 #include "capture/record/running_state.h"
 #include "capture/record/state.h"
@@ -117,6 +118,7 @@ struct error *recorder_begin_file(struct recorder *recorder)
 	machine_features_write_clock(collector->writer, recorder->plan.clock_id);
 	TRY(write_event_features(recorder));
 	running_kernel_describe(&recorder->plan, &kernel, &kernel_rows);
+	TRY(guest_kernels_describe(&recorder->plan, &kernel, &kernel_rows));
 	if (collector->keeper) {
 		keeper_take_kernel_rows(collector->keeper, &kernel_rows);
 		buffer_add(writer_set_feature(collector->writer, FEATURE_BUILD_ID), kernel_rows.data,

@@ -3,6 +3,8 @@
 
 #include "capture/target.h"
 #include "events/event_list.h"
+#include "perfdata/side.h"
+#include "symbols/kernel/guest_files.h"
 
 enum call_graph_mode {
 	CALL_GRAPH_NONE,
@@ -38,6 +40,8 @@ struct record_options {
 	uint64_t frequency, period; /* at most one is set */
 	bool strict_frequency, no_samples;
 	bool all_user, all_kernel, exclude_self;
+	enum side side;
+	struct guest_files guest;
 
 	/* What a sample holds. */
 	struct call_graph call_graph;

@@ -37,6 +37,7 @@ static struct error *add_listed(struct plan *plan, enum event_role role, const s
 				"%s is for 'brisk stat'; every recording has wall, user and system "
 				"time, which 'brisk summary' prints",
 				(*request)->name);
+		side_apply(plan->options->side, &(*request)->attribute);
 		add_event(plan, role, *request);
 	}
 	return NULL;

@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "capture/record/running_state.h"
 #include "symbols/cache/build_id_cache.h"
+#include "symbols/kernel/module_list.h"
 #include "symbols/kernel/running.h"
 
 enum { MOST_LIST_BYTES = 16 << 20, MOST_BPF_FUNCTIONS = 256 };
@@ -111,48 +112,33 @@ static void index_module_files(struct hash_table *paths)
 	}
 }
 
-static uint64_t module_address(const char *line)
+struct module_writer {
+	const struct description *out;
+	struct hash_table paths;
+	bool has_paths;
+};
+
+static void put_module(void *context, const char *name, uint64_t start, uint64_t size)
 {
-	const char *address = strstr(line, " 0x");
+	struct module_writer *writer = context;
+	AUTO_FREE char *bracketed = format_string("[%s]", name);
 
-	return address ? strtoull(address, NULL, 16) : 0;
-}
+	if (!writer->has_paths)
+		index_module_files(&writer->paths);
+	writer->has_paths = true;
 
-/* A line of /proc/modules: "NAME SIZE USERS USED_BY STATE ADDRESS". */
-static void put_module(const struct description *out, const char *line, const struct hash_table *paths)
-{
-	AUTO_FREE char *name = copy_string_part(line, strcspn(line, " ")),
-		       *bracketed = format_string("[%s]", name);
-	const char *path = hash_table_get(paths, hash_bytes(0, name, strlen(name)));
-	struct mmap_record mapping = {
-		.start = module_address(line),
-		.length = strtoull(line + strlen(name), NULL, 10),
-		.path = path ?: bracketed,
-	};
+	const char *path = hash_table_get(&writer->paths, hash_bytes(0, name, strlen(name))) ?: bracketed;
 
-	if (mapping.start)
-		put_mapping(out, mapping, mapping.path, running_module_build_id(name));
-}
-
-static int compare_modules(const void *a, const void *b)
-{
-	return COMPARE(module_address(*(char *const *)a), module_address(*(char *const *)b));
+	put_mapping(writer->out, (struct mmap_record){ .start = start, .length = size, .path = path }, path,
+		    running_module_build_id(name));
 }
 
 static void put_modules(const struct description *out)
 {
-	CLEANUP(hash_table_deinit_freeing) struct hash_table paths = { 0 };
-	AUTO_STRING_LIST lines = { 0 };
-	AUTO_BUFFER text = { 0 };
+	struct module_writer writer = { out };
 
-	if (error_discard(file_read("/proc/modules", MOST_LIST_BYTES, &text)) || !text.size)
-		return;
-	index_module_files(&paths);
-	string_list_split(&lines, buffer_string(&text), "\n");
-	/* A size includes data that lies elsewhere, so each module must cut short the one before it. */
-	VECTOR_SORT(&lines, compare_modules);
-	VECTOR_FOR_EACH (line, &lines)
-		put_module(out, *line, &paths);
+	error_discard(module_list_read("/proc/modules", put_module, &writer));
+	hash_table_deinit_freeing(&writer.paths);
 }
 
 static void put_bpf_function(const struct description *out, const struct bpf_prog_info *program,

@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include "cmd/stat/settings.h"
+#include "cmd/support/guest_options.h"
 
 #define SETTINGS struct stat_settings
 
@@ -38,6 +39,7 @@ static const struct option event_options[] = {
 			"count the tracepoints of the last -e only if this holds", event_list_filter_option),
 	OPTION_COUNTER('d', "detailed", SETTINGS, detail, "add cache events; up to three times"),
 	OPTION_FLAG('n', "null", SETTINGS, null_run, "count nothing, and only take the time"),
+	SIDE_OPTION(SETTINGS, counting.counters.side, "count on the host, in its virtual machines or both"),
 	OPTION_FLAG(0, "all-user", SETTINGS, counting.counters.all_user, "count in user space only"),
 	OPTION_FLAG(0, "all-kernel", SETTINGS, counting.counters.all_kernel, "count in the kernel only"),
 	OPTION_FLAG(0, "metric-no-group", SETTINGS, metrics.no_group,

@@ -124,6 +124,7 @@ static struct error *make_plan(struct histogram_plan *plan, const struct histogr
 		.shows_samples = settings->shows_samples,
 		.shows_period = settings->shows_period,
 		.shows_cpu_modes = settings->shows_cpu_modes,
+		.shows_guest_modes = plan->early_filter.side & SIDE_GUEST,
 		.filter = input->filter,
 	};
 
@@ -163,9 +164,11 @@ struct error *histogram_plan_for_reader(struct histogram_plan *plan,
 	};
 
 	if (filter) {
-		plan->early_filter = (struct filter){ .cpus = filter->cpus, .times = filter->times };
+		plan->early_filter =
+			(struct filter){ .cpus = filter->cpus, .times = filter->times, .side = filter->side };
 		plan->late_filter = *filter;
 		plan->late_filter.cpus.count = plan->late_filter.times.count = 0;
+		plan->late_filter.side = SIDE_NOT_CHOSEN;
 		reader->options.filter = &plan->early_filter;
 		input.filter = &plan->late_filter;
 	}

@@ -6,7 +6,9 @@
 #include "analysis/findings.h"
 #include "base/file.h"
 #include "base/parallel.h"
+#include "cmd/support/guest_options.h"
 #include "cmd/support/progress.h"
+#include "symbols/kernel/guest.h"
 #include "tracefmt/catalog.h"
 
 enum { MOST_JOBS = 1024, LARGEST_NAME_LIST = 16 << 20 };
@@ -85,6 +87,8 @@ const struct option symbol_lookup_options[] = {
 	OPTION_FLAG(0, "demangle", SETTINGS, symbols.demangle,
 		    "with --no-demangle, print C++ and Rust names as the linker has them"),
 	OPTION_FLAG(0, "demangle-kernel", SETTINGS, symbols.demangle_kernel, "demangle kernel symbols too"),
+	GUEST_FILE_OPTIONS(SETTINGS, symbols.guest),
+	GUEST_CODE_OPTION(SETTINGS, symbols.guest),
 	OPTION_END,
 };
 
@@ -116,6 +120,7 @@ const struct option filter_options[] = {
 			"let an address in --symbols stand for N bytes"),
 	OPTION_STRING(0, "time", SETTINGS, times, "RANGES",
 		      "only these times: START,STOP in seconds, or shares such as 10%/2 and 0%-10%"),
+	SIDE_OPTION(SETTINGS, filter.side, "only samples of the host, or of its virtual machines"),
 	OPTION_END,
 };
 
@@ -179,7 +184,7 @@ static struct error *check_symbol_options(const struct symbol_options *options)
 	}
 	if (options->symfs && *options->symfs && (stat(options->symfs, &status) || !S_ISDIR(status.st_mode)))
 		return error_create("--symfs: %s is not a folder", options->symfs);
-	return NULL;
+	return guest_files_check(&options->guest);
 }
 
 struct error *reader_adopt(struct reader *reader, struct recording *recording,

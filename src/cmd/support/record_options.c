@@ -6,6 +6,7 @@
 
 #include "base/quantity.h"
 #include "capture/record/registers.h"
+#include "cmd/support/guest_options.h"
 
 #define SETTINGS struct record_settings
 #define FLAG(letter, name, field, help) OPTION_FLAG(letter, name, SETTINGS, options.field, help)
@@ -184,6 +185,8 @@ const struct option record_event_options[] = {
 	FLAG('n', "no-samples", no_samples, "only count the events"),
 	FLAG(0, "all-user", all_user, "measure user space only"),
 	FLAG(0, "all-kernel", all_kernel, "measure the kernel only"),
+	SIDE_OPTION(struct record_settings, options.side,
+		    "measure the host (the default), its virtual machines or both"),
 	FLAG(0, "exclude-perf", exclude_self, "leave out the tracepoints that the recorder itself hits"),
 	OPTION_REFUSED(0, "group", "write the group as -e '{A,B}'"),
 	OPTION_REFUSED(0, "clang-opt", "BPF source files are not events here"),
@@ -297,6 +300,7 @@ const struct option record_output_options[] = {
 	OPTION_COUNTER('v', "verbose", SETTINGS, verbosity, "say how the events were opened"),
 	OPTION_FLAG(0, "dry-run", SETTINGS, dry_run, "check the options, and do nothing"),
 	OPTION_REFUSED(0, "switch-output-event", "send SIGUSR2 with --switch-output"),
+	GUEST_FILE_OPTIONS(struct record_settings, options.guest),
 	OPTION_END,
 };
 

@@ -8,7 +8,7 @@
 
 enum { MOST_NOTE_BYTES = 1 << 20 };
 
-static struct build_id build_id_in_notes_file(const char *path)
+struct build_id build_id_in_notes_file(const char *path)
 {
 	AUTO_BUFFER notes = { 0 };
 

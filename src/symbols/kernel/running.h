@@ -6,6 +6,9 @@
 
 #define RUNNING_KALLSYMS "/proc/kallsyms"
 
+/* Reads a file such as /sys/kernel/notes. */
+struct build_id build_id_in_notes_file(const char *path);
+
 struct build_id running_kernel_build_id(void);
 
 /* `name` is as in /proc/modules, such as "ext4". */
