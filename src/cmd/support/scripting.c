@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/interrupt.h"
 #include "base/subprocess.h"
+#include "cmd/support/subcommand.h"
 #include "scripting/dlfilter.h"
 #include "scripting/library.h"
 #include "scripting/session.h"
@@ -140,32 +141,11 @@ static struct arguments skip(struct arguments arguments, size_t count)
 	return (struct arguments){ arguments.words + count, arguments.count - (int)count };
 }
 
-struct words {
-	const char **items;
-	size_t count, capacity;
-};
-
-/* Adds the script's own options for `record`, then the user's words, then NULL. */
-static void add_record_words(const struct listed_script *script, struct arguments arguments,
-			     struct words *words)
-{
-	VECTOR_FOR_EACH (option, &script->record_options)
-		VECTOR_PUSH(words, *option);
-	for (int i = 0; i <= arguments.count; i++)
-		VECTOR_PUSH(words, arguments.words[i]);
-}
-
 static struct error *record_for(const struct job *job, const struct listed_script *script,
 				struct arguments arguments)
 {
-	struct words words = { 0 };
-
-	add_record_words(script, arguments, &words);
-	struct error *error = command_run(command_find("record"), job->invocation,
-					  (struct arguments){ (char **)words.items, (int)words.count - 1 });
-
-	VECTOR_DEINIT(&words);
-	return error;
+	job->invocation->arguments = arguments;
+	return command_hand_over("record", &script->record_options, job->invocation);
 }
 
 static struct error *check_argument_count(const struct listed_script *script, struct arguments arguments)
@@ -204,14 +184,17 @@ static struct error *start_recorder(const struct listed_script *script, struct a
 				    int *output, pid_t *pid)
 {
 	static const char *const first[] = { "/proc/self/exe", "record", "-q", "-o", "-" };
-	struct words words = { 0 };
+	VECTOR(const char *) words = { 0 };
 	int ends[2];
 
 	if (pipe2(ends, O_CLOEXEC))
 		return error_system(errno, "cannot start the recorder");
 	for (size_t i = 0; i < COUNT_OF(first); i++)
 		VECTOR_PUSH(&words, first[i]);
-	add_record_words(script, arguments, &words);
+	VECTOR_FOR_EACH (option, &script->record_options)
+		VECTOR_PUSH(&words, *option);
+	for (int i = 0; i <= arguments.count; i++)
+		VECTOR_PUSH(&words, arguments.words[i]);
 	struct error *error = subprocess_start(
 		words.items, (struct subprocess_streams){ SUBPROCESS_INHERIT, ends[1], SUBPROCESS_INHERIT },
 		pid);

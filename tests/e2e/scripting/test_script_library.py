@@ -2,11 +2,13 @@
 
 import os
 import re
+import shutil
 import sys
 from pathlib import Path
 
 import pytest
 
+from support.guest import Guest
 from support.scripting import REQUEST, script_file
 from support.tools import BUILD, ROOT, Program, require_sampling
 
@@ -124,3 +126,16 @@ def test_perfs_own_scripts_give_perfs_output(brisk, perf):
     for name in ("python/syscall-counts-by-pid.py", "python/failed-syscalls-by-pid.py", "perl/rw-by-pid.pl"):
         ours, theirs = (program("script", "-s", folder / name, env=environment) for program in (brisk, perf))
         assert sorted(ours.splitlines()) == sorted(theirs.splitlines()) and len(ours.splitlines()) > 5
+
+
+@pytest.mark.guest
+def test_without_a_command_the_whole_system_is_recorded(brisk, tmp_path):
+    guest = Guest("amd64", tmp_path / "share")
+    shutil.copytree(ROOT / "scripts", guest.folder / "scripts")
+    guest.run("""
+        cp -r /share/scripts /usr/bin/
+        brisk script record failed-syscalls -o /tmp/all.data &
+        sleep 5; cat /nonexistent; kill $!; wait
+        cp /tmp/all.data /share/
+    """)
+    assert "ENOENT" in brisk("script", "report", "failed-syscalls", "cat", "-i", guest.folder / "all.data")

@@ -18,11 +18,13 @@ def syscall_name(number: int) -> str:
         library = ctypes.CDLL("libseccomp.so.2")
     except OSError:
         return str(number)
-    library.seccomp_syscall_resolve_num_arch.restype = ctypes.c_char_p
+    library.seccomp_syscall_resolve_num_arch.restype = ctypes.c_void_p
     machine = brisk_script.architecture or os.uname().machine
     table = library.seccomp_arch_resolve_name(SECCOMP_ARCHITECTURES.get(machine, machine).encode())
     name = library.seccomp_syscall_resolve_num_arch(table, number) if table and number >= 0 else None
-    return str(name.decode() if name else number)
+    text = ctypes.string_at(name).decode() if name else str(number)
+    ctypes.CDLL(None).free(ctypes.c_void_p(name))
+    return text
 
 
 def rows_of(batch: brisk_script.Batch, event: str, names: list[str], wanted: str | None) -> Iterator[tuple[Any, ...]]:
