@@ -6,6 +6,7 @@
 struct list_settings {
 	struct listing_style style;
 	const char *import_folder;
+	bool encodes;
 };
 
 /* A set of these and of the kinds of event, each as its bit. */
@@ -108,6 +109,18 @@ static struct error *import(const char *source, struct invocation *invocation)
 	return sink_flush(invocation_output(invocation), &text);
 }
 
+static struct error *encode(struct event_list *events, struct invocation *invocation)
+{
+	AUTO_BUFFER text = { 0 };
+
+	if (!invocation->arguments.count)
+		return error_usage("--encode needs events, written as for -e");
+	for (int i = 0; i < invocation->arguments.count; i++)
+		TRY(event_list_parse(events, invocation->arguments.words[i]));
+	event_listing_add_encodings(&text, events);
+	return sink_flush(invocation_output(invocation), &text);
+}
+
 static struct error *run(void *memory, struct invocation *invocation)
 {
 	const struct list_settings *settings = memory;
@@ -117,6 +130,8 @@ static struct error *run(void *memory, struct invocation *invocation)
 
 	if (settings->import_folder)
 		return import(settings->import_folder, invocation);
+	if (settings->encodes)
+		return encode(&events, invocation);
 	struct error *error =
 		invocation->arguments.count ? NULL : add_parts(&lister, EVERYTHING, NULL, &count);
 
@@ -145,6 +160,8 @@ static const struct option options[] = {
 	OPTION_STRING(
 		0, "import", struct list_settings, import_folder, "FOLDER",
 		"install event tables in perf's JSON schema, such as a kernel's tools/perf/pmu-events/arch"),
+	OPTION_FLAG(0, "encode", struct list_settings, encodes,
+		    "show what the kernel would be asked for these events, without opening them"),
 	OPTION_REFUSED(0, "cputype", "each event's description names its kind of core"),
 	OPTION_REFUSED(0, "debug", "use --details"),
 	OPTION_END,
@@ -153,7 +170,8 @@ static const struct option options[] = {
 static const struct command list = {
 	.name = "list",
 	.summary = "list the events and metrics of this machine",
-	.usage = "[OPTIONS] [hw|sw|cache|tracepoint|pmu|pfm|metric|metricgroup|PATTERN]...\n--import FOLDER",
+	.usage =
+		"[OPTIONS] [hw|sw|cache|tracepoint|pmu|pfm|metric|metricgroup|PATTERN]...\n--encode EVENTS...\n--import FOLDER",
 	.groups = (const struct option_group[]){ { "Options", options }, { 0 } },
 	.takes_arguments = true,
 	.settings_size = sizeof(struct list_settings),

@@ -85,7 +85,7 @@ static void add_names_at_hand(const struct event_catalog *catalog, struct string
 			string_list_add(names, entry->event.name);
 }
 
-struct error *event_catalog_unknown(struct event_catalog *catalog, const char *name)
+struct error *event_catalog_unknown(struct event_catalog *catalog, const char *name, bool may_be_pmu)
 {
 	bool has_core = catalog->pmus.count && catalog->pmus.items[0]->is_core;
 	const char *no_pmu = "this machine has no hardware counters, as is common in virtual machines";
@@ -103,7 +103,10 @@ struct error *event_catalog_unknown(struct event_catalog *catalog, const char *n
 					"%s is in the event tables, but the kernel offers no %s PMU%s%s",
 					name, entry->scope.pmu ?: "core", has_core ? "" : ": ",
 					has_core ? "" : no_pmu);
-	add_names_at_hand(catalog, &known);
-	return error_suggest(error_usage("unknown event '%s' ('brisk list' shows the known ones)", name),
-			     name, &known);
+	if (may_be_pmu && !has_core && text_equal(name, "cpu"))
+return error_create("there is no PMU named cpu: %s", no_pmu);
+add_names_at_hand(catalog, &known);
+for (size_t i = 0; may_be_pmu && i < catalog->pmus.count; i++)
+string_list_add(&known, catalog->pmus.items[i]->name);
+return error_suggest(error_usage("unknown event%s '%s' ('brisk list' shows the known ones)", may_be_pmu ? " or PMU" : "", name), name, &known);
 }

@@ -1,6 +1,6 @@
 #include "events/modifiers.h"
 
-#define LETTERS "ukhIGHpPSDWeb"
+#define LETTERS "ukhIGHpPSDWebR"
 
 enum { MOST_PRECISE = 3 };
 
@@ -16,7 +16,9 @@ static struct error *check(const char *text, unsigned *precision)
 	for (const char *letter = text; *letter; letter++) {
 		if (*letter == 'b')
 			return error_usage("the modifier b, which counts through BPF, is not supported");
-		if (*letter == 'p')
+		if (*letter == 'R')
+return error_usage("the modifier R, which samples retirement latency, is not supported");
+if (*letter == 'p')
 			++*precision;
 		else if (strchr(letter + 1, *letter))
 			return error_usage("the modifier %c is given twice", *letter);

@@ -132,8 +132,7 @@ static struct error *expand(struct event_list *list, struct spelling *spelling, 
 			return event_modifiers_apply(colon + 1, false, event_list_add(list, type, config));
 		*colon = is_cut ? '\0' : ':';
 	}
-	return text->doubt ? TAKE(text->doubt) :
-			     event_catalog_unknown(event_list_catalog(list), spelling->head);
+	return text->doubt ? TAKE(text->doubt) : event_catalog_unknown(event_list_catalog(list), spelling->head, text->has_slashes);
 }
 
 /* On a hybrid processor the name must say which kind of core counted. */

@@ -170,3 +170,46 @@ size_t event_listing_add_metric_groups(struct buffer *out, const struct metric_s
 	}
 	return groups.count;
 }
+
+static void add_request(struct buffer *out, const struct event_request *request)
+{
+	const struct perf_event_attr *attribute = &request->attribute;
+#define FIELD(name) #name, attribute->name
+	const struct {
+		const char *name;
+		uint64_t value;
+		bool is_hexadecimal;
+	} fields[] = {
+		{ FIELD(config1), true },
+		{ FIELD(config2), true },
+		{ FIELD(bp_type) },
+		{ FIELD(exclude_user) },
+		{ FIELD(exclude_kernel) },
+		{ FIELD(exclude_hv) },
+		{ FIELD(exclude_idle) },
+		{ FIELD(exclude_host) },
+		{ FIELD(exclude_guest) },
+		{ FIELD(precise_ip) },
+		{ FIELD(pinned) },
+		{ FIELD(exclusive) },
+		{ "period", request->settings.period ?: request->settings.default_period },
+		{ "freq", request->settings.frequency },
+		{ "group_size", request->group_size > 1 ? request->group_size : 0 },
+	};
+#undef FIELD
+
+	buffer_printf(out, "%s\ttype=%u config=%#llx", request->name, attribute->type, attribute->config);
+	for (size_t i = 0; i < COUNT_OF(fields); i++)
+		if (fields[i].value)
+			buffer_printf(out, fields[i].is_hexadecimal ? " %s=%#llx" : " %s=%llu",
+				      fields[i].name, (unsigned long long)fields[i].value);
+	if (request->pmu)
+		buffer_printf(out, " pmu=%s", request->pmu->name);
+	buffer_add_char(out, '\n');
+}
+
+void event_listing_add_encodings(struct buffer *out, const struct event_list *events)
+{
+	VECTOR_FOR_EACH (request, events)
+		add_request(out, *request);
+}

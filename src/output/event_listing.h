@@ -11,7 +11,13 @@ struct listing_style {
 	bool is_bare; /* only names, separated by spaces */
 };
 
-/* A NULL pattern matches all. Any other is a shell pattern, which ignores case. Each returns the number of matches. */
+/* A line for each event: its name, a tab, and NAME=VALUE for what it sets in the attribute. */
+void event_listing_add_encodings(struct buffer *out, const struct event_list *events);
+
+/*
+ * A NULL pattern matches all. Any other is a shell pattern, which ignores case. Each function
+ * returns the number of matches.
+ */
 size_t event_listing_add_events(struct buffer *out, const struct event_entries *entries, const char *pattern,
 				const struct listing_style *style);
 size_t event_listing_add_metrics(struct buffer *out, const struct metric_set *metrics, const char *pattern,

@@ -121,6 +121,15 @@ static struct error *encode(const json_t *source, struct buffer *terms)
 	return add_extra_register(source, terms);
 }
 
+char *table_lower_case(const char *text)
+{
+	char *lower = copy_string(text);
+
+	for (char *letter = lower; *letter; letter++)
+		*letter = (char)tolower((unsigned char)*letter);
+	return lower;
+}
+
 static void set_text(json_t *entry, const char *key, const char *text)
 {
 	if (text && *text)
@@ -129,10 +138,8 @@ static void set_text(json_t *entry, const char *key, const char *text)
 
 static void set_lower_case(json_t *entry, const char *key, const char *text)
 {
-	AUTO_FREE char *lower = copy_string(text);
+	AUTO_FREE char *lower = table_lower_case(text);
 
-	for (char *letter = lower; *letter; letter++)
-		*letter = (char)tolower((unsigned char)*letter);
 	set_text(entry, key, lower);
 }
 

@@ -7,3 +7,6 @@
  * installed form. Objects that describe neither are passed over.
  */
 MUST_USE struct error *table_entry_convert(const json_t *source, const char *topic, json_t *entries);
+
+/* The caller frees it. */
+MUST_USE char *table_lower_case(const char *text);

@@ -29,15 +29,6 @@ static bool has_entry(const char *folder, const char *name, mode_t kind)
 	return stat(path, &status) == 0 && (status.st_mode & S_IFMT) == kind;
 }
 
-static char *lower_case(const char *text)
-{
-	char *lower = copy_string(text);
-
-	for (char *letter = lower; *letter; letter++)
-		*letter = (char)tolower((unsigned char)*letter);
-	return lower;
-}
-
 typedef struct error *object_visitor(struct import *import, const json_t *object, const char *topic,
 				     json_t *out);
 
@@ -77,9 +68,9 @@ static struct error *visit_folder(struct import *import, const char *folder, obj
 static struct error *add_standard(UNUSED struct import *import, const json_t *object,
 				  UNUSED const char *topic, json_t *standard)
 {
-	AUTO_FREE char *name = lower_case(json_text(object, "EventName")	  ?:
-						  json_text(object, "MetricName") ?:
-										    "");
+	AUTO_FREE char *name = table_lower_case(json_text(object, "EventName")		?:
+							json_text(object, "MetricName") ?:
+											  "");
 
 	json_object_set_new(standard, name, json_deep_copy(object));
 	return NULL;
@@ -92,7 +83,7 @@ static struct error *add_entry(struct import *import, const json_t *object, cons
 
 	if (!reference)
 		return table_entry_convert(object, topic, entries);
-	AUTO_FREE char *name = lower_case(reference);
+	AUTO_FREE char *name = table_lower_case(reference);
 	json_auto_t *whole = json_deep_copy(json_object_get(import->standard, name));
 
 	if (!whole)

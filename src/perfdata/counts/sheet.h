@@ -43,6 +43,9 @@ enum count_grouping {
 enum { STAT_CONFIG_GROUPING, STAT_CONFIG_INTERVAL, STAT_CONFIG_SCALE };
 enum { STAT_ROUND_INTERVAL, STAT_ROUND_FINAL };
 
+/* The ways in which a list of CPUs is stored. */
+enum { CPU_MAP_AS_LIST, CPU_MAP_AS_MASK, CPU_MAP_AS_RANGE };
+
 /* How the counts were asked for. */
 struct count_style {
 	enum count_grouping grouping;

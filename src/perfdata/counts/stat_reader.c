@@ -1,6 +1,5 @@
 #include "perfdata/counts/stat_reader.h"
 
-enum { CPU_MAP_AS_LIST, CPU_MAP_AS_MASK, CPU_MAP_AS_RANGE };
 enum { MOST_EVENTS_BETWEEN_SIBLINGS = 256, MOST_CPUS = 65536 };
 
 static bool are_siblings(const struct counted_event *a, const struct counted_event *b)

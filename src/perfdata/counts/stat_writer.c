@@ -1,7 +1,5 @@
 #include "perfdata/counts/stat_writer.h"
 
-enum { CPU_MAP_AS_LIST = 0 };
-
 /* Cells come by CPU. Puts each of their CPUs as a 16-bit number, and returns how many there are. */
 static size_t put_cpus_of(const struct counted_event *event, struct buffer *out)
 {
