@@ -45,6 +45,8 @@ static struct error *decide_rate(const struct plan *plan, struct planned_event *
 	bool fires_rarely =
 		attribute->type == PERF_TYPE_TRACEPOINT || attribute->type == PERF_TYPE_BREAKPOINT;
 
+	if (!period && !frequency)
+		period = own->default_period;
 	if (period > INT64_MAX)
 		return error_usage("the period %" PRIu64 " is too large", period);
 	if (event->role != ROLE_SAMPLED)
