@@ -104,9 +104,11 @@ struct error *event_catalog_unknown(struct event_catalog *catalog, const char *n
 					name, entry->scope.pmu ?: "core", has_core ? "" : ": ",
 					has_core ? "" : no_pmu);
 	if (may_be_pmu && !has_core && text_equal(name, "cpu"))
-return error_create("there is no PMU named cpu: %s", no_pmu);
-add_names_at_hand(catalog, &known);
-for (size_t i = 0; may_be_pmu && i < catalog->pmus.count; i++)
-string_list_add(&known, catalog->pmus.items[i]->name);
-return error_suggest(error_usage("unknown event%s '%s' ('brisk list' shows the known ones)", may_be_pmu ? " or PMU" : "", name), name, &known);
+		return error_create("there is no PMU named cpu: %s", no_pmu);
+	add_names_at_hand(catalog, &known);
+	for (size_t i = 0; may_be_pmu && i < catalog->pmus.count; i++)
+		string_list_add(&known, catalog->pmus.items[i]->name);
+	return error_suggest(error_usage("unknown event%s '%s' ('brisk list' shows the known ones)",
+					 may_be_pmu ? " or PMU" : "", name),
+			     name, &known);
 }

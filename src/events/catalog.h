@@ -23,4 +23,5 @@ MUST_USE struct error *event_catalog_find_in_table(struct event_catalog *catalog
 const char *event_tool_name(enum event_tool tool);
 
 /* Says that there is no such event, and which names are near. */
-MUST_USE struct error *event_catalog_unknown(struct event_catalog *catalog, const char *name, bool may_be_pmu);
+MUST_USE struct error *event_catalog_unknown(struct event_catalog *catalog, const char *name,
+					     bool may_be_pmu);

@@ -41,6 +41,7 @@ struct event_request {
 	char *group_name; /* of a leader, or NULL */
 
 	bool has_privilege_levels; /* :u, :k or :h was given */
+	bool has_guest_or_host; /* :G or :H was given */
 	bool wants_most_precise; /* :P; try precise_ip from 3 down */
 	bool reads_in_samples; /* :S; in a group, only the leader samples */
 	bool has_weak_group; /* :W; if the group cannot be opened, open its members alone */

@@ -17,8 +17,9 @@ static struct error *check(const char *text, unsigned *precision)
 		if (*letter == 'b')
 			return error_usage("the modifier b, which counts through BPF, is not supported");
 		if (*letter == 'R')
-return error_usage("the modifier R, which samples retirement latency, is not supported");
-if (*letter == 'p')
+			return error_usage(
+				"the modifier R, which samples retirement latency, is not supported");
+		if (*letter == 'p')
 			++*precision;
 		else if (strchr(letter + 1, *letter))
 			return error_usage("the modifier %c is given twice", *letter);
@@ -42,17 +43,18 @@ static void apply_privilege_levels(const char *text, struct event_request *reque
 }
 
 /* As in perf, an event's own modifiers include guests unless there is a u, p or H among them. */
-static void apply_guest_and_host(const char *text, bool are_of_group, struct perf_event_attr *attribute)
+static void apply_guest_and_host(const char *text, bool are_of_group, struct event_request *request)
 {
-	if (strpbrk(text, "GH")) {
-		bool had_guest = are_of_group && attribute->exclude_host;
+	struct perf_event_attr *attribute = &request->attribute;
 
-		attribute->exclude_guest = !strchr(text, 'G') && !had_guest;
-		attribute->exclude_host = !strchr(text, 'H');
-	} else if (strpbrk(text, "up")) {
-		attribute->exclude_guest = !attribute->exclude_host;
-	} else if (!are_of_group) {
-		attribute->exclude_guest = 0;
+	if (strpbrk(text, "GH")) {
+		bool adds = are_of_group && request->has_guest_or_host;
+
+		attribute->exclude_guest = !strchr(text, 'G') && (!adds || attribute->exclude_guest);
+		attribute->exclude_host = !strchr(text, 'H') && (!adds || attribute->exclude_host);
+		request->has_guest_or_host = true;
+	} else if (!request->has_guest_or_host && (!are_of_group || strpbrk(text, "up"))) {
+		attribute->exclude_guest = strpbrk(text, "up") != NULL;
 	}
 }
 
@@ -64,7 +66,7 @@ struct error *event_modifiers_apply(const char *text, bool are_of_group, struct 
 	TRY(check(text, &precision));
 	attribute->precise_ip = precision;
 	apply_privilege_levels(text, request);
-	apply_guest_and_host(text, are_of_group, attribute);
+	apply_guest_and_host(text, are_of_group, request);
 	attribute->exclude_idle |= !!strchr(text, 'I');
 	/* The kernel takes these two from a group's leader only. */
 	if (request->leader == request) {

@@ -54,6 +54,8 @@ static struct error *scan_event(const char **text, struct spelling *out)
 {
 	const char *start = skip_spaces(*text), *end = end_of_head(start);
 
+	if (*end == '{')
+		return error_usage("groups cannot be nested");
 	if (end == start)
 		return *start ? error_usage("an event's name is missing before '%s'", start) :
 				error_usage("an event's name is missing at the end");
@@ -132,7 +134,9 @@ static struct error *expand(struct event_list *list, struct spelling *spelling, 
 			return event_modifiers_apply(colon + 1, false, event_list_add(list, type, config));
 		*colon = is_cut ? '\0' : ':';
 	}
-	return text->doubt ? TAKE(text->doubt) : event_catalog_unknown(event_list_catalog(list), spelling->head, text->has_slashes);
+	return text->doubt ?
+		       TAKE(text->doubt) :
+		       event_catalog_unknown(event_list_catalog(list), spelling->head, text->has_slashes);
 }
 
 /* On a hybrid processor the name must say which kind of core counted. */
@@ -237,8 +241,7 @@ static struct error *parse_group(struct event_list *list, const char **text, con
 		TRY(parse_event(list, text));
 	} while (**text == ',');
 	if (**text != '}')
-		return error_usage(**text == '{' ? "groups cannot be nested" :
-						   "a group lacks its closing brace");
+		return error_usage("a group lacks its closing brace");
 	form_groups(list, start, name);
 	if (*++*text == ':') {
 		AUTO_FREE char *modifiers = copy_string_part(*text + 1, strcspn(*text + 1, "," SPACES));

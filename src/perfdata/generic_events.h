@@ -19,6 +19,13 @@ const struct generic_event *generic_events_all(size_t *count);
 const struct generic_event *generic_event_by_name(const char *name);
 const struct generic_event *generic_event_by_config(uint32_t type, uint64_t config);
 
+/* Such an event counts nanoseconds, and is shown in milliseconds. */
+static inline bool generic_event_is_clock(uint32_t type, uint64_t config)
+{
+	return type == PERF_TYPE_SOFTWARE &&
+	       (config == PERF_COUNT_SW_CPU_CLOCK || config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
 static inline uint64_t cache_event_config(unsigned cache, unsigned operation, unsigned result)
 {
 	return cache | operation << 8 | result << 16;

@@ -1,5 +1,6 @@
-"""Makes sysfs trees that describe the PMUs of other machines, for $SYSFS_PATH."""
+"""Makes sysfs trees that describe the PMUs of other machines, for $SYSFS_PATH, and event tables."""
 
+import json
 from pathlib import Path
 
 INTEL_FORMATS = {
@@ -64,3 +65,11 @@ def make_sysfs(folder, pmus):
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
         (folder / path).write_text(f"{text}\n")
     return folder
+
+
+def write_tables(folder, files):
+    """Writes event tables in perf's schema. Each value is a file's text, or what it holds as JSON."""
+    for name, content in files.items():
+        Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
+        Path(folder, name).write_text(content if isinstance(content, str) else json.dumps(content))
+    return Path(folder)

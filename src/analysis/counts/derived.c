@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "perfdata/generic_events.h"
+
 #define KIND(type, config) ((uint64_t)(type) << 32 | (config))
 #define HARDWARE(id) KIND(PERF_TYPE_HARDWARE, PERF_COUNT_HW_##id)
 #define CACHE_LOADS(id) KIND(PERF_TYPE_HW_CACHE, PERF_COUNT_HW_CACHE_##id)
@@ -41,8 +43,7 @@ static uint64_t kind_of(const struct count_column *column)
 	uint32_t type = column->attribute.type;
 	uint64_t config = column->attribute.config;
 
-	if (type == PERF_TYPE_SOFTWARE &&
-	    (config == PERF_COUNT_SW_CPU_CLOCK || config == PERF_COUNT_SW_TASK_CLOCK))
+	if (generic_event_is_clock(type, config))
 		return CLOCK;
 	return type == PERF_TYPE_HARDWARE || type == PERF_TYPE_HW_CACHE ? KIND(type, (uint32_t)config) :
 									  OTHER;

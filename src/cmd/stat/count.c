@@ -107,6 +107,9 @@ static struct error *end_run(struct counting *counting, const struct count_sheet
 {
 	AUTO_COUNT_TABLE table = { 0 };
 
+	/* A run that was cut short would spoil the mean of the whole ones. */
+	if (counting->result.was_interrupted && counting->means.seconds.count)
+		return NULL;
 	TRY(count_table_init(&table, sheet, &counting->printer.table, COUNTS_SINCE_START));
 	VECTOR_PUSH(&counting->run_seconds, table.seconds.mean);
 	return count_table_add_run(&counting->means, &table);

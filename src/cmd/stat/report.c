@@ -62,14 +62,24 @@ static struct error *print_all(struct report *report, struct notes *notes)
 	return printer->intervals && report->settings->adds_summary ? print_totals(report) : NULL;
 }
 
+/* Such options get here by preceding the word "report". */
+static bool asks_for_counting(const struct stat_settings *settings)
+{
+	const struct target_options *target = &settings->counting.target;
+
+	return settings->counted.events.count || settings->detail || settings->each_cgroup.count ||
+	       target->all_cpus || target->cpus || target->pids.count || target->tids.count ||
+	       settings->repeats != 1 || settings->counting.interval_milliseconds;
+}
+
 struct error *stat_report(struct stat_settings *settings, struct invocation *invocation)
 {
 	const char *path = reader_input_path(&(struct reader_settings){ .input = settings->recording_path });
 	struct report report = { settings };
 
-	if (settings->counted.events.count || settings->detail || settings->repeats != 1 ||
-	    settings->counting.interval_milliseconds)
-		return error_usage("-e, -d, -r and -I belong to counting: a report shows what was recorded");
+	if (asks_for_counting(settings))
+		return error_usage(
+			"a report shows what was recorded: it takes no events, targets, repeats or intervals");
 	TRY(recording_open(path, invocation->notes, &report.recording));
 	stat_reader_init(&report.reader, report.recording);
 	struct error *error = print_all(&report, invocation->notes);

@@ -58,7 +58,7 @@ static void add_software(struct event_list *list, uint64_t config)
 {
 	struct event_request *request = event_list_add(list, PERF_TYPE_SOFTWARE, config);
 
-	if (config == PERF_COUNT_SW_CPU_CLOCK || config == PERF_COUNT_SW_TASK_CLOCK) {
+	if (generic_event_is_clock(PERF_TYPE_SOFTWARE, config)) {
 		request->unit = "msec";
 		request->scale = 1e-6;
 	}

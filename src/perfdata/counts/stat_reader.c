@@ -1,5 +1,7 @@
 #include "perfdata/counts/stat_reader.h"
 
+#include "perfdata/generic_events.h"
+
 enum { MOST_EVENTS_BETWEEN_SIBLINGS = 256, MOST_CPUS = 65536 };
 
 static bool are_siblings(const struct counted_event *a, const struct counted_event *b)
@@ -36,11 +38,16 @@ void stat_reader_init(struct stat_reader *reader, const struct recording *record
 	};
 	VECTOR_FOR_EACH (item, &recording->events) {
 		const struct event *event = *item;
+		bool is_clock = generic_event_is_clock(event->attribute.type, event->attribute.config);
 
 		VECTOR_PUSH(&reader->sheet.events, (struct counted_event){
 							   .name = copy_string(event->name),
-							   .unit = copy_string(event->unit ?: ""),
-							   .scale = event->scale > 0 ? event->scale : 1,
+							   .unit = copy_string(is_clock	   ? "msec" :
+									       event->unit ?:
+											     ""),
+							   .scale = is_clock	     ? 1e-6 :
+								    event->scale > 0 ? event->scale :
+										       1,
 							   .attribute = event->attribute,
 							   .leader = event->leader->index,
 						   });
