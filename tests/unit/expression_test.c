@@ -31,7 +31,7 @@ static void check(const char *formula, double expected, const char *events)
 	AUTO_BUFFER names = { 0 };
 
 	assert_succeeds(expression_compile(&expression, formula, &scope));
-	double value = expression_evaluate(&expression, (const double[]){ 10, 4, NAN });
+	double value = expression_value_for(&expression, (const double[]){ 10, 4, NAN });
 
 	if (value != expected && !(isnan(value) && isnan(expected)))
 		fail_msg("%s is %g, not %g", formula, value, expected);
