@@ -32,7 +32,8 @@ class StatRecording(Recording):
     def __init__(self, events, cpus=(-1,), threads=(-1,), interval=0, order="<"):
         super().__init__(*(Event(*event, sample_type=IDENTIFIER, period=0, flags=()) for event in events), order=order)
         count = max(max(cpus) + 1, 1)
-        siblings = self.pack("I", 1) + self.string(f"0-{count - 1}")
+        # perf finds the section's later parts by assuming that its strings are padded to 64 bytes.
+        siblings = self.pack("II64s", 1, 64, f"0-{count - 1}".encode())
         nodes = [self.pack("IQQ", cpu // 4, 1, 1) + self.string(f"{cpu}-{min(cpu + 3, count - 1)}")
                  for cpu in range(0, count, 4)]
         self.features.update({
