@@ -159,7 +159,8 @@ def test_recordings_are_read_both_ways(brisk, perf, touch, options):
             assert stat(reader, "-x,", "report", "-i", "perf.data") == re.sub("brisk: .*\n", "", live)
         piped = writer("stat", "record", "-e", "faults", touch, PAGES, text=False)
         for reader in (brisk, perf):
-            assert is_one_touch(counts_by_event(stat(reader, "-j", "report", input=piped, text=False).decode())["faults"])
+            shown = stat(reader, "-j", "report", input=piped, text=False).decode()
+            assert is_one_touch(counts_by_event(shown)["faults"])
 
 
 def test_a_failed_start_leaves_recordings_alone(brisk):
