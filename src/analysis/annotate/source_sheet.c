@@ -7,7 +7,7 @@ enum { MOST_LEAD_IN = 5, MOST_PROBES = 1 << 16 };
 
 char *source_paths_apply(const struct source_paths *paths, const char *path)
 {
-	if (!paths->prefix || *path != '/')
+	if (!paths->prefix)
 		return copy_string(path);
 	size_t length = strlen(paths->prefix);
 
@@ -15,7 +15,7 @@ char *source_paths_apply(const struct source_paths *paths, const char *path)
 		path = strchr(path + 1, '/');
 	while (length && paths->prefix[length - 1] == '/')
 		length--;
-	return format_string("%.*s%s", (int)length, paths->prefix, path);
+	return format_string("%.*s%s%s", (int)length, paths->prefix, *path == '/' ? "" : "/", path);
 }
 
 static struct code_counts *new_counts(struct source_sheet *sheet)

@@ -5,7 +5,7 @@
 
 /* Where source files are now. Zeroed, they are where they were compiled. */
 struct source_paths {
-	const char *prefix; /* goes before each absolute path, or NULL */
+	const char *prefix; /* goes before each path, or NULL */
 	uint64_t stripped_folders; /* leading ones, which go first; only with a prefix */
 };
 
