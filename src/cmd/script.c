@@ -1,4 +1,5 @@
 #include "cmd/support/scripting.h"
+#include "output/counts/readings.h"
 #include "output/header_text.h"
 #include "output/script/printer.h"
 
@@ -161,6 +162,9 @@ static struct error *run(void *argument, struct invocation *invocation)
 	if (settings->text.relative_time && settings->text.delta_time)
 		return error_usage("choose one of --reltime and --deltatime");
 	TRY(reader_open(&reader, &settings->reader, invocation));
+	if (reader.recording->features.present[FEATURE_STAT] && !settings->header_only)
+		return print_header(settings, &reader) ?:
+			       readings_print(reader.recording, invocation_output(invocation));
 	return settings->header_only ? print_header(settings, &reader) : print_text(settings, &reader);
 }
 

@@ -71,6 +71,11 @@ def test_an_intervals_ratios_are_its_own(brisk):
     assert [row["metric-value"] for row in rows if row["event"] == "instructions"] == [1, 3, 2.6]
 
 
+def test_script_prints_the_readings_as_perf_does(brisk, perf):
+    write_busy_machine(min(os.cpu_count(), 2), rounds=2)
+    assert brisk("script", "-i", "perf.data") == perf("script", "-i", "perf.data")
+
+
 def test_either_byte_order(brisk):
     write_busy_machine(8)
     little = report(brisk, "--per-core")
