@@ -6,6 +6,8 @@ import pytest
 
 from support.tools import Program, BUILD
 
+pytest_plugins = ["support.recorder"]
+
 
 @pytest.fixture(autouse=True)
 def private_folder(tmp_path, monkeypatch):

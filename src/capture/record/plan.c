@@ -105,10 +105,19 @@ static struct error *assign_cgroups(struct plan *plan)
 	return NULL;
 }
 
+static bool may_inherit(const struct plan *plan)
+{
+	VECTOR_FOR_EACH (event, &plan->events)
+		if ((*event)->request->settings.inherit == EVENT_SWITCH_ON)
+			return true;
+	return plan->inherits;
+}
+
 struct error *plan_init(struct plan *plan, struct record_options *options, const struct target *target,
 			struct notes *notes)
 {
 	bool follows_by_default = !options->target.tids.count && !options->per_thread;
+	bool has_watch = !options->no_totals || !options->no_build_ids;
 
 	*plan = (struct plan){
 		.options = options,
@@ -129,15 +138,14 @@ struct error *plan_init(struct plan *plan, struct record_options *options, const
 	if (needs_tracking_event(plan))
 		add_own_event(plan, ROLE_TRACKING, PERF_COUNT_SW_DUMMY, "dummy:u");
 	TRY(add_listed(plan, ROLE_COUNTED, &options->counted_events));
-	if (!options->no_totals || !options->no_build_ids)
+	if (has_watch)
 		add_own_event(plan, ROLE_WATCH, PERF_COUNT_SW_TASK_CLOCK, "task-clock");
 	/*
 	 * When the kernel switches from a thread to one that inherited all its events, it swaps the two
 	 * sets and then their counts, pair by pair. But a copy is in another order than the original,
-	 * which would mix up the counts. One event that is not inherited prevents the swap.
+	 * which would mix up the counts. One event that is not inherited keeps the original out of swaps.
 	 */
-	if (target->is_attached && plan->inherits &&
-	    (!options->no_totals || !options->no_build_ids || options->thread_counts))
+	if (!target->is_system_wide && (has_watch || options->thread_counts) && may_inherit(plan))
 		add_own_event(plan, ROLE_ANCHOR, PERF_COUNT_SW_DUMMY, "dummy");
 	TRY(assign_cgroups(plan));
 	return attributes_decide(plan);
@@ -148,7 +156,7 @@ bool plan_counts_inherited_threads(const struct plan *plan)
 	bool counts = false;
 
 	VECTOR_FOR_EACH (event, &plan->events) {
-		if (!(*event)->attribute.inherit)
+		if (!(*event)->attribute.inherit && (*event)->role != ROLE_ANCHOR)
 			return false;
 		counts |= (*event)->attribute.inherit_stat;
 	}

@@ -1,0 +1,101 @@
+"""Fixtures and helpers for the tests that record."""
+
+import collections
+import contextlib
+import json
+import os
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+from support.tools import compile_program, require_sampling
+
+ROUNDS_FOR_A_MINUTE = 3000
+
+
+def paranoid_level():
+    return int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
+
+
+def require_kernel_space():
+    if os.geteuid() and paranoid_level() > 1:
+        pytest.skip("this user may not measure the kernel")
+
+
+@pytest.fixture(scope="session")
+def programs(tmp_path_factory):
+    """Builds a workload once: programs("named_spin.c", FLAGS...)."""
+    require_sampling()
+    built = {}
+
+    def build(source, *flags):
+        if (source, flags) not in built:
+            output = tmp_path_factory.mktemp("program") / Path(source).stem
+            built[source, flags] = compile_program(source, output, "-O1", *flags)
+        return built[source, flags]
+
+    return build
+
+
+@pytest.fixture(scope="session")
+def spin(programs):
+    return programs("named_spin.c", "-fomit-frame-pointer")
+
+
+@pytest.fixture(scope="session")
+def shared_cache(tmp_path_factory):
+    return tmp_path_factory.mktemp("cache")
+
+
+@pytest.fixture
+def warm_cache(shared_cache):
+    """Spares each test its own copy of the C library and the kernel's symbols."""
+    (Path.home() / ".debug").symlink_to(shared_cache)
+
+
+def summary(brisk, *arguments):
+    return json.loads(brisk("summary", "--json", *arguments))
+
+
+def event_named(figures, name):
+    """An ordinary user's events get the modifier :u."""
+    return next(event for event in figures["events"] if event["name"] in (name, f"{name}:u"))
+
+
+def symbols(reader, *arguments):
+    """Counts the samples of each function."""
+    return collections.Counter(line.split(None, 1)[1] for line in reader("script", "-G", "-F", "ip,sym", *arguments)
+                               .splitlines() if len(line.split()) > 1)
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "it did not happen"
+        time.sleep(0.02)
+
+
+@contextlib.contextmanager
+def background(*words, **options):
+    """Starts a program in a process group of its own, and ends that group afterwards."""
+    options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
+    with subprocess.Popen(list(map(str, words)), text=True, start_new_session=True, **options) as process:
+        try:
+            yield process
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, 9)
+
+
+@contextlib.contextmanager
+def recording_of(brisk, spin, *arguments, **options):
+    """Records a command that uses half a CPU for a minute, and yields the recorder once the command runs."""
+    with background(brisk.path, "record", *arguments, "--", spin, 10, 10, ROUNDS_FOR_A_MINUTE, **options) as recorder:
+        assert recorder.stdout.readline() == "running\n", recorder.stderr.read()
+        yield recorder
+
+
+def has_samples(brisk, path="perf.data", least=50):
+    return Path(path).exists() and len(brisk("script", "-i", path, "-G", "-F", "tid", status=None).split()) >= least
