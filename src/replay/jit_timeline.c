@@ -142,6 +142,7 @@ static void read_more(struct jit_timeline *timeline, struct jit_source *source)
 	}
 	VECTOR_PUSH(&timeline->dumps, dump);
 	add_changes(timeline, source, dump);
+	VECTOR_DEINIT(&dump->events);
 	if (!clocks_agree(timeline, dump) && keep_unambiguous(source, first))
 		notes_add(
 			notes,
@@ -215,6 +216,15 @@ static void close_sources(struct jit_timeline *timeline, int32_t pid)
 	update_next_time(timeline);
 }
 
+static bool has_changes_left(const struct jit_timeline *timeline, int32_t pid)
+{
+	VECTOR_FOR_EACH (source, &timeline->sources) {
+		if ((*source)->pid == pid && time_of_next_change(*source) != NO_TIME)
+			return true;
+	}
+	return false;
+}
+
 static void read_conversion(struct jit_timeline *timeline, const struct record *record)
 {
 	if (record_body_size(record) < 3 * sizeof(uint64_t) || load_u64(record->body) >= 64)
@@ -239,6 +249,12 @@ void jit_timeline_observe(struct jit_timeline *timeline, const struct record *re
 	case PERF_RECORD_COMM:
 		if (!error_discard(comm_record_decode(record, &comm)) && comm.is_exec)
 			close_sources(timeline, comm.pid);
+		break;
+	case PERF_RECORD_EXIT:
+		/* Other threads can outlive the main one, and go on compiling. */
+		if (!error_discard(task_record_decode(record, &task)) && task.pid == task.tid &&
+		    !has_changes_left(timeline, task.pid))
+			close_sources(timeline, task.pid);
 		break;
 	case PERF_RECORD_FORK:
 		if (!error_discard(task_record_decode(record, &task)) && task.pid == task.tid)

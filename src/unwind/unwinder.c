@@ -247,6 +247,39 @@ static bool read_frame_record(struct walk *walk, uint64_t record, uint64_t *next
 	       stack_copy_read(&walk->stack, record + walk->stack.word_size, address);
 }
 
+/*
+ * For code without tables, such as arm64's vDSO. Once a function has made a frame record, its link register
+ * holds what the record does, or a place in the function itself. Anything else is its caller.
+ */
+static bool links_to_caller(struct walk *walk, uint64_t link, uint64_t in_record)
+{
+	const struct code_place *here = &walk->code->place;
+	const struct cached_rule *linked = find_signed_code(walk, &link);
+
+	if (!linked || !here->binary || (find_signed_code(walk, &in_record) && in_record == link))
+		return false;
+	return linked->place.binary != here->binary ||
+	       binary_find_symbol(here->binary, linked->place.offset) !=
+		       binary_find_symbol(here->binary, here->offset);
+}
+
+static enum step step_out_of_leaf(struct walk *walk)
+{
+	const struct architecture *architecture = walk->architecture;
+	bool is_in_vdso = walk->code->place.binary && binary_kind(walk->code->place.binary) == BINARY_VDSO;
+	uint64_t link, record, next, in_record = 0;
+
+	if (register_set_get(&walk->registers, architecture->frame_pointer, &record))
+		read_frame_record(walk, record, &next, &in_record);
+	if (!register_set_get(&walk->registers, architecture->return_register, &link) ||
+	    !links_to_caller(walk, link, in_record) || step_out_of_stub(walk) != STEP_TAKEN)
+		return STEP_FAILED;
+	/* Any other leaf may have made room on the stack. */
+	if (!is_in_vdso)
+		register_set_forget(&walk->registers, architecture->stack_pointer);
+	return STEP_TAKEN;
+}
+
 static enum step step_by_frame_pointer(struct walk *walk, uint64_t record)
 {
 	const struct architecture *architecture = walk->architecture;
@@ -332,7 +365,9 @@ static inline enum step step_by_tables(struct walk *walk)
 	}
 	if (rule->kind == RULE_STUB && walk->is_exact)
 		return step_out_of_stub(walk);
-	return rule->kind == RULE_OUTERMOST ? STEP_LAST : STEP_FAILED;
+	if (rule->kind == RULE_OUTERMOST)
+		return STEP_LAST;
+	return walk->is_exact && walk->architecture->has_link_register ? step_out_of_leaf(walk) : STEP_FAILED;
 }
 
 static enum stack_end walk_frames(struct walk *walk)
@@ -435,10 +470,14 @@ bool unwinder_leaf_caller(struct unwinder *unwinder, const struct unwind_request
 	if (!enter(&walk, request->chain[0], true))
 		return false;
 	const struct unwind_rule *rule = &walk.code->rule;
-	bool is_in_register =
-		rule->kind == RULE_STUB || (rule->kind == RULE_RECOVER && !rule->is_signal_frame &&
-					    !unwind_rule_saves(rule, architecture->return_register, &offset));
+	bool is_in_register = rule->kind == RULE_STUB;
 
+	if (rule->kind == RULE_RECOVER)
+		is_in_register = !rule->is_signal_frame &&
+				 !unwind_rule_saves(rule, architecture->return_register, &offset);
+	else if (rule->kind == RULE_NONE || rule->kind == RULE_NO_FILE)
+		is_in_register =
+			links_to_caller(&walk, *out, request->chain_count > 1 ? request->chain[1] : 0);
 	if (!is_in_register || !enter(&walk, *out, false))
 		return false;
 	*out = walk.address;

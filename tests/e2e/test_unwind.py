@@ -177,6 +177,19 @@ def test_arm64_return_addresses_lose_their_signatures(brisk, order, bits):
     assert addresses(brisk) == [[0x400100, 0x4001FF, 0x4002FF]]
 
 
+@pytest.mark.parametrize("link, callers", [
+    (0x500010, [0x50000F, 0x5001FF]),  # a leaf without a frame
+    (0x500200, [0x5001FF]),  # it has saved the register
+    (0x400020, [0x5001FF]),  # and has called another function since
+])
+def test_arm64_link_register_in_code_without_tables(brisk, link, callers):
+    event = Event(sample_type=BASIC | CALLCHAIN | REGS_USER | STACK_USER, user_registers=ARM64_REGISTERS, stack_size=64)
+    recording = Recording(event, architecture="aarch64").mmap(10, 0x400000, 0x1000, "/gone/leaf.so", 0x400000)
+    recording.mmap(10, 0x500000, 0x1000, "//anon")
+    recording.sample(registers=[0x7000, link, 0x7000, 0x400100], stack=recording.words([0, 0x500200])).write()
+    assert addresses(brisk) == [[0x400100, *callers]]
+
+
 def test_a_loop_of_frame_pointers_ends(brisk):
     recording = x86_recording()
     stack = recording.words([0x7010, 0x400200, 0x7000, 0x400300])
@@ -229,6 +242,7 @@ def test_branch_call_stacks(brisk, perf):
 @pytest.mark.guest
 def test_arm64_recording_and_archive_unwind_here(brisk):
     guest = Guest("arm64", "share")
+    guest.add_library("libarchive.so.13")
     guest.compile("stacks.c", "signed", *FLAGS, "-mbranch-protection=pac-ret", "-fomit-frame-pointer")
     guest.compile("stacks.c", "framed", *FLAGS)
     guest.run("""
@@ -243,4 +257,5 @@ def test_arm64_recording_and_archive_unwind_here(brisk):
         brisk("archive", "--unpack", f"share/{name}.data.tar.bz2")
     check_scenes(read_stacks(brisk, "-i", "share/dwarf.data", "--no-inline"))
     chains = read_stacks(brisk, "-i", "share/chains.data")
+    assert not count_paths(chains, ";in_vdso;__kernel_clock_gettime;$")
     assert count_paths(chains, ";labs;$") == count_paths(chains, ";main;through_stub;labs;$") > 0
