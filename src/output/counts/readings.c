@@ -16,18 +16,20 @@ static struct error *take_record(void *context, const struct record *record)
 {
 	struct printer *printer = context;
 	const struct count_sheet *sheet = &printer->reader.sheet;
+	bool is_cumulative = printer->reader.style.grouping == COUNTS_IN_TOTAL; /* as in perf */
 
 	TRY(stat_reader_add(&printer->reader, record));
 	if (!printer->reader.has_round_ended)
 		return NULL;
 	VECTOR_FOR_EACH (event, &sheet->events) {
 		VECTOR_FOR_EACH (cell, &event->cells) {
-			struct counter_reading change = count_cell_change(event, cell);
+			struct counter_reading shown =
+				is_cumulative ? cell->total : count_cell_change(event, cell);
 
 			buffer_printf(&printer->text,
 				      "%3d %8d %15" PRIu64 " %15" PRIu64 " %15" PRIu64 " %15" PRIu64 " ",
-				      cell->cpu, sheet->threads.items[cell->thread].tid, change.value,
-				      change.enabled, change.running, sheet->time);
+				      cell->cpu, sheet->threads.items[cell->thread].tid, shown.value,
+				      shown.enabled, shown.running, sheet->time);
 			escape_terminal(&printer->text, event->name, strlen(event->name));
 			buffer_add_char(&printer->text, '\n');
 		}
