@@ -1,3 +1,4 @@
+#include "analysis/histogram/filter_notes.h"
 #include "cmd/support/histogram_plan.h"
 #include "output/header_text.h"
 #include "output/report/histogram_json.h"
@@ -100,8 +101,8 @@ static void note_what_is_missing(const struct report *report)
 
 	if (!replay_totals(report->reader->replay)->samples)
 		notes_add(notes, "%s has no samples; record for longer, or more often with -F", name);
-	else if (!report->snapshot->rows.count)
-		notes_add(notes, "none of the samples in %s passes the filters", name);
+	else
+		note_unmatched_filters(report->snapshot, report->plan.ledger.filter, name, notes);
 	if (report->settings->shows_threads && !report->threads.threads.count)
 		notes_add(notes, "%s has no counts of single threads for -T; record with -s", name);
 }

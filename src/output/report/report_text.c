@@ -24,11 +24,17 @@ void report_add_preamble(struct buffer *out, const struct layout *layout, const 
 	buffer_printf(out, "#\n# Total Lost Samples: %" PRIu64 "\n#\n", lost_samples);
 }
 
-void report_add_event_name(struct buffer *out, const struct histogram *histogram)
+/* NULL for named stacks. */
+static const struct event *first_event(const struct histogram *histogram)
 {
 	const struct recording *recording = histogram->options.context.recording;
-	const struct event *leader =
-		recording ? recording->events.items[histogram->events.items[0].index] : NULL;
+
+	return recording ? recording->events.items[histogram->events.items[0].index] : NULL;
+}
+
+void report_add_event_name(struct buffer *out, const struct histogram *histogram)
+{
+	const struct event *leader = first_event(histogram);
 	bool is_group = leader && histogram->events.count > 1 && leader->group_size > 1;
 
 	if (is_group) {
@@ -49,6 +55,7 @@ void report_add_event_name(struct buffer *out, const struct histogram *histogram
 void report_add_summary(struct buffer *out, const struct histogram *histogram, enum ledger_mode mode,
 			const char *times)
 {
+	const struct event *event = first_event(histogram);
 	uint64_t samples = 0, period = 0;
 	const char *unit = " KMG";
 
@@ -59,7 +66,7 @@ void report_add_summary(struct buffer *out, const struct histogram *histogram, e
 	for (; samples > 1000 && unit[1]; unit++)
 		samples /= 1000;
 	buffer_printf(out, "# Samples: %" PRIu64 "%c of event%s '", samples, *unit,
-		      histogram->events.count > 1 ? "s" : "");
+		      histogram->events.count > 1 || (event && event->group_size > 1) ? "s" : "");
 	report_add_event_name(out, histogram);
 	buffer_add_char(out, '\'');
 	if (times)
