@@ -114,16 +114,16 @@ static bool is_same_file(const char *path, const char *other)
 	       a.st_ino == b.st_ino;
 }
 
-static struct error *check_file_settings(const struct flame_settings *settings)
+static struct error *check_file_settings(const struct flame_settings *settings,
+					 const struct invocation *invocation)
 {
-	const struct record_options *options = &settings->record.options;
+	static const char reason[] =
+		"needs a command to record; --event-filter chooses among a file's events";
 
-	if (options->events.count || options->counted_events.count || options->frequency || options->period ||
-	    options->strict_frequency || options->no_samples || options->all_user || options->all_kernel ||
-	    options->exclude_self || options->user_chains_only || options->kernel_chains_only ||
-	    options->call_graph.mode != CALL_GRAPH_UNWIND)
-		return error_usage("options such as -e, -F and --call-graph need a command to record; "
-				   "--event-filter chooses among a file's events");
+	TRY(invocation_refuse_options(invocation, record_event_options, reason));
+	/* With a file, --off-cpu chooses the waits. */
+	if (!settings->record.options.off_cpu)
+		TRY(invocation_refuse_options(invocation, record_stack_options, reason));
 	if (is_same_file(settings->output, profile_input_path(&settings->reader)))
 		return error_usage("-o %s would overwrite the input", settings->output);
 	return NULL;
@@ -195,7 +195,7 @@ static struct error *load_compared(struct compared_file *file, const char *path,
 				   struct flame_settings *settings, struct invocation *invocation)
 {
 	settings->reader.input = path;
-	TRY(check_file_settings(settings));
+	TRY(check_file_settings(settings, invocation));
 	file->profile.finds_functions = true;
 	file->damage = profile_input_load(&file->profile, &settings->reader, invocation);
 	if (file->damage && !file->profile.entries.count)
@@ -212,11 +212,10 @@ static struct error *run_diff(struct flame_settings *settings, struct invocation
 	CLEANUP(flame_change_deinit) struct flame_change change = { 0 };
 	struct arguments *files = &invocation->arguments;
 	AUTO_SINK sink = { 0 };
-	bool wants_help = false;
 
 	/* There is no command here, so options may follow the files. */
-	TRY(options_parse(groups, OPTIONS_ANYWHERE, settings, files, &wants_help));
-	if (files->count != 2 || settings->reader.input || wants_help)
+	TRY(options_parse(groups, OPTIONS_ANYWHERE, settings, files, &invocation->given));
+	if (files->count != 2 || settings->reader.input || invocation->given.wants_help)
 		return error_usage("--diff takes two files, BEFORE and AFTER, without -i");
 	TRY(load_compared(&before, files->words[0], settings, invocation));
 	TRY(load_compared(&after, files->words[1], settings, invocation));
@@ -247,7 +246,7 @@ static struct error *run(void *state, struct invocation *invocation)
 	if (settings->is_diff)
 		return run_diff(settings, invocation);
 	TRY(command->count ? check_command_settings(settings, command->words[0]) :
-			     check_file_settings(settings));
+			     check_file_settings(settings, invocation));
 	for (int i = 0; i < command->count; i++)
 		buffer_printf(&title, "%s%s", i ? " " : "", command->words[i]);
 	if (!settings->picture.title && title.size)

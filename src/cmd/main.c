@@ -79,11 +79,12 @@ static struct error *dispatch(struct invocation *invocation, const char *program
 {
 	struct main_settings settings = { .pager = true, .cache_folder = invocation->cache_folder };
 	const struct command *linked = command_find(path_base_name(program));
-	bool wants_help = false;
 
 	if (linked && linked->answers_to_link)
 		return run_named(invocation, linked->name, arguments);
-	TRY(options_parse(groups, OPTIONS_FIRST, &settings, &arguments, &wants_help));
+	TRY(options_parse(groups, OPTIONS_FIRST, &settings, &arguments, &invocation->given));
+	bool wants_help = invocation->given.wants_help;
+
 	invocation->pager_allowed = settings.pager;
 	invocation->cache_folder = settings.cache_folder;
 	const char *name = wants_help || !arguments.count ? "help" : arguments.words[0];

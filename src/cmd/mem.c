@@ -195,18 +195,18 @@ static int own_word_count(const char *word)
 }
 
 /* As in perf, our options may also stand among those of `report`. Leaves the others. */
-static struct error *take_own_options(SETTINGS *settings, struct arguments *arguments)
+static struct error *take_own_options(SETTINGS *settings, struct arguments *arguments,
+				      struct given_options *given)
 {
 	int kept = 0;
 
 	for (int i = 0; i < arguments->count;) {
 		int count = MINIMUM(own_word_count(arguments->words[i]), arguments->count - i);
 		char *words[] = { arguments->words[i], count == 2 ? arguments->words[i + 1] : NULL, NULL };
-		bool wants_help = false;
 
 		if (count)
 			TRY(options_parse(report_groups, OPTIONS_ANYWHERE, settings,
-					  &(struct arguments){ words, count }, &wants_help));
+					  &(struct arguments){ words, count }, given));
 		else
 			arguments->words[kept++] = arguments->words[i];
 		i += MAXIMUM(count, 1);
@@ -237,7 +237,7 @@ static struct error *run_report(void *context, struct invocation *invocation)
 	SETTINGS *settings = context;
 	AUTO_STRING_LIST words = { 0 };
 
-	TRY(take_own_options(settings, &invocation->arguments));
+	TRY(take_own_options(settings, &invocation->arguments, &invocation->given));
 	if (settings->lists_samples)
 		return command_run_with(&list_command, settings, invocation, invocation->arguments);
 	AUTO_FREE char *sort = sort_option(settings);

@@ -6,7 +6,6 @@
 struct script_settings {
 	struct reader_settings reader;
 	struct scripting_settings scripting;
-	/* The rest shape the text. */
 	struct script_options text;
 	bool header, header_only, full_header, per_event_files;
 	bool tasks, mmaps, switches, namespaces, cgroups, losses, rounds, bpf, text_pokes;
@@ -27,7 +26,7 @@ static struct error *parse_itrace(UNUSED void *field, const char *value)
 
 #define NO_TRACES "brisk does not decode hardware traces"
 #define SETTINGS struct script_settings
-static const struct option options[] = {
+static const struct option text_options[] = {
 	OPTION_CALLBACK(
 		'F', "fields", SETTINGS, text.fields, "FIELDS",
 		"print these fields, or change the defaults with +FIELD and -FIELD; hw:, sw:, trace:, raw: or break: "
@@ -69,6 +68,10 @@ static const struct option options[] = {
 		    "print those two events' samples too"),
 	OPTION_FLAG(0, "per-event-dump", SETTINGS, per_event_files,
 		    "write each event's samples to FILE.EVENT.dump"),
+	OPTION_END,
+};
+
+static const struct option general_options[] = {
 	OPTION_FLAG(0, "stdio", SETTINGS, is_already_so, "print plain text, which script always does"),
 	OPTION_CALLBACK(0, "itrace", SETTINGS, is_already_so, "[OPTIONS]", NULL, parse_itrace,
 			.negatable = true),
@@ -84,7 +87,8 @@ static const struct option options[] = {
 	OPTION_END,
 };
 
-static const struct option_group groups[] = { { .options = options },
+static const struct option_group groups[] = { { "Text", text_options },
+					      { "Other", general_options },
 					      { "Scripts and filters", scripting_options,
 						offsetof(SETTINGS, scripting) },
 					      READER_GROUPS(SETTINGS, reader),
@@ -131,6 +135,7 @@ static struct error *print_text(struct script_settings *settings, struct reader 
 	CLEANUP(script_printer_destroy) struct script_printer *printer = NULL;
 
 	choose_records(settings);
+	settings->text.has_frame_limit = given_options_have(&reader->invocation->given, "max-stack");
 	if (settings->per_event_files)
 		settings->text.file_prefix = reader_input_path(&settings->reader);
 	TRY(script_printer_create(&settings->text, reader->recording, &settings->reader.filter,
@@ -142,13 +147,25 @@ static struct error *print_text(struct script_settings *settings, struct reader 
 	return error_first(error, script_printer_finish(printer, reader->invocation->notes));
 }
 
+static struct error *print_readings(const struct script_settings *settings, struct reader *reader)
+{
+	static const char reason[] = "applies to samples, and %s holds the counts of 'stat record'";
+
+	TRY(invocation_refuse_options(reader->invocation, filter_options, reason, reader->recording->name));
+	if (given_options_have(&reader->invocation->given, "fields"))
+		return error_prefix(error_usage(reason, reader->recording->name), "--fields");
+	TRY(print_header(settings, reader));
+	return readings_print(reader->recording, invocation_output(reader->invocation));
+}
+
 static struct error *run_scripting(struct script_settings *settings, struct invocation *invocation)
 {
-	for (size_t i = offsetof(SETTINGS, text); i < offsetof(SETTINGS, is_already_so); i++)
-		if (((const char *)settings)[i])
-			notes_add(
-				invocation->notes,
-				"the options that shape the text, such as -F and --header, do not reach a script");
+	const struct option *unused = given_options_first_of(&invocation->given, text_options);
+
+	/* perf takes these beside a script too, so command lines that have them must go on working. */
+	if (unused)
+		notes_add(invocation->notes, "--%s shapes the text, and does not reach a script",
+			  unused->name);
 	return scripting_run(&settings->scripting, &settings->reader, invocation);
 }
 
@@ -163,8 +180,7 @@ static struct error *run(void *argument, struct invocation *invocation)
 		return error_usage("choose one of --reltime and --deltatime");
 	TRY(reader_open(&reader, &settings->reader, invocation));
 	if (reader.recording->features.present[FEATURE_STAT] && !settings->header_only)
-		return print_header(settings, &reader) ?:
-			       readings_print(reader.recording, invocation_output(invocation));
+		return print_readings(settings, &reader);
 	return settings->header_only ? print_header(settings, &reader) : print_text(settings, &reader);
 }
 

@@ -174,7 +174,8 @@ static const struct thread_view *thread_of(struct machine *machine, const struct
 
 	sample_decode_trailer(event, record, &ids);
 	if (is_task || record->type == PERF_RECORD_COMM || record->type == PERF_RECORD_MMAP ||
-	    record->type == PERF_RECORD_MMAP2)
+	    record->type == PERF_RECORD_MMAP2 ||
+	    (record->type == PERF_RECORD_NAMESPACES && record_body_size(record) >= 8))
 		return machine_view(machine, (int32_t)load_u32(record->body),
 				    (int32_t)load_u32(record->body + (is_task ? 8 : 4)));
 	return machine_view(machine, ids.pid, ids.tid);

@@ -111,7 +111,7 @@ def test_mistakes_are_caught_before_the_command_runs(brisk):
     assert "cannot write" in brisk.fails("flame", "-o", "no/such.svg", "touch", "ran")
     assert "not both" in brisk.fails("flame", "-i", "perf.data", "touch", "ran")
     assert "name it with -i" in brisk.fails("flame", "perf.data")
-    assert "need a command" in brisk.fails("flame", "-F", "99")
+    assert "needs a command" in brisk.fails("flame", "-F", "99")
     assert sorted(os.listdir()) == ["home", "perf.data"]
 
 

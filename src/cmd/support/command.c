@@ -33,11 +33,9 @@ const struct command *command_find(const char *name)
 struct error *command_run_with(const struct command *command, void *settings, struct invocation *invocation,
 			       struct arguments arguments)
 {
-	bool wants_help = false;
-
 	buffer_printf(&invocation->name, " %s", command->name);
-	TRY(options_parse(command->groups, command->order, settings, &arguments, &wants_help));
-	if (wants_help) {
+	TRY(options_parse(command->groups, command->order, settings, &arguments, &invocation->given));
+	if (invocation->given.wants_help) {
 		AUTO_BUFFER text = { 0 };
 
 		help_describe_command(&text, buffer_string(&invocation->name), command);
@@ -76,6 +74,22 @@ struct sink *invocation_output(struct invocation *invocation)
 	return &invocation->output;
 }
 
+struct error *invocation_refuse_options(const struct invocation *invocation, const struct option *table,
+					const char *reason_format, ...)
+{
+	const struct option *option = given_options_first_of(&invocation->given, table);
+	va_list arguments;
+
+	if (!option)
+		return NULL;
+	va_start(arguments, reason_format);
+	AUTO_FREE char *reason = format_string_v(reason_format, arguments);
+
+	va_end(arguments);
+	return option->name ? error_usage("--%s %s", option->name, reason) :
+			      error_usage("-%c %s", option->letter, reason);
+}
+
 void print_message(const char *format, ...)
 {
 	AUTO_BUFFER escaped = { 0 };
@@ -111,5 +125,6 @@ int invocation_finish(struct invocation *invocation, struct error *error)
 	error_discard(error);
 	sink_deinit(&invocation->output);
 	buffer_deinit(&invocation->name);
+	VECTOR_DEINIT(&invocation->given);
 	return status;
 }

@@ -9,6 +9,7 @@
 /* One run of brisk. */
 struct invocation {
 	struct arguments arguments; /* what the options left */
+	struct given_options given; /* for refusing those that do not apply to an input or a mode */
 	char *const *command_line; /* as typed, ending with NULL */
 	const struct config *config;
 	const char *cache_folder; /* --buildid-dir or buildid.dir, or NULL for ~/.debug */
@@ -58,6 +59,11 @@ const struct command *command_find(const char *name);
 
 /* Standard output; on a terminal, through the pager, which starts at the first call. */
 struct sink *invocation_output(struct invocation *invocation);
+
+/* An error "--OPTION REASON" if an option of the table was given. */
+MUST_USE PRINTF_LIKE(3) struct error *invocation_refuse_options(const struct invocation *invocation,
+								const struct option *table,
+								const char *reason_format, ...);
 
 /* Prints "brisk: MESSAGE" to standard error now, with control characters escaped. */
 PRINTF_LIKE(1) void print_message(const char *format, ...);

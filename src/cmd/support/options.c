@@ -6,6 +6,7 @@ struct parser {
 	const struct option_group *groups;
 	void *settings;
 	char **next;
+	struct given_options *given;
 };
 
 struct match {
@@ -27,6 +28,23 @@ const struct option *options_find_name(const struct option_group *groups, const 
 		if (option->name && text_equal(option->name, name))
 			return option;
 	return NULL;
+}
+
+const struct option *given_options_first_of(const struct given_options *given, const struct option *table)
+{
+	VECTOR_FOR_EACH (option, given)
+		for (const struct option *row = table; row->kind; row++)
+			if (row == *option)
+				return row;
+	return NULL;
+}
+
+bool given_options_have(const struct given_options *given, const char *name)
+{
+	VECTOR_FOR_EACH (option, given)
+		if ((*option)->name && text_equal((*option)->name, name))
+			return true;
+	return false;
 }
 
 static void *field_of(const struct parser *parser, const struct option *wanted)
@@ -99,6 +117,7 @@ static struct error *apply(struct parser *parser, struct match match, const char
 	} else if (!joined && option->takes_next && *parser->next && option->takes_next(*parser->next)) {
 		value = *parser->next++;
 	}
+	VECTOR_PUSH(parser->given, option);
 	return error_prefix(store(match, field_of(parser, option), value), "%s", spelling);
 }
 
@@ -212,9 +231,9 @@ static bool asks_for_help(const struct option_group *groups, const char *word)
 }
 
 struct error *options_parse(const struct option_group *groups, enum option_order order, void *settings,
-			    struct arguments *arguments, bool *wants_help)
+			    struct arguments *arguments, struct given_options *given)
 {
-	struct parser parser = { groups, settings, arguments->words };
+	struct parser parser = { groups, settings, arguments->words, given };
 	int kept = 0;
 
 	while (*parser.next) {
@@ -224,7 +243,7 @@ struct error *options_parse(const struct option_group *groups, enum option_order
 		if (text_equal(word, "--"))
 			break;
 		if (asks_for_help(groups, word)) {
-			*wants_help = true;
+			given->wants_help = true;
 			return NULL;
 		}
 		if (word[0] == '-' && word[1]) {

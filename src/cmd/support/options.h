@@ -93,9 +93,21 @@ enum option_order {
 	OPTIONS_FIRST, /* the first other word ends them: a workload or a subcommand follows */
 };
 
-/* Fills the settings, and leaves the other words in `arguments`. -h and --help set `wants_help`. */
+/* What the command line held, apart from the values. A zeroed one is empty. */
+struct given_options {
+	const struct option **items;
+	size_t count, capacity;
+	bool wants_help; /* -h or --help */
+};
+
+/* The first option of a table that was given, or NULL. */
+const struct option *given_options_first_of(const struct given_options *given, const struct option *table);
+bool given_options_have(const struct given_options *given, const char *name);
+
+/* Fills the settings, adds to `given`, and leaves the other words in `arguments`. */
 MUST_USE struct error *options_parse(const struct option_group *groups, enum option_order order,
-				     void *settings, struct arguments *arguments, bool *wants_help);
+				     void *settings, struct arguments *arguments,
+				     struct given_options *given);
 
 /* Frees the lists that parsing filled. */
 void options_deinit(const struct option_group *groups, void *settings);

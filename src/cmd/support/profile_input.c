@@ -47,58 +47,24 @@ struct error *profile_input_adopt(struct profile *profile, struct recording *rec
 	return collect(profile, &reader);
 }
 
-/* The first option that was given but needs a recording, or NULL. */
-static const char *option_for_recordings(const struct reader_settings *settings)
-{
-	const struct filter *filter = &settings->filter;
-	const struct symbol_options *symbols = &settings->symbols;
-	struct reader_settings usual = { 0 };
-
-	reader_settings_init(&usual);
-	const struct {
-		const char *name;
-		bool is_given;
-	} options[] = {
-		{ "--comms", filter->comms.count },
-		{ "--dsos", filter->binaries.count },
-		{ "--symbols", filter->symbols.count },
-		{ "-p", filter->processes.count },
-		{ "--pid", filter->pids.count },
-		{ "--tid", filter->tids.count },
-		{ "--cpu", filter->cpus.count },
-		{ "--time", settings->times },
-		{ "--symfs", symbols->symfs },
-		{ "--kallsyms", symbols->kallsyms },
-		{ "--vmlinux", symbols->vmlinux },
-		{ "--no-demangle", symbols->demangle != usual.symbols.demangle },
-		{ "--demangle-kernel", symbols->demangle_kernel != usual.symbols.demangle_kernel },
-		{ "--max-stack", settings->stacks.most_frames != usual.stacks.most_frames },
-		{ "--inline or --no-inline", settings->stacks.inlines != usual.stacks.inlines },
-	};
-
-	reader_settings_deinit(&usual);
-	for (size_t i = 0; i < COUNT_OF(options); i++)
-		if (options[i].is_given)
-			return options[i].name;
-	return NULL;
-}
-
 static struct error *load_text(struct profile *profile, const struct source *source,
-			       const struct reader_settings *settings, struct notes *notes)
+			       struct invocation *invocation)
 {
-	const char *option = option_for_recordings(settings);
+	static const struct option *const tables[] = { filter_options, symbol_lookup_options,
+						       stack_walk_options };
 	struct line_reader lines;
 	struct progress progress;
 
-	if (option)
-		return error_create(
-			"%s needs a recording, and %s is not one; give it to `script` when you save the text",
-			option, source->name);
+	for (size_t i = 0; i < COUNT_OF(tables); i++)
+		TRY(invocation_refuse_options(
+			invocation, tables[i],
+			"needs a recording, and %s is not one; give it to `script` when you save the text",
+			source->name));
 	line_reader_init(&lines, source->descriptor, source->name, source->consumed);
 	lines.size = source->size;
 	lines.progress = progress_init(&progress) ? progress_update : NULL;
 	lines.progress_context = &progress;
-	struct error *error = profile_read_text(profile, &lines, notes);
+	struct error *error = profile_read_text(profile, &lines, invocation->notes);
 
 	progress_clear(&progress);
 	line_reader_deinit(&lines);
@@ -151,7 +117,7 @@ struct error *profile_input_load(struct profile *profile, struct reader_settings
 		TRY(read_magic(&source, magic, &is_recording));
 	source.size = (uint64_t)status.st_size;
 	if (!is_recording)
-		return load_text(profile, &source, settings, invocation->notes);
+		return load_text(profile, &source, invocation);
 	if (source.consumed.size) {
 		struct recording *recording;
 

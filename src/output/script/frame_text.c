@@ -102,12 +102,13 @@ static __attribute__((noinline)) struct stack_text *remember_lines(const struct 
 								   const struct item *item, uint64_t form,
 								   struct buffer *scratch)
 {
+	uint32_t most = style_of(style, item)->most_frames;
 	struct stack *stack = item->stack;
 	struct stack_text *text =
 		arena_allocate(item->cache_arena, sizeof(*text) + stack->count * sizeof(text->lines[0]));
 
 	*text = (struct stack_text){ .next = stack->memo, .form = form };
-	for (bool ends = false; text->count < stack->count && !ends; text->count++) {
+	for (bool ends = false; text->count < MINIMUM(stack->count, most) && !ends; text->count++) {
 		const struct frame_text *line =
 			text_of_frame(style, item, stack->frames[text->count], form, scratch);
 
@@ -115,6 +116,11 @@ static __attribute__((noinline)) struct stack_text *remember_lines(const struct 
 		text->length += line->length;
 		ends = line->ends_stack;
 	}
+	if (stack->count > most && text->count == most)
+		notes_add(
+			style->notes,
+			"some stacks were cut at %u frames, as perf cuts them; --max-stack 255 prints them whole",
+			most);
 	stack->memo = text;
 	return text;
 }

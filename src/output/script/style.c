@@ -13,13 +13,22 @@ static const struct trace_format *find_format(const struct script_style *style, 
 	return format;
 }
 
+/*
+ * perf prints as many frames as today's kernel records. A longer chain is therefore one that the
+ * user asked for, or comes from a kernel before 3.5, which recorded 255 and where perf stops at 127.
+ */
+static uint32_t usual_frame_limit(const struct event *event)
+{
+	return event->attribute.size <= PERF_ATTR_SIZE_VER2 ? PERF_MAX_STACK_DEPTH : UINT32_MAX;
+}
+
 struct error *script_style_init(struct script_style *style, const struct script_options *options,
 				const struct recording *recording, struct notes *notes)
 {
 	AUTO_FREE uint64_t *fields = NEW_ARRAY(uint64_t, recording->events.count);
 	size_t width = 0;
 
-	*style = (struct script_style){ options, recording, recording_machine(recording),
+	*style = (struct script_style){ options, recording, recording_machine(recording), notes,
 					NEW_ARRAY(struct event_style, recording->events.count) };
 	TRY(field_choice_apply(&options->fields, recording, !options->hide_stacks, fields));
 	notes_add_error(notes, trace_catalog_read(&style->catalog, recording, notes));
@@ -31,6 +40,7 @@ struct error *script_style_init(struct script_style *style, const struct script_
 		own->fields = fields[(*event)->index];
 		own->prints_stack =
 			own->fields & FIELD(IP) && event_has_stacks(*event) && !options->hide_stacks;
+		own->most_frames = options->has_frame_limit ? UINT32_MAX : usual_frame_limit(*event);
 		own->label = format_string("%*s: ", (int)width, (*event)->name);
 		own->label_length = strlen(own->label);
 		if (own->fields & FIELD(TRACE))

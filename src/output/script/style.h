@@ -8,6 +8,7 @@
 struct script_options {
 	struct field_choice fields;
 	bool hide_stacks, nanoseconds, relative_time, delta_time, latency_format, short_trace;
+	bool has_frame_limit; /* --max-stack was given */
 	bool full_source_paths, kernel_paths;
 	uint64_t most_blocks; /* of brstackinsn; 0 for all */
 	struct string_list stop_symbols;
@@ -20,6 +21,7 @@ struct script_options {
 struct event_style {
 	uint64_t fields;
 	bool prints_stack;
+	uint32_t most_frames;
 	char *label; /* the event's name, aligned, with its colon */
 	size_t label_length;
 	const struct trace_format *format; /* NULL unless the trace field is printed */
@@ -29,6 +31,7 @@ struct script_style {
 	const struct script_options *options;
 	const struct recording *recording;
 	unsigned machine; /* EM_ */
+	struct notes *notes;
 	struct event_style *events; /* by index */
 	struct trace_catalog catalog;
 };
