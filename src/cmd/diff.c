@@ -1,3 +1,4 @@
+#include "analysis/histogram/filter_notes.h"
 #include "cmd/support/histogram_plan.h"
 #include "output/report/comparison_text.h"
 
@@ -84,6 +85,9 @@ static struct error *count_run(struct diff *diff, size_t index)
 	if (!run->snapshot->rows.count)
 		notes_add(diff->invocation->notes, "%s has no samples to compare",
 			  run->reader.recording->name);
+	else
+		note_unmatched_filters(run->snapshot, run->plan.ledger.filter, run->reader.recording->name,
+				       diff->invocation->notes);
 	if (run->plan.layout.keys.count != diff->runs[0].plan.layout.keys.count)
 		return error_create(
 			"%s and %s do not have the same sort keys; leave out those of one architecture",

@@ -114,6 +114,10 @@ def test_bad_options(brisk, files, options, message):
     assert message in brisk.fails("diff", *files[:2], *options.split())
 
 
+def test_a_mistyped_function_lists_the_near_ones(brisk, files):
+    assert "did you mean parse?" in brisk.run("diff", "-S", "prase", *files).stderr
+
+
 def test_a_missing_event_is_named(brisk):
     Recording().sample().write("perf.data.old")
     Recording(Event("instructions", config=1)).sample().write()
