@@ -89,7 +89,7 @@ TEST(rows_follow_the_instructions_in_every_format)
 		{ 0x45, RBP, 16, true },
 	};
 	struct unwind_rule rule;
-	int32_t place;
+	int32_t place = 0;
 
 	for (unsigned format = 0; format < 4; format++) {
 		AUTO_BUFFER bytes = { 0 };
