@@ -9,7 +9,7 @@ static void *checked(void *memory)
 	if (memory)
 		return memory;
 	fputs("brisk: out of memory; raise the limit, or narrow the work with --time or --pid\n", stderr);
-	_exit(1);
+	quick_exit(1);
 }
 
 void *allocate(size_t size)

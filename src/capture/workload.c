@@ -1,6 +1,7 @@
 #include "capture/workload.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/socket.h>
@@ -43,6 +44,15 @@ static void descend(int channel)
 	_exit(0);
 }
 
+static void leave_terminal(void)
+{
+	int nowhere = open("/dev/null", O_RDWR | O_CLOEXEC);
+
+	for (int stream = STDIN_FILENO; nowhere >= 0 && stream <= STDERR_FILENO; stream++)
+		if (isatty(stream))
+			dup2(nowhere, stream);
+}
+
 __attribute__((noreturn)) static void run_child(int channel, const struct workload_options *options)
 {
 	sigset_t none;
@@ -54,6 +64,8 @@ __attribute__((noreturn)) static void run_child(int channel, const struct worklo
 	sigprocmask(SIG_SETMASK, &none, NULL);
 	if (options->output_to_errors)
 		dup2(STDERR_FILENO, STDOUT_FILENO);
+	if (options->avoids_terminal)
+		leave_terminal();
 	while (receive_number(channel, &order)) {
 		if (order == ORDER_DESCEND) {
 			descend(channel);

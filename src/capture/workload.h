@@ -18,6 +18,7 @@ struct workload {
 struct workload_options {
 	char *const *arguments; /* ends with NULL; the first is looked up on PATH */
 	bool output_to_errors; /* standard output carries our data */
+	bool avoids_terminal; /* /dev/null replaces each standard stream that is a terminal */
 };
 
 /* The child gets no blocked signals, the default for SIGPIPE and SIGXFSZ, and today's limits. */

@@ -59,11 +59,6 @@ static int compare_heat(const void *first, const void *second)
 		       COMPARE(a->symbol->start, b->symbol->start);
 }
 
-static bool zoom_keeps(const struct histogram_zoom *zoom, const struct ledger_row *row)
-{
-	return (!zoom->has_tid || zoom->tid == row->tid) && (!zoom->has_pid || zoom->pid == row->pid);
-}
-
 static void add_row(struct code_profile *profile, const struct place *place, struct sampled_offset sampled)
 {
 	struct sampled_function *function = hash_table_get(&profile->by_symbol, (uintptr_t)place->symbol);
@@ -96,7 +91,7 @@ struct code_profile *code_profile_create(const struct ledger_snapshot *snapshot,
 			continue;
 		code_counts_add(&profile->totals[sampled.event], sampled.counts);
 		if (place->symbol && !place->is_filtered && !row->is_filtered &&
-		    (!zoom || zoom_keeps(zoom, row)))
+		    (!zoom || zoom_keeps_row(zoom, counted)))
 			add_row(profile, place, sampled);
 	}
 	VECTOR_FOR_EACH (function, &profile->functions)

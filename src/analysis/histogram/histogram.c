@@ -91,25 +91,31 @@ static uint32_t classify(struct builder *builder, struct string_pool *classes)
 		string_pool_add(classes, (const char *)builder->identities, keys->count * sizeof(uint64_t)));
 }
 
-static bool keeps_place(const struct histogram_zoom *zoom, const struct place *place)
+bool zoom_keeps_place(const struct histogram_zoom *zoom, const struct place *place)
 {
-	return !place->is_filtered &&
+	bool is_user =
+		place->cpu_mode == PERF_RECORD_MISC_USER || place->cpu_mode == PERF_RECORD_MISC_GUEST_USER;
+
+	return !place->is_filtered && !(is_user ? zoom->hides_user : zoom->hides_kernel) &&
 	       (!zoom->binary_name ||
 		(place->binary_name && text_equal(place->binary_name, zoom->binary_name))) &&
 	       (!zoom->symbol_part || (place->name && strstr(place->name, zoom->symbol_part)));
 }
 
-static bool keeps_row(const struct histogram_zoom *zoom, const struct ledger_row *row)
+bool zoom_keeps_row(const struct histogram_zoom *zoom, const struct counted_row *counted)
 {
+	const struct ledger_row *row = counted->row;
+
 	return !row->is_filtered && (!zoom->has_tid || row->tid == zoom->tid) &&
-	       (!zoom->has_pid || row->pid == zoom->pid);
+	       (!zoom->has_pid || row->pid == zoom->pid) &&
+	       (!zoom->comm || text_equal(counted->comm, zoom->comm));
 }
 
 static uint32_t find_site(struct builder *builder, const struct place *place, bool is_caller)
 {
 	uint32_t *site = &builder->by_function[2 * place->function + is_caller];
 
-	if (!keeps_place(&builder->histogram->options.zoom, place))
+	if (!zoom_keeps_place(&builder->histogram->options.zoom, place))
 		return SITE_LEFT_OUT;
 	if (*site == SITE_UNKNOWN || builder->has_place_keys) {
 		builder->subject.place = place;
@@ -238,7 +244,7 @@ static void add_row(struct builder *builder, const struct counted_row *counted)
 	const struct ledger_row *row = counted->row;
 
 	add_to_total(&event->all, &counted->counts);
-	if (!keeps_row(&options->zoom, row))
+	if (!zoom_keeps_row(&options->zoom, counted))
 		return;
 	builder->subject.counted = counted;
 	builder->subject.place = row->place;

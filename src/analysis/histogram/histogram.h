@@ -16,9 +16,16 @@ enum call_order {
 struct histogram_zoom {
 	bool has_tid, has_pid;
 	int32_t tid, pid;
+	const char *comm; /* or NULL */
+
 	const char *binary_name; /* a place's, or NULL */
 	const char *symbol_part; /* or NULL */
+	bool hides_kernel, hides_user;
 };
+
+/* Whether the ledger's filters and the zoom keep a row's thread, and a place. */
+bool zoom_keeps_row(const struct histogram_zoom *zoom, const struct counted_row *counted);
+bool zoom_keeps_place(const struct histogram_zoom *zoom, const struct place *place);
 
 /* The layout and what the context points to must outlive the histogram. */
 struct histogram_options {

@@ -129,7 +129,7 @@ static struct error *choose_call_graph(const struct plan *plan, struct planned_e
 	if (own->max_stack)
 		call_graph->most_frames = (uint16_t)MINIMUM(own->max_stack, (uint64_t)UINT16_MAX);
 
-	bool lacks_stacks = call_graph->mode == CALL_GRAPH_NONE;
+	bool lacks_stacks = call_graph->mode == CALL_GRAPH_OFF;
 	if ((lacks_stacks && own->max_stack) ||
 	    (event->role == ROLE_WAITS && (lacks_stacks || call_graph->mode == CALL_GRAPH_LBR)))
 		call_graph->mode = CALL_GRAPH_FRAME_POINTERS;
@@ -162,7 +162,7 @@ static struct error *decide_call_graph(const struct plan *plan, struct planned_e
 	TRY(choose_call_graph(plan, event));
 
 	enum call_graph_mode mode = event->call_graph.mode;
-	if (mode == CALL_GRAPH_NONE)
+	if (mode == CALL_GRAPH_OFF)
 		return NULL;
 	attribute->sample_type |= PERF_SAMPLE_CALLCHAIN;
 	attribute->sample_max_stack = event->call_graph.most_frames;

@@ -7,7 +7,7 @@
 enum { MOST_STACK_BYTES = 65528, MOST_PRIORITY = 99 };
 
 static const char *const call_graph_names[] = {
-	[CALL_GRAPH_NONE] = "no", [CALL_GRAPH_FRAME_POINTERS] = "fp", [CALL_GRAPH_DWARF] = "dwarf",
+	[CALL_GRAPH_OFF] = "no",  [CALL_GRAPH_FRAME_POINTERS] = "fp", [CALL_GRAPH_DWARF] = "dwarf",
 	[CALL_GRAPH_LBR] = "lbr", [CALL_GRAPH_UNWIND] = "unwind",
 };
 
@@ -91,7 +91,7 @@ struct error *call_graph_parse(const char *text, struct call_graph *out)
 	*out = (struct call_graph){ .mode = mode };
 	if (!*rest)
 		return NULL;
-	if (mode == CALL_GRAPH_NONE || mode == CALL_GRAPH_LBR)
+	if (mode == CALL_GRAPH_OFF || mode == CALL_GRAPH_LBR)
 		return error_usage("'%s' takes no size", name);
 	if (!text_to_unsigned(rest + 1, 0, &number))
 		return error_usage("'%s' is not a number", rest + 1);

@@ -7,7 +7,7 @@
 #include "symbols/kernel/guest_files.h"
 
 enum call_graph_mode {
-	CALL_GRAPH_NONE,
+	CALL_GRAPH_OFF,
 	CALL_GRAPH_FRAME_POINTERS,
 	CALL_GRAPH_DWARF, /* copies the stack into the file */
 	CALL_GRAPH_LBR,
@@ -64,6 +64,7 @@ struct record_options {
 	uint64_t buffer_bytes; /* for each ring; 0 to fit the samples */
 	bool overwrite, no_buffering;
 	int realtime_priority;
+	bool command_avoids_terminal; /* a browser has it */
 
 	const char *output; /* or NULL */
 	int compression_level;

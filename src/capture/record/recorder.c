@@ -26,6 +26,7 @@ static struct error *prepare_command(struct recorder *recorder)
 		.arguments = recorder->context.command,
 		.output_to_errors = !recorder->context.descriptor && output &&
 				    (text_equal(output, "-") || text_equal(output, "/dev/stdout")),
+		.avoids_terminal = recorder->options->command_avoids_terminal,
 	};
 
 	TRY(workload_prepare(&recorder->workload, &options));

@@ -56,7 +56,7 @@ static struct error *use_usual_call_graph(void *field, UNUSED const char *value)
 {
 	SETTINGS *settings = CONTAINER_OF(field, SETTINGS, options.call_graph);
 
-	if (settings->options.call_graph.mode == CALL_GRAPH_NONE)
+	if (settings->options.call_graph.mode == CALL_GRAPH_OFF)
 		settings->options.call_graph = settings->usual_call_graph;
 	return NULL;
 }

@@ -40,7 +40,7 @@ static void add_line_name(struct printer *printer, const struct instruction *ins
 	printer->last_named = instruction;
 }
 
-static void add_row_text(struct buffer *out, const struct listing_row *row)
+void listing_add_row_text(struct buffer *out, const struct listing_row *row)
 {
 	if (row->kind == ROW_FUNCTION) {
 		annotation_add_name(out, row->text);
@@ -77,7 +77,7 @@ static void add_body(struct printer *printer, const struct view *view, bool with
 			add_line_name(printer, instruction);
 		} else if (with_source) {
 			view->begin_text(printer, row->line);
-			add_row_text(out, row);
+			listing_add_row_text(out, row);
 		} else {
 			continue;
 		}
@@ -136,7 +136,7 @@ static void begin_labelled_text(struct printer *printer, UNUSED uint32_t line)
 	buffer_add_repeated(printer->out, ' ', margin + (size_t)printer->digits + strlen(" : "));
 }
 
-static const char *arrow_of(const struct listing *listing, const struct instruction *instruction)
+const char *listing_arrow(const struct listing *listing, const struct instruction *instruction)
 {
 	if (instruction->target != NO_INSTRUCTION)
 		return &listing->instructions.items[instruction->target] > instruction ? "↓ " : "↑ ";
@@ -165,7 +165,7 @@ static void add_labelled_instruction(struct printer *printer, const struct instr
 	} else {
 		buffer_add_repeated(out, ' ', (size_t)printer->digits + strlen(" : "));
 	}
-	buffer_add_string(out, arrow_of(printer->listing, instruction));
+	buffer_add_string(out, listing_arrow(printer->listing, instruction));
 	if (printer->style->shows_bytes)
 		annotation_add_bytes(out, instruction);
 	annotation_add_name(out, text_starts_with(instruction->brief, "nop") ? "nop" : instruction->brief);

@@ -16,3 +16,9 @@ void listing_add_labelled(struct buffer *out, const struct listing *listing,
 /* As `jit-annotate` shows a function of one event, which ran at `address`. */
 void listing_add_counted(struct buffer *out, const struct listing *listing, const char *event_name,
 			 const char *name, uint64_t address, bool shows_bytes);
+
+/* The text of a row that is no instruction, escaped. */
+void listing_add_row_text(struct buffer *out, const struct listing_row *row);
+
+/* Two columns that say where an instruction leads: "↑ ", "↓ ", "→ " for a call, "← " for a return. */
+const char *listing_arrow(const struct listing *listing, const struct instruction *instruction);
