@@ -1,5 +1,6 @@
 #include "base/buffer.h"
 
+#include <endian.h>
 #include <stdio.h>
 
 /* Padding up to this size is one store. */
@@ -69,13 +70,31 @@ static inline void write_decimal(char *end, uint64_t value)
 		end[-2] = pairs[value * 2];
 }
 
+/* Stores eight digits at once: a loop's end would be mispredicted for most numbers. */
+static inline void store_hex_digits(char *out, uint32_t value)
+{
+	const uint64_t ones = 0x0101010101010101;
+	uint64_t digits = value;
+
+	digits = (digits << 16 | digits) & 0x0000ffff0000ffff;
+	digits = (digits << 8 | digits) & 0x00ff00ff00ff00ff;
+	digits = (digits << 4 | digits) & 15 * ones;
+	digits += '0' * ones + ((digits + 6 * ones) >> 4 & ones) * ('a' - '0' - 10);
+	digits = htobe64(digits);
+	memcpy(out, &digits, sizeof(digits));
+}
+
 static inline void add_hex(struct buffer *buffer, uint64_t value, int width, char fill)
 {
-	char *end = add_field(buffer, (size_t)(67 - __builtin_clzll(value | 1)) / 4, width, fill);
+	size_t length = (size_t)(67 - __builtin_clzll(value | 1)) / 4;
+	char *start = add_field(buffer, length, width, fill) - length;
 
-	do
-		*--end = "0123456789abcdef"[value & 15];
-	while (value >>= 4);
+	value <<= 64 - 4 * length;
+	store_hex_digits(start, (uint32_t)(value >> 32));
+	if (length > 8)
+		store_hex_digits(start + 8, (uint32_t)value);
+	if (UNLIKELY(width < 0))
+		memset(start + length, fill, 16 - length);
 }
 
 void buffer_add_unsigned(struct buffer *buffer, uint64_t value, int width)

@@ -106,6 +106,9 @@ static size_t measure_records(struct span bytes, bool swap)
 		if (!is_plausible(header) || is_container(header.type) || header.size > bytes.size - size)
 			break;
 		size += header.size;
+		/* Each size must be loaded before the next header can be, and the CPU does not cross pages. */
+		__builtin_prefetch(bytes.data + MINIMUM(size + 2048, bytes.size));
+		__builtin_prefetch(bytes.data + MINIMUM(size + 2048 + 64, bytes.size));
 	}
 	return size;
 }

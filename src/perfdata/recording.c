@@ -44,6 +44,9 @@ struct error *recording_add_event(struct recording *recording, struct span attri
 
 		VECTOR_PUSH(&event->ids, recording->is_foreign_order ? __builtin_bswap64(id) : id);
 		hash_table_put(&recording->events_by_id, VECTOR_LAST(&event->ids), event);
+		recording->events_by_low_bits[VECTOR_LAST(&event->ids) %
+					      COUNT_OF(recording->events_by_low_bits)] =
+			(struct event_id){ VECTOR_LAST(&event->ids), event };
 	}
 	locate_ids(recording, recording->events.items[0]);
 	return NULL;
@@ -51,7 +54,10 @@ struct error *recording_add_event(struct recording *recording, struct span attri
 
 const struct event *recording_event_by_id(const struct recording *recording, uint64_t id)
 {
-	return hash_table_get(&recording->events_by_id, id);
+	const struct event_id *likely =
+		&recording->events_by_low_bits[id % COUNT_OF(recording->events_by_low_bits)];
+
+	return LIKELY(likely->id == id) ? likely->event : hash_table_get(&recording->events_by_id, id);
 }
 
 static inline const struct event *event_of(const struct recording *recording, const struct record *record,

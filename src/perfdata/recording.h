@@ -26,6 +26,11 @@ struct recording {
 	struct notes *notes;
 	struct error *late_damage; /* in the features: reported after the last record */
 	struct hash_table events_by_id;
+	/* Ids are mostly consecutive, so their low bits find them without a hash's collisions. */
+	struct event_id {
+		uint64_t id;
+		const struct event *event;
+	} events_by_low_bits[2048];
 	int sample_id_word, trailer_id_word; /* from the start and from the end, or -1 */
 	VECTOR(struct record_stream *) streams; /* one for each file of a folder */
 };

@@ -46,9 +46,13 @@ static void print_number(enum conversion conversion, uint64_t value, const struc
 	buffer_add(out, digits + sizeof(digits) - count, (size_t)count);
 }
 
-static uint64_t integer_of(const struct print_step *step, const struct trace_record *record)
+static inline __attribute__((always_inline)) uint64_t integer_of(const struct print_step *step,
+								 const struct trace_record *record)
 {
-	return integer_convert(expression_integer(step->value, record), step->type);
+	uint64_t value = LIKELY(step->place.size) ? (uint64_t)trace_field_integer(&step->place, record->raw) :
+						    expression_compute(step->value, record);
+
+	return integer_convert(value, step->type);
 }
 
 static struct print_style style_of(const struct print_step *step, const struct trace_record *record)
@@ -101,17 +105,28 @@ static inline void run_step(const struct print_step *step, const struct trace_re
 {
 	const struct print_style *style = &step->style;
 
-	buffer_add(out, step->literal, step->literal_length);
-	if (step->is_plain && step->conversion == CONVERSION_HEX)
-		(style->pads_with_zeros ? buffer_add_hex_zero_padded :
-					  buffer_add_hex)(out, integer_of(step, record), style->width);
-	else if (step->is_plain && step->conversion == CONVERSION_UNSIGNED)
-		(style->pads_with_zeros ? buffer_add_zero_padded :
-					  buffer_add_unsigned)(out, integer_of(step, record), style->width);
-	else if (step->is_plain && step->conversion == CONVERSION_SIGNED)
-		buffer_add_signed(out, (int64_t)integer_of(step, record), style->width);
-	else if (step->conversion != CONVERSION_NONE)
-		print_styled(step, record, out);
+	if (LIKELY(step->literal_length <= SHORT_LITERAL)) {
+		memcpy(buffer_reserve(out, SHORT_LITERAL), step->literal, SHORT_LITERAL);
+		out->size += step->literal_length;
+	} else {
+		buffer_add(out, step->literal, step->literal_length);
+	}
+	if (!step->is_plain) {
+		if (step->conversion != CONVERSION_NONE)
+			print_styled(step, record, out);
+		return;
+	}
+
+	uint64_t value = integer_of(step, record);
+
+	if (step->conversion == CONVERSION_HEX)
+		(style->pads_with_zeros ? buffer_add_hex_zero_padded : buffer_add_hex)(out, value,
+										       style->width);
+	else if (step->conversion == CONVERSION_UNSIGNED)
+		(style->pads_with_zeros ? buffer_add_zero_padded : buffer_add_unsigned)(out, value,
+											style->width);
+	else
+		buffer_add_signed(out, (int64_t)value, style->width);
 }
 
 static bool is_text(struct span bytes)

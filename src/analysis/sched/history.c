@@ -113,8 +113,8 @@ static struct error *take_event(void *context, const struct sched_event *event, 
 			note_arrival(history, event);
 		return NULL;
 	}
-	if (event->kind == SCHED_RUNTIME || options->idle_only || event->time < options->window.first ||
-	    event->time > options->window.last || !is_chosen(&options->cpus, event->cpu))
+	if (options->idle_only || event->time < options->window.first || event->time > options->window.last ||
+	    !is_chosen(&options->cpus, event->cpu))
 		return NULL;
 	if (event->kind == SCHED_MIGRATION)
 		history_of(event->task)->migrations++;
@@ -129,7 +129,8 @@ struct error *history_init(struct history *history, const struct history_options
 	*history = (struct history){ .options = options };
 	sched_tracker_init(&history->tracker, recording, catalog,
 			   &(struct sched_listener){ history, sizeof(struct task_history),
-						     .prefers_waking = true, .event = take_event });
+						     .prefers_waking = true, .wants_migrations = true,
+						     .event = take_event });
 	if (options->cpus.count && !history->tracker.has_cpu_numbers)
 		return error_create("%s has no CPU numbers; record with --sample-cpu", recording->name);
 	return sched_tracker_require_switches(&history->tracker);

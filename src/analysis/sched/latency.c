@@ -115,9 +115,9 @@ struct error *latency_init(struct latency *latency, const struct latency_options
 			   const struct recording *recording, const struct trace_catalog *catalog)
 {
 	*latency = (struct latency){ .options = options };
-	sched_tracker_init(
-		&latency->tracker, recording, catalog,
-		&(struct sched_listener){ latency, sizeof(struct latency_totals), .event = take_event });
+	sched_tracker_init(&latency->tracker, recording, catalog,
+			   &(struct sched_listener){ latency, sizeof(struct latency_totals),
+						     .wants_runtimes = true, .event = take_event });
 	VECTOR_FOR_EACH (name, &options->sort_keys)
 		TRY(add_key(latency, *name));
 	for (size_t i = 0; i < COUNT_OF(keys); i++)

@@ -67,8 +67,6 @@ static struct error *take_event(void *context, const struct sched_event *event, 
 	struct scenario *scenario = context;
 	struct sched_task *tasks[] = { event->task, event->other };
 
-	if (event->kind != SCHED_SWITCH && event->kind != SCHED_WAKEUP)
-		return NULL;
 	if (time_between(scenario->tracker.first_time, event->time) / NANOSECONDS_PER_SECOND / 3600 >=
 	    SCENARIO_MOST_HOURS)
 		return error_create(

@@ -12,6 +12,13 @@ void sched_tracker_init(struct sched_tracker *tracker, const struct recording *r
 {
 	*tracker = (struct sched_tracker){ .listener = *listener, .recording = recording };
 	sched_sources_init(&tracker->sources, recording, catalog, listener->prefers_waking);
+	for (size_t i = 0; i < recording->events.count; i++) {
+		enum sched_event_kind *kind = &tracker->sources.by_event[i].kind;
+
+		if ((*kind == SCHED_RUNTIME && !listener->wants_runtimes) ||
+		    (*kind == SCHED_MIGRATION && !listener->wants_migrations))
+			*kind = SCHED_UNRELATED;
+	}
 	VECTOR_RESIZE(&tracker->cpus,
 		      MINIMUM(MAXIMUM(recording->features.cpus_available, 1), SCHED_MOST_CPUS));
 	VECTOR_FOR_EACH (event, &recording->events)
@@ -48,8 +55,10 @@ static struct sched_task *create_task(struct sched_tracker *tracker, int32_t tid
 	task->losses_seen = tracker->losses;
 	task->comm = tid ? "" : "swapper";
 	VECTOR_PUSH(&tracker->tasks, task);
-	if (tid)
+	if (tid) {
 		hash_table_put(&tracker->tasks_by_tid, (uint32_t)tid, task);
+		tracker->recent_tasks[(uint32_t)tid % RECENT_TASKS] = task;
+	}
 	return task;
 }
 
@@ -68,17 +77,27 @@ static void apply_losses(const struct sched_tracker *tracker, struct sched_task 
 	task->losses_seen = tracker->losses;
 }
 
-static struct sched_task *find_task(struct sched_tracker *tracker, int32_t tid, uint32_t cpu)
+static struct sched_task *meet_task(struct sched_tracker *tracker, int32_t tid, uint32_t cpu)
 {
-	struct sched_task **idle = &tracker->cpus.items[cpu].idle;
-	struct sched_task *task = tid ? hash_table_get(&tracker->tasks_by_tid, (uint32_t)tid) : *idle;
+	struct sched_task *task = create_task(tracker, tid);
 
-	if (UNLIKELY(!task)) {
-		task = create_task(tracker, tid);
-		if (!tid) {
-			task->cpu = cpu;
-			*idle = task;
-		}
+	if (!tid) {
+		task->cpu = cpu;
+		tracker->cpus.items[cpu].idle = task;
+	}
+	return task;
+}
+
+static inline __attribute__((always_inline)) struct sched_task *find_task(struct sched_tracker *tracker,
+									  int32_t tid, uint32_t cpu)
+{
+	struct sched_task *task =
+		tid ? tracker->recent_tasks[(uint32_t)tid % RECENT_TASKS] : tracker->cpus.items[cpu].idle;
+
+	if (UNLIKELY(!task || task->tid != tid)) {
+		task = hash_table_get(&tracker->tasks_by_tid, (uint32_t)tid) ?: meet_task(tracker, tid, cpu);
+		if (tid)
+			tracker->recent_tasks[(uint32_t)tid % RECENT_TASKS] = task;
 	}
 	if (UNLIKELY(task->losses_seen != tracker->losses))
 		apply_losses(tracker, task);
@@ -86,8 +105,9 @@ static struct sched_task *find_task(struct sched_tracker *tracker, int32_t tid, 
 }
 
 /* COMM records have the longer names of kernel threads, so an event's name serves only without one. */
-static struct sched_task *task_in_fields(struct sched_tracker *tracker, const struct sched_event *event,
-					 const struct trace_field *tid, const struct trace_field *comm)
+static inline __attribute__((always_inline)) struct sched_task *
+task_in_fields(struct sched_tracker *tracker, const struct sched_event *event, const struct trace_field *tid,
+	       const struct trace_field *comm)
 {
 	struct span raw = event->item->sample.raw;
 	struct sched_task *task = find_task(tracker, (int32_t)trace_field_integer(tid, raw), event->cpu);
@@ -192,25 +212,32 @@ static struct error *take_sample(struct sched_tracker *tracker, struct sched_eve
 	struct span raw = item->sample.raw;
 
 	event->kind = source->kind;
-	event->other = sampled_task(tracker, item, event->cpu);
 	if (source->kind == SCHED_UNRELATED)
-		return listener->other ? listener->other(listener->context, item, event->other) : NULL;
+		return listener->other ? listener->other(listener->context, item,
+							 sampled_task(tracker, item, event->cpu)) :
+					 NULL;
 	event->task = task_in_fields(tracker, event, source->tid, source->comm);
 	switch (source->kind) {
 	case SCHED_SWITCH:
+		if (UNLIKELY(event->task->pid < 0))
+			event->task->pid = item->sample.tid == event->task->tid ? item->sample.pid : -1;
 		event->other = task_in_fields(tracker, event, source->next_tid, source->next_comm);
 		event->departure = sched_sources_departure(&tracker->sources, source, raw);
 		return follow_switch(tracker, event, output);
 	case SCHED_WAKEUP:
 		if (source->success && !trace_field_unsigned(source->success, raw))
 			return NULL;
+		event->other = sampled_task(tracker, item, event->cpu);
 		event->is_from_interrupt = trace_field_unsigned(source->flags, raw) &
 					   (FLAG_HARD_INTERRUPT | FLAG_SOFT_INTERRUPT);
 		TRY(announce(tracker, event, output));
 		follow_wakeup(tracker, event->task, event->time);
 		return NULL;
-	default:
+	case SCHED_RUNTIME:
 		event->runtime = trace_field_unsigned(source->runtime, raw);
+		return announce(tracker, event, output);
+	default:
+		event->other = sampled_task(tracker, item, event->cpu);
 		event->from_cpu = (uint32_t)trace_field_unsigned(source->from_cpu, raw);
 		event->to_cpu = (uint32_t)trace_field_unsigned(source->to_cpu, raw);
 		return announce(tracker, event, output);

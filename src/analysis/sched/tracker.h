@@ -11,7 +11,7 @@
 #include "base/string_pool.h"
 #include "replay/consumer.h"
 
-enum { SCHED_MOST_CPUS = 8192 };
+enum { SCHED_MOST_CPUS = 8192, RECENT_TASKS = 2048 };
 
 /* Each CPU has its own idle task, with tid 0. A time is 0 where it is not known. */
 struct sched_task {
@@ -41,7 +41,7 @@ struct sched_event {
 	uint32_t cpu; /* 0 if CPUs were not recorded */
 	/*
 	 * In a switch, `task` leaves and `other` arrives; one of them is NULL if only one program's
-	 * switches were recorded. Otherwise `task` is the subject, and `other` had the CPU.
+	 * switches were recorded. Otherwise `task` is the subject, and `other` had the CPU (not in a runtime).
 	 */
 	struct sched_task *task, *other;
 	struct departure departure;
@@ -55,6 +55,7 @@ struct sched_listener {
 	void *context;
 	size_t task_data_size;
 	bool prefers_waking; /* see sched_sources_init */
+	bool wants_runtimes, wants_migrations;
 	struct error *(*event)(void *context, const struct sched_event *event, struct buffer *output);
 	/* Any other sample, and LOST records. */
 	struct error *(*other)(void *context, const struct item *item, struct sched_task *current);
@@ -78,6 +79,7 @@ struct sched_tracker {
 	struct sched_listener listener;
 	const struct recording *recording;
 	struct hash_table tasks_by_tid;
+	struct sched_task *recent_tasks[RECENT_TASKS]; /* by the tid's low bits */
 	struct string_pool names;
 	struct arena arena;
 	uint32_t losses;

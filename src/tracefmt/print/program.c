@@ -79,6 +79,28 @@ static enum conversion conversion_of(char letter)
 	return (uint8_t)letter < COUNT_OF(conversions) ? conversions[(uint8_t)letter] : CONVERSION_NONE;
 }
 
+/* Most arguments are a field or a fixed element of one, perhaps under a cast that changes nothing. */
+static struct trace_field place_of(const struct expression *value, struct integer_type printed_type)
+{
+	if (value->kind == EXPRESSION_CAST && value->type.size >= printed_type.size)
+		value = value->operands[0];
+	if (value->kind == EXPRESSION_FIELD)
+		return *value->field;
+	if (value->kind != EXPRESSION_ELEMENT)
+		return (struct trace_field){ 0 };
+
+	const struct expression *array = value->operands[0], *index = value->operands[1];
+
+	if (array->kind != EXPRESSION_CONTENTS || array->field->place != TRACE_FIELD_FIXED ||
+	    index->kind != EXPRESSION_CONSTANT || index->value >= array->field->size / value->type.size)
+		return (struct trace_field){ 0 };
+	return (struct trace_field){ .offset =
+					     array->field->offset + (uint32_t)index->value * value->type.size,
+				     .size = value->type.size,
+				     .is_signed = value->type.is_signed,
+				     .swap = array->field->swap };
+}
+
 /* `text` follows a percent sign. Returns what follows the conversion. */
 static const char *read_conversion(struct parser *parser, const char *text, struct print_step *step)
 {
@@ -103,10 +125,12 @@ static const char *read_conversion(struct parser *parser, const char *text, stru
 		step->type.size = parser->format->machine.long_size;
 	}
 	step->type.is_signed = step->conversion == CONVERSION_SIGNED;
-	step->is_plain = !step->width && style->precision == NO_PRECISION && !style->has_base_prefix &&
+	step->is_plain = step->conversion <= CONVERSION_HEX && !step->width &&
+			 style->precision == NO_PRECISION && !style->has_base_prefix &&
 			 !style->positive_sign && !style->aligns_left &&
 			 !(style->pads_with_zeros && step->type.is_signed);
 	step->value = take_argument(parser);
+	step->place = place_of(step->value, step->type);
 	return text;
 }
 
@@ -122,6 +146,14 @@ static const char *read_step(struct parser *parser, const char *text, struct pri
 	return text + 2;
 }
 
+static const char *parse_padded_string(struct parser *parser)
+{
+	const char *text = parse_string(parser);
+	size_t size = strlen(text) + 1;
+
+	return memcpy(arena_allocate(parser->arena, size + SHORT_LITERAL), text, size);
+}
+
 const struct print_program *print_program_compile(struct arena *arena, const struct trace_format *format,
 						  const char *text, const struct trace_name_table **tables)
 {
@@ -129,7 +161,7 @@ const struct print_program *print_program_compile(struct arena *arena, const str
 	struct print_program program = { 0 };
 	AUTO_BUFFER steps = { 0 };
 
-	for (const char *rest = parse_string(&parser); *rest && !parser.lexer.failed;) {
+	for (const char *rest = parse_padded_string(&parser); *rest && !parser.lexer.failed;) {
 		struct print_step step;
 
 		rest = read_step(&parser, rest, &step);

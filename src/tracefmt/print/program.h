@@ -15,7 +15,7 @@ enum conversion {
 	CONVERSION_POINTER,
 };
 
-enum { NO_PRECISION = -1, MOST_WIDTH = 4096 };
+enum { NO_PRECISION = -1, MOST_WIDTH = 4096, SHORT_LITERAL = 16 };
 
 struct print_style {
 	int width, precision;
@@ -24,12 +24,14 @@ struct print_style {
 };
 
 struct print_step {
-	const char *literal;
+	const char *literal; /* SHORT_LITERAL bytes may be read from here, however short it is */
 	size_t literal_length;
 	enum conversion conversion;
 	struct integer_type type;
-	/* No prefix, sign or precision, and a fixed width: the buffer's own functions can print it. */
+	/* A number with no prefix, sign or precision and a fixed width, which the buffer can print itself. */
 	bool is_plain;
+	/* If `size` is not 0, the value is simply this integer of the raw data. */
+	struct trace_field place;
 	struct print_style style;
 	char extension[8]; /* what follows %p */
 	const struct expression *value, *width, *precision; /* the last two stand for a `*` */
