@@ -46,6 +46,8 @@ static struct error *load_map(struct binary_store *store, const struct binary_id
 
 	if (!path)
 		return error_create("the map that was recorded is gone; bring it with brisk archive");
+	if (access(path, F_OK))
+		return error_create("there is no such file; " HOW_TO_NAME);
 	TRY(error_append(jit_map_read(path, symbols), "; " HOW_TO_NAME));
 	jit_map_drop_replaced(symbols);
 	return NULL;
