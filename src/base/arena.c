@@ -13,7 +13,7 @@ static void add_chunk(struct arena *arena, size_t needed)
 {
 	size_t usual = MINIMUM(arena->size + SMALLEST_CHUNK, (size_t)LARGEST_CHUNK);
 	size_t size = MAXIMUM(needed, usual);
-	struct arena_chunk *chunk = allocate(sizeof(*chunk) + size);
+	struct arena_chunk *chunk = allocate_to_fill(sizeof(*chunk) + size);
 
 	chunk->previous = arena->chunks;
 	arena->chunks = chunk;

@@ -2,7 +2,10 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
+
+enum { HUGE_PAGE = 2 << 20 };
 
 static void *checked(void *memory)
 {
@@ -15,6 +18,16 @@ static void *checked(void *memory)
 void *allocate(size_t size)
 {
 	return checked(malloc(size ? size : 1));
+}
+
+void *allocate_to_fill(size_t size)
+{
+	void *memory;
+
+	if (size < HUGE_PAGE || posix_memalign(&memory, HUGE_PAGE, size))
+		return allocate(size);
+	madvise(memory, size - size % HUGE_PAGE, MADV_HUGEPAGE);
+	return memory;
 }
 
 void *allocate_zeroed(size_t count, size_t size)

@@ -25,6 +25,8 @@
 #define ALLOCATOR MUST_USE __attribute__((returns_nonnull))
 
 ALLOCATOR void *allocate(size_t size); /* not zeroed */
+/* The same, for memory that will all be written. It gets huge pages, which take far fewer faults. */
+ALLOCATOR void *allocate_to_fill(size_t size);
 ALLOCATOR void *allocate_zeroed(size_t count, size_t size);
 ALLOCATOR void *reallocate(void *memory, size_t count, size_t size);
 ALLOCATOR void *copy_bytes(const void *bytes, size_t size);

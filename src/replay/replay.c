@@ -24,6 +24,7 @@ struct recorded_system recorded_system_of(const struct recording *recording)
 		.os_release = recording->features.os_release,
 		.machine = recording_machine(recording),
 		.end_seconds = recording->modified_seconds,
+		.nanoseconds = recording->features.last_sample_time - recording->features.first_sample_time,
 		.first_sample_time = recording->features.first_sample_time,
 		.first_event_id = first_event->ids.count ? first_event->ids.items[0] : 0,
 	};

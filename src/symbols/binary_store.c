@@ -151,8 +151,10 @@ static struct binary *add_binary(struct binary_store *store, const struct binary
 	binary->build_id = identity->build_id;
 	const struct expected_row *row = row_of(store, binary);
 
-	if (row && !binary->build_id.size)
+	if (row && !binary->build_id.size) {
 		binary->build_id = row->id;
+		binary->is_identified_by_path = row->path == identity->path;
+	}
 	if (row && (is_kernel || identity->kind == BINARY_MODULE))
 		binary->name = row->path;
 	VECTOR_PUSH(&store->binaries, binary);

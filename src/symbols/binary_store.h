@@ -21,6 +21,7 @@ struct recorded_system {
 	const char *hostname, *os_release;
 	unsigned machine; /* EM_ */
 	int64_t end_seconds; /* when the recording was last written, or 0 */
+	uint64_t nanoseconds; /* from the first sample to the last, or 0 */
 	uint64_t first_sample_time, first_event_id; /* or 0; with the host they tell recordings apart */
 };
 

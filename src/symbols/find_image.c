@@ -14,6 +14,8 @@
 #define DELETED_MARK " (deleted)"
 #define HOW_TO_SUPPLY "add the recorded file with `brisk buildid-cache --add FILE`, or use --symfs"
 
+enum { ROUNDING_SECONDS = 3 };
+
 /* Each is what goes before and after the kernel's release. */
 static const char *const vmlinux_places[][2] = {
 	{ "/boot/vmlinux-", "" },
@@ -45,18 +47,38 @@ static bool has_other_generation(const struct elf_image *image, uint64_t recorde
 	       (uint32_t)generation != (uint32_t)recorded;
 }
 
-/* For recordings that give no id. A file on another device may be a copy, of which nothing is known. */
-static bool was_rewritten(const struct binary *binary, const struct elf_image *image)
+/* A file on another device may be a copy, of which nothing is known. */
+static bool is_another_inode(const struct binary *binary, const struct elf_image *image)
 {
 	const struct binary_identity *identity = &binary->identity;
-	int64_t end = binary->store->system.end_seconds;
 
-	if (!identity->inode || !binary_store_is_local(binary->store))
-		return false;
 	if (image->status.st_ino != identity->inode)
 		return image->status.st_dev == makedev(identity->major, identity->minor);
-	return has_other_generation(image, identity->inode_generation) ||
-	       (end && image->status.st_mtime > end);
+	return has_other_generation(image, identity->inode_generation);
+}
+
+/* For recordings that give no id. */
+static bool was_rewritten(const struct binary *binary, const struct elf_image *image)
+{
+	int64_t end = binary->store->system.end_seconds;
+
+	return binary->identity.inode && binary_store_is_local(binary->store) &&
+	       (is_another_inode(binary, image) ||
+		(image->status.st_ino == binary->identity.inode && end && image->status.st_mtime > end));
+}
+
+/* perf reads ids from the paths when the run is over, so after a rebuild it records the new file's. */
+static bool has_id_of_successor(const struct binary *binary)
+{
+	const struct recorded_system *system = &binary->store->system;
+	int64_t start = system->end_seconds - (int64_t)(system->nanoseconds / 1000000000) - ROUNDING_SECONDS;
+	AUTO_ELF_IMAGE *image = NULL;
+	struct stat status;
+
+	return binary->is_identified_by_path && binary->identity.inode && !stat(binary->name, &status) &&
+	       status.st_mtime >= start && status.st_mtime <= system->end_seconds &&
+	       binary_store_is_local(binary->store) && !error_discard(elf_image_open(binary->name, &image)) &&
+	       build_id_equal(&image->build_id, &binary->build_id) && is_another_inode(binary, image);
 }
 
 static bool is_recorded_file(const struct binary *binary, const struct elf_image *image)
@@ -137,10 +159,30 @@ static bool try_recorded_path(struct binary *binary)
 	       (*root && binary->build_id.size && try_path(binary, "%s/%s", root, path_base_name(path)));
 }
 
+static void warn_if_unproven(const struct binary *binary)
+{
+	const struct binary_store *store = binary->store;
+
+	if (!binary->build_id.size && binary->identity.inode &&
+	    binary->identity.inode != binary->image->status.st_ino && !store->options.symfs &&
+	    !binary_store_is_local(store))
+		notes_add(store->notes,
+			  "%s: its names may be wrong, for the recording comes from another machine and "
+			  "does not say which build it was; run 'brisk archive' there",
+			  binary->name);
+}
+
 static void find_file(struct binary *binary)
 {
-	if (try_cache(binary, CACHED_ELF) || try_recorded_path(binary))
+	if (has_id_of_successor(binary)) {
+		refuse(binary, BINARY_HAS_CHANGED,
+		       "the file was replaced during the run, and the recording has the new one's id; record with brisk, or with perf's --buildid-mmap");
 		return;
+	}
+	if (try_cache(binary, CACHED_ELF) || try_recorded_path(binary)) {
+		warn_if_unproven(binary);
+		return;
+	}
 	AUTO_FREE char *fetched = debuginfod_fetch_binary(&binary->build_id);
 
 	if (fetched)
@@ -156,15 +198,18 @@ static void find_module(struct binary *binary)
 static void find_vdso(struct binary *binary)
 {
 	struct span ours = running_vdso();
-	bool has_our_width = (binary->identity.start > UINT32_MAX) == (sizeof(void *) == 8);
+	bool is_64_bit = binary->identity.start > UINT32_MAX;
 	struct elf_image *image;
 
-	if (try_cache(binary, CACHED_VDSO) || !ours.size)
+	/* The table's row for the usual vDSO does not hold for that of a 32-bit process. */
+	if (try_cache(binary, CACHED_VDSO) && binary->image->is_64_bit != is_64_bit)
+		elf_image_destroy(TAKE(binary->image));
+	if (binary->image || !ours.size || is_64_bit != (sizeof(void *) == 8))
 		return;
 	struct build_id our_id = running_vdso_build_id();
 
 	if ((binary->build_id.size ? build_id_equal(&our_id, &binary->build_id) :
-				     has_our_width && binary_store_is_local(binary->store)) &&
+				     binary_store_is_local(binary->store)) &&
 	    !error_discard(elf_image_adopt(VDSO_NAME, copy_bytes(ours.data, ours.size), ours.size, &image)))
 		accept(binary, image);
 }

@@ -17,6 +17,7 @@ struct binary {
 	struct binary_store *store;
 	struct binary_identity identity; /* its strings are the store's */
 	struct build_id build_id; /* from the identity or the build-id table */
+	bool is_identified_by_path; /* by a row that does not say which inode it means */
 	uint32_t number;
 	const char *name, *short_name;
 

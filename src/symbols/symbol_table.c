@@ -12,6 +12,16 @@ struct sort_key {
 	size_t index;
 };
 
+void symbol_table_reserve(struct symbol_table *table, size_t more)
+{
+	if (table->symbols.capacity || !more) {
+		VECTOR_RESERVE(&table->symbols, table->symbols.count + more);
+		return;
+	}
+	table->symbols.items = allocate_to_fill(more * sizeof(struct symbol));
+	table->symbols.capacity = more;
+}
+
 static bool is_sorted(const struct symbol_table *table)
 {
 	for (size_t i = 1; i < table->symbols.count; i++)
@@ -54,7 +64,7 @@ void symbol_table_sort(struct symbol_table *table)
 		spare = keys;
 		keys = sorted;
 	}
-	table->symbols.items = reallocate(NULL, count, sizeof(*unsorted));
+	table->symbols.items = allocate_to_fill(count * sizeof(*unsorted));
 	table->symbols.capacity = count;
 	for (size_t i = 0; i < count; i++)
 		table->symbols.items[i] = unsorted[keys[i].index];

@@ -10,6 +10,9 @@ struct symbol_table {
 	struct arena names; /* for whoever fills the table */
 };
 
+/* Makes room at once for about as many more symbols as will be added. */
+void symbol_table_reserve(struct symbol_table *table, size_t more);
+
 /* The name must live as long as the table. */
 static inline void symbol_table_add(struct symbol_table *table, uint64_t start, uint64_t size,
 				    const char *name, uint8_t binding, bool is_code)

@@ -162,8 +162,8 @@ def test_vdso(brisk):
         Path("vdso").write_bytes(os.pread(memory.fileno(), end - start, start))
     name, (place, _) = next(row for row in symbols_of("vdso", "-D").items() if "_clock_gettime" in row[0])
 
-    def name_with(build_id, is_local):
-        recording = Recording().mmap(1, start, end - start, "[vdso]").sample(pid=1, ip=start + place)
+    def name_with(build_id, is_local, base=start):
+        recording = Recording().mmap(1, base, end - start, "[vdso]").sample(pid=1, ip=base + place)
         if is_local:
             del recording.features[FEATURE_HOSTNAME]
         (recording.build_id("[vdso]", build_id) if build_id else recording).write()
@@ -171,3 +171,4 @@ def test_vdso(brisk):
 
     assert name_with(build_id_of("vdso"), False) == name_with(None, True) == name.split("@")[0]
     assert name_with(KERNEL_ID, True) == name_with(None, False) == UNKNOWN
+    assert name_with(build_id_of("vdso"), True, base=0xf7f00000) == UNKNOWN

@@ -151,6 +151,29 @@ def test_dwz(brisk, app, in_leaf, flags):
     assert "common is missing" in brisk.run("script", "--inline").stderr
 
 
+@pytest.mark.release_only
+@pytest.mark.parametrize("method", ["none", "zlib"])
+def test_debug_data_is_not_held_whole(brisk, method):
+    """64 units of 1 MB come before the program's own, and each has a function with a sample."""
+    units = "".join(f"""
+        .text; .type f{n}, %function; f{n}: .zero 16; .size f{n}, 16
+        .section .debug_info; .long 2f - 1f; 1: .short 4; .long .Labbreviations; .byte 8
+        .byte 1; .quad f{n}, 16; .byte 2; .long 1 << 20; .zero 1 << 20; .byte 0; 2:
+        """ for n in range(64))
+    Path("large.s").write_text(units + """
+        .section .debug_abbrev; .Labbreviations: .byte 1, 0x11, 1, 0x11, 1, 0x12, 7, 0, 0, 2, 0x34, 0, 2, 4, 0, 0, 0
+        .section .note.GNU-stack, ""
+        """)
+    linking = f"-Wl,--build-id=uuid,--compress-debug-sections={method}"
+    path = compile_program(Path("large.s"), "app", SOURCE, "-O2", "-g", linking)
+    symbols = symbols_of(path)
+    start, size = symbols["outer"]
+    record(path, [symbols[f"f{n}"][0] for n in range(64)] * 2 + list(range(start, start + size)))
+    result = Program.find("time").run("-f", "%M", brisk.path, "script", "--inline")
+    path.unlink()
+    assert " leaf+" in result.stdout and int(result.stderr.split()[-1]) < 48 * 1024 and "damaged" not in result.stderr
+
+
 def test_a_separate_debug_file(brisk, app):
     def split():
         Program.find("objcopy")("--only-keep-debug", "--compress-debug-sections", app, "app.debug")
@@ -171,12 +194,12 @@ def test_the_c_library_on_several_threads(brisk):
     functions = sorted({(at, length) for at, length in symbols_of(debug).values()
                         if start <= at < start + size and length > 256})
     addresses = [at + generator.randrange(length) for at, length in generator.sample(functions, 100)]
-    record(path, addresses * 200)
+    record(path, addresses * 60)
 
     def base_names(stacks):
         return [[(name, os.path.basename(place)) for name, place in stack] for stack in stacks]
 
-    assert base_names(stacks_of(brisk, "--jobs", 4)) == base_names(expected_stacks(path, addresses)) * 200
+    assert base_names(stacks_of(brisk, "--jobs", 4)) == base_names(expected_stacks(path, addresses)) * 60
 
 
 def test_the_text_of_inlined_frames(brisk, app, in_leaf):

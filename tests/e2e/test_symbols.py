@@ -10,7 +10,7 @@ import pytest
 
 from support.binaries import build_id_of, names_in, sampled, symbols_of
 from support.perfdata import FEATURE_HOSTNAME, Recording
-from support.tools import Program, compile_program
+from support.tools import Program, compile_program, require_sampling
 
 UNKNOWN = "[unknown]"
 
@@ -96,7 +96,7 @@ def test_demangling(brisk):
         "_Zbroken": "_Zbroken",
     }
     path = assemble("".join(function(name) + ".zero 16\n" for name in expected))
-    sampled(path, [symbols_of(path)[name][0] for name in expected]).write()
+    sampled(path, sorted(start for name, (start, _) in symbols_of(path).items() if name in expected)).write()
     assert names_in(brisk) == list(expected.values())
     assert names_in(brisk, "--no-demangle") == list(expected)
 
@@ -221,6 +221,23 @@ def test_a_file_without_any_id_is_refused_once_it_changes(brisk, built, how):
         os.utime(path, (status.st_atime, Path("perf.data").stat().st_mtime + 2))
     assert names_in(brisk) == [UNKNOWN] * 2
     assert "has changed since" in brisk.run("script").stderr
+
+
+def test_the_id_that_perf_takes_from_a_file_rebuilt_during_the_run_is_not_trusted(brisk, perf, built):
+    require_sampling()
+    shutil.copy(built["app"], "app")
+    script = f"./app 30000000; cp {built['other']} new; mv new app; ./app 30000000"
+    perf("record", "-o", "perf.data", "-e", "cpu-clock:u", "sh", "-c", script)
+    rows = [line.split() for line in brisk("script", "-c", "app", "-F", "pid,ip,sym").splitlines()]
+    named = {pid for pid, _, name in rows if name == "wrong"}
+    assert named == {rows[-1][0]} != {rows[0][0]}
+    assert "replaced during the run" in brisk.run("script").stderr
+
+
+def test_an_unproven_file_of_another_machine_is_pointed_out(brisk, built):
+    sampled(built["no-id"], both_functions(built["no-id"]), identified=False, inode=(0, 0, 1, 0)).write()
+    result = brisk.run("script")
+    assert " outer+" in result.stdout and "names may be wrong" in result.stderr
 
 
 def test_damaged_files_do_no_harm(brisk, built):

@@ -31,7 +31,10 @@ void dwarf_section_init(struct dwarf_section *section, struct elf_image *image,
 
 	if (room == MAP_FAILED)
 		return;
-	madvise(room, section->stream.size, MADV_NOHUGEPAGE);
+	/* Only a section that is unpacked from its start and then stays is filled densely. */
+	bool is_dense = section->stream.is_compressed && section->stream.size <= MOST_UNSPILLED_BYTES;
+
+	madvise(room, section->stream.size, is_dense ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
 	section->bytes = room;
 	section->size = section->stream.size;
 	section->has_block = NEW_ARRAY(bool, section->size / BLOCK_SIZE + 1);

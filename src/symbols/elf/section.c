@@ -153,7 +153,8 @@ static struct error *read_whole(const struct elf_image *image, const struct elf_
 		return blame(&stream, error_create("is too large"));
 	/* Growing by doubling would waste much of a large section's size again. */
 	out->capacity = stream.size + 2;
-	out->data = reallocate(out->data, out->capacity, 1);
+	free(out->data);
+	out->data = allocate_to_fill(out->capacity);
 	TRY(elf_section_stream_read(&stream, stream.size, out));
 	buffer_string(out);
 	return NULL;

@@ -52,7 +52,7 @@ void elf_symbols_add(struct elf_image *image, uint32_t section_type, struct symb
 	struct span names = read_table(image, section_type, &entries);
 	struct elf_symbol symbol;
 
-	VECTOR_RESERVE(&table->symbols, table->symbols.count + entries.size / sizeof(Elf64_Sym));
+	symbol_table_reserve(table, entries.size / sizeof(Elf64_Sym));
 	for (size_t i = 1; elf_symbol_at(image, span_of_buffer(&entries), i, &symbol); i++)
 		if (symbol.name < names.size)
 			add_symbol(image, &symbol, (const char *)names.data + symbol.name, table);

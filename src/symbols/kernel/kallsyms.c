@@ -9,12 +9,12 @@
 #include "base/file.h"
 #include "base/text.h"
 
-enum { BLOCK_SIZE = 64 * 1024, USUAL_LINE_SIZE = 40 };
+enum { BLOCK_SIZE = 256 * 1024, USUAL_LINE_SIZE = 40 };
 
 #define EACH_BYTE(value) (0x0101010101010101ULL * (value))
 
 /* Eight lower-case hexadecimal digits at once: a kernel has over a hundred thousand lines. */
-static bool parse_eight_digits(const char *text, uint64_t *value)
+static inline bool parse_eight_digits(const char *text, uint64_t *value)
 {
 	uint64_t word = le64toh(load_u64(text)), letters = word >> 6 & EACH_BYTE(1);
 	uint64_t digits = ((word & EACH_BYTE(0x0f)) + letters * 9) & EACH_BYTE(0x0f);
@@ -47,8 +47,7 @@ static struct symbol_table *table_of_module(struct kallsyms *list, const char *n
 {
 	/* A module's lines come together. */
 	if (!list->modules.count || !text_equal(VECTOR_LAST(&list->modules).name, name))
-		VECTOR_PUSH(&list->modules,
-			    (struct kallsyms_module){ arena_copy_string(&list->core.names, name) });
+		VECTOR_PUSH(&list->modules, (struct kallsyms_module){ name });
 	return &VECTOR_LAST(&list->modules).table;
 }
 
@@ -75,12 +74,14 @@ static void parse_line(struct kallsyms *list, char *line, char *end, const char 
 		module ? table_of_module(list, module + strspn(module, "\t ")) : &list->core;
 	uint8_t binding = type == kind ? STB_LOCAL : STB_GLOBAL;
 
-	symbol_table_add(table, address, 0, arena_copy_text(&list->core.names, name, (module ?: end) - name),
-			 type == 'W' ? STB_WEAK : binding, kind == 't' || kind == 'w');
+	if (module)
+		*module = '\0';
+	symbol_table_add(table, address, 0, name, type == 'W' ? STB_WEAK : binding,
+			 kind == 't' || kind == 'w');
 }
 
-/* Returns the size of the unfinished last line, which it moves to the start. */
-static size_t parse_block(struct kallsyms *list, char *block, size_t size, const char *reference)
+/* Returns the unfinished last line. */
+static struct span parse_block(struct kallsyms *list, char *block, size_t size, const char *reference)
 {
 	char *line = block, *end;
 
@@ -88,31 +89,40 @@ static size_t parse_block(struct kallsyms *list, char *block, size_t size, const
 		*end = '\0';
 		parse_line(list, line, end, reference);
 	}
-	size -= (size_t)(line - block);
-	memmove(block, line, size);
-	return size;
+	return (struct span){ (const uint8_t *)line, (size_t)(block + size - line) };
+}
+
+/* The names stay in the blocks. A copy of the list fits into one; the kernel's own has no size. */
+static struct error *read_blocks(struct kallsyms *list, int descriptor, size_t room, const char *reference)
+{
+	struct span rest = { (const uint8_t *)"", 0 };
+
+	for (ssize_t got = 1; got && rest.size < room;) {
+		char *block = memcpy(arena_allocate(&list->core.names, room + 1), rest.data, rest.size);
+		size_t size = rest.size;
+
+		while (size < room && (got = read(descriptor, block + size, room - size)) > 0)
+			size += (size_t)got;
+		if (got < 0)
+			return error_system(errno, "%s", list->path);
+		block[size] = '\n';
+		rest = parse_block(list, block, size + !got, reference);
+	}
+	return NULL;
 }
 
 struct error *kallsyms_read(struct kallsyms *list, const char *path, const char *reference)
 {
 	AUTO_CLOSE int descriptor = -1;
-	AUTO_FREE char *block = allocate(BLOCK_SIZE + 1);
 	struct stat status;
-	size_t held = 0;
-	ssize_t got;
 
 	TRY(file_open_regular(path, &descriptor));
 	if (fstat(descriptor, &status) || status.st_size > KALLSYMS_MOST_BYTES)
 		return error_create("%s: is too large for a list of kernel symbols", path);
 	list->path = arena_copy_string(&list->core.names, path);
-	VECTOR_RESERVE(&list->core.symbols, (size_t)status.st_size / USUAL_LINE_SIZE);
-	while ((got = read(descriptor, block + held, BLOCK_SIZE - held)) > 0)
-		held = parse_block(list, block, held + (size_t)got, reference);
-	if (got < 0)
-		return error_system(errno, "%s", path);
-	block[held] = '\n';
-	parse_block(list, block, held + 1, reference);
-	return NULL;
+	symbol_table_reserve(&list->core, (size_t)status.st_size / USUAL_LINE_SIZE);
+	return read_blocks(list, descriptor, status.st_size ? (size_t)status.st_size + 1 : BLOCK_SIZE,
+			   reference);
 }
 
 void kallsyms_deinit(struct kallsyms *list)

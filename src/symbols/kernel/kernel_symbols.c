@@ -48,7 +48,17 @@ static bool read_given_list(struct binary *kernel, const char *path, struct kall
 	return false;
 }
 
-/* The cache comes first: the kernel takes many times longer to print its list than we to read it. */
+/* A copy comes first: the kernel takes many times longer to print its list than we to read one. */
+static bool try_running(struct binary *kernel, struct kallsyms *list)
+{
+	struct build_id id = running_kernel_build_id();
+	AUTO_FREE char *cached = build_id_cache_path(kernel->store->cache_folder, &id, CACHED_KALLSYMS);
+	bool must_not_move = !kernel->build_id.size && !kernel->store->system.os_release;
+
+	return (!kernel->build_id.size && id.size && try_list(kernel, cached, true, list)) ||
+	       try_list(kernel, RUNNING_KALLSYMS, must_not_move, list);
+}
+
 static bool read_list(struct binary *kernel, struct kallsyms *list)
 {
 	const struct binary_store *store = kernel->store;
@@ -63,9 +73,7 @@ static bool read_list(struct binary *kernel, struct kallsyms *list)
 				   "record as root, or after `sysctl kernel.kptr_restrict=0`");
 		return false;
 	}
-	if (try_list(kernel, cached, false, list) ||
-	    (is_running(kernel) &&
-	     try_list(kernel, RUNNING_KALLSYMS, !kernel->build_id.size && !store->system.os_release, list)))
+	if (try_list(kernel, cached, false, list) || (is_running(kernel) && try_running(kernel, list)))
 		return true;
 	if (is_running(kernel) && !kallsyms_shows_addresses(RUNNING_KALLSYMS))
 		binary_set_problem(kernel, BINARY_ADDRESSES_ARE_HIDDEN,
