@@ -218,6 +218,19 @@ static void read_features(struct recording *recording, const struct byte_source 
 			  source->name, source->file_size);
 }
 
+/* A finished file may hold no records. The first offset of its features' table is no record's header. */
+static bool features_start_at_data(const struct recording *recording, const struct byte_source *source)
+{
+	AUTO_BUFFER word = { 0 };
+
+	if (error_discard(byte_source_read_at(source, recording->header.data.offset, 8, &word)))
+		return false;
+	if (recording->is_foreign_order)
+		swap_u64(word.data);
+	return load_u64(word.data) > recording->header.data.offset &&
+	       load_u64(word.data) <= source->file_size;
+}
+
 static struct error *read_file_mode(struct recording *recording, struct byte_source *source)
 {
 	const struct file_header *header = &recording->header;
@@ -234,7 +247,7 @@ static struct error *read_file_mode(struct recording *recording, struct byte_sou
 	    header->data.offset > INT64_MAX)
 		return damage_error(source->name, offsetof(struct file_header, data),
 				    error_create("the data cannot lie where the header says"));
-	recording->is_unfinished = !header->data.size;
+	recording->is_unfinished = !header->data.size && !features_start_at_data(recording, source);
 	recording->is_cut_short = recording->is_unfinished ||
 				  !byte_source_holds(source, header->data.offset, header->data.size);
 	if (!recording->is_cut_short)

@@ -315,6 +315,28 @@ static struct error *end_within_record(struct record_stream *stream, struct perf
 	return NULL;
 }
 
+/* `record -o - 2>&1` puts the recorder's closing lines after the last record. */
+static bool is_recorder_message(const struct record_stream *stream, struct span bytes)
+{
+	return stream->recording->is_pipe_mode &&
+	       (!memcmp(bytes.data, "[ perf r", 8) || !memcmp(bytes.data, "[ brisk ", 8));
+}
+
+static struct error *skip_line(struct record_stream *stream)
+{
+	enum { LONGEST_LINE = 1024 };
+	struct span bytes;
+
+	notes_add(stream->recording->notes,
+		  "%s holds the recorder's messages, which are skipped; record without 2>&1",
+		  stream->source.name);
+	TRY(byte_source_peek(&stream->source, LONGEST_LINE, &bytes));
+	const uint8_t *end = memchr(bytes.data, '\n', bytes.size);
+
+	advance(stream, (struct span){ bytes.data, end ? (size_t)(end + 1 - bytes.data) : bytes.size });
+	return NULL;
+}
+
 /* Deals with the record at the front, which measure_records did not take. */
 static struct error *examine_next(struct record_stream *stream, struct span bytes)
 {
@@ -327,6 +349,8 @@ static struct error *examine_next(struct record_stream *stream, struct span byte
 	/* After a crash of the machine, the tail of a growing file can read as zeros. */
 	if (!load_u64(bytes.data) && stream->recording->is_unfinished)
 		return end_early(stream, offset);
+	if (is_recorder_message(stream, bytes))
+		return skip_line(stream);
 	if (!is_plausible(header))
 		return implausible(stream, offset, header);
 	TRY(byte_source_peek(&stream->source, header.size, &bytes));

@@ -67,7 +67,7 @@ uint32_t binary_number(const struct binary *binary)
 	return binary->number;
 }
 
-const char *binary_name(struct binary *binary)
+const char *binary_file_name(struct binary *binary)
 {
 	bool is_from_vmlinux = binary->identity.kind == BINARY_KERNEL && !binary->store->options.kallsyms &&
 			       binary_image(binary);
@@ -77,9 +77,12 @@ const char *binary_name(struct binary *binary)
 	return binary->image->path;
 }
 
-const char *binary_file_name(struct binary *binary)
+const char *binary_name(struct binary *binary)
 {
-	return binary->identity.kind == BINARY_MODULE ? binary->identity.path : binary_name(binary);
+	/* perf knows a module's path only from the build-id table. */
+	bool is_unlisted_module = binary->identity.kind == BINARY_MODULE && !binary->build_id.size;
+
+	return is_unlisted_module ? binary->short_name : binary_file_name(binary);
 }
 
 const char *binary_short_name(struct binary *binary)

@@ -147,7 +147,7 @@ static struct binary *add_binary(struct binary_store *store, const struct binary
 
 	binary->number = store->binaries.count;
 	binary->short_name = short_name_of(store, identity);
-	binary->name = is_kernel || identity->kind == BINARY_MODULE ? binary->short_name : identity->path;
+	binary->name = is_kernel ? binary->short_name : identity->path;
 	binary->build_id = identity->build_id;
 	const struct expected_row *row = row_of(store, binary);
 

@@ -158,3 +158,12 @@ def test_a_file_that_shrinks_while_it_is_read(brisk):
         Path("perf.data").write_bytes(b"")
         message = child.communicate()[1]
     assert child.returncode == 1 and b"shrank" in message
+
+
+def test_a_finished_file_without_records_is_simply_empty(brisk):
+    assert read(brisk, numbered(0).as_file()) == ([], "")
+
+
+def test_the_recorders_messages_in_a_stream_are_skipped(brisk):
+    tids, warning = read(brisk, numbered(2).as_pipe() + b"[ perf record: Woken up ]\n[ perf record: Captured ]\n")
+    assert tids == [1, 2] and "2>&1" in warning
