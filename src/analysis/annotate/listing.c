@@ -1,12 +1,12 @@
 #include "analysis/annotate/listing.h"
 
+#include <ctype.h>
+
 #include "analysis/annotate/listing_builder.h"
 #include "base/parallel.h"
 
 enum {
-	/* Starting objdump costs as much as disassembling this many bytes that nobody asked for. */
-	WIDEST_GAP = 16 << 10,
-	LONGEST_RUN = 256 << 10,
+	RUN_BYTES = 64 << 10, /* of code, at which a run of objdump is full */
 	/* listings_visit starts small so that output begins soon, and grows to this much code. */
 	FIRST_BATCH_BYTES = 4 << 10,
 	LARGEST_BATCH_BYTES = 512 << 10,
@@ -19,11 +19,11 @@ struct request {
 	struct code_range range;
 };
 
-/* Neighbours that one objdump serves. */
+/* Functions of one section, which one objdump serves. */
 struct run {
 	struct request *requests;
 	size_t count;
-	struct code_range range;
+	uint64_t size;
 };
 
 struct batch {
@@ -67,48 +67,78 @@ void listing_destroy(struct listing *listing)
 	free(listing);
 }
 
-/* Fails if no line starts where the function does. */
-static bool take_lines(const struct request *request, const struct objdump_output *output,
-		       const struct listing_options *options)
+/* The lines in a range. There are none unless one is at its start. */
+static size_t find_lines(const struct objdump_output *output, const struct code_range *range,
+			 const struct objdump_line **lines)
 {
 	size_t first = 0, end;
 
-	while (first < output->lines.count && output->lines.items[first].address < request->range.start)
+	while (first < output->lines.count && output->lines.items[first].address < range->start)
 		first++;
-	if (first == output->lines.count || output->lines.items[first].address != request->range.start)
-		return false;
-	for (end = first; end < output->lines.count && output->lines.items[end].address < request->range.end;)
+	if (first == output->lines.count || output->lines.items[first].address != range->start)
+		return 0;
+	for (end = first; end < output->lines.count && output->lines.items[end].address < range->end;)
 		end++;
-	listing_build(request->listing, &request->range, output->lines.items + first, end - first, options);
+	*lines = output->lines.items + first;
+	return end - first;
+}
+
+static bool cover_exactly(const struct objdump_line *lines, size_t count, const struct code_range *range)
+{
+	uint64_t digits = 0;
+
+	for (size_t i = 0; i < count; i++)
+		for (const char *digit = lines[i].bytes; *digit; digit++)
+			digits += !!isxdigit((unsigned char)*digit);
+	return digits / 2 == range->end - range->start;
+}
+
+static void fill(const struct request *request, const struct objdump_line *lines, size_t count,
+		 const struct listing_options *options)
+{
+	listing_build(request->listing, &request->range, lines, count, options);
 	listing_count(request->listing, request->function);
-	return true;
 }
 
 static void serve_alone(const struct request *request, const struct listing_options *options)
 {
 	CLEANUP(objdump_output_deinit) struct objdump_output output = { 0 };
 	struct listing *listing = request->listing;
+	const struct objdump_line *lines = NULL;
 
-	listing->error = objdump_run(&request->range, options, &output);
+	listing->error = objdump_run(&request->range, 1, options, &output);
 	listing->lacks_objdump = output.lacks_objdump;
-	if (!listing->error && !take_lines(request, &output, options))
+	size_t count = find_lines(&output, &request->range, &lines);
+
+	if (count)
+		fill(request, lines, count, options);
+	else if (!listing->error)
 		listing->error =
 			error_create("%s printed no instructions for it; pass --objdump=PATH with one for %s",
 				     options->objdump ?: "objdump", request->range.set->name);
 }
 
-/* Without symbols of its own, objdump can lose step between two functions. Those get a run each. */
+/* A function at which objdump has no symbol may come out of step. It gets a run of its own. */
 static void serve_run(void *context, size_t index)
 {
 	const struct batch *batch = context;
 	const struct run *run = &batch->runs.items[index];
 	CLEANUP(objdump_output_deinit) struct objdump_output output = { 0 };
+	AUTO_FREE struct code_range *ranges = NEW_ARRAY(struct code_range, run->count);
 
-	if (run->count > 1)
-		error_discard(objdump_run(&run->range, batch->options, &output));
 	for (size_t i = 0; i < run->count; i++)
-		if (!take_lines(&run->requests[i], &output, batch->options))
+		ranges[i] = run->requests[i].range;
+	if (run->count > 1)
+		error_discard(objdump_run(ranges, run->count, batch->options, &output));
+	for (size_t i = 0; i < run->count; i++) {
+		const struct objdump_line *lines = NULL;
+		size_t count = find_lines(&output, &ranges[i], &lines);
+
+		if (count && cover_exactly(lines, count, &ranges[i]))
+			fill(&run->requests[i], lines, count, batch->options);
+		else
 			serve_alone(&run->requests[i], batch->options);
+	}
 }
 
 static int compare_requests(const void *first, const void *second)
@@ -119,23 +149,19 @@ static int compare_requests(const void *first, const void *second)
 	return COMPARE(binary_number(a->binary), binary_number(b->binary)) ?: COMPARE(a->offset, b->offset);
 }
 
-static bool can_join(const struct code_range *run, const struct code_range *next)
+static bool can_join(const struct run *run, const struct code_range *next)
 {
-	return next->section && next->section == run->section && next->start >= run->start &&
-	       (next->start <= run->end || next->start - run->end <= WIDEST_GAP) &&
-	       next->end - run->start <= LONGEST_RUN;
+	return next->section && next->section == run->requests->range.section && run->size < RUN_BYTES;
 }
 
 static void plan_runs(struct batch *batch)
 {
 	VECTOR_SORT(&batch->requests, compare_requests);
 	VECTOR_FOR_EACH (request, &batch->requests) {
-		if (!batch->runs.count || !can_join(&VECTOR_LAST(&batch->runs).range, &request->range))
-			VECTOR_PUSH(&batch->runs, (struct run){ request, 0, request->range });
-		struct run *run = &VECTOR_LAST(&batch->runs);
-
-		run->count++;
-		run->range.end = MAXIMUM(run->range.end, request->range.end);
+		if (!batch->runs.count || !can_join(&VECTOR_LAST(&batch->runs), &request->range))
+			VECTOR_PUSH(&batch->runs, (struct run){ request });
+		VECTOR_LAST(&batch->runs).count++;
+		VECTOR_LAST(&batch->runs).size += request->range.end - request->range.start;
 	}
 }
 

@@ -75,7 +75,7 @@ struct listing {
 struct listing *listing_create(const struct sampled_function *function,
 			       const struct listing_options *options);
 
-/* The same for many, on `jobs` threads and with one objdump for neighbours. Fills `listings`. */
+/* The same for many, on `jobs` threads and with one objdump for several. Fills `listings`. */
 void listings_create(const struct sampled_function *const *functions, size_t count,
 		     const struct listing_options *options, unsigned jobs, struct listing **listings);
 

@@ -2,158 +2,32 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
-#include <unistd.h>
 
-#include "base/file.h"
 #include "base/subprocess.h"
-#include "symbols/jit/binaries.h"
 #include "symbols/jit/object.h"
 
-enum { LARGEST_FUNCTION = 16 << 20, TAB_WIDTH = 8 };
-
-static struct error *explain_missing_code(struct binary *binary)
-{
-	AUTO_BUFFER cause = { 0 };
-
-	switch (binary_kind(binary)) {
-	case BINARY_KERNEL:
-		return error_create(
-			"no vmlinux of the recorded kernel was found; install the kernel's debug package, or pass -k VMLINUX");
-	case BINARY_MODULE:
-		return error_create(
-			"the module's file was not found; install the recorded kernel's modules, or pass --symfs");
-	case BINARY_KERNEL_SYMBOL:
-		return error_create("the kernel made this code as it ran, and no file holds it");
-	case BINARY_JIT_MAP:
-		return error_create(
-			"a JIT's map holds no code; have the runtime write a jitdump, or give its object files to `brisk jit-annotate`");
-	default:
-		binary_explain_problem(binary, &cause);
-		return error_create(
-			"%s",
-			cause.size ?
-				buffer_string(&cause) :
-				"its file was not found; pass --symfs, or bring it with `brisk archive`");
-	}
-}
-
-static struct error *find_in_dump(const struct jit_dump *dump, struct code_range *range)
-{
-	const struct jit_code *code = jit_dump_find(dump, range->offset);
-
-	if (!code)
-		return error_create("%s has no code for it", dump->path);
-	if (dump->swap)
-		return error_create(
-			"%s is in the other byte order; annotate it on a machine like the recorded one",
-			dump->path);
-	range->set = instruction_set_of((uint16_t)dump->machine);
-	range->start = code->address;
-	return NULL;
-}
-
-static struct error *find_in_image(const struct elf_image *image, struct code_range *range)
-{
-	uint64_t address;
-
-	if (!binary_offset_to_address(range->binary, range->offset, &address))
-		return error_create("its address in %s is not known", image->path);
-	range->set = instruction_set_of(image->machine);
-	for (size_t i = 0; i < image->section_count; i++) {
-		const struct elf_section *section = &image->sections[i];
-
-		if (section->has_address && section->type != SHT_NOBITS && (section->flags & SHF_EXECINSTR) &&
-		    address - section->address < section->size) {
-			range->section = section;
-			range->start = image->type == ET_REL ? address - section->address : address;
-			return NULL;
-		}
-	}
-	return error_create(
-		"%s has no code there; if it holds only debug data, put the binary itself in place",
-		image->path);
-}
-
-struct error *code_range_of(struct binary *binary, const struct symbol *symbol, struct code_range *out)
-{
-	uint64_t size = symbol->end - symbol->start;
-
-	*out = (struct code_range){ .binary = binary, .offset = symbol->start };
-	if (jit_dump_of(binary))
-		TRY(find_in_dump(jit_dump_of(binary), out));
-	else if (binary_image(binary))
-		TRY(find_in_image(binary_image(binary), out));
-	else
-		return explain_missing_code(binary);
-	if (size > LARGEST_FUNCTION || __builtin_add_overflow(out->start, MAXIMUM(size, 1), &out->end))
-		return error_create("it has %" PRIu64 " bytes, and the most that is shown is %d MB", size,
-				    LARGEST_FUNCTION >> 20);
-	return NULL;
-}
-
-/* The file that objdump reads. Code that is in no ELF file on disk is written to one. */
-struct code_file {
-	char *path;
-	bool is_temporary;
-};
-
-static void code_file_deinit(struct code_file *file)
-{
-	if (file->is_temporary)
-		unlink(file->path);
-	free(file->path);
-}
-
-static struct error *copy_image(const struct elf_image *image, int descriptor, const char *path)
-{
-	AUTO_FREE void *bytes = allocate(image->size);
-
-	TRY(elf_image_read(image, 0, image->size, bytes));
-	int code = descriptor_write_all(descriptor, bytes, image->size);
-
-	return code ? error_system(code, "cannot write %s", path) : NULL;
-}
-
-static struct error *code_file_open(struct code_file *file, const struct code_range *range)
-{
-	struct jit_dump *dump = jit_dump_of(range->binary);
-	const struct elf_image *image = dump ? NULL : binary_image(range->binary);
-	const char *folder = getenv("TMPDIR");
-	AUTO_CLOSE int descriptor = -1;
-	struct jit_object object;
-
-	if (image && !error_discard(elf_image_reopen(image, &descriptor))) {
-		/* objdump would take a leading - or @ for an option. */
-		file->path = format_string("%s%s", *image->path == '/' ? "" : "./", image->path);
-		return NULL;
-	}
-	file->path = format_string("%s/brisk-code-XXXXXX", folder && *folder == '/' ? folder : "/tmp");
-	descriptor = mkostemp(file->path, O_CLOEXEC);
-	if (descriptor < 0)
-		return error_append(error_system(errno, "cannot create %s", file->path), "; set TMPDIR");
-	file->is_temporary = true;
-	return image ? copy_image(image, descriptor, file->path) :
-		       jit_object_write(dump, jit_dump_find(dump, range->offset), file->path, &object);
-}
+enum { TAB_WIDTH = 8 };
 
 static bool is_in_object_file(const struct code_range *range)
 {
 	return range->section && binary_image(range->binary)->type == ET_REL;
 }
 
-static struct error *capture(const char *program, const struct code_range *range, const char *path,
-			     const struct listing_options *options, struct buffer *out)
+static struct error *capture(const char *program, const struct code_range *range,
+			     const struct code_file *file, const struct listing_options *options,
+			     struct buffer *out)
 {
 	AUTO_FREE char *start = format_string("--start-address=0x%" PRIx64, range->start);
 	AUTO_FREE char *stop = format_string("--stop-address=0x%" PRIx64, range->end);
 	AUTO_FREE char *place = range->section ? format_string("--section=%s", range->section->name) :
 						 format_string("--adjust-vma=0x%" PRIx64,
 							       range->start - JIT_OBJECT_CODE_OFFSET);
-	const char *words[12] = { program, "-d", "-z", place, start, stop };
-	size_t count = 6;
+	const char *words[12] = { program, "-d", place, start, stop };
+	size_t count = 5;
 
+	if (!file->is_sparse)
+		words[count++] = "-z";
 	if (is_in_object_file(range))
 		words[count++] = "-r";
 	if (!options->keeps_mangled_names)
@@ -162,12 +36,12 @@ static struct error *capture(const char *program, const struct code_range *range
 		words[count++] = "-M";
 		words[count++] = options->style;
 	}
-	words[count] = path;
+	words[count] = file->path;
 	out->size = 0;
 	return subprocess_capture(words, out);
 }
 
-static struct error *capture_with_any(const struct code_range *range, const char *path,
+static struct error *capture_with_any(const struct code_range *range, const struct code_file *file,
 				      const struct listing_options *options, struct buffer *out,
 				      bool *is_lacking)
 {
@@ -181,7 +55,7 @@ static struct error *capture_with_any(const struct code_range *range, const char
 		VECTOR_PUSH(&programs, format_string("%s-objdump", *triplet));
 	string_list_split(&programs, "objdump llvm-objdump", " ");
 	VECTOR_FOR_EACH (program, &programs) {
-		struct error *error = capture(*program, range, path, options, out);
+		struct error *error = capture(*program, range, file, options, out);
 
 		if (!error) {
 			error_discard(failure);
@@ -281,22 +155,25 @@ static bool parse_line(struct parser *parser, char *line)
 	return true;
 }
 
-struct error *objdump_run(const struct code_range *range, const struct listing_options *options,
-			  struct objdump_output *out)
+struct error *objdump_run(const struct code_range *ranges, size_t count,
+			  const struct listing_options *options, struct objdump_output *out)
 {
 	CLEANUP(code_file_deinit) struct code_file file = { 0 };
+	struct code_range whole = *ranges, *range = &whole;
 	struct parser parser = { out, .sections_to_skip = count_earlier_namesakes(range) };
 	AUTO_BUFFER text = { 0 };
 
-	TRY(code_file_open(&file, range));
+	for (size_t i = 1; i < count; i++)
+		whole.end = MAXIMUM(whole.end, ranges[i].end);
+	TRY(code_file_open(&file, ranges, count));
 	if (options->objdump) {
-		struct error *error = capture(options->objdump, range, file.path, options, &text);
+		struct error *error = capture(options->objdump, range, &file, options, &text);
 
 		out->lacks_objdump = error && error->system_code;
 		TRY(error_append(error, "; --objdump must name an objdump for %s, or a script that runs one",
 				 range->set->name));
 	} else {
-		TRY(capture_with_any(range, file.path, options, &text, &out->lacks_objdump));
+		TRY(capture_with_any(range, &file, options, &text, &out->lacks_objdump));
 	}
 	char *rest = (char *)buffer_string(&text);
 

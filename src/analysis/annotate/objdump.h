@@ -1,20 +1,7 @@
 /* Running objdump on a stretch of a binary, and splitting what it prints. */
 #pragma once
 
-#include "analysis/annotate/instruction_set.h"
-#include "symbols/elf/image.h"
-
-/* Where objdump finds some code. */
-struct code_range {
-	struct binary *binary;
-	const struct elf_section *section; /* NULL in a jitdump */
-	const struct instruction_set *set;
-	uint64_t offset; /* of the start, in the binary */
-	uint64_t start, end; /* addresses as objdump prints them */
-};
-
-MUST_USE struct error *code_range_of(struct binary *binary, const struct symbol *symbol,
-				     struct code_range *out);
+#include "analysis/annotate/code_file.h"
 
 struct objdump_line {
 	uint64_t address;
@@ -28,7 +15,10 @@ struct objdump_output {
 	struct arena arena;
 };
 
-/* Fills a zeroed output. Deinitialise it also on error. */
-MUST_USE struct error *objdump_run(const struct code_range *range, const struct listing_options *options,
-				   struct objdump_output *out);
+/*
+ * The ranges are as for code_file_open. With several, the lines of one may be out of step or have
+ * gaps. Fills a zeroed output; deinitialise it also on error.
+ */
+MUST_USE struct error *objdump_run(const struct code_range *ranges, size_t count,
+				   const struct listing_options *options, struct objdump_output *out);
 void objdump_output_deinit(struct objdump_output *output);

@@ -67,7 +67,7 @@ static struct error *write_source(struct annotation_document *document,
 
 	if (!sheet->files.count) {
 		omit(document, function,
-		     "there is no table of source lines; compile with -g or install the debug package, or leave out --source-only");
+		     "the debug data has no source lines there; compile with -g or install the debug package, or leave out --source-only");
 		return NULL;
 	}
 	VECTOR_FOR_EACH (file, &sheet->files)
