@@ -7,7 +7,7 @@
 /* -l names the line of an instruction with more than this percentage. */
 #define NOTABLE_PERCENT 0.5
 
-enum { RULE_WIDTH = 48 };
+enum { RULE_WIDTH = 48, TAB_WIDTH = 8 };
 
 struct printer {
 	struct buffer *out;
@@ -98,7 +98,8 @@ static void add_addressed(struct buffer *out, const struct instruction *instruct
 			  bool with_bytes)
 {
 	buffer_add_hex(out, instruction->address, digits);
-	buffer_add_string(out, ":   ");
+	buffer_add_char(out, ':');
+	buffer_add_repeated(out, ' ', TAB_WIDTH - ((size_t)digits + 1) % TAB_WIDTH);
 	if (with_bytes)
 		annotation_add_bytes(out, instruction);
 	annotation_add_name(out, instruction->text);
@@ -217,7 +218,7 @@ void listing_add_counted(struct buffer *out, const struct listing *listing, cons
 {
 	uint64_t total = listing->totals->samples;
 	int width = MAXIMUM(count_digits(total, 10), 2) + 1;
-	int digits = count_digits(VECTOR_LAST(&listing->instructions).address, 16) + 2;
+	int digits = count_digits(VECTOR_LAST(&listing->instructions).address, 16);
 
 	add_rule(out);
 	buffer_add_string(out, "Perf-Event:[");
@@ -235,6 +236,7 @@ void listing_add_counted(struct buffer *out, const struct listing *listing, cons
 				      percent_of(samples, total));
 		else
 			buffer_add_repeated(out, ' ', (size_t)width + strlen(" -> 100.00%"));
+		buffer_add_string(out, "  ");
 		add_addressed(out, instruction, digits, shows_bytes);
 		buffer_add_char(out, '\n');
 	}
