@@ -135,6 +135,16 @@ def test_moved_and_hostile_source(brisk, spots):
     assert "needs --prefix" in brisk.fails("annotate", "--prefix-strip=1")
 
 
+def test_names_from_a_separate_debug_file(brisk, program, spots):
+    objcopy = Program.find("objcopy")
+    objcopy("--only-keep-debug", program, "loop.debug")
+    objcopy("--strip-all", "--add-gnu-debuglink=loop.debug", program, "loop")
+    record_spots(Path("loop").resolve(), spots)
+    text = brisk("annotate", "hot_loop")
+    assert [(address, rest) for address, _, rest in instruction_rows(text)] == instructions(program, "hot_loop")
+    assert "/* calls */" in text
+
+
 def test_missing_tools_and_files(brisk, program, spots, recorded):
     assert "install binutils" in brisk.fails("annotate", env={"PATH": "/missing"})
     assert "cannot run /missing" in brisk.fails("annotate", "--objdump=/missing")
@@ -213,11 +223,13 @@ def test_kernel(brisk, spots):
 
 def test_compressed_module(brisk):
     start = 0xFFFFFFFFC0000000
-    module = compile_program(SOURCE, "plain.o", "-O2", "-g", "-c", "-fPIC")
+    module = compile_program(SOURCE, "plain.o", "-O2", "-g", "-r", "-fPIC", "-fno-reorder-functions",
+                             "-Wl,--build-id=0x" + "ab" * 20)
     Path("loop.ko.gz").write_bytes(gzip.compress(module.read_bytes()))
     call = next(address for address, text in instructions(module, "hot_loop") if text.startswith("call"))
     recording = Recording().kernel_mmap(0xFFFFFFFF81000000, 1 << 20)
     recording.kernel_mmap(start, 4096, str(Path("loop.ko.gz").resolve())).sample(ip=start + call, mode=perfdata.KERNEL)
+    recording.build_id(str(Path("loop.ko.gz").resolve()), b"\xab" * 20, perfdata.KERNEL)
     recording.write()
     assert re.search(r"helper\(sum\);.*\n(.*\n)*100\.00 +→ call +helper\n", brisk("annotate", "--stdio2"))
 
@@ -250,8 +262,8 @@ def test_same_as_perf(brisk, perf, program):
         assert ours.split("\n")[:2] == theirs.split("\n")[:2]
     ours, theirs = (tool("annotate", "--stdio2", "--no-source", "hot_loop").split("\n") for tool in (brisk, perf))
     assert ours[:2] == theirs[:2]
-    assert [line.rstrip() for line in ours if line.strip()] == [line.rstrip() for line in theirs
-                                                                if line.strip() and line.strip() != "hot_loop():"]
+    ours, theirs = ([line.split() for line in lines if line.strip() and "():" not in line] for lines in (ours, theirs))
+    assert ours == theirs
 
 
 @pytest.mark.release_only

@@ -15,6 +15,12 @@ struct code_range {
 MUST_USE struct error *code_range_of(struct binary *binary, const struct symbol *symbol,
 				     struct code_range *out);
 
+/* Whether objdump finds fewer symbols in the file than we know. */
+static inline bool code_range_is_stripped(const struct code_range *range)
+{
+	return !range->section || !elf_image_find_section_of_type(binary_image(range->binary), SHT_SYMTAB);
+}
+
 struct code_file {
 	char *path;
 	bool is_temporary;

@@ -93,10 +93,10 @@ static bool cover_exactly(const struct objdump_line *lines, size_t count, const 
 	return digits / 2 == range->end - range->start;
 }
 
-static void fill(const struct request *request, const struct objdump_line *lines, size_t count,
-		 const struct listing_options *options)
+static void fill(const struct request *request, const struct objdump_output *output,
+		 const struct objdump_line *lines, size_t count, const struct listing_options *options)
 {
-	listing_build(request->listing, &request->range, lines, count, options);
+	listing_build(request->listing, &request->range, &output->debug_symbols, lines, count, options);
 	listing_count(request->listing, request->function);
 }
 
@@ -111,7 +111,7 @@ static void serve_alone(const struct request *request, const struct listing_opti
 	size_t count = find_lines(&output, &request->range, &lines);
 
 	if (count)
-		fill(request, lines, count, options);
+		fill(request, &output, lines, count, options);
 	else if (!listing->error)
 		listing->error =
 			error_create("%s printed no instructions for it; pass --objdump=PATH with one for %s",
@@ -135,7 +135,7 @@ static void serve_run(void *context, size_t index)
 		size_t count = find_lines(&output, &ranges[i], &lines);
 
 		if (count && cover_exactly(lines, count, &ranges[i]))
-			fill(&run->requests[i], lines, count, batch->options);
+			fill(&run->requests[i], &output, lines, count, batch->options);
 		else
 			serve_alone(&run->requests[i], batch->options);
 	}

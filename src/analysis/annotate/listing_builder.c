@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "symbols/demangle.h"
 #include "symbols/jit/binaries.h"
 #include "symbols/source.h"
 
@@ -9,7 +10,8 @@ struct builder {
 	struct listing *listing;
 	const struct code_range *range;
 	const struct listing_options *options;
-	bool has_poor_labels; /* objdump knows fewer symbols than we do */
+	const struct symbol_table *debug_symbols;
+	bool is_stripped;
 	struct buffer text;
 };
 
@@ -77,14 +79,13 @@ static const char *replace_address(struct builder *builder, const char *text,
 }
 
 static void relabel(struct builder *builder, struct instruction *instruction,
-		    const struct named_address *named, const struct symbol *symbol, uint64_t distance)
+		    const struct named_address *named, const char *name, uint64_t distance)
 {
 	AUTO_BUFFER label = { 0 };
 
 	buffer_add_hex(&label, named->address, 0);
-	if (symbol)
-		buffer_printf(&label, distance ? " <%s+0x%" PRIx64 ">" : " <%s>",
-			      symbol_name(builder->listing->binary, symbol), distance);
+	if (name)
+		buffer_printf(&label, distance ? " <%s+0x%" PRIx64 ">" : " <%s>", name, distance);
 	instruction->text = replace_address(builder, instruction->text, named, buffer_string(&label), true);
 }
 
@@ -112,8 +113,9 @@ static void follow_branch(struct builder *builder, struct instruction *instructi
 		buffer_printf(&brief, "0x%" PRIx64, named->address);
 	}
 	instruction->brief = replace_address(builder, instruction->text, named, buffer_string(&brief), false);
-	if (builder->has_poor_labels && (symbol || !builder->range->section))
-		relabel(builder, instruction, named, symbol, distance);
+	if (builder->is_stripped && (symbol || !builder->range->section))
+		relabel(builder, instruction, named, symbol ? symbol_name(listing->binary, symbol) : NULL,
+			distance);
 }
 
 /* "mov %rsi,0x2e5e(%rip)  # 4018 <sink>" becomes "mov %rsi,sink". */
@@ -133,6 +135,23 @@ static void name_operand(struct builder *builder, struct instruction *instructio
 	buffer_add(&builder->text, text + named->label, named->label_length);
 	buffer_add(&builder->text, rest, strcspn(rest, " "));
 	instruction->brief = arena_copy_string(&builder->listing->arena, buffer_string(&builder->text));
+}
+
+static void follow_reference(struct builder *builder, struct instruction *instruction,
+			     struct named_address *named)
+{
+	const struct symbol *symbol = symbol_table_find(builder->debug_symbols, named->address);
+	AUTO_FREE char *demangled =
+		symbol && !builder->options->keeps_mangled_names ? demangle(symbol->raw_name) : NULL;
+
+	if (symbol)
+		relabel(builder, instruction, named, demangled ?: symbol->raw_name,
+			named->address - symbol->start);
+	else if (!builder->range->section)
+		relabel(builder, instruction, named, NULL, 0);
+	instruction->brief = instruction->text;
+	if (instruction_find_address(instruction->text, named))
+		name_operand(builder, instruction, named);
 }
 
 /* In an object file the operand is still zero, and the address that objdump prints means nothing. */
@@ -166,11 +185,8 @@ static void read_operands(struct builder *builder, struct instruction *instructi
 	} else if (!named.is_comment) {
 		if (instruction->kind == INSTRUCTION_JUMP || instruction->kind == INSTRUCTION_CALL)
 			follow_branch(builder, instruction, &named);
-	} else if (builder->range->section) {
-		name_operand(builder, instruction, &named);
 	} else {
-		relabel(builder, instruction, &named, NULL, 0);
-		instruction->brief = instruction->text;
+		follow_reference(builder, instruction, &named);
 	}
 }
 
@@ -237,14 +253,13 @@ static void mix_source(struct source_mixer *mixer, uint32_t index)
 	mixer->line = frames->line;
 }
 
-void listing_build(struct listing *listing, const struct code_range *range, const struct objdump_line *lines,
-		   size_t count, const struct listing_options *options)
+void listing_build(struct listing *listing, const struct code_range *range,
+		   const struct symbol_table *debug_symbols, const struct objdump_line *lines, size_t count,
+		   const struct listing_options *options)
 {
-	struct builder builder = { listing, range, options };
+	struct builder builder = { listing, range, options, debug_symbols, code_range_is_stripped(range) };
 	struct source_mixer mixer = { &builder };
 
-	builder.has_poor_labels =
-		!range->section || !elf_image_find_section_of_type(binary_image(range->binary), SHT_SYMTAB);
 	listing->section = range->section ? range->section->name : ".text";
 	VECTOR_RESERVE(&listing->instructions, count);
 	for (size_t i = 0; i < count; i++) {

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "base/subprocess.h"
+#include "symbols/elf/symbols.h"
 #include "symbols/jit/object.h"
 
 enum { TAB_WIDTH = 8 };
@@ -155,6 +156,15 @@ static bool parse_line(struct parser *parser, char *line)
 	return true;
 }
 
+/* The binary's own table will not do: it is by offset, and so has no variables in .bss. */
+static void read_debug_symbols(const struct code_range *range, struct symbol_table *table)
+{
+	if (!code_range_is_stripped(range) || !range->section || !binary_debug_image(range->binary))
+		return;
+	elf_symbols_add(binary_debug_image(range->binary), SHT_SYMTAB, table);
+	symbol_table_finish(table, false);
+}
+
 struct error *objdump_run(const struct code_range *ranges, size_t count,
 			  const struct listing_options *options, struct objdump_output *out)
 {
@@ -180,11 +190,13 @@ struct error *objdump_run(const struct code_range *ranges, size_t count,
 	while (rest && parse_line(&parser, strsep(&rest, "\n")))
 		;
 	buffer_deinit(&parser.scratch);
+	read_debug_symbols(range, &out->debug_symbols);
 	return NULL;
 }
 
 void objdump_output_deinit(struct objdump_output *output)
 {
 	VECTOR_DEINIT(&output->lines);
+	symbol_table_deinit(&output->debug_symbols);
 	arena_deinit(&output->arena);
 }

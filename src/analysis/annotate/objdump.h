@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/annotate/code_file.h"
+#include "symbols/symbol_table.h"
 
 struct objdump_line {
 	uint64_t address;
@@ -11,6 +12,7 @@ struct objdump_line {
 
 struct objdump_output {
 	VECTOR(struct objdump_line) lines; /* by address */
+	struct symbol_table debug_symbols; /* by address: those of a debug file, which objdump lacks */
 	bool lacks_objdump; /* that is why it failed */
 	struct arena arena;
 };
