@@ -87,8 +87,8 @@ def test_line_summary(brisk, recorded):
 
 def test_source_only_needs_no_objdump(brisk, recorded):
     text = brisk("annotate", "--source-only", "--objdump=/missing", "hot_loop")
-    assert re.findall(r"(?m)^ +([\d.]+) : +(\d+)", text) == [("70.00", str(line_of("inlined"))),
-                                                            ("30.00", str(line_of("calls")))]
+    shares = re.findall(r"(?m)^ +([\d.]+) : +(\d+)", text)
+    assert shares == [("70.00", str(line_of("inlined"))), ("30.00", str(line_of("calls")))]
     assert "/* inlines */  // inlined here: 70.00\n" in text and "long hot_loop(long rounds)" in text
 
 

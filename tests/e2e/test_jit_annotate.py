@@ -17,7 +17,8 @@ def blocks(text):
     """{(event, function): {address: (count, percentage)}}"""
     found = {}
     for event, total, name, body in re.findall(
-            r"={48}\nPerf-Event:\[(.*)\],Samples=\[(\d+)\]\n={48}\nFunction:\[(.*)\] \tAddr:\[0x\w+\]\n((?: .*\n)+)", text):
+            r"={48}\nPerf-Event:\[(.*)\],Samples=\[(\d+)\]\n={48}\n"
+            r"Function:\[(.*)\] \tAddr:\[0x\w+\]\n((?: .*\n)+)", text):
         rows = re.findall(r"(?m)^ +(\d+) -> +([\d.]+)% +([0-9a-f]+):", body)
         found[event, name] = {int(address, 16): (int(count), float(share)) for count, share, address in rows}
         assert sum(int(count) for count, _, _ in rows) == int(total)
