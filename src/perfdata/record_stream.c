@@ -106,6 +106,8 @@ static size_t measure_records(struct span bytes, bool swap)
 		if (!is_plausible(header) || is_container(header.type) || header.size > bytes.size - size)
 			break;
 		size += header.size;
+		/* Each size is needed to find the next, so without this every cache line is waited for in turn. */
+		__builtin_prefetch(bytes.data + size + 16 * header.size + 1024 * (header.size < 1024));
 		/* Each size must be loaded before the next header can be, and the CPU does not cross pages. */
 		__builtin_prefetch(bytes.data + MINIMUM(size + 2048, bytes.size));
 		__builtin_prefetch(bytes.data + MINIMUM(size + 2048 + 64, bytes.size));

@@ -6,7 +6,7 @@
 #include "replay/sequencer.h"
 #include "symbols/source.h"
 
-enum { RECENT_FRAMES = 4096 };
+enum { RECENT_FRAMES = 16384 };
 
 struct frame_store {
 	atomic_uint references;
@@ -194,12 +194,16 @@ static struct frame *find_frame(struct resolver *resolver, const struct mapping 
 	return &cached->frame;
 }
 
+static inline size_t recent_index(const struct thread_view *thread, uint64_t address)
+{
+	return hash_combine(thread->spaces_id << 20, address) % RECENT_FRAMES;
+}
+
 struct frame *resolver_frame(struct resolver *resolver, const struct thread_view *thread, uint64_t address,
 			     uint8_t cpu_mode)
 {
 	uint64_t spaces_and_mode = thread->spaces_id << 8 | cpu_mode;
-	struct recent_frame *recent =
-		&resolver->recent[hash_combine(thread->spaces_id << 20, address) % RECENT_FRAMES];
+	struct recent_frame *recent = &resolver->recent[recent_index(thread, address)];
 
 	if (UNLIKELY(recent->address != address || recent->spaces_and_mode != spaces_and_mode))
 		*recent = (struct recent_frame){ address, spaces_and_mode,
@@ -419,4 +423,23 @@ void resolver_prefetch_stacks(const struct resolver *resolver, const struct entr
 	for (size_t i = 0; i < found; i++)
 		for (size_t line = 0; slots[i]->value && line < USUAL_STACK_BYTES; line += CACHE_LINE)
 			__builtin_prefetch((const char *)slots[i]->value + line);
+}
+
+void resolver_prefetch_locations(const struct resolver *resolver, const struct entry *entries, size_t count)
+{
+	const struct recent_frame *slots[PREFETCHED_ENTRIES];
+	size_t found = 0;
+
+	for (const struct entry *entry = entries; entry < entries + count; entry++) {
+		if (entry->record->type != PERF_RECORD_SAMPLE || entry->layout ||
+		    entry->event->offsets.ip == NO_FIELD)
+			continue;
+		uint64_t address = load_u64(entry->record->body + entry->event->offsets.ip);
+
+		slots[found] = &resolver->recent[recent_index(entry->thread, address)];
+		__builtin_prefetch(slots[found++]);
+	}
+	for (size_t i = 0; i < found; i++)
+		if (slots[i]->frame)
+			__builtin_prefetch(&slots[i]->frame->memo);
 }

@@ -44,3 +44,6 @@ enum { PREFETCHED_ENTRIES = 16 };
  */
 struct entry;
 void resolver_prefetch_stacks(const struct resolver *resolver, const struct entry *entries, size_t count);
+
+/* The same for their locations. */
+void resolver_prefetch_locations(const struct resolver *resolver, const struct entry *entries, size_t count);

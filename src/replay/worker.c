@@ -100,6 +100,14 @@ static void choose_batch_size(struct worker *worker, const struct batch *batch)
 	worker->batch_size = MAXIMUM(fitting, (size_t)SMALLEST_BATCH);
 }
 
+static void prefetch(const struct worker *worker, const struct entry *entries, size_t count)
+{
+	if (worker->needs_location)
+		resolver_prefetch_locations(worker->resolver, entries, count);
+	if (worker->consumer->needs & NEED_STACK)
+		resolver_prefetch_stacks(worker->resolver, entries, count);
+}
+
 void worker_process(struct worker *worker, struct batch *batch)
 {
 	const struct consumer *consumer = worker->consumer;
@@ -113,10 +121,9 @@ void worker_process(struct worker *worker, struct batch *batch)
 	for (size_t i = 0; i < batch->entries.count; i++) {
 		struct item *item = &batch->items.items[batch->items.count];
 
-		if (i % PREFETCHED_ENTRIES == 0 && consumer->needs & NEED_STACK)
-			resolver_prefetch_stacks(
-				worker->resolver, &batch->entries.items[i],
-				MINIMUM(batch->entries.count - i, (size_t)PREFETCHED_ENTRIES));
+		if (i % PREFETCHED_ENTRIES == 0)
+			prefetch(worker, &batch->entries.items[i],
+				 MINIMUM(batch->entries.count - i, (size_t)PREFETCHED_ENTRIES));
 		item->number = batch->first_item_number + i;
 		item->cache_arena = cache_arena;
 		if (!prepare_item(worker, &batch->entries.items[i], item))
