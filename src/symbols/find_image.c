@@ -148,7 +148,9 @@ static bool try_cache(struct binary *binary, enum cached_file kind)
 
 static bool try_recorded_path(struct binary *binary)
 {
-	const char *root = binary->store->options.symfs ?: "", *path = binary->name;
+	const char *root = binary->store->options.symfs ?: "";
+	/* A module is named "[name]" unless the build-id table has it. */
+	const char *path = *binary->name == '/' ? binary->name : binary->identity.path;
 
 	if (*path != '/')
 		return false;

@@ -229,9 +229,11 @@ def test_compressed_module(brisk):
     call = next(address for address, text in instructions(module, "hot_loop") if text.startswith("call"))
     recording = Recording().kernel_mmap(0xFFFFFFFF81000000, 1 << 20)
     recording.kernel_mmap(start, 4096, str(Path("loop.ko.gz").resolve())).sample(ip=start + call, mode=perfdata.KERNEL)
+    recording.write("without-ids.data")
     recording.build_id(str(Path("loop.ko.gz").resolve()), b"\xab" * 20, perfdata.KERNEL)
     recording.write()
     assert re.search(r"helper\(sum\);.*\n(.*\n)*100\.00 +→ call +helper\n", brisk("annotate", "--stdio2"))
+    assert sampled(brisk("annotate", "-i", "without-ids.data", "--symfs=/")) == {call: [100]}
 
 
 def test_code_in_a_jitdump(brisk, monkeypatch):
