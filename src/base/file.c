@@ -152,3 +152,11 @@ void descriptor_close(int *descriptor)
 		close(*descriptor);
 	*descriptor = -1;
 }
+
+bool file_is_same(const char *path, const char *other)
+{
+	struct stat a, b;
+
+	return !stat(path, &a) && !stat(other, &b) && S_ISREG(a.st_mode) && a.st_dev == b.st_dev &&
+	       a.st_ino == b.st_ino;
+}

@@ -12,6 +12,9 @@ MUST_USE struct error *file_read(const char *path, size_t limit, struct buffer *
 /* The first line of a small file such as a sysfs attribute, or NULL. The caller frees it. */
 MUST_USE PRINTF_LIKE(1) char *file_read_line(const char *path_format, ...);
 
+/* Whether both paths lead to one regular file. */
+bool file_is_same(const char *path, const char *other);
+
 struct mapped_file {
 	const uint8_t *data; /* NULL if the file is empty */
 	size_t size;

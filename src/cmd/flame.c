@@ -1,6 +1,5 @@
 #include <fcntl.h>
 #include <inttypes.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -106,14 +105,6 @@ static struct error *draw(struct profile *profile, const struct flame_settings *
 	return write_tree(&tree, picture, settings, sink, notes);
 }
 
-static bool is_same_file(const char *path, const char *other)
-{
-	struct stat a, b;
-
-	return !stat(path, &a) && !stat(other, &b) && S_ISREG(a.st_mode) && a.st_dev == b.st_dev &&
-	       a.st_ino == b.st_ino;
-}
-
 static struct error *check_file_settings(const struct flame_settings *settings,
 					 const struct invocation *invocation)
 {
@@ -124,7 +115,7 @@ static struct error *check_file_settings(const struct flame_settings *settings,
 	/* With a file, --off-cpu chooses the waits. */
 	if (!settings->record.options.off_cpu)
 		TRY(invocation_refuse_options(invocation, record_stack_options, reason));
-	if (is_same_file(settings->output, profile_input_path(&settings->reader)))
+	if (file_is_same(settings->output, profile_input_path(&settings->reader)))
 		return error_usage("-o %s would overwrite the input", settings->output);
 	return NULL;
 }

@@ -65,6 +65,7 @@ def test_options(brisk, story):
     assert ElementTree.parse("output.svg").getroot().get("width") == "2500"
     before = Path("output.svg").read_bytes()
     assert "no task in perf.data" in brisk.fails("timechart", "-p", "nobody")
+    assert "overwrite the input" in brisk.fails("timechart", "-o", "./perf.data")
     assert "exclude each other" in brisk.fails("timechart", "-P", "-T")
     assert Path("output.svg").read_bytes() == before
 
