@@ -286,6 +286,7 @@ struct error *kvm_stat_run(void *settings, struct invocation *invocation)
 
 	if (arguments->count && !subcommand_find(subcommands, arguments->words[0]))
 		return count_events(settings, invocation);
-	buffer_add_string(&invocation->name, " stat");
+	if (arguments->count)
+		buffer_add_string(&invocation->name, " stat");
 	return subcommand_run(subcommands, settings, invocation);
 }
