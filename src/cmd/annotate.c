@@ -1,5 +1,4 @@
-#include "cmd/support/annotate_settings.h"
-#include "cmd/support/histogram_plan.h"
+#include "cmd/support/browsing.h"
 #include "output/annotate/document.h"
 #include "output/report/report_text.h"
 
@@ -8,7 +7,7 @@ struct settings {
 	struct annotate_settings annotate;
 	struct histogram_settings histogram; /* for its groups, colour and percent limit */
 	const char *symbol;
-	bool is_stdio, is_stdio2, is_source_only;
+	bool is_tui, is_stdio, is_stdio2, is_source_only;
 	bool shows_samples, shows_period, shows_line_names, shows_full_paths;
 	bool is_quiet, skips_missing;
 };
@@ -118,28 +117,37 @@ static struct error *explain_nothing(const struct annotation *annotation)
 	return explain_unnamed(annotation, error_suggest(error, symbol, &annotation->other_names));
 }
 
+static struct annotation_style plan_style(const struct settings *settings)
+{
+	return (struct annotation_style){
+		.value = settings->shows_period	 ? VALUE_PERIOD :
+			 settings->shows_samples ? VALUE_SAMPLES :
+						   VALUE_PERCENT,
+		.base = settings->annotate.base,
+		.shows_bytes = settings->annotate.shows_bytes,
+		.shows_line_names = settings->shows_line_names,
+		.shows_full_paths = settings->shows_full_paths,
+	};
+}
+
 static struct annotation_document plan_document(const struct settings *settings,
 						struct invocation *invocation)
 {
 	struct sink *sink = invocation_output(invocation);
 	struct annotation_document document = {
-		.view = settings->is_source_only ? VIEW_SOURCE : settings->is_stdio2 ? VIEW_LABELLED : VIEW_PLAIN,
+		.view = settings->is_source_only ? VIEW_SOURCE :
+			settings->is_stdio2	 ? VIEW_LABELLED :
+						   VIEW_PLAIN,
 		.with_source = settings->annotate.shows_source,
 		.skips_quietly = settings->skips_missing,
-		.style = {
-			.table.has_colour = colour_is_wanted(settings->histogram.colour, sink),
-			.value = settings->shows_period ? VALUE_PERIOD : settings->shows_samples ? VALUE_SAMPLES : VALUE_PERCENT,
-			.base = settings->annotate.base,
-			.shows_bytes = settings->annotate.shows_bytes,
-			.shows_line_names = settings->shows_line_names,
-			.shows_full_paths = settings->shows_full_paths,
-		},
+		.style = plan_style(settings),
 		.options = settings->annotate.listing,
 		.jobs = reader_jobs(&settings->reader),
 		.sink = sink,
 		.notes = settings->is_quiet ? NULL : invocation->notes,
 	};
 
+	document.style.table.has_colour = colour_is_wanted(settings->histogram.colour, sink);
 	document.options.keeps_mangled_names = !settings->reader.symbols.demangle;
 	return document;
 }
@@ -153,17 +161,57 @@ static struct error *write_tables(struct annotation *annotation)
 				    explain_nothing(annotation);
 }
 
-static struct error *run_text(const struct settings *settings, struct reader *reader)
+/* The name of the hottest function that is asked for, in the first table that has one; or NULL. */
+static const char *first_choice(struct annotation *annotation)
+{
+	const char *name = NULL;
+
+	VECTOR_FOR_EACH (events, &annotation->plan.tables) {
+		struct code_profile *profile =
+			code_profile_create(annotation->snapshot, events->items, events->count, NULL);
+
+		VECTOR_FOR_EACH (function, &profile->functions)
+			if (!name && choose(annotation, profile, *function))
+				name = sampled_function_name(*function);
+		code_profile_destroy(profile);
+	}
+	return name;
+}
+
+static struct error *browse(struct annotation *annotation, struct browsing *browsing)
+{
+	const struct settings *settings = annotation->settings;
+
+	browsing->first_function = first_choice(annotation);
+	browsing->annotation = plan_style(settings);
+	if (!browsing->first_function)
+		return explain_nothing(annotation);
+	return browsing_run(browsing, annotation->reader, &settings->reader, &annotation->plan,
+			    &settings->annotate, annotation->ledger);
+}
+
+static struct error *show(struct annotation *annotation)
+{
+	const struct settings *settings = annotation->settings;
+	AUTO_BROWSING browsing = { 0 };
+
+	TRY(browsing_choose(&browsing, annotation->reader->invocation, "annotate", settings->is_tui,
+			    settings->is_stdio || settings->is_stdio2 || settings->is_source_only,
+			    settings->histogram.colour));
+	return browsing.terminal ? browse(annotation, &browsing) : write_tables(annotation);
+}
+
+static struct error *read_and_show(const struct settings *settings, struct reader *reader)
 {
 	CLEANUP(annotation_deinit) struct annotation annotation = { settings, reader };
 
-	TRY(histogram_plan_for_reader(&annotation.plan, &settings->histogram, reader, "sym"));
+	TRY(histogram_plan_for_reader(&annotation.plan, &settings->histogram, reader, "dso,sym"));
 	annotation.ledger = ledger_create(&annotation.plan.ledger);
 	struct consumer consumer = ledger_consumer(annotation.ledger);
 	struct error *damage = reader_run(reader, &consumer);
 
 	annotation.snapshot = ledger_snapshot_create(annotation.ledger);
-	return error_first(damage, write_tables(&annotation));
+	return error_first(damage, show(&annotation));
 }
 
 static struct error *check_settings(const struct settings *settings, const struct arguments *arguments)
@@ -189,7 +237,7 @@ static struct error *run(void *context, struct invocation *invocation)
 		settings->symbol = invocation->arguments.words[0];
 	TRY(reader_open(&reader, &settings->reader, invocation));
 	reader.hide_findings = settings->is_quiet;
-	return run_text(settings, &reader);
+	return read_and_show(settings, &reader);
 }
 
 static void set_defaults(void *context, const struct config *config)
@@ -216,12 +264,6 @@ static void deinit(void *context)
 	annotate_settings_deinit(&settings->annotate);
 }
 
-static struct error *parse_group(void *field, const char *value)
-{
-	*(enum choice *)field = value ? CHOICE_NO : CHOICE_YES;
-	return NULL;
-}
-
 static struct error *parse_percent_limit(void *field, const char *value)
 {
 	return text_to_percent(value, field) ? NULL :
@@ -240,6 +282,7 @@ static const struct option options[] = {
 			"only functions in these binaries", reader_parse_names),
 	OPTION_CALLBACK(0, "percent-limit", SETTINGS, histogram.text.percent_limit, "PERCENT",
 			"only functions with at least this share of the event", parse_percent_limit),
+	OPTION_FLAG(0, "tui", SETTINGS, is_tui, "show the browser (the default on a terminal)"),
 	OPTION_FLAG(0, "stdio", SETTINGS, is_stdio, "print the instructions with their addresses"),
 	OPTION_FLAG(0, "stdio2", SETTINGS, is_stdio2, "print them with labels, and arrows for the jumps"),
 	OPTION_FLAG(0, "source-only", SETTINGS, is_source_only,
@@ -251,7 +294,7 @@ static const struct option options[] = {
 		    "show numbers of samples instead of shares"),
 	OPTION_FLAG(0, "show-total-period", SETTINGS, shows_period, "show event counts instead of shares"),
 	OPTION_CALLBACK(0, "group", SETTINGS, histogram.groups, NULL,
-			"show all events side by side (the default for a recorded group)", parse_group,
+			"show all events side by side (the default for a recorded group)", parse_choice,
 			.negatable = true),
 	OPTION_CALLBACK(0, "stdio-color", SETTINGS, histogram.colour, "[WHEN]",
 			"colour large shares: always, never or auto", parse_colour_choice,
@@ -259,7 +302,6 @@ static const struct option options[] = {
 	OPTION_FLAG(0, "skip-missing", SETTINGS, skips_missing,
 		    "say nothing of functions whose code is not at hand"),
 	OPTION_FLAG('q', "quiet", SETTINGS, is_quiet, "print no notes"),
-	OPTION_REFUSED(0, "tui", "annotate prints text"),
 	OPTION_REFUSED(0, "gtk", "there is no GTK window"),
 	OPTION_REFUSED('v', "verbose", "-P shows the binaries' paths"),
 	OPTION_REFUSED('D', "dump-raw-trace", "give it to `brisk report`"),

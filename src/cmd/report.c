@@ -1,5 +1,5 @@
 #include "analysis/histogram/filter_notes.h"
-#include "cmd/support/histogram_plan.h"
+#include "cmd/support/browsing.h"
 #include "output/header_text.h"
 #include "output/report/histogram_json.h"
 #include "output/report/raw_dump.h"
@@ -9,7 +9,8 @@
 struct report_settings {
 	struct reader_settings reader;
 	struct histogram_settings histogram;
-	bool is_stdio, is_json;
+	struct annotate_settings annotate;
+	bool is_stdio, is_json, is_tui;
 	bool shows_header, shows_only_header, shows_topology;
 	bool shows_statistics, dumps_records, skips_empty;
 	bool shows_threads, has_raw_threads;
@@ -127,6 +128,33 @@ static struct error *run_tables(const struct report_settings *settings, struct r
 	return error_first(damage, settings->is_json ? write_json(&report) : write_text(&report));
 }
 
+static struct error *browse(const struct report_settings *settings, struct reader *reader,
+			    struct browsing *browsing)
+{
+	CLEANUP(report_deinit) struct report report = { settings, reader };
+
+	TRY(histogram_plan_for_reader(&report.plan, &settings->histogram, reader, NULL));
+	report.ledger = ledger_create(&report.plan.ledger);
+	return browsing_run(browsing, reader, &settings->reader, &report.plan, &settings->annotate,
+			    report.ledger);
+}
+
+/* Goes on with each file that the user switches to. */
+static struct error *run_browser(struct report_settings *settings, struct reader *reader,
+				 struct browsing *browsing)
+{
+	struct invocation *invocation = reader->invocation;
+	struct error *error;
+
+	while ((error = browse(settings, reader, browsing)) && error->kind == ERROR_STOP) {
+		error_discard(error);
+		reader_deinit(reader);
+		settings->reader.input = browsing->next_file;
+		TRY(reader_open(reader, &settings->reader, invocation));
+	}
+	return error;
+}
+
 static struct error *run_statistics(const struct report_settings *settings, struct reader *reader)
 {
 	AUTO_FREE struct event_statistics *by_event =
@@ -163,12 +191,20 @@ static struct error *check_settings(const struct report_settings *settings)
 	     settings->histogram.text.widths.count))
 		return error_usage(
 			"--json writes only the tables; leave out --stats, -D, --header, -T, -t and -w");
-	return NULL;
+	return annotate_settings_check(&settings->annotate);
+}
+
+static bool wants_text(const struct report_settings *settings)
+{
+	return settings->is_stdio || settings->is_json || settings->shows_statistics ||
+	       settings->dumps_records || wants_header(settings) || settings->shows_threads ||
+	       settings->histogram.text.style.separator;
 }
 
 static struct error *run(void *context, struct invocation *invocation)
 {
 	struct report_settings *settings = context;
+	AUTO_BROWSING browsing = { .can_switch_file = true };
 	AUTO_READER reader = { 0 };
 
 	if (invocation->arguments.count > 1)
@@ -179,6 +215,10 @@ static struct error *run(void *context, struct invocation *invocation)
 	TRY(check_settings(settings));
 	TRY(reader_open(&reader, &settings->reader, invocation));
 	reader.hide_findings = settings->histogram.text.style.is_quiet;
+	TRY(browsing_choose(&browsing, invocation, "report", settings->is_tui, wants_text(settings),
+			    settings->histogram.colour));
+	if (browsing.terminal)
+		return run_browser(settings, &reader, &browsing);
 	if (wants_header(settings))
 		TRY(write_header(settings, &reader));
 	if (settings->shows_only_header)
@@ -194,6 +234,7 @@ static void set_defaults(void *context, const struct config *config)
 
 	reader_settings_init(&settings->reader);
 	histogram_settings_init(&settings->histogram, config, "report");
+	annotate_settings_init(&settings->annotate, config);
 	settings->skips_empty = config_flag(config, "report.skip-empty", true);
 }
 
@@ -203,6 +244,7 @@ static void deinit(void *context)
 
 	reader_settings_deinit(&settings->reader);
 	histogram_settings_deinit(&settings->histogram);
+	annotate_settings_deinit(&settings->annotate);
 }
 
 static struct error *parse_pretty(void *field, const char *value)
@@ -223,6 +265,7 @@ static struct error *parse_itrace(UNUSED void *field, const char *value)
 
 #define SETTINGS struct report_settings
 static const struct option options[] = {
+	OPTION_FLAG(0, "tui", SETTINGS, is_tui, "show the browser (the default on a terminal)"),
 	OPTION_FLAG(0, "stdio", SETTINGS, is_stdio, "print text"),
 	OPTION_FLAG(0, "json", SETTINGS, is_json, "print the tables as JSON"),
 	OPTION_FLAG('q', "quiet", SETTINGS, histogram.text.style.is_quiet, "print only the rows"),
@@ -242,7 +285,6 @@ static const struct option options[] = {
 	OPTION_CALLBACK('d', "dsos", SETTINGS, reader.filter.binaries, "NAMES",
 			"only samples in these binaries", reader_parse_names),
 	OPTION_CALLBACK(0, "itrace", SETTINGS, is_stdio, "[WHAT]", NULL, parse_itrace, .negatable = true),
-	OPTION_REFUSED(0, "tui", "report prints text"),
 	OPTION_REFUSED(0, "gtk", "there is no GTK window; `brisk flame` draws a picture"),
 	OPTION_REFUSED('v', "verbose",
 		       "`brisk buildid-list` shows the binaries' paths; --sort addr shows addresses"),
@@ -261,13 +303,6 @@ static const struct option options[] = {
 	OPTION_REFUSED(0, "tasks", "`brisk script --show-task-events` lists the threads"),
 	OPTION_REFUSED(0, "mmaps", "`brisk script --show-mmap-events` lists the mappings"),
 	OPTION_REFUSED(0, "samples", "`brisk script` shows single samples"),
-	OPTION_REFUSED('M', "disassembler-style", "give it to `brisk annotate`"),
-	OPTION_REFUSED(0, "objdump", "give it to `brisk annotate`"),
-	OPTION_REFUSED(0, "prefix", "give it to `brisk annotate`"),
-	OPTION_REFUSED(0, "prefix-strip", "give it to `brisk annotate`"),
-	OPTION_REFUSED(0, "source", "give it to `brisk annotate`"),
-	OPTION_REFUSED(0, "asm-raw", "give it to `brisk annotate`"),
-	OPTION_REFUSED(0, "percent-type", "give it to `brisk annotate`"),
 	OPTION_END,
 };
 
@@ -275,6 +310,8 @@ static const struct option_group groups[] = {
 	{ "Output", options },
 	HISTOGRAM_GROUPS(SETTINGS, histogram),
 	READER_GROUPS(SETTINGS, reader),
+	ANNOTATE_GROUP("Disassembly in the browser", disassembly_options, SETTINGS, annotate),
+	ANNOTATE_GROUP("Annotation in the browser", annotation_options, SETTINGS, annotate),
 	{ 0 },
 };
 

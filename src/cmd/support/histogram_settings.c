@@ -4,9 +4,9 @@
 
 enum { WIDEST_COLUMN = 10000 };
 
-static struct error *parse_choice(void *field, const char *value)
+struct error *parse_choice(void *choice, const char *value)
 {
-	*(enum choice *)field = value ? CHOICE_NO : CHOICE_YES;
+	*(enum choice *)choice = value ? CHOICE_NO : CHOICE_YES;
 	return NULL;
 }
 

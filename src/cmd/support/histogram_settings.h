@@ -43,6 +43,7 @@ void histogram_settings_init(struct histogram_settings *settings, const struct c
 void histogram_settings_deinit(struct histogram_settings *settings);
 
 /* Callbacks and defaults for commands that take only some of these options. */
+MUST_USE struct error *parse_choice(void *choice, const char *value);
 MUST_USE struct error *parse_percentage_mode(void *is_relative, const char *value);
 MUST_USE struct error *parse_field_separator(void *separator, const char *value);
 MUST_USE struct error *parse_colour_choice(void *choice, const char *value);

@@ -1,0 +1,98 @@
+#include "cmd/support/feed.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+
+#include "base/file.h"
+
+enum { FADING_KEEPS = 7, FADING_OF = 8 };
+
+static void note_progress(void *context, uint64_t done, uint64_t total)
+{
+	((struct feed *)context)->percent = total ? 100.0 * (double)done / (double)total : -1;
+}
+
+static void *create_worker(void *context)
+{
+	const struct consumer *ledger = &((struct feed *)context)->ledger;
+
+	return ledger->worker_create(ledger->context);
+}
+
+static void finish_worker(void *context, void *worker)
+{
+	const struct consumer *ledger = &((struct feed *)context)->ledger;
+
+	ledger->worker_finish(ledger->context, worker);
+}
+
+static struct error *count_lost(void *context, struct item *item, UNUSED struct buffer *output)
+{
+	const struct record *record = item->record;
+
+	/* An id, and the count. */
+	if (record->type == PERF_RECORD_LOST && record_body_size(record) >= 2 * sizeof(uint64_t))
+		((struct feed *)context)->lost_samples += load_u64(record->body + sizeof(uint64_t));
+	return NULL;
+}
+
+static struct error *commit_output(void *context, struct buffer *output)
+{
+	struct feed *feed = context;
+
+	TRY(feed->ledger.commit_output(feed->ledger.context, output));
+	return feed->is_unwanted ? error_stop() : NULL;
+}
+
+static void *run(void *context)
+{
+	struct feed *feed = context;
+	struct consumer consumer = feed->ledger;
+
+	consumer.context = feed;
+	consumer.worker_create = create_worker;
+	consumer.worker_finish = finish_worker;
+	consumer.commit_output = commit_output;
+	if (feed->reader->recording->is_pipe_mode) {
+		consumer.record_types[PERF_RECORD_LOST] = true;
+		consumer.commit = count_lost;
+	}
+	feed->error = reader_run(feed->reader, &consumer);
+	eventfd_write(feed->ended, 1);
+	return NULL;
+}
+
+struct error *feed_start(struct feed *feed, struct reader *reader, struct ledger *ledger)
+{
+	*feed = (struct feed){ eventfd(0, EFD_CLOEXEC), -1, .reader = reader,
+			       .ledger = ledger_consumer(ledger) };
+	reader->options.progress = note_progress;
+	reader->options.progress_context = feed;
+	int code = feed->ended < 0 ? errno : pthread_create(&feed->thread, NULL, run, feed);
+
+	if (!code)
+		return NULL;
+	descriptor_close(&feed->ended);
+	return error_system(code, "cannot start a thread");
+}
+
+bool feed_wait(const struct feed *feed, int milliseconds)
+{
+	return poll(&(struct pollfd){ feed->ended, POLLIN }, 1, milliseconds) > 0;
+}
+
+struct error *feed_finish(struct feed *feed)
+{
+	feed->is_unwanted = true;
+	pthread_join(feed->thread, NULL);
+	descriptor_close(&feed->ended);
+	if (feed->error && feed->error->kind == ERROR_STOP)
+		error_discard(TAKE(feed->error));
+	return TAKE(feed->error);
+}
+
+void feed_fade(struct ledger *ledger, bool forgets_at_once)
+{
+	ledger_decay(ledger, forgets_at_once ? 0 : FADING_KEEPS, FADING_OF);
+}

@@ -1,0 +1,9 @@
+/* Puts the terminal back if the program dies: by a crash, a fatal signal or lack of memory. */
+#pragma once
+
+/*
+ * Notes the terminal's present modes, and the text that resets its screen. Signals that this thread
+ * blocks are its own business. One terminal at a time.
+ */
+void rescue_begin(int descriptor, const char *reset);
+void rescue_end(void);
