@@ -67,6 +67,22 @@ bool used_binaries_contain(const struct used_binaries *used, const struct binary
 	return hash_table_get(&used->by_number, binary_number(binary));
 }
 
+void used_binaries_list_files(const struct used_binaries *used, struct binary_store *store,
+			      struct manifest *manifest)
+{
+	for (size_t i = 0; i < binary_store_count(store); i++) {
+		struct binary *binary = binary_store_at(store, i);
+		AUTO_BUFFER reason = { 0 };
+
+		if (!used_binaries_contain(used, binary) || manifest_add_binary(manifest, binary))
+			continue;
+		binary_explain_problem(binary, &reason);
+		notes_add(binary_store_notes(store), "%s is not in the archive: %s", binary_name(binary),
+			  buffer_string(&reason));
+	}
+	manifest_add_located(manifest, store);
+}
+
 void used_binaries_deinit(struct used_binaries *used)
 {
 	hash_table_deinit(&used->by_number);

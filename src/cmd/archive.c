@@ -44,23 +44,6 @@ static struct error *unpack(const char *path, struct invocation *invocation)
 	return error;
 }
 
-static void list_files(struct reader *reader, const struct used_binaries *used, struct manifest *manifest)
-{
-	struct binary_store *store = replay_binaries(reader->replay);
-
-	for (size_t i = 0; i < binary_store_count(store); i++) {
-		struct binary *binary = binary_store_at(store, i);
-		AUTO_BUFFER reason = { 0 };
-
-		if (!used_binaries_contain(used, binary) || manifest_add_binary(manifest, binary))
-			continue;
-		binary_explain_problem(binary, &reason);
-		notes_add(reader->invocation->notes, "%s is not in the archive: %s", binary_name(binary),
-			  buffer_string(&reason));
-	}
-	manifest_add_located(manifest, store);
-}
-
 static struct error *pack(struct archive_settings *settings, struct invocation *invocation)
 {
 	const char *input = reader_input_path(&settings->reader);
@@ -76,7 +59,7 @@ static struct error *pack(struct archive_settings *settings, struct invocation *
 	TRY(reader_open(&reader, &settings->reader, invocation));
 	struct error *damage = reader_run(&reader, &consumer);
 
-	list_files(&reader, &used, &manifest);
+	used_binaries_list_files(&used, replay_binaries(reader.replay), &manifest);
 	struct error *error = bundle_write(output, &manifest);
 
 	if (!error)

@@ -7,6 +7,7 @@
 
 struct repair {
 	struct recording *recording;
+	struct recording *later; /* a run that is joined to it, or NULL */
 	struct writer *writer;
 	struct notes *notes;
 	struct buffer build_ids, plain;
@@ -65,6 +66,8 @@ static bool review(struct repair *repair, const struct record *record)
 	case RECORD_EVENT_UPDATE:
 		return record_body_size(record) >= sizeof(uint64_t) &&
 		       load_u64(record->body) == EVENT_UPDATE_CPUS;
+	case RECORD_HEADER_EVENT_TYPE:
+		return !repair->later; /* the totals of one run */
 	case RECORD_HEADER_ATTR:
 	case RECORD_HEADER_FEATURE:
 	case RECORD_HEADER_TRACING_DATA:
@@ -118,6 +121,18 @@ static struct error *restore_formats(struct repair *repair)
 	return NULL;
 }
 
+static struct error *add_later_run(struct repair *repair)
+{
+	/* A round holds records back until the next, and none may wait beyond its own run. */
+	record_put_empty(&repair->plain, RECORD_FINISHED_ROUND);
+	record_put_empty(&repair->plain, RECORD_FINISHED_ROUND);
+	TRY(writer_add_plain(repair->writer, &repair->plain));
+	VECTOR_FOR_EACH (entry, &repair->later->features.build_ids)
+		list_build_id(repair, entry);
+	repair->recording = repair->later;
+	return recording_for_each_record(repair->later, copy_record, repair);
+}
+
 static struct error *rewrite(struct repair *repair)
 {
 	struct recording *recording = repair->recording;
@@ -129,7 +144,9 @@ static struct error *rewrite(struct repair *repair)
 	TRY(writer_begin(repair->writer, recording->events.items, recording->events.count));
 
 	struct error *error = recording_for_each_record(recording, copy_record, repair);
-	if (repair->output_has_failed)
+	if (repair->later && !error)
+		error = add_later_run(repair);
+	if (repair->output_has_failed || (repair->later && error))
 		return error;
 	notes_add_error(repair->notes, error_append(error, "; what precedes that is kept"));
 	if (repair->build_ids.size)
@@ -142,12 +159,12 @@ static struct error *rewrite(struct repair *repair)
 	return writer_finish(repair->writer);
 }
 
-struct error *repair_recording(struct recording *recording, const char *output_path, struct notes *notes,
-			       uint64_t *samples)
+static struct error *write_file(struct recording *recording, struct recording *later, const char *output_path,
+				struct notes *notes, uint64_t *samples)
 {
 	struct writer_options options = { .compression_level =
 						  recording->features.present[FEATURE_COMPRESSED] };
-	struct repair repair = { .recording = recording, .notes = notes };
+	struct repair repair = { .recording = recording, .later = later, .notes = notes };
 	struct error *error = writer_open(output_path, &options, &repair.writer) ?: rewrite(&repair);
 
 	*samples = repair.samples;
@@ -156,4 +173,72 @@ struct error *repair_recording(struct recording *recording, const char *output_p
 	buffer_deinit(&repair.plain);
 	hash_table_deinit(&repair.listed_ids);
 	return error;
+}
+
+struct error *repair_recording(struct recording *recording, const char *output_path, struct notes *notes,
+			       uint64_t *samples)
+{
+	return write_file(recording, NULL, output_path, notes, samples);
+}
+
+static bool are_alike(const struct event *a, const struct event *b)
+{
+	struct perf_event_attr attribute = b->attribute;
+
+	/* These say only how the run was started and buffered. */
+	attribute.disabled = a->attribute.disabled;
+	attribute.enable_on_exec = a->attribute.enable_on_exec;
+	attribute.inherit = a->attribute.inherit;
+	attribute.wakeup_watermark = a->attribute.wakeup_watermark;
+	return text_equal(a->name, b->name) && !memcmp(&attribute, &a->attribute, sizeof(attribute));
+}
+
+/* Whether records of both can be told apart, and end in the same fields. */
+static bool can_share_file(const struct event *a, const struct event *b)
+{
+	return event_has(a, PERF_SAMPLE_IDENTIFIER) && event_has(b, PERF_SAMPLE_IDENTIFIER) &&
+	       a->trailer_size == b->trailer_size && a->trailer.time == b->trailer.time &&
+	       b->group_size == 1 && b->leader == b && b->attribute.type != PERF_TYPE_TRACEPOINT;
+}
+
+static struct error *adopt_event(struct recording *recording, const struct event *event)
+{
+	struct event *twin = NULL;
+
+	VECTOR_FOR_EACH (own, &recording->events)
+		if (!twin && are_alike(*own, event))
+			twin = *own;
+	if (!twin && !can_share_file(recording->events.items[0], event))
+		return error_create("%s is recorded differently in the two", event->name);
+	if (!twin) {
+		twin = event_create(event->attribute_bytes, sizeof(event->attribute_bytes),
+				    (unsigned)recording->events.count);
+		twin->name = copy_string(event->name);
+		VECTOR_PUSH(&recording->events, twin);
+	}
+	VECTOR_FOR_EACH (id, &event->ids) {
+		const struct event *holder = recording_event_by_id(recording, *id);
+
+		if (holder && holder != twin)
+			return error_create("they come from two boots, which gave two events one id");
+		if (!holder)
+			VECTOR_PUSH(&twin->ids, *id);
+	}
+	return NULL;
+}
+
+struct error *join_recordings(struct recording *first, struct recording *second, const char *output_path,
+			      struct notes *notes, uint64_t *samples)
+{
+	bool is_reversed = second->features.first_sample_time < first->features.first_sample_time;
+	struct recording *earlier = is_reversed ? second : first, *later = is_reversed ? first : second;
+	struct error *error = NULL;
+
+	if (first->is_foreign_order || second->is_foreign_order ||
+	    recording_machine(first) != recording_machine(second))
+		error = error_create("one is of another byte order or architecture");
+	for (size_t i = 0; !error && i < later->events.count; i++)
+		error = adopt_event(earlier, later->events.items[i]);
+	TRY(error_prefix(error, "cannot join %s and %s", first->name, second->name));
+	return write_file(earlier, later, output_path, notes, samples);
 }

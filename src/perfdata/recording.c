@@ -11,6 +11,7 @@
 #include "perfdata/byte_order.h"
 #include "perfdata/file_header.h"
 #include "perfdata/record_stream.h"
+#include "perfdata/session_folder.h"
 
 enum { MOST_EVENTS = 65536 };
 
@@ -200,14 +201,19 @@ struct error *recording_open_descriptor(int descriptor, const char *name, struct
 static struct error *open_folder(const char *folder, struct notes *notes, struct recording **out)
 {
 	AUTO_FREE char *path = format_string("%s/data", folder);
+	bool has_threads = !access(path, F_OK) || errno != ENOENT;
 	int descriptor;
 
-	if (access(path, F_OK) && errno == ENOENT)
+	if (!has_threads) {
+		free(path);
+		TRY(session_folder_find(folder, &path));
+	}
+	if (!path)
 		return error_create(
-			"%s is a folder, and not one from 'record --threads': it has no file named data",
+			"%s is a folder, and not one from 'record --threads' or operf: it has no file named data or perf.data",
 			folder);
 	TRY(file_open_regular(path, &descriptor));
-	return open_named(descriptor, path, (struct span){ 0 }, folder, notes, out);
+	return open_named(descriptor, path, (struct span){ 0 }, has_threads ? folder : NULL, notes, out);
 }
 
 struct error *recording_open(const char *path, struct notes *notes, struct recording **out)
@@ -228,8 +234,10 @@ struct error *recording_open(const char *path, struct notes *notes, struct recor
 			"%s does not exist; make a recording with 'brisk record', or name one with -i", path);
 	if (descriptor < 0)
 		return error_system(errno, "cannot open %s", path);
-	return open_named(descriptor, is_standard_input ? "standard input" : path, (struct span){ 0 }, NULL,
-			  notes, out);
+	struct error *error = open_named(descriptor, is_standard_input ? "standard input" : path,
+					 (struct span){ 0 }, NULL, notes, out);
+
+	return error && !is_standard_input ? error_first(refuse_oprofile_file(path), error) : error;
 }
 
 void recording_destroy(struct recording *recording)

@@ -135,6 +135,7 @@ const struct thread_view *machine_renew_view(struct machine *machine, struct thr
 		.number = thread->number,
 		.comm = thread->comm,
 		.process_comm = process->comm,
+		.program = process->program,
 		.user = address_space_retain(process->space),
 		.kernel = address_space_retain(machine->kernel),
 		.jit = address_space_retain(process->jit),
@@ -170,8 +171,10 @@ void machine_rename(struct machine *machine, const struct comm_record *record)
 {
 	struct thread *thread = machine_thread(machine, record->pid, record->tid);
 
-	if (record->is_exec)
+	if (record->is_exec) {
 		unmap_jit(machine, thread->process, 0, UINT64_MAX);
+		thread->process->program = NULL;
+	}
 	thread->is_named = true;
 	set_name(machine, thread, string_pool_add_string(&machine->names, record->comm));
 }
@@ -185,6 +188,7 @@ void machine_fork(struct machine *machine, const struct task_record *record, boo
 	const char *comm = parent->is_named ? parent->comm : NULL;
 	struct address_space *space = address_space_retain(parent->process->space);
 	struct address_space *jit = address_space_retain(parent->process->jit);
+	struct binary *program = parent->process->program;
 
 	forget(machine, record->tid);
 	struct thread *thread = add_thread(machine, record->pid, record->tid);
@@ -195,6 +199,7 @@ void machine_fork(struct machine *machine, const struct task_record *record, boo
 	if (copies_space && record->pid != record->parent_pid && !thread->process->space &&
 	    !thread->process->jit) {
 		thread->process->jit = TAKE(jit);
+		thread->process->program = program;
 		set_space(machine, thread->process, TAKE(space));
 	}
 	address_space_release(space);
@@ -222,6 +227,8 @@ void machine_exit(struct machine *machine, const struct task_record *record)
 
 void machine_map(struct machine *machine, struct process *process, struct mapping mapping)
 {
+	if (!process->program && binary_kind(mapping.binary) == BINARY_FILE)
+		process->program = mapping.binary;
 	/* Some runtimes keep their code in a memory file. Any other file shows that the code is gone. */
 	if (UNLIKELY(process->jit) && binary_kind(mapping.binary) == BINARY_FILE &&
 	    !text_ends_with(binary_name(mapping.binary), " (deleted)"))

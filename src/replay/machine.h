@@ -13,6 +13,7 @@ struct process {
 	unsigned references; /* from its threads */
 	struct address_space *space, *jit;
 	const char *comm; /* of its main thread */
+	struct binary *program; /* the first file that it mapped after its exec, or NULL */
 	uint64_t version; /* drawn anew when any of those changes */
 	uint64_t spaces_id, kernel_version; /* the id holds for this version of the kernel's space */
 };

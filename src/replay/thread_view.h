@@ -11,6 +11,7 @@ struct thread_view {
 	/* These live as long as the replay. They are pooled: equal names have equal pointers. */
 	const char *comm; /* ":TID" if it was never named */
 	const char *process_comm; /* of the process's main thread */
+	struct binary *program; /* the process's executable, or NULL */
 	struct address_space *user, *kernel;
 	/* Code from jitdumps. It lies over `user`, where runtimes map and protect their memory at will. */
 	struct address_space *jit;

@@ -11,6 +11,7 @@ struct binary_supplier;
 struct symbol_options {
 	const char *symfs, *kallsyms, *vmlinux;
 	const char *cache_folder; /* default: ~/.debug, under symfs if that is given */
+	const struct string_list *search_folders; /* where else a binary may be, by its base name */
 	bool demangle, demangle_kernel;
 	bool force; /* use files of other users */
 	struct guest_files guest;

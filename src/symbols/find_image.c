@@ -161,6 +161,16 @@ static bool try_recorded_path(struct binary *binary)
 	       (*root && binary->build_id.size && try_path(binary, "%s/%s", root, path_base_name(path)));
 }
 
+static bool try_search_folders(struct binary *binary)
+{
+	const struct string_list *folders = binary->store->options.search_folders;
+
+	for (size_t i = 0; folders && i < folders->count; i++)
+		if (try_path(binary, "%s/%s", folders->items[i], path_base_name(binary->identity.path)))
+			return true;
+	return false;
+}
+
 static void warn_if_unproven(const struct binary *binary)
 {
 	const struct binary_store *store = binary->store;
@@ -181,7 +191,7 @@ static void find_file(struct binary *binary)
 		       "the file was replaced during the run, and the recording has the new one's id; record with brisk, or with perf's --buildid-mmap");
 		return;
 	}
-	if (try_cache(binary, CACHED_ELF) || try_recorded_path(binary)) {
+	if (try_cache(binary, CACHED_ELF) || try_recorded_path(binary) || try_search_folders(binary)) {
 		warn_if_unproven(binary);
 		return;
 	}

@@ -42,6 +42,7 @@ enum ledger_detail {
 	DETAIL_DATA_PLACE, /* a place */
 	DETAIL_RAW, /* bytes */
 	DETAIL_TRACE_TEXT, /* bytes: what the print format makes of the raw data */
+	DETAIL_PROGRAM, /* a binary or NULL: the executable of the process */
 	DETAIL_LIMIT,
 };
 
@@ -70,6 +71,7 @@ struct ledger_options {
 union detail_value {
 	uint64_t number;
 	const struct place *place;
+	struct binary *binary;
 	const char *bytes; /* pooled: see pooled_length */
 };
 

@@ -255,6 +255,7 @@ static void fill_details(struct collector *collector, struct item *item, const s
 		[DETAIL_BRANCH_FLAGS] = { branch ? branch->flags : 0 },
 	};
 
+	values[DETAIL_PROGRAM].binary = item->thread->program;
 	if (details & DETAIL_BIT(TIME))
 		values[DETAIL_TIME].number = time - time % collector->options.time_quantum;
 	if (details & DETAIL_BIT(BRANCH_SOURCE))

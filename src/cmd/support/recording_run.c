@@ -89,8 +89,8 @@ struct error *record_to_output(struct record_settings *settings, struct invocati
 	return NULL;
 }
 
-static struct error *record_into(const char *path, struct record_settings *settings,
-				 struct invocation *invocation, char *const *command)
+struct error *record_into(const char *path, struct record_settings *settings, struct invocation *invocation,
+			  char *const *command)
 {
 	struct record_context context = context_of(invocation, command);
 	AUTO_RECORDER *recorder = NULL;

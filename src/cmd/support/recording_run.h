@@ -14,6 +14,10 @@
 MUST_USE struct error *record_to_output(struct record_settings *settings, struct invocation *invocation,
 					char *const *command);
 
+/* The same into `path`, with the notes but without record's own messages. */
+MUST_USE struct error *record_into(const char *path, struct record_settings *settings,
+				   struct invocation *invocation, char *const *command);
+
 /*
  * Records into a temporary file, and opens that, which is gone once the recording is destroyed. Sets
  * the invocation's exit status to the command's.

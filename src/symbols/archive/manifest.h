@@ -25,4 +25,7 @@ bool manifest_add_binary(struct manifest *manifest, struct binary *binary);
 /* Adds the JIT maps and dumps that have been read. */
 void manifest_add_located(struct manifest *manifest, struct binary_store *store);
 
+/* Copies the files into a cache. */
+MUST_USE struct error *manifest_install(const struct manifest *manifest, const char *cache_folder);
+
 void manifest_deinit(struct manifest *manifest);
