@@ -158,6 +158,8 @@ static struct error *run_timehist(void *context, struct invocation *invocation)
 	TRY(take_window(&input.reader, &settings->reader.filter, &options->window));
 	options->wants_stacks &=
 		sched_has_stacks(input.reader.recording) && (!settings->summary_only || options->idle_only);
+	options->wants_totals = settings->summary_only || settings->with_summary;
+	options->wants_migrations = settings->text.shows_migrations;
 	TRY(history_init(&history, options, input.reader.recording, &input.catalog));
 	if (!settings->summary_only) {
 		history.tracker.sink = invocation_output(invocation);
@@ -169,7 +171,7 @@ static struct error *run_timehist(void *context, struct invocation *invocation)
 					      options->wants_stacks ? NEED_STACK | NEED_SYMBOLS : 0);
 
 	history_note_omissions(&history, invocation->notes);
-	if (settings->summary_only || settings->with_summary)
+	if (options->wants_totals)
 		history_summary_print(&history, settings->text.shows_state, &text);
 	return error_first(error, sink_flush(invocation_output(invocation), &text));
 }

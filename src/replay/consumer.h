@@ -47,6 +47,7 @@ struct consumer {
 	void *context;
 	unsigned needs;
 	bool record_types[RECORD_TYPE_LIMIT]; /* what to deliver besides samples */
+	const bool *unwanted_events; /* by index: their samples are only counted. Or NULL. */
 
 	/* Makes one thread's private state. Called before the threads start. */
 	void *(*worker_create)(void *context);

@@ -32,6 +32,8 @@ struct order {
 	uint64_t last_given_time;
 	struct ordered_record after_flush; /* the mark of the round that is being released */
 	uint64_t late_records, waiting_bytes;
+	const bool *unwanted_events; /* or NULL */
+	uint64_t dropped_samples;
 };
 
 struct order *order_create(struct recording *recording, struct graveyard *graveyard, bool sorts)
@@ -99,6 +101,23 @@ static inline const struct event *event_of(const struct order *order, const stru
 	return order->only_event ? order->only_event : recording_event_of(order->recording, record);
 }
 
+/* Moves to the run's next record that is worth sorting. Returns false at its end. */
+static inline bool advance(struct order *order, struct run *run)
+{
+	for (;; order->dropped_samples++) {
+		order->waiting_bytes -= run->next->size;
+		run->next = record_after(run->next);
+		if (run->next == run->end)
+			return false;
+		/* Several runs advance in turn, which hides their pattern from the CPU. */
+		__builtin_prefetch((const char *)run->next + 8 * run->next->size);
+		run->event = event_of(order, run->next);
+		if (!order->unwanted_events || !order->unwanted_events[run->event->index] ||
+		    run->next->type != PERF_RECORD_SAMPLE)
+			return true;
+	}
+}
+
 static size_t give_due(struct order *order, struct ordered_record *out, size_t most)
 {
 	size_t count = 0;
@@ -108,12 +127,7 @@ static size_t give_due(struct order *order, struct ordered_record *out, size_t m
 
 		out[count++] = (struct ordered_record){ run.next, run.event, run.block, run.stream };
 		order->last_given_time = run.time;
-		order->waiting_bytes -= run.next->size;
-		run.next = record_after(run.next);
-		if (run.next != run.end) {
-			/* Several runs advance in turn, which hides their pattern from the CPU. */
-			__builtin_prefetch((const char *)run.next + 8 * run.next->size);
-			run.event = event_of(order, run.next);
+		if (advance(order, &run)) {
 			run.time = record_time(run.event, run.next);
 		} else {
 			graveyard_add(order->graveyard, release_block, run.block);
@@ -281,4 +295,14 @@ void order_progress(const struct order *order, uint64_t *done, uint64_t *total)
 		*total += stream_total;
 	}
 	*done -= MINIMUM(*done, order->waiting_bytes);
+}
+
+void order_allow_dropping(struct order *order, const bool *unwanted_events)
+{
+	order->unwanted_events = unwanted_events;
+}
+
+uint64_t order_dropped_samples(const struct order *order)
+{
+	return order->dropped_samples;
 }

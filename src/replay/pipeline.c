@@ -88,6 +88,14 @@ static bool try_commit(struct pipeline *pipeline)
 	return true;
 }
 
+static bool owns_next_commit(const struct pipeline *pipeline, const struct worker *worker)
+{
+	for (size_t i = 0; i < BATCHES_PER_WORKER; i++)
+		if (&worker->batches[i] == pipeline->in_flight[pipeline->committed % pipeline->capacity])
+			return true;
+	return false;
+}
+
 static struct batch *free_batch(struct worker *worker)
 {
 	for (size_t i = 0; i < BATCHES_PER_WORKER; i++)
@@ -150,14 +158,17 @@ static void run_thread(void *context, unsigned number)
 	HOLD_LOCK(&pipeline->lock);
 
 	while (!is_over(pipeline)) {
-		if ((!caller_commits || number == 0) && try_commit(pipeline))
+		/* A batch's items are in its worker's cache, so others commit it only for want of work. */
+		if ((caller_commits ? number == 0 : owns_next_commit(pipeline, pipeline->workers[number])) &&
+		    try_commit(pipeline))
 			continue;
 		/* The only thread that may commit must not wait for input while batches wait for it. */
 		bool stands_by = caller_commits && number == 0 &&
 				 pipeline->committed != pipeline->sequenced &&
 				 sequencer_may_wait(pipeline->sequencer);
 
-		if (stands_by || !try_work(pipeline, pipeline->workers[number]))
+		if (stands_by || (!try_work(pipeline, pipeline->workers[number]) &&
+				  (caller_commits || !try_commit(pipeline))))
 			await_change(pipeline, !pipeline->sleepers && (!caller_commits || number == 0));
 	}
 	pthread_cond_broadcast(&pipeline->changed);

@@ -12,7 +12,7 @@ enum {
 
 struct sequencer {
 	struct recording *recording;
-	const bool *wanted;
+	const bool *wanted, *unwanted_events;
 	struct replay_totals *totals;
 	struct graveyard graveyard;
 	struct order *order;
@@ -32,9 +32,11 @@ struct sequencer *sequencer_create(struct recording *recording, struct binary_st
 
 	sequencer->recording = recording;
 	sequencer->wanted = consumer->record_types;
+	sequencer->unwanted_events = consumer->unwanted_events;
 	sequencer->totals = totals;
 	sequencer->order =
 		order_create(recording, &sequencer->graveyard, !(consumer->needs & NEED_FILE_ORDER));
+	order_allow_dropping(sequencer->order, consumer->unwanted_events);
 	machine_init(&sequencer->machine, binaries, &sequencer->graveyard);
 	jit_timeline_init_for(&sequencer->jit, recording, binaries);
 	VECTOR_FOR_EACH (entry, &recording->features.build_ids)
@@ -154,6 +156,8 @@ static inline void take_sample(struct sequencer *sequencer, const struct ordered
 {
 	if (!record->event)
 		sequencer->totals->unknown_id_samples++;
+	else if (sequencer->unwanted_events && sequencer->unwanted_events[record->event->index])
+		sequencer->totals->samples++;
 	else if (!is_whole(sequencer, record))
 		return;
 	else if (UNLIKELY(sequencer->defers_callchains) &&
@@ -254,6 +258,8 @@ bool sequencer_fill(struct sequencer *sequencer, struct entries *batch, size_t s
 		return true;
 	deferred_samples_limit(&sequencer->deferred, 0, add_deferred_sample, sequencer);
 	sequencer->totals->late_records = order_late_records(sequencer->order);
+	sequencer->totals->samples += order_dropped_samples(sequencer->order);
+	sequencer->totals->records[PERF_RECORD_SAMPLE] += order_dropped_samples(sequencer->order);
 	return false;
 }
 

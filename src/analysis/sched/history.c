@@ -97,7 +97,8 @@ static void take_departure(struct history *history, const struct sched_event *ev
 		kept->predecessor = NULL;
 		kept->cause = NULL;
 	}
-	count_run(kept, &entry);
+	if (options->wants_totals)
+		count_run(kept, &entry);
 	show(history, &entry, output);
 }
 
@@ -128,9 +129,10 @@ struct error *history_init(struct history *history, const struct history_options
 {
 	*history = (struct history){ .options = options };
 	sched_tracker_init(&history->tracker, recording, catalog,
-			   &(struct sched_listener){ history, sizeof(struct task_history),
-						     .prefers_waking = true, .wants_migrations = true,
-						     .event = take_event });
+			   &(struct sched_listener){
+				   history, sizeof(struct task_history), .prefers_waking = true,
+				   .wants_migrations = options->wants_migrations || options->wants_totals,
+				   .event = take_event });
 	if (options->cpus.count && !history->tracker.has_cpu_numbers)
 		return error_create("%s has no CPU numbers; record with --sample-cpu", recording->name);
 	return sched_tracker_require_switches(&history->tracker);

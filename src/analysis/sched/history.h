@@ -10,7 +10,7 @@ struct history_options {
 	struct number_ranges pids, tids, cpus; /* empty: all */
 	struct time_range window;
 	bool idle_only; /* switches to and from idle; idle time is charged to the task before it */
-	bool wants_stacks;
+	bool wants_stacks, wants_totals, wants_migrations; /* totals include migrations */
 };
 
 struct history_entry {

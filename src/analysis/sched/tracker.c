@@ -11,6 +11,7 @@ void sched_tracker_init(struct sched_tracker *tracker, const struct recording *r
 			const struct trace_catalog *catalog, const struct sched_listener *listener)
 {
 	*tracker = (struct sched_tracker){ .listener = *listener, .recording = recording };
+	tracker->unwanted_events = NEW_ARRAY(bool, recording->events.count);
 	sched_sources_init(&tracker->sources, recording, catalog, listener->prefers_waking);
 	for (size_t i = 0; i < recording->events.count; i++) {
 		enum sched_event_kind *kind = &tracker->sources.by_event[i].kind;
@@ -18,6 +19,7 @@ void sched_tracker_init(struct sched_tracker *tracker, const struct recording *r
 		if ((*kind == SCHED_RUNTIME && !listener->wants_runtimes) ||
 		    (*kind == SCHED_MIGRATION && !listener->wants_migrations))
 			*kind = SCHED_UNRELATED;
+		tracker->unwanted_events[i] = *kind == SCHED_UNRELATED && !listener->other;
 	}
 	VECTOR_RESIZE(&tracker->cpus,
 		      MINIMUM(MAXIMUM(recording->features.cpus_available, 1), SCHED_MOST_CPUS));
@@ -27,6 +29,7 @@ void sched_tracker_init(struct sched_tracker *tracker, const struct recording *r
 
 void sched_tracker_deinit(struct sched_tracker *tracker)
 {
+	free(tracker->unwanted_events);
 	sched_sources_deinit(&tracker->sources);
 	VECTOR_DEINIT(&tracker->tasks);
 	VECTOR_DEINIT(&tracker->cpus);
@@ -388,6 +391,7 @@ struct consumer sched_tracker_consumer(struct sched_tracker *tracker)
 				  [PERF_RECORD_LOST] = true,
 				  [PERF_RECORD_SWITCH] = tracker->sources.has_switch_records,
 				  [PERF_RECORD_SWITCH_CPU_WIDE] = tracker->sources.has_switch_records },
+		.unwanted_events = tracker->unwanted_events,
 		.commit = take_item,
 		.commit_output = write_output,
 	};

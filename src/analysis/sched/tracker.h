@@ -78,6 +78,7 @@ struct sched_tracker {
 
 	struct sched_listener listener;
 	const struct recording *recording;
+	bool *unwanted_events;
 	struct hash_table tasks_by_tid;
 	struct sched_task *recent_tasks[RECENT_TASKS]; /* by the tid's low bits */
 	struct string_pool names;

@@ -47,8 +47,9 @@ static void set_mark(const struct history_text *text, size_t marks, uint32_t cpu
 		out->data[marks + cpu] = mark;
 }
 
-static void add_name_column(struct history_text *text, const struct sched_task *task, bool is_leaving,
-			    struct buffer *out)
+/* Returns the name's own length. */
+static size_t add_name_column(struct history_text *text, const struct sched_task *task, bool is_leaving,
+			      struct buffer *out)
 {
 	size_t start = out->size;
 
@@ -56,8 +57,29 @@ static void add_name_column(struct history_text *text, const struct sched_task *
 		buffer_add_string(out, "<idle>");
 	else
 		history_add_task_name(task, out);
-	text->name_width = MAXIMUM(text->name_width, out->size - start);
+
+	size_t length = out->size - start;
+
+	text->name_width = MAXIMUM(text->name_width, length);
 	pad_since(out, start, text->name_width + 1);
+	return length;
+}
+
+/* Lines are written in the serial stage, so the column is copied where it can be. */
+static void add_leaving_name(struct history_text *text, const struct sched_task *task, struct buffer *out)
+{
+	struct name_column *recent = &text->recent_names[task->number % COUNT_OF(text->recent_names)];
+	size_t start = out->size;
+
+	if (LIKELY(recent->task == task && recent->comm == task->comm && recent->pid == task->pid)) {
+		buffer_add(out, recent->text, sizeof(recent->text));
+		pad_since(out, start, text->name_width + 1);
+		return;
+	}
+	if (add_name_column(text, task, true, out) <= HISTORY_NAME_WIDTH) {
+		*recent = (struct name_column){ task, task->comm, task->pid };
+		memcpy(recent->text, out->data + start, sizeof(recent->text));
+	}
 }
 
 static void add_next(const struct history_text *text, const struct sched_event *event, struct buffer *out)
@@ -86,7 +108,7 @@ static void add_switch(struct history_text *text, const struct history_entry *en
 	bool is_idle = sched_task_is_idle(event->task);
 
 	set_mark(text, add_place(text, entry, out), event->cpu, is_idle ? 'i' : 's', out);
-	add_name_column(text, event->task, true, out);
+	add_leaving_name(text, event->task, out);
 	add_milliseconds(out, entry->wait, 6);
 	add_milliseconds(out, entry->delay, 6);
 	add_milliseconds(out, entry->run, 6);
