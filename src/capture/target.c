@@ -11,6 +11,7 @@
 #include "base/file.h"
 #include "base/number_ranges.h"
 #include "capture/proc.h"
+#include "capture/refusal.h"
 
 enum { CPU_LIMIT = 65535 };
 
@@ -100,6 +101,15 @@ static struct error *add_listed(struct target *target, const struct string_list 
 	return NULL;
 }
 
+/* A user's process may be closed to that user, as ssh-agent is. The kernel guards this link alike. */
+static bool may_measure(pid_t pid)
+{
+	AUTO_FREE char *path = format_string("/proc/%d/ns/mnt", pid);
+	char first;
+
+	return readlink(path, &first, 1) >= 0 || errno != EACCES || rights_include_monitoring();
+}
+
 static struct error *add_user(struct target *target, const char *name)
 {
 	const struct passwd *user = getpwnam(name);
@@ -110,10 +120,12 @@ static struct error *add_user(struct target *target, const char *name)
 		return error_usage("there is no user '%s'", name);
 	proc_list_processes(&pids);
 	VECTOR_FOR_EACH (pid, &pids)
-		if (*pid != getpid() && proc_status_number(*pid, "Uid", &owner) && owner == uid)
+		if (*pid != getpid() && proc_status_number(*pid, "Uid", &owner) && owner == uid &&
+		    may_measure(*pid))
 			add_process(target, *pid);
 	VECTOR_DEINIT(&pids);
-	return target->threads.count ? NULL : error_create("user '%s' runs no process", name);
+	return target->threads.count ? NULL :
+				       error_create("user '%s' runs no process that you may measure", name);
 }
 
 static int compare_threads(const void *left, const void *right)

@@ -22,14 +22,21 @@ def mixed_load(programs):
     return programs("mixed_load.c")
 
 
+@pytest.fixture
+def final_counts(brisk, spin):
+    """Skips the test on a kernel that sends no counts when a thread ends."""
+    brisk("record", "-o", "probe", "-s", "-B", "--no-totals", "-e", "cpu-clock:u", "sh", "-c", "/bin/true; :")
+    if "READ events" not in brisk("report", "--stats", "-i", "probe"):
+        pytest.skip("this kernel sends no counts when a thread ends")
+
+
 def counted(figures, name="page-faults"):
     return event_named(figures, name)["counted_total"]
 
 
 @pytest.mark.threads
 def test_totals_are_exact(brisk, perf, mixed_load):
-    user, system = map(int, brisk("record", "-e", "page-faults", "-c", 100, "--count", "minor-faults", mixed_load,
-                                  3, 2, 80).split())
+    user, system = map(int, brisk("record", "-e", "page-faults", "-c", 100, mixed_load, 3, 2, 80).split())
     figures = summary(brisk, "--interval", "100ms")
     assert figures["cpu_ns"] == pytest.approx(user + system, rel=0.02) and figures["estimated"] == []
     assert figures["user_ns"] + figures["system_ns"] == figures["cpu_ns"] and figures["wall_ns"] > 0.1 * SECOND
@@ -40,13 +47,20 @@ def test_totals_are_exact(brisk, perf, mixed_load):
     assert faults["sampled_total"] == 100 * faults["samples"] == 100 * figures["samples"] > 0.9 * counted(figures)
     assert faults["cpu_ns_per_event"] == pytest.approx(figures["cpu_ns"] / counted(figures))
     assert sorted(process["thread_count"] for process in figures["processes"]) == [1, 1, 4]
-    for worker in figures["threads"][:5]:
-        assert counted(worker) == pytest.approx(80 * 64, rel=0.02) == counted(worker, "minor-faults")
-        assert 0.075 * SECOND < worker["cpu_ns"] < worker["wall_ns"]
-    for parts in ("threads", "processes", "intervals"):
-        assert sum(map(counted, figures[parts])) == counted(figures)
-        assert sum(part["samples"] for part in figures[parts]) == figures["samples"]
+    assert sum(map(counted, figures["intervals"])) == counted(figures)
     assert sum(interval["cpu_ns"] for interval in figures["intervals"]) == figures["cpu_ns"]
+    for parts in ("threads", "processes", "intervals"):
+        assert sum(part["samples"] for part in figures[parts]) == figures["samples"]
+
+
+def test_each_thread_has_its_own_counts(brisk, mixed_load, final_counts):
+    brisk("record", "-e", "page-faults", "--count", "minor-faults", mixed_load, 3, 2, 20)
+    figures = summary(brisk)
+    for worker in figures["threads"][:5]:
+        assert counted(worker) == pytest.approx(20 * 64, rel=0.05) == counted(worker, "minor-faults")
+        assert 0.019 * SECOND < worker["cpu_ns"] < worker["wall_ns"]
+    for parts in ("threads", "processes"):
+        assert sum(map(counted, figures[parts])) == counted(figures)
 
 
 @pytest.mark.release_only
@@ -54,7 +68,8 @@ def test_every_thread_and_child_is_seen(brisk, mixed_load):
     brisk("record", "-e", "page-faults", "-c", 1, mixed_load, 1000, 2000, 0)
     figures = summary(brisk)
     assert (len(figures["threads"]), len(figures["processes"]), figures["lost"]) == (3001, 2001, 0)
-    assert all(thread["cpu_ns"] and thread["samples"] == counted(thread) > 0 for thread in figures["threads"])
+    assert all(thread["cpu_ns"] and thread["samples"] for thread in figures["threads"])
+    assert all(counted(thread) in (thread["samples"], None) for thread in figures["threads"])
 
 
 def test_narrowing_to_a_process(brisk, spin):
@@ -110,6 +125,15 @@ def test_shares_and_scaled_counts_are_marked(brisk):
     assert counted(figures, "cycles") == 5000 and "counted_total" in figures["events"][0]["estimated"]
     assert figures["intervals"][0]["cpu_ns"] == SECOND // 2 and "cpu_ns" in figures["intervals"][0]["estimated"]
     assert "~5,000" in brisk("summary")
+
+
+def test_last_moments_are_estimated_from_samples(brisk):
+    recording = row(Recording(), START, 1, 1, 0)
+    for pid, period in ((7, 1), (8, 3)):
+        recording.fork(pid, 1, time=10).sample(pid=pid, time=20, period=period).exit(pid, time=30)
+    row(recording, SPAN, 50, 49, 40, 0, 0).write("perf.data")
+    threads = summary(brisk)["threads"]
+    assert [(thread["cpu_ns"], "cpu_ns" in thread["estimated"]) for thread in threads] == [(30, True), (10, True)]
 
 
 def test_a_reused_pid_is_another_process(brisk):

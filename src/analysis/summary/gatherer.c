@@ -141,6 +141,8 @@ static void take_sample(struct gatherer *gatherer, struct gathered_thread *threa
 	bool is_user =
 		sample->cpu_mode == PERF_RECORD_MISC_USER || sample->cpu_mode == PERF_RECORD_MISC_GUEST_USER;
 
+	if (item->event->index == 0)
+		thread->sampled_since_poll += sample->period;
 	for (size_t i = 0; i < places.count; i++) {
 		struct sums *sums = places.items[i];
 		struct event_sums *event = sums_event(sums, item->event->index);
@@ -215,6 +217,7 @@ static void take_thread_row(struct gatherer *gatherer, const struct totals_row *
 		struct places places =
 			places_of_thread(gatherer, thread, row->time - MINIMUM(row->time, MOST_LATENESS));
 
+		thread->sampled_since_poll = 0;
 		for (size_t i = 0; i < places.count; i++)
 			sums_add(places.items[i], &(struct sums){ .cpu = row->thread_time.cpu,
 								  .user = row->thread_time.user,

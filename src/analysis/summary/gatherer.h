@@ -14,6 +14,7 @@ struct gathered_thread {
 	struct gathered_thread *main_thread; /* stands for the process */
 	uint64_t start_time, end_time; /* 0 if outside the recording */
 	uint64_t on_cpu_since; /* or 0 */
+	uint64_t sampled_since_poll; /* of the first event, since a row last gave its time */
 	struct sums sums;
 	struct sums unassigned; /* of a main thread: counts of its process, but of no known thread */
 	struct hash_table intervals; /* struct sums by index, if the summary is narrowed */

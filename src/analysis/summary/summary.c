@@ -16,6 +16,7 @@ struct conclusion {
 	const struct gatherer *gatherer;
 	struct summary *summary;
 	uint64_t unsplit_user, unsplit_cpu; /* the time that no poll has split, and the user part of it */
+	bool lacks_ends; /* threads were only polled, so the last moments of those that ended are missing */
 	uint64_t *assigned; /* by event: the counts that belong to a known thread or process */
 	struct group *processes; /* by the number of the main thread */
 	struct group chosen;
@@ -128,8 +129,7 @@ static struct figures figures_of_group(const struct conclusion *conclusion, cons
 {
 	const struct gatherer *gatherer = conclusion->gatherer;
 	struct figures figures = event_figures_of(conclusion, &group->sums, group->lacks_count);
-	/* On a whole machine threads are only polled. */
-	bool lacks_an_end = gatherer->scope == SCOPE_SYSTEM && group->has_ended_thread;
+	bool lacks_an_end = conclusion->lacks_ends && group->has_ended_thread;
 
 	figures.wall = (struct amount){ excess(group->end_time, group->start_time),
 					gatherer->scope	   ? AMOUNT_EXACT :
@@ -165,6 +165,24 @@ static struct figures figures_of_run(const struct conclusion *conclusion)
 		set_times(&figures, (struct amount){ sums->cpu, AMOUNT_EXACT },
 			  user_time_of(conclusion, sums), certainty_of_split(sums));
 	return figures;
+}
+
+/* Gives the time that no thread accounts for to those that ended, by what was sampled of their last moments. */
+static void estimate_ends(struct conclusion *conclusion)
+{
+	const struct gatherer *gatherer = conclusion->gatherer;
+	uint64_t polled = 0, sampled = 0;
+
+	VECTOR_FOR_EACH (thread, &gatherer->threads) {
+		polled += (*thread)->sums.cpu;
+		sampled += (*thread)->end_time ? (*thread)->sampled_since_poll : 0;
+	}
+
+	uint64_t missing = excess(gatherer->whole.cpu, polled);
+	conclusion->lacks_ends = gatherer->scope == SCOPE_SYSTEM || missing > gatherer->whole.cpu / 100;
+	VECTOR_FOR_EACH (thread, &gatherer->threads)
+		if (conclusion->lacks_ends && (*thread)->end_time && gatherer->scope != SCOPE_SYSTEM)
+			(*thread)->sums.cpu += share_of(missing, (*thread)->sampled_since_poll, sampled);
 }
 
 static void find_what_is_left(struct conclusion *conclusion)
@@ -411,6 +429,7 @@ struct error *gatherer_conclude(struct gatherer *gatherer, struct summary *out)
 	VECTOR_FOR_EACH (event, &gatherer->events)
 		if (!event->is_hidden)
 			VECTOR_PUSH(&out->events, event->description);
+	estimate_ends(&conclusion);
 	find_what_is_left(&conclusion);
 	list_threads(&conclusion);
 	list_processes(&conclusion);

@@ -100,7 +100,8 @@ size_t buffer_size_choose(const struct plan *plan)
 		if (planned_event_measures(*event))
 			bytes_per_second +=
 				samples_per_second(&(*event)->attribute) * sample_bytes(&(*event)->attribute);
-	while (size < largest && size < bytes_per_second / RINGS_PER_SECOND)
+	/* Unwinding stalls whenever it meets a binary for the first time. */
+	while (size < largest && size < bytes_per_second / (plan->needs_order ? 1 : RINGS_PER_SECOND))
 		size *= 2;
 	return MINIMUM(size, largest);
 }

@@ -3,7 +3,7 @@
 
 #include "capture/record/plan.h"
 
-/* The size of each ring of samples, a power of two: that of -m, or else enough for a quarter second. */
+/* The size of each ring of samples, a power of two: that of -m, or else enough for a stall. */
 size_t buffer_size_choose(const struct plan *plan);
 
 /* The size of the watch's ring beside such a ring. */

@@ -49,7 +49,7 @@ static void note_what_was_sampled(struct collector *collector, const struct even
 	int32_t pid = (int32_t)load_u32(record->body + event->offsets.thread);
 
 	if (record_cpu_mode(record) == PERF_RECORD_MISC_KERNEL)
-		keeper_note_kernel_sample(collector->keeper);
+		keeper_note_kernel_sample(collector->keeper, load_u64(record->body + event->offsets.ip));
 	if (pid != collector->last_sampled_pid)
 		keeper_note_sampled_process(collector->keeper, pid);
 	collector->last_sampled_pid = pid;

@@ -120,7 +120,7 @@ struct error *recorder_begin_file(struct recorder *recorder)
 	running_kernel_describe(&recorder->plan, &kernel, &kernel_rows);
 	TRY(guest_kernels_describe(&recorder->plan, &kernel, &kernel_rows));
 	if (collector->keeper) {
-		keeper_take_kernel_rows(collector->keeper, &kernel_rows);
+		keeper_take_kernel(collector->keeper, &kernel, &kernel_rows);
 		buffer_add(writer_set_feature(collector->writer, FEATURE_BUILD_ID), kernel_rows.data,
 			   kernel_rows.size);
 	}

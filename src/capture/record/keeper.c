@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "capture/record/copier.h"
 #include "capture/record/jit_keeper.h"
+#include "capture/record/kernel_keeper.h"
 #include "capture/record/mapped_file.h"
 #include "capture/record/other_vdso.h"
 #include "perfdata/write/records.h"
@@ -49,7 +50,7 @@ struct keeper {
 	struct hash_table latest; /* by the identity in the record */
 	struct hash_table unsampled; /* a file_list for each pid */
 	struct buffer kernel_rows;
-	bool has_kernel_sample;
+	struct kernel_keeper kernel;
 	uint64_t time_of_day_offset;
 };
 
@@ -80,6 +81,7 @@ void keeper_destroy(struct keeper *keeper)
 	VECTOR_DEINIT(&keeper->files);
 	hash_table_deinit(&keeper->latest);
 	hash_table_deinit_freeing(&keeper->unsampled);
+	kernel_keeper_deinit(&keeper->kernel);
 	buffer_deinit(&keeper->kernel_rows);
 	free(keeper);
 }
@@ -132,14 +134,11 @@ static enum identity_kind identify(const struct found_file *found, const char *p
 /* Takes over the descriptor. */
 static void copy_file(struct keeper *keeper, struct kept_file *file, struct found_file *found)
 {
-	enum { QUICKLY_COPIED_BYTES = 8 << 20 };
-
 	if (found->descriptor < 0)
 		return;
 
-	/* Unwinding needs the file at once, and by its path it may not get it. */
-	bool waits = keeper->plan->options->call_graph.mode == CALL_GRAPH_UNWIND &&
-		     (!found->is_at_its_path || found->status.st_size < QUICKLY_COPIED_BYTES);
+	/* Unwinding needs the file at once, and the copy is its only way to this one. */
+	bool waits = keeper->plan->needs_order && !found->is_at_its_path;
 	copier_add_file(keeper->copier, file->mapping.path, &file->id, found->descriptor, waits);
 	found->descriptor = -1;
 	file->is_copied = true;
@@ -292,21 +291,18 @@ void keeper_note_sampled_process(struct keeper *keeper, int32_t pid)
 	VECTOR_DEINIT(list);
 }
 
-void keeper_take_kernel_rows(struct keeper *keeper, const struct buffer *rows)
+void keeper_take_kernel(struct keeper *keeper, const struct buffer *records, const struct buffer *rows)
 {
 	keeper->kernel_rows.size = 0;
 	buffer_add(&keeper->kernel_rows, rows->data, rows->size);
+	if (keeper->copier)
+		kernel_keeper_describe(&keeper->kernel, records);
 }
 
-void keeper_note_kernel_sample(struct keeper *keeper)
+void keeper_note_kernel_sample(struct keeper *keeper, uint64_t address)
 {
-	if (keeper->has_kernel_sample || !keeper->kernel_rows.size)
-		return;
-	keeper->has_kernel_sample = true;
-
-	struct build_id id = running_kernel_build_id();
-	if (keeper->copier && id.size)
-		copier_add_kallsyms(keeper->copier, &id);
+	if (keeper->copier)
+		kernel_keeper_note_sample(&keeper->kernel, address, keeper->copier);
 }
 
 void keeper_put_table(const struct keeper *keeper, struct buffer *out)

@@ -18,12 +18,12 @@ void keeper_destroy(struct keeper *keeper);
 void keeper_take_mapping(struct keeper *keeper, const struct event *event, const struct record *record,
 			 struct buffer *out);
 
-/* Takes the kernel's and the modules' rows of the build-id table. */
-void keeper_take_kernel_rows(struct keeper *keeper, const struct buffer *rows);
+/* Takes what running_kernel_describe gives. */
+void keeper_take_kernel(struct keeper *keeper, const struct buffer *records, const struct buffer *rows);
 
 /* Binaries of processes that ran before a system-wide recording are copied only if they are sampled. */
 void keeper_note_sampled_process(struct keeper *keeper, int32_t pid);
-void keeper_note_kernel_sample(struct keeper *keeper);
+void keeper_note_kernel_sample(struct keeper *keeper, uint64_t address);
 
 /* Appends the build-id table. */
 void keeper_put_table(const struct keeper *keeper, struct buffer *out);

@@ -89,7 +89,7 @@ static void read_inbox(struct loop *loop)
 
 	for (struct inbox_message message; inbox_take(&recorder->inbox, &message);) {
 		if (message.signal_number == SIGUSR2) {
-			loop->wants_switch = true;
+			loop->wants_switch |= recorder->options->switching.on_signal;
 		} else if (!message.signal_number) {
 			stop_now(loop);
 		} else if (message.signal_number != SIGCHLD) {

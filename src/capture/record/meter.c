@@ -23,6 +23,7 @@ struct meter {
 	VECTOR(struct counter) counters;
 	struct thread_meter threads;
 	bool has_begun, is_whole_run;
+	bool gets_final_counts; /* many kernels from 5.13 on never send them */
 	uint64_t counter_stride, thread_stride;
 	/* At the end of the last span. */
 	uint64_t time, cpu;
@@ -148,6 +149,7 @@ static void take_final_count(struct meter *meter, const struct record *record)
 	const struct planned_event *event = hash_table_get(&meter->plan->by_id, load_u64(record->body + ID));
 	pid_t pid = (pid_t)load_u32(record->body + PID), tid = (pid_t)load_u32(record->body + TID);
 	uint64_t value = load_u64(record->body + VALUE);
+	meter->gets_final_counts = true;
 	if (!value)
 		return;
 	if (event == meter->watch)
@@ -186,9 +188,12 @@ static uint64_t time_it_should_run(const struct meter *meter, const struct plann
 	if (target->is_system_wide || meter->plan->options->per_thread || (pmu && pmu->is_uncore))
 		return increase->enabled;
 	/* A thread's event for one CPU is enabled also while the thread is on another, so that time is no guide. */
-	bool is_everywhere = !target->has_cpu_list &&
-			     !(pmu && pmu->cpus.count && strstr(pmu->name, "cpu_")) &&
-			     event->attribute.inherit == meter->watch->attribute.inherit;
+	bool is_everywhere =
+		!target->has_cpu_list && event->attribute.inherit == meter->watch->attribute.inherit;
+	VECTOR_FOR_EACH (cpu_number, &target->cpus)
+		is_everywhere &=
+			!pmu || !pmu->cpus.count || number_ranges_contain(&pmu->cpus, (uint32_t)*cpu_number);
+
 	bool needs_pmu =
 		type != PERF_TYPE_SOFTWARE && type != PERF_TYPE_TRACEPOINT && type != PERF_TYPE_BREAKPOINT;
 	return needs_pmu && is_everywhere && event->attribute.read_format & PERF_FORMAT_TOTAL_TIME_RUNNING ?
@@ -212,7 +217,7 @@ static void measure_counter(struct meter *meter, struct counter *counter, uint64
 					     time_it_should_run(meter, counter->event, &increase, cpu),
 					     increase.running } };
 
-	/* A read that races with a thread's exit can fall short, which the next one makes up for. */
+	/* A read that races with a context switch can be off, which the next one makes up for. */
 	if (now.value >= last.value)
 		counter->last = now;
 	if (row.count.value || row.count.should_run != row.count.ran)
@@ -317,8 +322,8 @@ static void share_out_rest(struct meter *meter, struct counter *counter)
 
 	HASH_TABLE_FOR_EACH (slot, &meter->threads.threads) {
 		const struct metered_thread *thread = slot->value;
-		bool has_sent =
-			thread->end_time && !thread->is_attached && counter->event->attribute.inherit_stat;
+		bool has_sent = meter->gets_final_counts && thread->end_time && !thread->is_attached &&
+				counter->event->attribute.inherit_stat;
 
 		if (has_sent || counts_alone(thread, counter->event))
 			continue;
@@ -347,7 +352,7 @@ static void add_time_of_ended_attached_threads(struct meter *meter)
 
 void meter_finish(struct meter *meter)
 {
-	meter_measure(meter);
+	measure_threads(meter);
 	if (meter->plan->target->is_system_wide)
 		return;
 	add_time_of_ended_attached_threads(meter);

@@ -26,7 +26,7 @@ void meter_measure(struct meter *meter);
 /* Time and counts while paused are left out. */
 void meter_pause(struct meter *meter, bool is_paused);
 
-/* Measures, and shares out the counts of threads that still run. Call it before the command is reaped. */
+/* After the last meter_measure and the last records: shares out the counts that no thread has sent. */
 void meter_finish(struct meter *meter);
 
 /* Adds the reaped command's resource usage, if that covers exactly what was measured. */

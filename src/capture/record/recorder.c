@@ -62,7 +62,7 @@ static struct error *set_up(struct recorder *recorder, struct record_options *op
 	/* Before anything else changes that it would inherit. */
 	if (has_command)
 		TRY(prepare_command(recorder));
-	TRY(inbox_open(&recorder->inbox, options->switching.on_signal));
+	TRY(inbox_open(&recorder->inbox));
 	TRY(open_events(recorder));
 	collector_init(&recorder->collector, &recorder->plan, context->cache_folder);
 	if (!options->no_totals)
@@ -161,6 +161,8 @@ static struct error *finish(struct recorder *recorder)
 	struct collector *collector = &recorder->collector;
 	bool command_has_ended = recorder->workload.pid && workload_has_ended(&recorder->workload);
 
+	if (collector->meter)
+		meter_measure(collector->meter);
 	/* Twice, since a drain in order may leave the latest records. */
 	TRY(collector_drain(collector, &recorder->channels));
 	TRY(collector_drain(collector, &recorder->channels));

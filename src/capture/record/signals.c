@@ -28,7 +28,7 @@ static void handle(int signal_number, siginfo_t *details, UNUSED void *context)
 	     (uint8_t)(signal_number | (details->si_code == SI_KERNEL ? FROM_TERMINAL : 0)));
 }
 
-struct error *inbox_open(struct inbox *inbox, bool with_user_signal)
+struct error *inbox_open(struct inbox *inbox)
 {
 	struct sigaction action = { .sa_sigaction = handle,
 				    .sa_flags = SA_SIGINFO | SA_RESTART | SA_NOCLDSTOP };
@@ -41,8 +41,7 @@ struct error *inbox_open(struct inbox *inbox, bool with_user_signal)
 		int number = signal_numbers[i];
 
 		sigaction(number, NULL, &inbox->earlier[i]);
-		if (number == SIGHUP ? inbox->earlier[i].sa_handler != SIG_IGN :
-				       number != SIGUSR2 || with_user_signal)
+		if (number != SIGHUP || inbox->earlier[i].sa_handler != SIG_IGN)
 			sigaction(number, &action, NULL);
 	}
 	return NULL;

@@ -20,8 +20,8 @@ struct inbox_message {
 
 #define INBOX_CLOSED ((struct inbox){ .ends = { -1, -1 } })
 
-/* Listens for SIGINT, SIGTERM, SIGCHLD, SIGUSR2 if asked, and SIGHUP unless that is ignored. */
-MUST_USE struct error *inbox_open(struct inbox *inbox, bool with_user_signal);
+/* Listens for SIGINT, SIGTERM, SIGCHLD, SIGUSR2, and SIGHUP unless that is ignored. */
+MUST_USE struct error *inbox_open(struct inbox *inbox);
 
 /* Gives the signals their earlier handling back. */
 void inbox_stop_listening(struct inbox *inbox);
