@@ -2,9 +2,9 @@
 
 import json
 import re
-import statistics
 import subprocess
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -29,13 +29,18 @@ def overhead_of(bench: Bench, recorder: str) -> Overhead:
     return Overhead(cost.cpu - cpu, wall)
 
 
+def least_of(runs: Sequence[Overhead]) -> Overhead:
+    """Whatever else runs on the machine only ever adds time."""
+    return Overhead(min(run.recorder_cpu for run in runs), min(run.workload_wall for run in runs))
+
+
 def compare_overhead(bench: Bench, frequency: int) -> None:
     arguments = f"record -q -e cpu-clock -F {frequency} -g -o {{scratch}}/perf.data"
     recorders = ["", f"brisk {arguments}", f"perf {arguments}"]
     for recorder in recorders[1:]:
         overhead_of(bench, recorder)
     rounds = [[overhead_of(bench, recorder) for recorder in recorders] for _ in range(bench.runs)]
-    alone, ours, theirs = (Overhead(*map(statistics.median, zip(*runs))) for runs in zip(*rounds))
+    alone, ours, theirs = (least_of(runs) for runs in zip(*rounds))
     bench.judge(ours.recorder_cpu <= theirs.recorder_cpu,
                 f"record at {frequency} Hz, the recorder's CPU time: {ours.recorder_cpu:.3f} s against perf's "
                 f"{theirs.recorder_cpu:.3f} s")

@@ -1,5 +1,6 @@
 """Recordings that end badly, starts that fail, and users with few rights."""
 
+import fcntl
 import os
 import re
 import resource
@@ -7,6 +8,7 @@ import shutil
 import signal
 import stat
 import tempfile
+import termios
 import time
 from pathlib import Path
 
@@ -19,6 +21,11 @@ from support.tools import Program
 
 pytestmark = pytest.mark.usefixtures("warm_cache")
 NOBODY = 65534
+
+
+def take_terminal(descriptor):
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    fcntl.ioctl(descriptor, termios.TIOCSCTTY, 0)
 
 
 def check_repair(brisk, perf):
@@ -91,6 +98,19 @@ def test_a_signal_finishes_the_file(brisk, perf, spin, number):
         recorder.send_signal(number)
         assert recorder.wait(60) == 128 + number
     assert symbols(perf)["spin"] > 20 and summary(brisk)["estimated"] == []
+
+
+def test_ctrl_c_lets_the_command_clean_up(brisk, perf, spin):
+    keyboard, terminal = os.openpty()
+    script = f"trap '{spin} 30; echo cleaned; exit' INT; echo ready; while :; do sleep 0.05; done"
+    with background(brisk.path, "record", "sh", "-c", script, stdin=terminal,
+                    preexec_fn=lambda: take_terminal(terminal)) as recorder:
+        recorder.stdout.readline()
+        os.write(keyboard, b"\x03")
+        assert recorder.wait(60) == 128 + signal.SIGINT and "cleaned" in recorder.stdout.read()
+    os.close(keyboard)
+    os.close(terminal)
+    assert symbols(perf)["spin"] > 20
 
 
 def test_a_command_that_will_not_end_does_not_hold_up_the_file(brisk, perf, spin):

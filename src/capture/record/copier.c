@@ -1,8 +1,14 @@
 #include "capture/record/copier.h"
 
+#include <sys/stat.h>
+
 #include "base/file.h"
 #include "base/parallel.h"
 #include "symbols/cache/build_id_cache.h"
+
+/* A small program can be overwritten within milliseconds, so it must not queue behind a large library. */
+enum { QUICK_LANE, SLOW_LANE, LANE_COUNT };
+enum { QUICKLY_COPIED_BYTES = 1 << 20 };
 
 struct job {
 	struct job *next;
@@ -12,15 +18,19 @@ struct job {
 	int descriptor;
 };
 
+struct lane {
+	struct copier *copier;
+	pthread_t thread;
+	bool has_thread;
+	struct job *first, **end;
+};
+
 struct copier {
 	char *folder;
 	struct notes *notes;
-	pthread_t thread;
-	bool has_thread;
-
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
-	struct job *first, **end;
+	struct lane lanes[LANE_COUNT];
 	bool is_closing, has_failed;
 };
 
@@ -28,9 +38,9 @@ struct copier *copier_create(const char *cache_folder, struct notes *notes)
 {
 	struct copier *copier = NEW(struct copier);
 
-	*copier = (struct copier){ .folder = build_id_cache_folder(cache_folder),
-				   .notes = notes,
-				   .end = &copier->first };
+	*copier = (struct copier){ .folder = build_id_cache_folder(cache_folder), .notes = notes };
+	for (struct lane *lane = copier->lanes; lane < copier->lanes + LANE_COUNT; lane++)
+		*lane = (struct lane){ .copier = copier, .end = &lane->first };
 	pthread_mutex_init(&copier->lock, NULL);
 	pthread_cond_init(&copier->changed, NULL);
 	return copier;
@@ -64,40 +74,48 @@ static void run_job(struct copier *copier, struct job *job)
 	error_discard(error);
 }
 
-static struct job *wait_for_job(struct copier *copier)
+static struct job *wait_for_job(struct lane *lane)
 {
+	struct copier *copier = lane->copier;
+
 	HOLD_LOCK(&copier->lock);
-	while (!copier->first && !copier->is_closing)
+	while (!lane->first && !copier->is_closing)
 		pthread_cond_wait(&copier->changed, &copier->lock);
 
-	struct job *job = copier->first;
-	if (job && !(copier->first = job->next))
-		copier->end = &copier->first;
+	struct job *job = lane->first;
+	if (job && !(lane->first = job->next))
+		lane->end = &lane->first;
 	return job;
 }
 
-static void *run_jobs(void *copier)
+static void *run_jobs(void *context)
 {
-	for (struct job *job; (job = wait_for_job(copier));)
-		run_job(copier, job);
+	struct lane *lane = context;
+
+	for (struct job *job; (job = wait_for_job(lane));)
+		run_job(lane->copier, job);
 	return NULL;
 }
 
 static void add_job(struct copier *copier, struct job wanted, bool waits)
 {
 	struct job *job = copy_bytes(&wanted, sizeof(wanted));
+	struct stat status;
+	bool is_small = job->descriptor >= 0 && !fstat(job->descriptor, &status) &&
+			status.st_size <= QUICKLY_COPIED_BYTES;
+	struct lane *lane = &copier->lanes[is_small ? QUICK_LANE : SLOW_LANE];
 
-	if (!waits && !copier->has_thread)
-		copier->has_thread = !pthread_create(&copier->thread, NULL, run_jobs, copier);
-	if (waits || !copier->has_thread) {
+	if (!waits && !lane->has_thread)
+		lane->has_thread = !pthread_create(&lane->thread, NULL, run_jobs, lane);
+	if (waits || !lane->has_thread) {
 		run_job(copier, job);
 		return;
 	}
 
 	HOLD_LOCK(&copier->lock);
-	*copier->end = job;
-	copier->end = &job->next;
-	pthread_cond_signal(&copier->changed);
+	*lane->end = job;
+	lane->end = &job->next;
+	pthread_cond_broadcast(&copier->changed);
 }
 
 void copier_add_file(struct copier *copier, const char *name, const struct build_id *id, int descriptor,
@@ -122,10 +140,11 @@ void copier_destroy(struct copier *copier)
 		return;
 	pthread_mutex_lock(&copier->lock);
 	copier->is_closing = true;
-	pthread_cond_signal(&copier->changed);
+	pthread_cond_broadcast(&copier->changed);
 	pthread_mutex_unlock(&copier->lock);
-	if (copier->has_thread)
-		pthread_join(copier->thread, NULL);
+	for (struct lane *lane = copier->lanes; lane < copier->lanes + LANE_COUNT; lane++)
+		if (lane->has_thread)
+			pthread_join(lane->thread, NULL);
 	pthread_mutex_destroy(&copier->lock);
 	pthread_cond_destroy(&copier->changed);
 	free(copier->folder);

@@ -1,4 +1,4 @@
-/* Copies files into the build-id cache on a thread of its own, so that the rings are read meanwhile. */
+/* Copies files into the build-id cache on threads of its own, so that the rings are read meanwhile. */
 #pragma once
 
 #include "base/build_id.h"
