@@ -146,13 +146,29 @@ struct frame_store *resolver_begin_batch(struct resolver *resolver)
 	return resolver->store;
 }
 
+/* The kernel's recorded range ends with its text. Its start-up code, where idle stacks begin, follows. */
+static const struct mapping *find_beyond_kernel_text(const struct address_space *space, uint64_t address)
+{
+	const struct mapping *below = NULL;
+
+	for (const struct mapping *next;
+	     (next = address_space_next(space, below ? below->end : 0)) && next->end <= address;)
+		below = next;
+	return below && binary_kind(below->binary) == BINARY_KERNEL &&
+			       binary_find_symbol(below->binary, address) ?
+		       below :
+		       NULL;
+}
+
 static const struct mapping *find_mapping(const struct thread_view *thread, uint64_t address,
 					  uint8_t cpu_mode)
 {
 	if (cpu_mode == PERF_RECORD_MISC_USER)
 		return thread_view_find_user(thread, address);
-	return cpu_mode == PERF_RECORD_MISC_KERNEL ? address_space_find(thread->kernel, address) :
-						     thread_view_find_guest(thread, address, cpu_mode);
+	if (cpu_mode == PERF_RECORD_MISC_KERNEL)
+		return address_space_find(thread->kernel, address) ?:
+			       find_beyond_kernel_text(thread->kernel, address);
+	return thread_view_find_guest(thread, address, cpu_mode);
 }
 
 static bool is_same_frame(const void *value, const void *wanted)

@@ -66,6 +66,12 @@ def test_given_kallsyms(brisk, contents):
     assert names_in(brisk, "--kallsyms", "kallsyms") == list(KALLSYMS_NAMES.values())
 
 
+def test_start_up_code_beyond_the_recorded_range(brisk):
+    cache_kallsyms(KALLSYMS + f"{LINKED + (1 << 28) + 64:x} T start_kernel\n")
+    kernel_recording([LINKED + (1 << 28) + 80, LINKED + (1 << 29), LINKED - 8]).write()
+    assert names_in(brisk) == ["start_kernel", UNKNOWN, UNKNOWN]
+
+
 def test_hidden_addresses_name_nothing(brisk):
     Path("kallsyms").write_text("".join("0" * 16 + line[16:] for line in KALLSYMS.splitlines(True)))
     kernel_recording([LINKED + 0x100]).write()

@@ -240,6 +240,20 @@ def test_an_unproven_file_of_another_machine_is_pointed_out(brisk, built):
     assert " outer+" in result.stdout and "names may be wrong" in result.stderr
 
 
+def test_another_users_jit_map_needs_force(brisk):
+    if os.geteuid():
+        pytest.skip("only root can give a file away")
+    pid = 5_000_000 + os.getpid()
+    path = Path(f"/tmp/perf-{pid}.map")
+    Recording().mmap(pid, 0x1000, 0x1000, "//anon").sample(pid=pid, ip=0x1010).write()
+    try:
+        path.write_text("1000 100 planted\n")
+        os.chown(path, 65534, 65534)
+        assert (names_in(brisk), names_in(brisk, "--force")) == ([UNKNOWN], ["planted"])
+    finally:
+        path.unlink()
+
+
 def test_damaged_files_do_no_harm(brisk, built):
     """One run reads many copies, each with a few bytes changed or its end cut off."""
     whole, generator, recording = built["app"].read_bytes(), random.Random(1), Recording()

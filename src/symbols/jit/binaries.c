@@ -37,6 +37,15 @@ static char *locate(struct binary_store *store, const char *row_name, int32_t pi
 	return access(own, R_OK) ? TAKE(path) : TAKE(own);
 }
 
+/* Anybody can leave a map in /tmp under the pid of a process that has ended. */
+static bool may_be_planted(const struct binary_store *store, const char *path)
+{
+	struct stat status;
+
+	return !store->options.force && text_starts_with(path, "/tmp/perf-") && !lstat(path, &status) &&
+	       status.st_uid && status.st_uid != geteuid();
+}
+
 static struct error *load_map(struct binary_store *store, const struct binary_identity *identity,
 			      struct symbol_table *symbols, UNUSED void **state)
 {
@@ -48,6 +57,8 @@ static struct error *load_map(struct binary_store *store, const struct binary_id
 		return error_create("the map that was recorded is gone; bring it with brisk archive");
 	if (access(path, F_OK))
 		return error_create("there is no such file; " HOW_TO_NAME);
+	if (may_be_planted(store, path))
+		return error_create("the map belongs to another user; use it with --force");
 	TRY(error_append(jit_map_read(path, symbols), "; " HOW_TO_NAME));
 	jit_map_drop_replaced(symbols);
 	return NULL;
