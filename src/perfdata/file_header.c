@@ -37,6 +37,8 @@ static const char *describe_foreign_file(struct span start)
 		  "7zXZ",
 		  "compressed with xz; unpack it first" },
 		{ "BZh", "compressed with bzip2; unpack it first" },
+		{ "BRISKSUM",
+		  "a summary, without single samples; give its path to report, fold, flame or diff" },
 		{ "PK\3\4", "a zip archive; unpack it first" },
 	};
 

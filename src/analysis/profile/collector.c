@@ -154,6 +154,9 @@ static const struct profile_stack *special_stack_of(struct worker *worker, const
 
 static struct error *work(void *state, struct item *item, UNUSED struct buffer *output)
 {
+	/* A consumer that is built on this one may ask for other records. */
+	if (!item_is_sample(item))
+		return NULL;
 	struct worker *worker = state;
 	const struct profile_event *event = event_of(worker, item);
 	const struct profile_thread *thread = thread_of(worker, item);

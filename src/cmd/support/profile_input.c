@@ -5,11 +5,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "analysis/cluster/encoding.h"
+#include "analysis/cluster/expansion.h"
 #include "analysis/profile/collector.h"
 #include "analysis/profile/text_input.h"
 #include "analysis/profile/wall_time.h"
 #include "base/file.h"
 #include "cmd/support/progress.h"
+#include "cmd/support/reduction_input.h"
 
 enum { MAGIC_SIZE = 8 };
 
@@ -71,6 +74,22 @@ static struct error *load_text(struct profile *profile, const struct source *sou
 	return finish(profile, source->name, error);
 }
 
+static struct error *load_summary(struct profile *profile, struct reduction *reduction,
+				  const struct source *source, const struct reader_settings *settings,
+				  struct invocation *invocation)
+{
+	AUTO_REDUCTION read = { 0 };
+
+	if (profile->keeps_addresses)
+		return error_usage("--addrs needs a recording, and %s is a summary", source->name);
+	TRY(reduction_read_descriptor(&read, source->descriptor, source->consumed, source->name));
+	TRY(reduction_input_accept(&read, source->name, settings, invocation));
+	TRY(error_prefix(reduction_expand(&read, &settings->filter, profile), "%s", source->name));
+	*reduction = read;
+	read = (struct reduction){ 0 };
+	return finish(profile, source->name, NULL);
+}
+
 /* A file is left at its start. What a pipe gave cannot be put back, and goes in `consumed`. */
 static struct error *read_magic(struct source *source, uint8_t magic[MAGIC_SIZE], bool *is_recording)
 {
@@ -103,19 +122,29 @@ const char *profile_input_path(const struct reader_settings *settings)
 struct error *profile_input_load(struct profile *profile, struct reader_settings *settings,
 				 struct invocation *invocation)
 {
+	AUTO_REDUCTION reduction = { 0 };
+
+	return profile_input_load_with_ranks(profile, &reduction, settings, invocation);
+}
+
+struct error *profile_input_load_with_ranks(struct profile *profile, struct reduction *reduction,
+					    struct reader_settings *settings, struct invocation *invocation)
+{
 	const char *path = settings->input = profile_input_path(settings);
 	bool is_standard_input = text_equal(path, "-"), is_recording = true;
 	AUTO_CLOSE int descriptor = is_standard_input ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) :
 							open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
 	struct source source = { descriptor, is_standard_input ? "standard input" : path };
 	AUTO_READER reader = { 0 };
-	uint8_t magic[MAGIC_SIZE];
+	uint8_t magic[MAGIC_SIZE] = { 0 };
 	struct stat status = { 0 };
 
 	/* The reader takes folders, and explains files that cannot be opened. */
 	if (descriptor >= 0 && !fstat(descriptor, &status) && !S_ISDIR(status.st_mode))
 		TRY(read_magic(&source, magic, &is_recording));
 	source.size = (uint64_t)status.st_size;
+	if (reduction_has_magic((struct span){ magic, sizeof(magic) }))
+		return load_summary(profile, reduction, &source, settings, invocation);
 	if (!is_recording)
 		return load_text(profile, &source, invocation);
 	if (source.consumed.size) {

@@ -1,16 +1,21 @@
 /* What commands that work on a whole profile share: reading it from whatever -i names. */
 #pragma once
 
-#include "analysis/profile/profile.h"
+#include "analysis/cluster/reduction.h"
 #include "cmd/support/reader.h"
 
 /*
- * Reads a recording, the text of `perf script` or folded stacks, told apart by their first bytes, and
- * finishes the profile. After an error it holds what could be read: if it has entries, write the
+ * Reads a recording, a summary, `perf script` text or folded stacks, told apart by their first bytes,
+ * and finishes the profile. After an error it holds what could be read: if it has entries, write the
  * results, then return the error.
  */
 MUST_USE struct error *profile_input_load(struct profile *profile, struct reader_settings *settings,
 					  struct invocation *invocation);
+
+/* The same. If the input is a summary, it also fills the zeroed reduction, which then has sources. */
+MUST_USE struct error *profile_input_load_with_ranks(struct profile *profile, struct reduction *reduction,
+						     struct reader_settings *settings,
+						     struct invocation *invocation);
 
 /* The same from a recording that is already open, which it takes over. */
 MUST_USE struct error *profile_input_adopt(struct profile *profile, struct recording *recording,

@@ -1,0 +1,52 @@
+/*
+ * Finds the items of a vector by their first three 32-bit words. A slot takes a quarter of the room
+ * of a hash_table's, which decides how many stacks a merge can hold. A zeroed index is empty.
+ */
+#pragma once
+
+#include "base/hash_table.h"
+#include "base/vector.h"
+
+enum { KEY_SIZE = 3 * sizeof(uint32_t) };
+
+struct key_index {
+	uint32_t *slots; /* an item's index plus 1, or 0 */
+	size_t capacity; /* a power of two */
+};
+
+/* The key's slot, or the free one where it belongs. */
+static inline uint32_t *key_index_slot(const struct key_index *index, const void *items, size_t item_size,
+				       const void *key)
+{
+	uint64_t hash = hash_combine(hash_combine(0, load_u64(key)), load_u32((const char *)key + 8));
+
+	for (;; hash++) {
+		uint32_t *slot = &index->slots[hash & (index->capacity - 1)];
+
+		if (!*slot || !memcmp((const char *)items + (*slot - 1) * item_size, key, KEY_SIZE))
+			return slot;
+	}
+}
+
+static inline void key_index_grow(struct key_index *index, const void *items, size_t item_size, size_t count)
+{
+	free(index->slots);
+	index->capacity = MAXIMUM(2 * index->capacity, (size_t)256);
+	index->slots = NEW_ARRAY(uint32_t, index->capacity);
+	for (size_t i = 0; i < count; i++)
+		*key_index_slot(index, items, item_size, (const char *)items + i * item_size) =
+			(uint32_t)i + 1;
+}
+
+/* The index of the item with this one's key. If there is none, this one is added. */
+#define KEY_INDEX_INTERN(index, vector, item)                                                       \
+	({                                                                                          \
+		if (UNLIKELY(2 * (vector)->count >= (index)->capacity))                             \
+			key_index_grow(index, (vector)->items, sizeof(item), (vector)->count);      \
+		uint32_t *interned = key_index_slot(index, (vector)->items, sizeof(item), &(item)); \
+		if (!*interned) {                                                                   \
+			VECTOR_PUSH(vector, item);                                                  \
+			*interned = (uint32_t)(vector)->count;                                      \
+		}                                                                                   \
+		*interned - 1;                                                                      \
+	})

@@ -1,0 +1,120 @@
+#include "analysis/cluster/reduction.h"
+
+#include <inttypes.h>
+
+#define NOTABLE_LOST_SHARE 0.01
+
+enum { MOST_LISTED_GAPS = 50 };
+
+void reduction_deinit(struct reduction *reduction)
+{
+	VECTOR_DEINIT(&reduction->strings);
+	VECTOR_DEINIT(&reduction->events);
+	VECTOR_DEINIT(&reduction->sources);
+	VECTOR_DEINIT(&reduction->threads);
+	VECTOR_DEINIT(&reduction->frames);
+	VECTOR_DEINIT(&reduction->nodes);
+	VECTOR_DEINIT(&reduction->entries);
+	VECTOR_DEINIT(&reduction->functions);
+	arena_deinit(&reduction->arena);
+	*reduction = (struct reduction){ 0 };
+}
+
+struct tally reduction_total(const struct reduction *reduction, size_t event)
+{
+	struct tally total = { 0 };
+
+	VECTOR_FOR_EACH (source, &reduction->sources)
+		tally_add(&total, source->events[event].sampled);
+	return total;
+}
+
+uint64_t reduction_lost(const struct reduction *reduction)
+{
+	uint64_t lost = 0;
+
+	VECTOR_FOR_EACH (source, &reduction->sources)
+		lost = add_saturating(lost, source->lost);
+	return lost;
+}
+
+void reduction_describe_source(const struct reduction *reduction, const struct reduced_source *source,
+			       struct buffer *out)
+{
+	if (source->rank.number == NO_RANK)
+		buffer_printf(out, "process %" PRIu32, source->pid);
+	else
+		buffer_printf(out, "rank %" PRIu32, source->rank.number);
+	if (source->host)
+		buffer_printf(out, " on %s", reduction_string(reduction, source->host));
+}
+
+/* Returns the number of ranks from `first` to before `end`. */
+static uint32_t list_gap(uint32_t first, uint32_t end, size_t *gaps, struct buffer *out)
+{
+	if (first >= end)
+		return 0;
+	if (++*gaps <= MOST_LISTED_GAPS) {
+		buffer_printf(out, "%s%" PRIu32, *gaps > 1 ? "," : "", first);
+		if (end - first > 1)
+			buffer_printf(out, "-%" PRIu32, end - 1);
+	} else if (*gaps == MOST_LISTED_GAPS + 1) {
+		buffer_add_string(out, ",...");
+	}
+	return end - first;
+}
+
+uint64_t reduction_list_missing_ranks(const struct reduction *reduction, struct buffer *out)
+{
+	uint32_t next = 0, job_size = 0;
+	uint64_t missing = 0;
+	size_t gaps = 0;
+
+	VECTOR_FOR_EACH (source, &reduction->sources) {
+		if (source->rank.number == NO_RANK)
+			break;
+		missing += list_gap(next, source->rank.number, &gaps, out);
+		next = source->rank.number + 1;
+		job_size = MAXIMUM(job_size, source->rank.job_size);
+	}
+	return missing + list_gap(next, job_size, &gaps, out);
+}
+
+void reduction_note_missing_ranks(const struct reduction *reduction, const char *name, struct notes *notes)
+{
+	AUTO_BUFFER ranks = { 0 };
+	uint64_t missing = reduction_list_missing_ranks(reduction, &ranks);
+
+	if (missing == 1)
+		notes_add(notes, "%s: rank %s is missing", name, buffer_string(&ranks));
+	else if (missing)
+		notes_add(notes, "%s: %" PRIu64 " ranks are missing: %s", name, missing,
+			  buffer_string(&ranks));
+}
+
+static double lost_share(const struct reduction *reduction, const struct reduced_source *source)
+{
+	double all = (double)source->lost;
+
+	for (size_t i = 0; i < reduction->events.count; i++)
+		all += (double)source->events[i].sampled.samples;
+	return source->lost ? (double)source->lost / all : 0;
+}
+
+void reduction_note_losses(const struct reduction *reduction, const char *name, struct notes *notes)
+{
+	const struct reduced_source *worst = reduction->sources.items;
+	AUTO_BUFFER source_name = { 0 };
+
+	VECTOR_FOR_EACH (source, &reduction->sources)
+		if (lost_share(reduction, source) > lost_share(reduction, worst))
+			worst = source;
+	if (lost_share(reduction, worst) <= NOTABLE_LOST_SHARE)
+		return;
+	reduction_describe_source(reduction, worst, &source_name);
+	notes_add(notes,
+		  "%s: %" PRIu64 " samples were lost while recording, and %s lost %.1f%% of its own; "
+		  "record with larger buffers (-m) or a lower rate (-F)",
+		  name, reduction_lost(reduction), buffer_string(&source_name),
+		  100 * lost_share(reduction, worst));
+}
