@@ -18,6 +18,7 @@ libraries = [
   dependency('zlib'),
   dependency('liblzma'),
   dependency('jansson'),
+  dependency('libseccomp'),
   compiler.find_library('iberty'),
   compiler.find_library('m'),
   compiler.find_library('dl'),
