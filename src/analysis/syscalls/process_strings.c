@@ -1,0 +1,63 @@
+#include "analysis/syscalls/process_strings.h"
+
+#include <limits.h>
+#include <sys/mman.h>
+#include <sys/uio.h>
+
+/* Pieces are aligned, so that none reaches into a page that the string does not touch. */
+enum { PIECE_BYTES = 256 };
+
+typedef bool piece_reader(const void *source, uint64_t address, size_t size, char *out);
+
+static bool read_string(struct buffer *text, piece_reader *read_piece, const void *source, uint64_t address)
+{
+	for (text->size = 0; text->size < PATH_MAX;) {
+		size_t size = PIECE_BYTES - (address + text->size) % PIECE_BYTES;
+		char *piece = buffer_reserve(text, size);
+
+		if (!read_piece(source, address + text->size, size, piece))
+			return false;
+
+		size_t length = strnlen(piece, size);
+
+		text->size += length;
+		if (length < size)
+			return true;
+	}
+	return false;
+}
+
+static bool read_mapped_piece(const void *source, uint64_t address, size_t size, char *out)
+{
+	const struct mapping *mapping = source;
+
+	return address < mapping->end &&
+	       binary_read(mapping->binary, mapping_offset(mapping, address), size, out);
+}
+
+bool call_string_read_binary(struct call_string *string, const struct thread_view *thread, uint64_t address)
+{
+	const struct mapping *mapping = address_space_find(thread->user, address);
+
+	if (!mapping || mapping->protection & PROT_WRITE || !mapping->binary ||
+	    binary_kind(mapping->binary) != BINARY_FILE ||
+	    !read_string(&string->text, read_mapped_piece, mapping, address))
+		return false;
+	string->source = STRING_FROM_BINARY;
+	return true;
+}
+
+static bool read_live_piece(const void *pid, uint64_t address, size_t size, char *out)
+{
+	struct iovec ours = { out, size }, theirs = { (void *)(uintptr_t)address, size };
+
+	return process_vm_readv(*(const int32_t *)pid, &ours, 1, &theirs, 1, 0) == (ssize_t)size;
+}
+
+bool call_string_read_memory(struct call_string *string, int32_t pid, uint64_t address)
+{
+	if (!read_string(&string->text, read_live_piece, &pid, address))
+		return false;
+	string->source = STRING_FROM_MEMORY;
+	return true;
+}
