@@ -45,6 +45,8 @@ step sample brisk kvm --host --guest --guestmount guests record -e cpu-clock -F 
 wait
 step report brisk kvm --guestmount guests -i perf.data.kvm report --stdio
 step ids brisk kvm --host buildid-list
+step top brisk kvm --guestkallsyms guests/*/proc/kallsyms top --stdio -e cpu-clock -F 500 -d 1 spinning_guest
+step watch timeout -s INT 5 brisk kvm stat live -d 0.5
 """
 
 
@@ -84,3 +86,5 @@ def test_kvm(tmp_path):
     assert re.search(r"200 +kvm:kvm_pio", guest.step("count").stderr)
     assert re.search(r"\[guest.kernel.kallsyms.\d+\] +\[g\] count_down", guest.step("report").stdout)
     assert re.search(r"[0-9a-f]{40} \[guest.kernel.kallsyms.\d+\]", guest.step("ids").stdout)
+    assert "[g] count_down" in guest.step("top").stdout and "[k]" not in guest.step("top").stdout
+    assert guest.step("watch").stdout.count("Total Samples:0,") >= 2

@@ -1,5 +1,7 @@
 #include "cmd/kvm/stat.h"
 
+#include <signal.h>
+
 #include "base/clock.h"
 #include "base/parallel.h"
 #include "cmd/support/guest_options.h"
@@ -190,7 +192,10 @@ static struct error *run_live(void *context, struct invocation *invocation)
 
 	struct error *error = read_live(settings, invocation, &live, recording);
 
-	return error_first(error, live_recording_finish(&live, invocation));
+	error = error_first(error, live_recording_finish(&live, invocation));
+	if (invocation->exit_status == 128 + SIGINT) /* the usual way to end it */
+		invocation->exit_status = 0;
+	return error;
 }
 
 static struct error *parse_grouping(void *field, const char *value)
