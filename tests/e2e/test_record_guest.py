@@ -97,7 +97,8 @@ def test_all_cpus(machine):
     assert spinners(machine, "all") == {("earlier", "1"), ("caged", "0"), ("spin", "0")}
     assert re.search(r"^earlier;_start;.*;main;spin", machine.step("all-fold").stdout, re.MULTILINE)
     assert "/inside" in machine.step("all-cgroups").stdout
-    assert "earlier" in machine.step("all-cached").stdout
+    # The three are one build, so the cache has it once.
+    assert len(re.findall("/(earlier|caged|spin)", machine.step("all-cached").stdout)) == 1
     figures = totals(machine, "all")
     assert figures["scope"] == "system" and 0.25e9 < figures["cpu_ns"] < 2.2 * figures["wall_ns"]
     assert event_named(figures, "cpu-clock")["counted_total"] == pytest.approx(2 * figures["wall_ns"], rel=0.2)

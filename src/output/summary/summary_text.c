@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/escape.h"
+#include "perfdata/off_cpu.h"
 
 /* Cells row by row. Numbers go right, and a name in the last column left. */
 struct table {
@@ -105,7 +106,7 @@ static void add_event_headings(struct table *table, const struct summary *summar
 	table->columns = table->cells.count;
 }
 
-/* Of each event the count, or else what the samples add up to. */
+/* Of each event the count, or else what the samples add up to, which for waits is all there is. */
 static void add_figures(struct table *table, const struct summary *summary, const struct figures *figures)
 {
 	add_times(table, figures);
@@ -115,7 +116,11 @@ static void add_figures(struct table *table, const struct summary *summary, cons
 		if (own->counted_total.certainty || !summary->events.items[i].is_sampled)
 			add_count(table, own->counted_total);
 		else
-			add_count(table, (struct amount){ own->sampled_total, AMOUNT_ESTIMATED });
+			add_count(table, (struct amount){ own->sampled_total,
+							  text_equal(summary->events.items[i].name,
+								     OFF_CPU_EVENT_NAME) ?
+								  AMOUNT_EXACT :
+								  AMOUNT_ESTIMATED });
 	}
 }
 
