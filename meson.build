@@ -19,6 +19,7 @@ libraries = [
   dependency('liblzma'),
   dependency('jansson'),
   dependency('libseccomp'),
+  dependency('sqlite3'),
   compiler.find_library('iberty'),
   compiler.find_library('m'),
   compiler.find_library('dl'),

@@ -8,6 +8,7 @@
 
 enum error_kind {
 	ERROR_FAILURE, /* exit status 1 */
+	ERROR_DAMAGE, /* the same, for an input of which what preceded the damage was delivered */
 	ERROR_USAGE, /* a wrong command line: exit status 129, as in perf */
 	ERROR_STOP, /* not a fault: the reader of our output left, or a consumer has seen enough */
 };

@@ -95,6 +95,17 @@ static bool replace_for_json(struct buffer *out, uint32_t code_point, UNUSED con
 	return true;
 }
 
+static bool replace_in_document(struct buffer *out, uint32_t code_point, const char *bytes, size_t size)
+{
+	return code_point != '<' && code_point != '>' && code_point != '&' &&
+	       replace_for_json(out, code_point, bytes, size);
+}
+
+void escape_json_document(struct buffer *out, const char *text, size_t length)
+{
+	escape(out, text, length, replace_in_document);
+}
+
 void escape_terminal(struct buffer *out, const char *text, size_t length)
 {
 	escape(out, text, length, replace_for_terminal);

@@ -15,5 +15,8 @@ void escape_xml(struct buffer *out, const char *text, size_t length);
 /* For the inside of a JSON string, also within <script> or CDATA. Invalid UTF-8 becomes U+FFFD. */
 void escape_json(struct buffer *out, const char *text, size_t length);
 
+/* The same for a document of its own, where C++ names can keep their < and >. */
+void escape_json_document(struct buffer *out, const char *text, size_t length);
+
 /* Returns the length of the valid UTF-8 character at `text` and its code point, or 0. */
 size_t utf8_decode(const char *text, size_t length, uint32_t *code_point);

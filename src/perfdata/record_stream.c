@@ -66,6 +66,8 @@ void record_stream_destroy(struct record_stream *stream)
 
 struct error *damage_error(const char *name, uint64_t offset, struct error *cause)
 {
+	if (cause)
+		cause->kind = ERROR_DAMAGE;
 	return error_append(error_prefix(cause, "%s is damaged at offset %#" PRIx64, name, offset),
 			    "; copy the file again from its source, or record again");
 }

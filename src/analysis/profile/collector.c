@@ -152,7 +152,7 @@ static const struct profile_stack *special_stack_of(struct worker *worker, const
 	return profile_stack(&worker->profile, &frame, 1);
 }
 
-static struct error *work(void *state, struct item *item, UNUSED struct buffer *output)
+const struct profile_entry *profile_collector_count(void *state, const struct item *item)
 {
 	/* A consumer that is built on this one may ask for other records. */
 	if (!item_is_sample(item))
@@ -172,6 +172,12 @@ static struct error *work(void *state, struct item *item, UNUSED struct buffer *
 	bool is_tracepoint = item->event->attribute.type == PERF_TYPE_TRACEPOINT;
 
 	tally_add(&entry->tally, (struct tally){ 1, is_tracepoint ? 1 : item->sample.period });
+	return entry;
+}
+
+static struct error *work(void *state, struct item *item, UNUSED struct buffer *output)
+{
+	profile_collector_count(state, item);
 	return NULL;
 }
 

@@ -10,3 +10,6 @@
  * tracepoint weighs 1, and has no frames unless its call stack was recorded.
  */
 struct consumer profile_collector(struct profile *profile);
+
+/* Its `work`, for a consumer that wants to know the sample's entry. */
+const struct profile_entry *profile_collector_count(void *state, const struct item *item);

@@ -13,6 +13,7 @@
 #include "output/script/metric_text.h"
 #include "output/script/sample_text.h"
 #include "output/script/source_text.h"
+#include "perfdata/event_lookup.h"
 
 struct piece {
 	size_t length; /* of the text that follows */
@@ -50,19 +51,7 @@ struct printer_worker {
 static struct error *find_event(const struct recording *recording, const char *option, const char *name,
 				const struct event **out)
 {
-	AUTO_STRING_LIST names = { 0 };
-
-	if (!name)
-		return NULL;
-	VECTOR_FOR_EACH (event, &recording->events) {
-		*out = *event;
-		if (text_equal((*event)->name, name))
-			return NULL;
-		string_list_add(&names, (*event)->name);
-	}
-	return error_suggest(error_create("%s: %s has no event %s, as 'brisk evlist' shows", option,
-					  recording->name, name),
-			     name, &names);
+	return name ? error_prefix(recording_find_event(recording, name, out), "%s", option) : NULL;
 }
 
 static struct error *open_files(struct script_printer *printer, const char *prefix,

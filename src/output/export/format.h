@@ -1,0 +1,44 @@
+/* The formats of `export`. Adding one is a file with one function, and a row in formats.c. */
+#pragma once
+
+#include "analysis/profile/profile.h"
+#include "base/sink.h"
+#include "perfdata/recording.h"
+#include "replay/consumer.h"
+
+struct export_job {
+	struct sink *sink;
+	struct notes *notes;
+	const char *title;
+
+	/* The rest is for formats of single samples. */
+	const struct recording *recording;
+	/* Runs the pipeline, once. After an error what preceded it was delivered: finish the output. */
+	struct error *(*run)(void *context, const struct consumer *consumer);
+	void *context;
+};
+
+/* `event` is NULL for all. */
+typedef struct error *profile_exporter(const struct export_job *job, const struct profile *profile,
+				       const struct profile_event *event);
+typedef struct error *sample_exporter(const struct export_job *job);
+
+/* A format holds either totals by stack, which text and summaries can give too, or single samples. */
+struct export_format {
+	const char *name, *usual_file;
+	profile_exporter *write_profile;
+	sample_exporter *write_samples;
+	bool holds_one_event, is_binary;
+};
+
+MUST_USE struct error *export_format_find(const char *name, const struct export_format **out);
+
+profile_exporter export_pprof, export_speedscope;
+sample_exporter export_firefox, export_trace_events, export_json_lines, export_csv, export_sqlite,
+	export_perf_json;
+
+/* Whether the event's periods are nanoseconds. */
+bool export_event_is_time(const char *name);
+
+/* Appends a JSON string with its quotes, or null. */
+void export_add_json(struct buffer *out, const char *text);

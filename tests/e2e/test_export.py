@@ -1,0 +1,207 @@
+"""Every export holds the same totals, as its real consumer or a parser reads it."""
+
+import collections
+import csv
+import gzip
+import io
+import json
+import re
+import sqlite3
+from pathlib import Path
+
+import pytest
+
+from support import perfdata as pd
+from support.perfdata import Event, Recording
+from support.tools import ROOT, Program, compile_program, require_sampling
+
+HOSTILE = '=cmd("a",1)\'; DROP TABLE frames;--</script>\x1b'
+FUNCTIONS = {"main": 0x100, "vector<int>::sort": 0x200, HOSTILE: 0x300}
+STACKS = [(("main",), 5), (("main", "vector<int>::sort", "vector<int>::sort"), 7), (("main", HOSTILE), 11)]
+REPEATS = 700  # more samples in one thread than the timeline keeps in memory
+TOTALS = {stack: REPEATS * period for stack, period in STACKS}
+
+
+@pytest.fixture
+def recording():
+    """Its names come from a JIT map under the folder `root`."""
+    Path("root/tmp").mkdir(parents=True)
+    Path("root/tmp/perf-10.map").write_text("".join(f"{start:x} 100 {name}\n" for name, start in FUNCTIONS.items()))
+    layout = pd.BASIC | pd.ID | pd.CPU | pd.CALLCHAIN
+    made = Recording(Event("cycles:u", sample_type=layout), Event("page-faults", pd.SOFTWARE, 2, sample_type=layout))
+    made.comm(10, "@app").mmap(10, 0, 0x1000, "//anon")
+    for index, (stack, period) in enumerate(STACKS * REPEATS):
+        chain = [FUNCTIONS[name] + 1 for name in reversed(stack)]
+        made.sample(ip=chain[0], time=1000 + 1500 * index, period=period, cpu=1, callchain=[pd.CONTEXT_USER, *chain])
+    made.sample(1, ip=0x101, time=10**9, period=3, callchain=[pd.CONTEXT_USER, 0x101])
+    made.write()
+    return made
+
+
+def export(brisk, format, *arguments, **options):
+    brisk("export", "--format", format, "--symfs", "root", "-o", "out", *arguments, **options)
+    return Path("out").read_bytes()
+
+
+def summed(pairs):
+    totals = collections.Counter()
+    for stack, weight in pairs:
+        totals[tuple(name.replace("\\x1b", "\x1b") for name in stack)] += weight
+    return totals
+
+
+@pytest.mark.release_only
+def test_go_reads_pprof(brisk, recording):
+    export(brisk, "pprof")
+    text = Program.find("go")("tool", "pprof", "-traces", "-symbolize=none", "out", timeout=300)
+    traces = [re.search(r"\n +(\d+) +(main|vector|=cmd)(.*)", part, re.DOTALL) for part in text.split("-----------+")]
+    assert "Type: cycles:u" in text and "thread:  @app" in text
+    assert {trace[2]: int(trace[1]) for trace in traces if trace and int(trace[1])} == {
+        "main": 5 * REPEATS,
+        "vector": 7 * REPEATS,
+        "=cmd": 11 * REPEATS,
+    }
+
+
+def test_pprof_is_gzip_with_each_name_once(brisk, recording):
+    message = gzip.decompress(export(brisk, "pprof"))
+    assert message.count(b"vector<int>::sort") == 1 and b"page-faults_samples" in message
+
+
+def test_speedscope(brisk, recording):
+    document = json.loads(export(brisk, "speedscope"))
+    names, (thread,) = [frame["name"] for frame in document["shared"]["frames"]], document["profiles"]
+    assert summed(zip(([names[i] for i in stack] for stack in thread["samples"]), thread["weights"])) == TOTALS
+    assert (thread["name"], thread["endValue"]) == ("@app 10", sum(TOTALS.values()))
+
+
+def test_totals_can_come_from_folded_stacks(brisk):
+    document = json.loads(brisk("export", "--format", "speedscope", "-o", "-", input="a;b 3\na 4\n"))
+    assert sorted(document["profiles"][0]["weights"]) == [3, 4]
+
+
+def test_firefox(brisk, recording):
+    (thread,) = json.loads(export(brisk, "firefox"))["threads"]
+
+    def stack_of(number):
+        caller, frame = thread["stackTable"]["data"][number]
+        name = thread["stringTable"][thread["frameTable"]["data"][frame][0]].removesuffix(" (in perf-10.map)")
+        assert caller is None or caller < number
+        return (() if caller is None else stack_of(caller)) + (name,)
+
+    samples = thread["samples"]["data"]
+    assert [stack_of(stack) for stack, _, _ in samples] == [stack for stack, _ in STACKS] * REPEATS
+    assert [time for _, time, _ in samples] == pytest.approx([0.0015 * index for index in range(len(samples))])
+
+
+@pytest.mark.threads
+def test_json_lines(brisk, recording):
+    text = export(brisk, "jsonl", "--event-filter", "cycles", "--jobs", "4")
+    rows = [json.loads(line) for line in text.splitlines()]
+    assert summed(([frame["function"] for frame in reversed(row["stack"])], row["period"]) for row in rows) == TOTALS
+    assert rows[0] == {
+        "time_ns": 1000,
+        "event": "cycles:u",
+        "comm": "@app",
+        "pid": 10,
+        "tid": 10,
+        "cpu": 1,
+        "period": 5,
+        "stack": [{"ip": "0x101", "function": "main", "binary": "/tmp/perf-10.map"}],
+    }
+    assert Program.find("jq")("-s", "map(.period) | add", "out").strip() == str(sum(TOTALS.values()))
+
+
+def test_a_csv_cell_is_never_a_formula(brisk, recording):
+    rows = list(csv.DictReader(io.StringIO(export(brisk, "csv", "--time", ",0.000004").decode())))
+    shown = HOSTILE.replace(";", ":").replace("\x1b", "\\x1b")
+    assert [row["stack"] for row in rows] == ["main", "main;vector<int>::sort;vector<int>::sort", "main;" + shown]
+    assert (rows[2]["function"], rows[2]["comm"], rows[2]["period"]) == ("'" + shown, "'@app", "11")
+
+
+@pytest.mark.threads
+def test_sqlite_and_the_manuals_queries(brisk, recording):
+    export(brisk, "sqlite")
+    database = sqlite3.connect("out")
+    functions = database.execute(
+        "SELECT function, self_period, total_period FROM function_view WHERE event = 'cycles:u'"
+    )
+    assert {name.replace("\\x1b", "\x1b"): (own // REPEATS, total // REPEATS) for name, own, total in functions} == {
+        "main": (5, 23),
+        "vector<int>::sort": (7, 7),
+        HOSTILE: (11, 11),
+    }
+    assert database.execute("SELECT event, comm, ip, function FROM sample_view ORDER BY time_ns DESC").fetchone() == (
+        "page-faults",
+        "@app",
+        "101",
+        "main",
+    )
+    assert database.execute("PRAGMA foreign_key_check").fetchall() == []
+    queries = re.findall(r"^    (SELECT .*?;)", (ROOT / "docs/export.md").read_text(), re.MULTILINE | re.DOTALL)
+    assert queries and all(database.execute(query).fetchall() for query in queries)
+    database.close()
+
+
+def test_trace_events_show_turns_on_a_cpu_and_samples(brisk):
+    made = Recording(Event(sample_type=pd.BASIC | pd.CPU, flags=[pd.SAMPLE_ID_ALL, 26])).comm(10, "<app>")
+    for time, is_out in [(1000, False), (4000, True), (9000, False), (9500, True)]:
+        made.side_band(pd.SWITCH, b"", pid=10, time=time, cpu=2, misc=is_out << 13)
+    made.sample(time=2500).write()
+    events = json.loads(brisk("export", "--format", "trace-event", "-o", "-"))["traceEvents"]
+    assert [(event["cat"], event["name"], event["ts"], event.get("dur")) for event in events if event["ph"] != "M"] == [
+        ("cycles", "[unknown]", 2.5, None),
+        ("state", "running", 1, 3),
+        ("cpu", "<app>", 1, 3),
+        ("state", "sleeping", 4, 5),
+        ("state", "running", 9, 0.5),
+        ("cpu", "<app>", 9, 0.5),
+    ]
+
+
+def test_system_calls_become_slices_and_fields(brisk):
+    require_sampling()
+    Path("close.c").write_text("#include <unistd.h>\nint main(void) { for (int i = 0; i < 9; i++) close(777); }")
+    program = compile_program(Path("close.c"), "close")
+    if brisk.run("record", "-e", "raw_syscalls:*", "-o", "perf.data", program, status=None).returncode:
+        pytest.skip("tracepoints cannot be recorded here")
+    events = json.loads(brisk("export", "--format", "trace-event", "-o", "-"))["traceEvents"]
+    failures = [event for event in events if event["name"] == "close" and event["args"]["result"] == -9]
+    assert len(failures) == 9 and all(event["dur"] > 0 for event in failures)
+    rows = map(json.loads, brisk("export", "--format", "jsonl").splitlines())
+    assert sum(row["fields"].get("args", [0])[0] == 777 for row in rows) == 9
+
+
+def test_perfs_json_document(brisk, perf):
+    made = Recording(Event(sample_type=pd.BASIC | pd.CPU | pd.CALLCHAIN)).comm(10, "app")
+    made.features.update({number: made.string("x") for number in (4, 5, 8, 9)})
+    made.features[11] = made.pack("I", 1) + made.string("perf")
+    made.sample(callchain=[pd.CONTEXT_USER, 0x10, 0x20]).sample(time=2, callchain=[pd.CONTEXT_USER, 0x30]).write()
+    for program, output in [(brisk, "ours"), (perf, "theirs")]:
+        program("data", "convert", "--to-json", output)
+    assert Path("ours").read_text() == Path("theirs").read_text()
+    assert "add -f" in brisk.fails("data", "convert", "--to-json", "ours")
+
+
+@pytest.mark.parametrize("format", ["speedscope", "firefox", "trace-event"])
+def test_a_damaged_recording_gives_a_whole_document_and_a_failure(brisk, recording, format):
+    recording.records[100] = bytes(len(recording.records[100]))
+    recording.write()
+    assert json.loads(export(brisk, format, status=1))
+
+
+@pytest.mark.parametrize(
+    "arguments, words",
+    [
+        ("", "one of pprof"),
+        ("--format xml", "one of pprof"),
+        ("--format csv -o perf.data", "is the input"),
+        ("--format sqlite -o -", "regular file"),
+        ("--format csv --event-filter cycle -o out", "did you mean"),
+        ("--format firefox -o /dev/full", "No space left"),
+        ("--format pprof -c nobody -o out", "no samples"),
+    ],
+)
+def test_a_failed_export_leaves_nothing(brisk, recording, arguments, words):
+    assert words in brisk.fails("export", *arguments.split())
+    assert sorted(path.name for path in Path().iterdir()) == ["home", "perf.data", "root"]
