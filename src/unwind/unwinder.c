@@ -475,7 +475,7 @@ bool unwinder_leaf_caller(struct unwinder *unwinder, const struct unwind_request
 	if (rule->kind == RULE_RECOVER)
 		is_in_register = !rule->is_signal_frame &&
 				 !unwind_rule_saves(rule, architecture->return_register, &offset);
-	else if (rule->kind == RULE_NONE || rule->kind == RULE_NO_FILE)
+	else if (rule->kind == RULE_NONE)
 		is_in_register =
 			links_to_caller(&walk, *out, request->chain_count > 1 ? request->chain[1] : 0);
 	if (!is_in_register || !enter(&walk, *out, false))
