@@ -9,6 +9,7 @@ static const struct export_format formats[] = {
 	{ "speedscope", "profile.speedscope.json", .write_profile = export_speedscope,
 	  .holds_one_event = true },
 	{ "firefox", "profile.firefox.json", .write_samples = export_firefox, .holds_one_event = true },
+	{ "trace-event", "trace.json", .write_samples = export_trace_events },
 	{ "jsonl", "-", .write_samples = export_json_lines },
 	{ "csv", "-", .write_samples = export_csv },
 	{ "sqlite", "profile.sqlite", .write_samples = export_sqlite, .is_binary = true },

@@ -1,0 +1,213 @@
+/*
+ * The Trace Event format, which Perfetto and Chromium's viewer open. Slices of one track must nest, and
+ * a system call does not nest with its thread's turns on a CPU. So calls and samples lie on the thread's
+ * own track, while its states and the CPUs have tracks in two processes that do not exist.
+ */
+
+#include "analysis/sched/tracker.h"
+#include "analysis/syscalls/tracker.h"
+#include "base/clock.h"
+#include "output/export/format.h"
+
+/* Above the highest pid that Linux gives. The viewers join tracks by tid alone, so those differ too. */
+enum { CPUS_PID = 1 << 23, STATES_PID = 1 << 24 };
+
+struct trace_writer {
+	const struct export_job *job;
+	struct buffer out;
+	struct trace_catalog catalog;
+	struct sched_tracker tasks;
+	struct consumer task_consumer;
+	struct call_options call_options;
+	struct call_tracker calls;
+	VECTOR(const char *) announced_names; /* by the thread's number */
+};
+
+static void add_microseconds(struct buffer *out, const char *key, uint64_t nanoseconds)
+{
+	buffer_add_string(out, key);
+	buffer_add_unsigned(out, nanoseconds / NANOSECONDS_PER_MICROSECOND, 0);
+	buffer_add_char(out, '.');
+	buffer_add_zero_padded(out, nanoseconds % NANOSECONDS_PER_MICROSECOND, 3);
+}
+
+/* The caller adds the closing brace. */
+static void begin_event(struct buffer *out, const char *phase, const char *name, int64_t pid, int64_t tid)
+{
+	buffer_add_string(out, ",\n{\"ph\":\"");
+	buffer_add_string(out, phase);
+	buffer_add_string(out, "\",\"name\":");
+	export_add_json(out, name);
+	buffer_add_string(out, ",\"pid\":");
+	buffer_add_signed(out, pid, 0);
+	buffer_add_string(out, ",\"tid\":");
+	buffer_add_signed(out, tid, 0);
+}
+
+static void add_name(struct buffer *out, const char *what, int64_t pid, int64_t tid, const char *name)
+{
+	begin_event(out, "M", what, pid, tid);
+	buffer_add_string(out, ",\"args\":{\"name\":");
+	export_add_json(out, name);
+	buffer_add_string(out, "}}");
+}
+
+static void begin_slice(struct buffer *out, const char *category, const char *name, int64_t pid, int64_t tid,
+			uint64_t start, uint64_t end)
+{
+	begin_event(out, "X", name, pid, tid);
+	buffer_add_string(out, ",\"cat\":");
+	export_add_json(out, category);
+	add_microseconds(out, ",\"ts\":", start);
+	add_microseconds(out, ",\"dur\":", end - start);
+}
+
+static void state_ends(void *context, struct sched_task *task, uint64_t time)
+{
+	static const char *const names[TASK_STATE_COUNT] = {
+		[TASK_RUNNING] = "running",  [TASK_WOKEN] = "runnable",	   [TASK_PREEMPTED] = "runnable",
+		[TASK_YIELDED] = "runnable", [TASK_SLEEPING] = "sleeping", [TASK_BLOCKED] = "blocked",
+	};
+	struct trace_writer *writer = context;
+
+	if (sched_task_is_idle(task) || !names[task->state] || !time_between(task->since, time))
+		return;
+	begin_slice(&writer->out, "state", names[task->state], STATES_PID, (int64_t)STATES_PID + task->tid,
+		    task->since, time);
+	buffer_add_char(&writer->out, '}');
+	if (task->state != TASK_RUNNING || !writer->tasks.has_cpu_numbers)
+		return;
+	begin_slice(&writer->out, "cpu", task->comm, CPUS_PID, (int64_t)CPUS_PID + 1 + task->cpu, task->since,
+		    time);
+	buffer_add_string(&writer->out, ",\"args\":{\"tid\":");
+	buffer_add_signed(&writer->out, task->tid, 0);
+	buffer_add_string(&writer->out, "}}");
+}
+
+static struct error *call_ends(void *context, struct call_thread *thread, UNUSED const struct item *item,
+			       UNUSED struct buffer *output)
+{
+	struct buffer *out = &((struct trace_writer *)context)->out;
+	const struct call *call = &thread->call;
+	uint64_t start = call->entered != NO_TIME ? call->entered : call->returned;
+
+	/* A call of which only one end was seen is a slice without length. */
+	begin_slice(out, "syscall", call->syscall->name, thread->pid, thread->tid, start,
+		    call_has_duration(call) ? call->returned : start);
+	if (call->returned != NO_TIME) {
+		buffer_add_string(out, ",\"args\":{\"result\":");
+		buffer_add_signed(out, call->result, 0);
+		buffer_add_char(out, '}');
+	}
+	buffer_add_char(out, '}');
+	return NULL;
+}
+
+static void announce_thread(struct trace_writer *writer, const struct thread_view *thread)
+{
+	if (thread->number >= writer->announced_names.count)
+		VECTOR_RESIZE(&writer->announced_names, thread->number + 1);
+	if (writer->announced_names.items[thread->number] == thread->comm)
+		return;
+	writer->announced_names.items[thread->number] = thread->comm;
+	add_name(&writer->out, "process_name", thread->pid, thread->pid, thread->process_comm);
+	add_name(&writer->out, "thread_name", thread->pid, thread->tid, thread->comm);
+}
+
+static void add_instant(struct trace_writer *writer, const struct item *item)
+{
+	enum call_source_kind kind = writer->calls.sources.by_event[item->event->index].kind;
+	bool is_tracepoint = item->event->attribute.type == PERF_TYPE_TRACEPOINT;
+
+	if (item->sample.time == NO_TIME || kind == CALL_SOURCE_ENTRY || kind == CALL_SOURCE_RETURN ||
+	    kind == CALL_SOURCE_RUNTIME ||
+	    writer->tasks.sources.by_event[item->event->index].kind == SCHED_SWITCH)
+		return;
+	begin_event(&writer->out, "i",
+		    is_tracepoint	 ? item->event->name :
+		    item->location->name ?:
+					   "[unknown]",
+		    item->thread->pid, item->thread->tid);
+	buffer_add_string(&writer->out, ",\"s\":\"t\",\"cat\":");
+	export_add_json(&writer->out, item->event->name);
+	add_microseconds(&writer->out, ",\"ts\":", item->sample.time);
+	buffer_add_char(&writer->out, '}');
+}
+
+static struct error *commit(void *context, struct item *item, struct buffer *output)
+{
+	struct trace_writer *writer = context;
+
+	TRY(writer->task_consumer.commit(&writer->tasks, item, output));
+	TRY(call_tracker_take(&writer->calls, item, output));
+	if (item_is_sample(item)) {
+		announce_thread(writer, item->thread);
+		add_instant(writer, item);
+	}
+	return sink_flush_if_full(writer->job->sink, &writer->out);
+}
+
+static void name_scheduler_tracks(struct trace_writer *writer)
+{
+	const struct sched_tracker *tracker = &writer->tasks;
+
+	if (!tracker->switches)
+		return;
+	add_name(&writer->out, "process_name", STATES_PID, STATES_PID, "Thread states");
+	VECTOR_FOR_EACH (task, &tracker->tasks) {
+		AUTO_FREE char *name = format_string("%s %d", (*task)->comm, (*task)->tid);
+
+		if (!sched_task_is_idle(*task))
+			add_name(&writer->out, "thread_name", STATES_PID, (int64_t)STATES_PID + (*task)->tid,
+				 name);
+	}
+	for (size_t cpu = 0; tracker->has_cpu_numbers && cpu < tracker->cpus.count; cpu++) {
+		AUTO_FREE char *name = format_string("CPU %zu", cpu);
+
+		if (!cpu)
+			add_name(&writer->out, "process_name", CPUS_PID, CPUS_PID, "CPUs");
+		add_name(&writer->out, "thread_name", CPUS_PID, (int64_t)(CPUS_PID + 1 + cpu), name);
+	}
+}
+
+static struct error *write_document(struct trace_writer *writer)
+{
+	const struct export_job *job = writer->job;
+	struct consumer consumer = { .context = writer,
+				     .needs = NEED_LOCATION | NEED_SYMBOLS,
+				     .commit = commit };
+	AUTO_BUFFER unused = { 0 };
+
+	memcpy(consumer.record_types, writer->task_consumer.record_types, sizeof(consumer.record_types));
+	buffer_add_string(
+		&writer->out,
+		"{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n"
+		"{\"ph\":\"M\",\"name\":\"process_sort_index\",\"pid\":0,\"tid\":0,\"args\":{\"sort_index\":0}}");
+	TRY(job->run(job->context, &consumer));
+	sched_tracker_finish(&writer->tasks);
+	TRY(call_tracker_finish(&writer->calls, &unused));
+	name_scheduler_tracks(writer);
+	buffer_add_string(&writer->out, "\n]}\n");
+	return sink_flush(job->sink, &writer->out);
+}
+
+struct error *export_trace_events(const struct export_job *job)
+{
+	AUTO_FREE struct trace_writer *writer = NEW(struct trace_writer);
+
+	writer->job = job;
+	notes_add_error(job->notes, trace_catalog_read(&writer->catalog, job->recording, job->notes));
+	sched_tracker_init(&writer->tasks, job->recording, &writer->catalog,
+			   &(struct sched_listener){ writer, .state_ends = state_ends });
+	writer->task_consumer = sched_tracker_consumer(&writer->tasks);
+	call_tracker_init(&writer->calls, &writer->call_options, job->recording, &writer->catalog);
+	writer->calls.listener = (struct call_listener){ writer, .call_ends = call_ends };
+	struct error *error = write_document(writer);
+
+	call_tracker_deinit(&writer->calls);
+	sched_tracker_deinit(&writer->tasks);
+	trace_catalog_deinit(&writer->catalog);
+	VECTOR_DEINIT(&writer->announced_names);
+	buffer_deinit(&writer->out);
+	return error;
+}
