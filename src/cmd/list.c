@@ -27,6 +27,7 @@ static const struct {
 	{ "cache", KIND(CACHE) },
 	{ "hwcache", KIND(CACHE) },
 	{ "tracepoint", KIND(TRACEPOINT) },
+	{ "sdt", KIND(SDT) },
 	{ "pmu", KIND(SYSFS) | KIND(TABLE) },
 	{ "pfm", KIND(LIBPFM) },
 	{ "metric", BIT(METRICS) },
@@ -80,7 +81,11 @@ static struct error *add_word(struct lister *lister, const char *word)
 		if (!text_equal(categories[i].word, word))
 			continue;
 		TRY(add_parts(lister, categories[i].parts, NULL, &count));
-		if (!count)
+		if (!count && categories[i].parts == KIND(SDT))
+			notes_add(
+				lister->notes,
+				"no SDT is known; add a program or library with 'brisk buildid-cache --add FILE'");
+		else if (!count)
 			notes_add(lister->notes, "this machine has no %s events that can be counted", word);
 		return NULL;
 	}
@@ -171,7 +176,7 @@ static const struct command list = {
 	.name = "list",
 	.summary = "list the events and metrics of this machine",
 	.usage =
-		"[OPTIONS] [hw|sw|cache|tracepoint|pmu|pfm|metric|metricgroup|PATTERN]...\n--encode EVENTS...\n--import FOLDER",
+		"[OPTIONS] [hw|sw|cache|tracepoint|sdt|pmu|pfm|metric|metricgroup|PATTERN]...\n--encode EVENTS...\n--import FOLDER",
 	.groups = (const struct option_group[]){ { "Options", options }, { 0 } },
 	.takes_arguments = true,
 	.settings_size = sizeof(struct list_settings),

@@ -87,6 +87,9 @@ static struct error *dispatch(struct invocation *invocation, const char *program
 
 	invocation->pager_allowed = settings.pager;
 	invocation->cache_folder = settings.cache_folder;
+	/* Events that name an SDT look into the cache while a command's options are still being parsed. */
+	if (settings.cache_folder)
+		setenv("PERF_BUILDID_DIR", settings.cache_folder, true);
 	const char *name = wants_help || !arguments.count ? "help" : arguments.words[0];
 
 	if (settings.version)

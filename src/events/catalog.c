@@ -5,6 +5,7 @@
 #include "events/libpfm.h"
 #include "events/machine.h"
 #include "perfdata/generic_events.h"
+#include "probe/temporary.h"
 
 static void table_destroy(struct event_table *table)
 {
@@ -21,6 +22,7 @@ void event_catalog_destroy(struct event_catalog *catalog)
 		table_destroy(*table);
 	VECTOR_DEINIT(&catalog->tables);
 	libpfm_destroy(catalog->libpfm);
+	temporary_probes_destroy(catalog->probes);
 	free(catalog);
 }
 

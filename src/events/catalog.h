@@ -8,6 +8,7 @@ struct event_catalog {
 	struct pmu_set pmus;
 	VECTOR(struct event_table *) tables; /* one for each kind of core */
 	struct libpfm *libpfm;
+	struct temporary_probes *probes; /* made for the events that name a function or an SDT */
 };
 
 void event_catalog_destroy(struct event_catalog *catalog);

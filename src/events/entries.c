@@ -2,6 +2,7 @@
 
 #include "events/libpfm.h"
 #include "perfdata/generic_events.h"
+#include "probe/sdt.h"
 #include "tracefmt/tracefs.h"
 
 struct listing {
@@ -141,6 +142,7 @@ static struct error *list_syntax(const struct listing *listing)
 	add(listing, "rNNN")->topic = "Raw hardware event descriptor";
 	add(listing, "cpu/t1=v1[,t2=v2,t3 ...]/modifier")->topic = "Raw hardware event descriptor";
 	add(listing, "mem:<addr>[/len][:access]")->topic = "Hardware breakpoint";
+	add(listing, "uprobe:<file>:<function>")->topic = "Probe in a program";
 	return NULL;
 }
 
@@ -153,6 +155,28 @@ static struct error *list_tracepoints(const struct listing *listing)
 	VECTOR_FOR_EACH (name, &names)
 		add(listing, *name);
 	return NULL;
+}
+
+/* A marker has a note for each of its places, and several files may have it. */
+static void add_marker(void *context, const char *path, const struct sdt_marker *marker)
+{
+	const struct listing *listing = context;
+	AUTO_FREE char *name = format_string("sdt_%s:%s", marker->provider, marker->name);
+
+	VECTOR_FOR_EACH (entry, listing->entries) {
+		if (entry->kind != EVENT_KIND_SDT || !text_equal(entry->name, name))
+			continue;
+		if (!text_ends_with(entry->description, path))
+			entry->description =
+				event_entries_format(listing->entries, "%s, %s", entry->description, path);
+		return;
+	}
+	add(listing, name)->description = event_entries_format(listing->entries, "In %s", path);
+}
+
+static struct error *list_markers(const struct listing *listing)
+{
+	return sdt_visit_cached(NULL, add_marker, (void *)listing);
 }
 
 static const struct {
@@ -169,6 +193,7 @@ static const struct {
 	[EVENT_KIND_LIBPFM] = { "libpfm4 event", list_libpfm },
 	[EVENT_KIND_SYNTAX] = { "Syntax", list_syntax, true },
 	[EVENT_KIND_TRACEPOINT] = { "Tracepoint event", list_tracepoints },
+	[EVENT_KIND_SDT] = { "SDT event", list_markers },
 };
 
 const char *event_kind_label(enum event_kind kind)

@@ -14,6 +14,7 @@ enum event_kind {
 	EVENT_KIND_LIBPFM,
 	EVENT_KIND_SYNTAX, /* no event, but a way to write one, such as rNNN */
 	EVENT_KIND_TRACEPOINT,
+	EVENT_KIND_SDT,
 	EVENT_KIND_COUNT,
 };
 

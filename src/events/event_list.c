@@ -60,6 +60,7 @@ void event_list_deinit(struct event_list *list)
 {
 	event_list_truncate(list, 0);
 	VECTOR_DEINIT(list);
+	string_list_deinit(&list->warnings);
 	event_catalog_destroy(list->catalog);
 	*list = (struct event_list){ 0 };
 }

@@ -61,6 +61,7 @@ struct event_request {
 struct event_list {
 	struct event_request **items;
 	size_t count, capacity;
+	struct string_list warnings; /* from parsing, for whoever opens the events to show */
 
 	/* Private to src/events. */
 	struct event_catalog *catalog;

@@ -12,7 +12,8 @@
 
 /* Tried in order, so the cheap ones come first. */
 static event_form *const forms[] = {
-	event_form_generic,    event_form_breakpoint, event_form_tracepoint,  event_form_pmu,
+	event_form_generic,    event_form_breakpoint, event_form_uprobe,
+	event_form_tracepoint, event_form_sdt,	      event_form_pmu,
 	event_form_sysfs_name, event_form_table_name, event_form_libpfm_name,
 };
 

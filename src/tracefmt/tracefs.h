@@ -3,6 +3,9 @@
 
 #include "base/text.h"
 
+/* In the name of a system, starts a suffix that only keeps it apart from those of other processes. */
+#define TRACEFS_TEMPORARY_MARK "__brisk_"
+
 /*
  * Finds the mounted tracefs, or mounts it where it belongs if we may. $TRACEFS_PATH overrides the
  * search, as in perf. The caller frees the path. The functions below take it as `root`.

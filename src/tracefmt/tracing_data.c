@@ -93,7 +93,9 @@ static struct error *add_systems(const char *root, const struct string_list *nam
 	TRY(add_formats(root, names, "ftrace:", out));
 	add_u32(out, prefixes.count);
 	VECTOR_FOR_EACH (prefix, &prefixes) {
-		add_terminated(out, *prefix, strlen(*prefix) - 1);
+		const char *end = strstr(*prefix, TRACEFS_TEMPORARY_MARK) ?: strchr(*prefix, ':');
+
+		add_terminated(out, *prefix, (size_t)(end - *prefix));
 		TRY(add_formats(root, names, *prefix, out));
 	}
 	return NULL;

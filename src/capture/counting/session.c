@@ -98,6 +98,8 @@ static struct error *prepare(struct session *session, const struct event_list *e
 		target_add_thread(target, session->workload.pid, session->workload.pid);
 		counter_options.starts_at_exec = !options->delay_milliseconds;
 	}
+	VECTOR_FOR_EACH (warning, &events->warnings)
+		notes_add(session->notes, "%s", *warning);
 	TRY(counters_open(&session->counters, events, target, &counter_options, session->notes));
 	return NULL;
 }

@@ -130,6 +130,8 @@ struct error *plan_init(struct plan *plan, struct record_options *options, const
 	};
 	if (!options->events.count)
 		TRY(add_default_event(plan, &options->events));
+	VECTOR_FOR_EACH (warning, &options->events.warnings)
+		notes_add(notes, "%s", *warning);
 	if (options->exclude_self)
 		TRY(exclude_own_tracepoints(&options->events));
 	TRY(add_listed(plan, ROLE_SAMPLED, &options->events));

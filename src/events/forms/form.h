@@ -24,6 +24,8 @@ typedef struct error *event_form(struct event_list *list, struct event_text *tex
 event_form event_form_generic; /* cycles, cs, L1-dcache-loads, r1a8, duration_time */
 event_form event_form_breakpoint; /* mem:0x1000/8:w */
 event_form event_form_tracepoint; /* sched:sched_wak* */
+event_form event_form_uprobe; /* uprobe:./server:handle */
+event_form event_form_sdt; /* sdt_libc:setjmp */
 event_form event_form_pmu; /* cpu/event=0x3c/ */
 event_form event_form_sysfs_name; /* mem-loads */
 event_form event_form_table_name; /* l2_rqsts.miss */

@@ -1,0 +1,33 @@
+/* The variables that the code at a site can name. */
+#pragma once
+
+#include "probe/dwarf/location.h"
+
+struct variable {
+	Dwarf_Die die;
+	const char *name;
+	bool is_parameter, is_global;
+};
+
+struct variables {
+	struct variable *items;
+	size_t count, capacity;
+};
+
+static inline void variables_deinit(struct variables *variables)
+{
+	VECTOR_DEINIT(variables);
+}
+#define AUTO_VARIABLES CLEANUP(variables_deinit) struct variables
+
+/* Fills an empty list, in the order of declaration, locals first, without those that others hide. */
+void variables_find(struct variables *variables, struct probe_site *site, bool with_globals);
+
+/* Returns NULL if there is none. */
+struct variable *variables_named(const struct variables *variables, const char *name);
+
+/* Whether a probe at the site can fetch it, or some member of it. */
+bool variable_is_available(struct probe_target *target, struct probe_site *site, struct variable *variable);
+
+/* Says why variables cannot be fetched at the site, if they cannot. */
+MUST_USE struct error *variables_check_site(struct probe_target *target, const struct probe_site *site);
