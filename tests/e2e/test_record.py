@@ -69,7 +69,7 @@ def test_exit_status_is_the_commands(brisk, spin, script, status):
 
 
 def test_the_command_inherits_nothing_of_ours(brisk, spin):
-    script = "ls /proc/$$/fd; grep -E '^Sig(Blk|Ign)' /proc/$$/status; ulimit -n; cat"
+    script = "ls /proc/$$/fd; grep -E '^Sig(Blk|Ign)' /proc/self/status; ulimit -n; cat"
     assert brisk("record", "sh", "-c", script, input="text") == Program("sh")("-c", script, input="text")
 
 
@@ -86,7 +86,7 @@ def test_attaching_finds_names_and_ends_with_the_process(brisk, spin):
     [thread] = figures["threads"]
     assert (thread["tid"], thread["comm"]) == (target.pid, "named_spin")
     assert event_named(thread, "cs")["counted_total"] == event_named(figures, "cs")["counted_total"]
-    assert thread["cpu_ns"] == pytest.approx(figures["cpu_ns"], rel=0.2)
+    assert thread["cpu_ns"] == pytest.approx(figures["cpu_ns"], abs=0.02e9)
 
 
 def test_a_command_limits_the_time_of_an_attachment(brisk, spin):
@@ -160,7 +160,7 @@ def test_control_switches_the_events(brisk, spin):
     assert "no event 'nothing'" in messages and "'dance' is not a control command" in messages
     figures = summary(brisk)
     assert symbols(brisk)["spin"] > 20
-    assert figures["threads"][0]["cpu_ns"] == pytest.approx(figures["cpu_ns"], rel=0.3)
+    assert figures["threads"][0]["cpu_ns"] == pytest.approx(figures["cpu_ns"], abs=0.02e9)
 
 
 def test_each_switched_file_stands_alone(brisk, perf, spin):

@@ -84,6 +84,19 @@ static void adopt_all_threads(struct meter *meter)
 	VECTOR_DEINIT(&tids);
 }
 
+/* The watch has been counting while we described the running processes. */
+static void leave_out_watch_so_far(struct meter *meter)
+{
+	VECTOR_FOR_EACH (opened, &meter->watch->opened.descriptors) {
+		struct metered_thread *thread =
+			hash_table_get(&meter->threads.threads, (uint32_t)opened->tid);
+		uint64_t counted = reading_of_descriptor(meter->watch, opened).value;
+
+		meter->cpu += counted;
+		thread->cpu_before -= MINIMUM(thread->cpu_before, counted);
+	}
+}
+
 static void begin_measuring(struct meter *meter)
 {
 	const struct target *target = meter->plan->target;
@@ -97,7 +110,7 @@ static void begin_measuring(struct meter *meter)
 	} else {
 		VECTOR_FOR_EACH (thread, &target->threads)
 			thread_meter_adopt(&meter->threads, thread->pid, thread->tid)->is_attached = true;
-		meter->cpu = reading_of_event(meter->watch).value;
+		leave_out_watch_so_far(meter);
 	}
 	meter->time = note_time(meter);
 }
