@@ -10,6 +10,7 @@ enum { SYSCALL_LARGEST_ERROR = 4095 };
 enum string_source {
 	STRING_UNKNOWN,
 	STRING_FROM_MEMORY, /* read from the running process, later than the call: it may have changed */
+	STRING_CUT, /* the kernel copied only its start */
 	STRING_FROM_BINARY, /* a constant in a mapped file */
 	STRING_FROM_KERNEL,
 };
@@ -18,6 +19,12 @@ struct call_string {
 	enum string_source source;
 	struct buffer text; /* without a NUL */
 };
+
+/* What to show after a string that is incomplete or uncertain; otherwise "". */
+static inline const char *call_string_mark(const struct call_string *string)
+{
+	return string->source == STRING_CUT ? "..." : string->source == STRING_FROM_MEMORY ? "?" : "";
+}
 
 /* What a descriptor refers to. Tables and calls share it. */
 struct descriptor_name {

@@ -136,21 +136,21 @@ void descriptor_table_apply_entry(struct descriptor_table *table, struct call *c
 
 static struct descriptor_name *name_of_opened(const struct call *call, int index)
 {
-	const struct buffer *path = &call->strings[index].text;
+	const struct call_string *path = &call->strings[index];
 	const struct descriptor_name *folder = index ? call->descriptors[0] : NULL;
-	AUTO_BUFFER joined = { 0 };
+	AUTO_BUFFER name = { 0 };
 
-	if (call->strings[index].source < STRING_FROM_BINARY || !path->size)
+	if (!path->source || !path->text.size)
 		return NULL;
-	if (!index || path->data[0] == '/' || (int32_t)call->arguments[0] == SYSCALL_AT_FDCWD)
-		return name_create(path->data, path->size);
-	if (!folder || folder->length + path->size >= PATH_MAX)
-		return NULL;
-	buffer_add(&joined, folder->text, folder->length);
-	if (folder->text[folder->length - 1] != '/')
-		buffer_add_char(&joined, '/');
-	buffer_add(&joined, path->data, path->size);
-	return name_create(joined.data, joined.size);
+	if (index && path->text.data[0] != '/' && (int32_t)call->arguments[0] != SYSCALL_AT_FDCWD) {
+		if (!folder || folder->length + path->text.size >= PATH_MAX)
+			return NULL;
+		buffer_add(&name, folder->text, folder->length);
+		buffer_add(&name, "/", folder->text[folder->length - 1] != '/');
+	}
+	buffer_add(&name, path->text.data, path->text.size);
+	buffer_add_string(&name, call_string_mark(path));
+	return name_create(name.data, name.size);
 }
 
 static void apply_open(struct descriptor_table *table, const struct call *call)

@@ -43,11 +43,9 @@ static struct error *add_string_sources(struct record_options *options, const ch
 		has_strings = true;
 		TRY(add_string_copies(options, root, (*syscall)->name));
 	}
-	if (!has_strings || options->events.count > count_before)
-		return NULL;
 	/* This brings the mappings of data, where the constant strings are. */
-	options->with_address = true;
-	return tracefs_has(root, PATH_PROBE) ? add_without_stacks(options, PATH_PROBE) : NULL;
+	options->with_address |= has_strings && options->events.count == count_before;
+	return has_strings && tracefs_has(root, PATH_PROBE) ? add_without_stacks(options, PATH_PROBE) : NULL;
 }
 
 /* Names the runs of numbers that are needed. -1 is what sigreturn, and some execs, return as. */

@@ -56,8 +56,14 @@ static bool read_live_piece(const void *pid, uint64_t address, size_t size, char
 
 bool call_string_read_memory(struct call_string *string, int32_t pid, uint64_t address)
 {
-	if (!read_string(&string->text, read_live_piece, &pid, address))
+	size_t known = string->source == STRING_CUT ? string->text.size : 0;
+	AUTO_BUFFER text = { 0 };
+
+	if (!read_string(&text, read_live_piece, &pid, address) ||
+	    (known && (text.size <= known || memcmp(text.data, string->text.data, known))))
 		return false;
+	string->text.size = 0;
+	buffer_add(&string->text, text.data, text.size);
 	string->source = STRING_FROM_MEMORY;
 	return true;
 }

@@ -7,5 +7,5 @@
 /* Finds a constant in a read-only mapping of an ELF file. The recording must have data mappings. */
 bool call_string_read_binary(struct call_string *string, const struct thread_view *thread, uint64_t address);
 
-/* Reads what a running process has at the address now. */
+/* Reads what a running process has at the address now. Of a string that was cut, the start must still match. */
 bool call_string_read_memory(struct call_string *string, int32_t pid, uint64_t address);

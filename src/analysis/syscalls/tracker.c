@@ -9,6 +9,10 @@
 /* The kernel forgets a call's number when it replaces the registers: in sigreturn, and some execs. */
 enum { FORGOTTEN_NUMBER = -1 };
 
+/* The kernel copies this much of a string, and then adds the mark. */
+enum { COPIED_STRING_BYTES = 63 };
+#define CUT_MARK "..."
+
 void call_tracker_init(struct call_tracker *tracker, const struct call_options *options,
 		       const struct recording *recording, const struct trace_catalog *catalog)
 {
@@ -168,9 +172,13 @@ static void take_string(struct call_thread *thread, int index, struct span text)
 {
 	struct call_string *string = &thread->call.strings[index];
 
-	string->source = STRING_FROM_KERNEL;
+	size_t mark = strlen(CUT_MARK);
+	bool is_cut = text.size >= COPIED_STRING_BYTES + mark &&
+		      !memcmp(text.data + text.size - mark, CUT_MARK, mark);
+
+	string->source = is_cut ? STRING_CUT : STRING_FROM_KERNEL;
 	string->text.size = 0;
-	buffer_add(&string->text, text.data, text.size);
+	buffer_add(&string->text, text.data, text.size - (is_cut ? mark : 0));
 	thread->has_strings = true;
 }
 
@@ -186,22 +194,9 @@ static void take_strings(struct call_thread *thread, const struct call_source *s
 static bool has_kernel_strings(const struct call *call)
 {
 	for (int i = 0; i < SYSCALL_MOST_ARGUMENTS; i++)
-		if (call->strings[i].source == STRING_FROM_KERNEL)
+		if (call->strings[i].source == STRING_FROM_KERNEL || call->strings[i].source == STRING_CUT)
 			return true;
 	return false;
-}
-
-/* The two tracepoints of one entry come in either order. */
-static struct error *take_own_entry(struct call_tracker *tracker, struct call_thread *thread,
-				    const struct call_source *source, struct span raw, struct buffer *output)
-{
-	const struct call *call = &thread->call;
-
-	if (!call->syscall || call->syscall->number != trace_field_integer(source->number, raw) ||
-	    has_kernel_strings(call))
-		TRY(end_call(tracker, thread, NULL, output));
-	take_strings(thread, source, raw);
-	return NULL;
 }
 
 /* The probe does not say which argument it saw, so it serves calls that have one string. */
@@ -209,7 +204,8 @@ static void take_path(struct call_thread *thread, const struct call_source *sour
 {
 	const struct syscall *syscall = thread->call.syscall;
 
-	if (syscall && __builtin_popcount(syscall->strings) == 1 && !has_kernel_strings(&thread->call))
+	if (syscall && __builtin_popcount(syscall->strings) == 1 &&
+	    thread->call.strings[__builtin_ctz(syscall->strings)].source != STRING_FROM_KERNEL)
 		take_string(thread, __builtin_ctz(syscall->strings), trace_field_text(source->value, raw));
 }
 
@@ -220,12 +216,31 @@ static void find_missing_strings(const struct call_tracker *tracker, struct call
 		struct call_string *string = &thread->call.strings[__builtin_ctz(rest)];
 		uint64_t address = thread->call.arguments[__builtin_ctz(rest)];
 
+		if (string->source == STRING_CUT && tracker->options->is_live)
+			call_string_read_memory(string, thread->pid, address);
 		if (string->source || !address || !tracker->sources.has_data_mappings)
 			continue;
 		thread->has_strings |=
 			call_string_read_binary(string, item->thread, address) ||
 			(tracker->options->is_live && call_string_read_memory(string, thread->pid, address));
 	}
+}
+
+/* The two tracepoints of one entry come in either order. */
+static struct error *take_own_entry(struct call_tracker *tracker, struct call_thread *thread,
+				    const struct call_source *source, const struct item *item,
+				    struct buffer *output)
+{
+	const struct call *call = &thread->call;
+	struct span raw = item->sample.raw;
+
+	if (!call->syscall || call->syscall->number != trace_field_integer(source->number, raw) ||
+	    has_kernel_strings(call))
+		TRY(end_call(tracker, thread, NULL, output));
+	take_strings(thread, source, raw);
+	if (call->syscall && thread->descriptors)
+		find_missing_strings(tracker, thread, item);
+	return NULL;
 }
 
 static inline void read_arguments(uint64_t *arguments, const struct call_source *source, struct span raw)
@@ -364,7 +379,7 @@ static inline struct error *take_sample(struct call_tracker *tracker, struct ite
 	case CALL_SOURCE_RETURN:
 		return take_return(tracker, thread, source, item, output);
 	case CALL_SOURCE_STRINGS:
-		return take_own_entry(tracker, thread, source, item->sample.raw, output);
+		return take_own_entry(tracker, thread, source, item, output);
 	case CALL_SOURCE_PATH:
 		take_path(thread, source, item->sample.raw);
 		return NULL;

@@ -275,7 +275,7 @@ void call_print_arguments(const struct call_tracker *tracker, const struct call 
 		buffer_add(out, ": ", 2);
 		if (type.kind == VALUE_STRING && string->source) {
 			print_quoted(string->text.data, string->text.size, out);
-			buffer_add(out, "?", string->source == STRING_FROM_MEMORY);
+			buffer_add_string(out, call_string_mark(string));
 			continue;
 		}
 		print_value(tracker, syscall, type, call->arguments[i], out);

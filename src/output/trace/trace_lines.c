@@ -249,7 +249,8 @@ static void add_field_value(const struct trace_lines *lines, const struct trace_
 		trace_print_raw_field(field, raw, out);
 	else if (text_equal(field->type, "pid_t"))
 		print_pid_with_name(lines->tracker, (int32_t)trace_field_integer(field, raw), out);
-	else if (field->is_pointer || text_starts_with(field->name, "__probe_"))
+	else if (field->is_pointer || (!field->is_signed && trace_field_unsigned(field, raw) >> 63) ||
+		 text_starts_with(field->name, "__probe_"))
 		print_address(trace_field_unsigned(field, raw), out);
 	else if (trace_print_field_name(&(struct trace_printer){ lines->catalog }, format, field, raw, out))
 		return;
