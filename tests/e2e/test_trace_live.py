@@ -131,7 +131,7 @@ def test_the_whole_system(brisk, architecture):
     """, cpus=2)
     text = guest.step("all", status=3).stderr
     assert 'filename: "/etc/repeated"' in text and "fdatasync(fd: 0</dev/null>)" in text
-    assert re.search(r"fsync\(fd: 20<calls.tmp>\)", text) and "LOST" not in text
+    assert re.search(r"fsync\(fd: 20<calls.tmp>\)", text) and "LOST" not in text and "\\x" not in text
     assert len(set(re.findall(r"^ brisk \((\d+)\)", text, re.MULTILINE))) <= 1  # the command, before its exec
     guest.step("record", status=3)
     names = [name for name, _, _ in calls_in(brisk.run("trace", "-i", "share/perf.data").stderr)]

@@ -4,6 +4,8 @@
 #include <sys/mman.h>
 #include <sys/uio.h>
 
+#include "base/escape.h"
+
 /* Pieces are aligned, so that none reaches into a page that the string does not touch. */
 enum { PIECE_BYTES = 256 };
 
@@ -54,13 +56,24 @@ static bool read_live_piece(const void *pid, uint64_t address, size_t size, char
 	return process_vm_readv(*(const int32_t *)pid, &ours, 1, &theirs, 1, 0) == (ssize_t)size;
 }
 
+/* Anything else shows that the memory has been reused. */
+static bool is_text(const struct buffer *text)
+{
+	uint32_t character;
+
+	for (size_t i = 0, length; i < text->size; i += length)
+		if (!(length = utf8_decode(text->data + i, text->size - i, &character)) || character < ' ')
+			return false;
+	return text->size;
+}
+
 bool call_string_read_memory(struct call_string *string, int32_t pid, uint64_t address)
 {
 	size_t known = string->source == STRING_CUT ? string->text.size : 0;
 	AUTO_BUFFER text = { 0 };
 
-	if (!read_string(&text, read_live_piece, &pid, address) ||
-	    (known && (text.size <= known || memcmp(text.data, string->text.data, known))))
+	if (!read_string(&text, read_live_piece, &pid, address) || !is_text(&text) ||
+	    (known && (text.size <= known || memcmp(text.data, string->text.data, known) != 0)))
 		return false;
 	string->text.size = 0;
 	buffer_add(&string->text, text.data, text.size);
