@@ -42,8 +42,8 @@ engine_library = static_library('engine', assets,
 engine = declare_dependency(link_whole: engine_library, include_directories: includes,
   dependencies: libraries)
 
-executable('brisk', run_command(list_sources, 'commands', check: true).stdout().split(),
-  dependencies: engine, install: true)
+command_sources = run_command(list_sources, 'commands', check: true).stdout().split()
+brisk = executable('brisk', command_sources, dependencies: engine, install: true)
 
 # The agent runs inside a JVM, which has no sanitizer's runtime.
 jdk = run_command(find_program('tools/find-jdk'), check: false)
@@ -64,6 +64,20 @@ endif
 subdir('scripts')
 subdir('plugins/python')
 subdir('plugins/perl')
+subdir('plugins/mpi')
+
+# Declared here so that it is built beside brisk. From archives it takes only what merge needs.
+if mpi.found()
+  support_sources = []
+  foreach source : command_sources
+    if source.startswith('src/cmd/support/')
+      support_sources += source
+    endif
+  endforeach
+  support = static_library('command-support', objects: brisk.extract_objects(support_sources))
+  executable('brisk-mpi', mpi_sources, include_directories: includes,
+    link_with: [support, engine_library], dependencies: [libraries, mpi], install: true)
+endif
 
 cmocka = dependency('cmocka', required: get_option('tests'))
 if cmocka.found()

@@ -130,12 +130,25 @@ struct error *folder_create(const char *path, unsigned mode)
 	return NULL;
 }
 
-struct error *file_open_temporary(int *descriptor)
+static const char *temporary_folder(void)
 {
 	const char *folder = getenv("TMPDIR");
 
-	if (!folder || !*folder)
-		folder = "/tmp";
+	return folder && *folder ? folder : "/tmp";
+}
+
+struct error *folder_create_temporary(char **path)
+{
+	*path = format_string("%s/brisk-XXXXXX", temporary_folder());
+	if (mkdtemp(*path))
+		return NULL;
+	return error_append(error_system(errno, "cannot create a folder in %s", temporary_folder()),
+			    "; set TMPDIR to a folder that you can write to");
+}
+
+struct error *file_open_temporary(int *descriptor)
+{
+	const char *folder = temporary_folder();
 	AUTO_FREE char *path = format_string("%s/brisk-XXXXXX", folder);
 
 	*descriptor = mkostemp(path, O_CLOEXEC);

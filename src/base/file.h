@@ -33,6 +33,9 @@ MUST_USE int descriptor_write_all(int descriptor, const void *bytes, size_t size
 /* Creates a folder and its parents. */
 MUST_USE struct error *folder_create(const char *path, unsigned mode);
 
+/* Creates a private folder in $TMPDIR. The caller frees the path, also on error. */
+MUST_USE struct error *folder_create_temporary(char **path);
+
 /* Opens a nameless file in $TMPDIR. */
 MUST_USE struct error *file_open_temporary(int *descriptor);
 

@@ -1,5 +1,6 @@
+#include "analysis/cluster/encoding.h"
 #include "analysis/histogram/filter_notes.h"
-#include "cmd/support/histogram_plan.h"
+#include "cmd/support/summary_tables.h"
 #include "output/report/comparison_text.h"
 
 struct diff_settings {
@@ -11,9 +12,13 @@ struct diff_settings {
 	bool pairs_binaries;
 };
 
-/* One recording, counted. */
+#define DEFAULT_SORT "dso,symbol"
+
+/* One recording or summary, counted. */
 struct run {
-	struct reader reader;
+	const char *name;
+	struct reader reader; /* without a recording for a summary */
+	struct summary_input summary;
 	struct histogram_plan plan;
 	struct ledger *ledger;
 	struct ledger_snapshot *snapshot;
@@ -38,6 +43,7 @@ static void diff_deinit(struct diff *diff)
 		ledger_destroy(run->ledger);
 		histogram_plan_deinit(&run->plan);
 		reader_deinit(&run->reader);
+		summary_input_deinit(&run->summary);
 	}
 	free(diff->runs);
 	VECTOR_DEINIT(&diff->paths);
@@ -54,6 +60,36 @@ static char *times_of_run(const char *times, size_t index)
 	return times && *times && *times != ':' ? copy_string_part(times, strcspn(times, ":")) : NULL;
 }
 
+static struct error *plan_summary(struct run *run, const struct diff_settings *settings,
+				  struct invocation *invocation)
+{
+	run->summary.default_sort = DEFAULT_SORT;
+	TRY(summary_input_read(&run->summary, &settings->reader, invocation));
+	run->name = run->summary.name;
+	return summary_input_plan(&run->summary, &settings->histogram, &settings->reader.filter, &run->plan);
+}
+
+static struct error *plan_recording(struct run *run, struct diff_settings *settings,
+				    struct invocation *invocation)
+{
+	TRY(reader_open(&run->reader, &settings->reader, invocation));
+	run->name = run->reader.recording->name;
+	run->reader.hide_findings = settings->text.style.is_quiet;
+	return histogram_plan_for_reader(&run->plan, &settings->histogram, &run->reader, DEFAULT_SORT);
+}
+
+static void fill_ledger(struct diff *diff, struct run *run)
+{
+	if (!run->reader.recording) {
+		run->ledger = summary_input_count(&run->summary, &run->plan);
+		return;
+	}
+	run->ledger = ledger_create(&run->plan.ledger);
+
+	struct consumer consumer = ledger_consumer(run->ledger);
+	diff->damage = error_first(diff->damage, reader_run(&run->reader, &consumer));
+}
+
 static struct error *count_run(struct diff *diff, size_t index)
 {
 	struct reader_settings *settings = &diff->settings->reader;
@@ -63,12 +99,12 @@ static struct error *count_run(struct diff *diff, size_t index)
 
 	settings->input = diff->paths.items[index];
 	settings->times = times;
-	struct error *error = reader_open(&run->reader, settings, diff->invocation);
+	struct error *error = reduction_is_at(settings->input) ?
+				      plan_summary(run, diff->settings, diff->invocation) :
+				      plan_recording(run, diff->settings, diff->invocation);
 
 	settings->times = all_times;
 	TRY(error);
-	run->reader.hide_findings = diff->settings->text.style.is_quiet;
-	TRY(histogram_plan_for_reader(&run->plan, &diff->settings->histogram, &run->reader, "dso,symbol"));
 	VECTOR_FOR_EACH (key, &run->plan.layout.keys)
 		if (key->field)
 			return error_usage(
@@ -77,16 +113,12 @@ static struct error *count_run(struct diff *diff, size_t index)
 	run->plan.histogram.merges_equal_names = true;
 	run->plan.histogram.context.aliases = &run->aliases;
 	histogram_plan_forget_addresses(&run->plan);
-	run->ledger = ledger_create(&run->plan.ledger);
-
-	struct consumer consumer = ledger_consumer(run->ledger);
-	diff->damage = error_first(diff->damage, reader_run(&run->reader, &consumer));
+	fill_ledger(diff, run);
 	run->snapshot = ledger_snapshot_create(run->ledger);
 	if (!run->snapshot->rows.count)
-		notes_add(diff->invocation->notes, "%s has no samples to compare",
-			  run->reader.recording->name);
+		notes_add(diff->invocation->notes, "%s has no samples to compare", run->name);
 	else
-		note_unmatched_filters(run->snapshot, run->plan.ledger.filter, run->reader.recording->name,
+		note_unmatched_filters(run->snapshot, run->plan.ledger.filter, run->name,
 				       diff->invocation->notes);
 	if (run->plan.layout.keys.count != diff->runs[0].plan.layout.keys.count)
 		return error_create(
@@ -110,17 +142,41 @@ static void pair_binaries(struct diff *diff)
 	}
 }
 
-/* NULL if the run lacks the event. */
-static struct histogram *histogram_of(const struct diff *diff, size_t index, const struct event *wanted)
+static size_t event_count(const struct run *run)
 {
-	const struct run *run = &diff->runs[index];
-	const struct event *event = index ? comparison_find_event(run->reader.recording, wanted) : wanted;
-
-	return event ? histogram_create(run->snapshot, &event->index, 1, &run->plan.histogram) : NULL;
+	return run->reader.recording ? run->reader.recording->events.count : run->summary.event_names.count;
 }
 
-static struct error *write_event(struct diff *diff, const struct event *event, struct buffer *out,
-				 bool *is_first)
+static const char *event_name(const struct run *run, size_t event)
+{
+	return run->reader.recording ? run->reader.recording->events.items[event]->name :
+				       run->summary.event_names.items[event];
+}
+
+/* The run's index for an event of the baseline, or its number of events. A summary has only their names. */
+static uint32_t find_event(const struct run *run, const struct run *baseline, uint32_t wanted)
+{
+	const struct recording *ours = run->reader.recording, *theirs = baseline->reader.recording;
+	const struct event *event =
+		ours && theirs ? comparison_find_event(ours, theirs->events.items[wanted]) : NULL;
+	uint32_t index = 0;
+
+	while (index < event_count(run) && !text_equal(event_name(run, index), event_name(baseline, wanted)))
+		index++;
+	return event ? event->index : index;
+}
+
+/* NULL if the run lacks the event. */
+static struct histogram *histogram_of(const struct diff *diff, size_t index, uint32_t wanted)
+{
+	const struct run *run = &diff->runs[index];
+	uint32_t event = index ? find_event(run, diff->runs, wanted) : wanted;
+
+	return event < event_count(run) ? histogram_create(run->snapshot, &event, 1, &run->plan.histogram) :
+					  NULL;
+}
+
+static struct error *write_event(struct diff *diff, uint32_t event, struct buffer *out, bool *is_first)
 {
 	const struct diff_settings *settings = diff->settings;
 	size_t count = diff->paths.count;
@@ -134,7 +190,7 @@ static struct error *write_event(struct diff *diff, const struct event *event, s
 		if (!histograms[i] && has_samples)
 			notes_add(diff->invocation->notes,
 				  "%s lacks the event %s; record both with the same -e", diff->paths.items[i],
-				  event->name);
+				  event_name(diff->runs, event));
 	}
 	if (has_samples) {
 		struct comparison comparison;
@@ -160,8 +216,8 @@ static struct error *write_events(struct diff *diff)
 	bool is_first = true;
 
 	diff->settings->text.style.has_colour = colour_is_wanted(diff->settings->histogram.colour, sink);
-	VECTOR_FOR_EACH (event, &diff->runs[0].reader.recording->events)
-		TRY(write_event(diff, *event, &out, &is_first));
+	for (uint32_t event = 0; event < event_count(diff->runs); event++)
+		TRY(write_event(diff, event, &out, &is_first));
 	return table_flush(sink, &out, false);
 }
 
@@ -286,7 +342,7 @@ static const struct option_group groups[] = {
 
 static const struct command diff_command = {
 	.name = "diff",
-	.summary = "compare the profiles of two recordings or more",
+	.summary = "compare the profiles of two or more recordings or summaries",
 	.usage = "[OPTIONS] [[BASELINE] FILE...]",
 	.description =
 		"Without files it compares perf.data.old and perf.data. --time takes one range for each file,\n"

@@ -1,19 +1,29 @@
+#include "cmd/support/rank_recording.h"
 #include "cmd/support/recording_run.h"
 
 struct settings {
 	struct record_settings record;
+	struct rank_recording_settings cluster;
 };
 
-static const struct option_group groups[] = { RECORD_GROUPS(struct settings, record), { 0 } };
+static const struct option_group groups[] = {
+	RECORD_GROUPS(struct settings, record),
+	{ "Many machines", rank_recording_options, offsetof(struct settings, cluster) },
+	{ 0 },
+};
 
 static void set_defaults(void *settings, const struct config *config)
 {
 	record_settings_init(settings, config);
 }
 
-static struct error *run(void *settings, struct invocation *invocation)
+static struct error *run(void *context, struct invocation *invocation)
 {
-	return record_to_output(settings, invocation, invocation->arguments.words);
+	struct settings *settings = context;
+
+	if (settings->cluster.is_per_rank || settings->cluster.reduces)
+		return record_for_cluster(&settings->cluster, &settings->record, invocation);
+	return record_to_output(&settings->record, invocation, invocation->arguments.words);
 }
 
 static void deinit(void *settings)

@@ -1,5 +1,9 @@
+#include "analysis/cluster/encoding.h"
 #include "analysis/histogram/filter_notes.h"
 #include "cmd/support/browsing.h"
+#include "cmd/support/rank_report.h"
+#include "cmd/support/summary_tables.h"
+#include "output/cluster/rank_table.h"
 #include "output/header_text.h"
 #include "output/report/histogram_json.h"
 #include "output/report/raw_dump.h"
@@ -14,12 +18,14 @@ struct report_settings {
 	bool shows_header, shows_only_header, shows_topology;
 	bool shows_statistics, dumps_records, skips_empty;
 	bool shows_threads, has_raw_threads;
+	bool compares_ranks;
 };
 
 /* One run of the pipeline, and what it gave. */
 struct report {
 	const struct report_settings *settings;
-	struct reader *reader;
+	struct reader *reader; /* NULL for a summary */
+	uint64_t lost_samples;
 	struct histogram_plan plan;
 	struct ledger *ledger;
 	struct ledger_snapshot *snapshot;
@@ -72,7 +78,7 @@ static struct error *write_text(struct report *report)
 	report->plan.text.style.has_colour = colour_is_wanted(settings->histogram.colour, report->sink);
 	if (!report->plan.text.style.is_quiet)
 		report_add_preamble(&report->out, &report->plan.layout, report->plan.ledger.filter,
-				    replay_totals(report->reader->replay)->lost_samples);
+				    report->lost_samples);
 	TRY(for_each_table(report, write_text_table, report));
 	if (report->threads.threads.count)
 		statistics_add_threads(&report->out, &report->threads, settings->has_raw_threads);
@@ -90,7 +96,7 @@ static struct error *write_json(struct report *report)
 	struct json_report json = { report->plan.text.call_graph, report->plan.text.percent_limit,
 				    report->sink };
 
-	json_report_begin(&json, replay_totals(report->reader->replay)->lost_samples);
+	json_report_begin(&json, report->lost_samples);
 	TRY(for_each_table(report, write_json_table, &json));
 	return json_report_finish(&json);
 }
@@ -123,6 +129,7 @@ static struct error *run_tables(const struct report_settings *settings, struct r
 	struct error *damage = reader_run(reader, &consumer);
 
 	report.snapshot = ledger_snapshot_create(report.ledger);
+	report.lost_samples = replay_totals(reader->replay)->lost_samples;
 	report.sink = invocation_output(reader->invocation);
 	note_what_is_missing(&report);
 	return error_first(damage, settings->is_json ? write_json(&report) : write_text(&report));
@@ -201,6 +208,43 @@ static bool wants_text(const struct report_settings *settings)
 	       settings->histogram.text.style.separator;
 }
 
+static struct error *run_summary(const struct report_settings *settings, struct invocation *invocation)
+{
+	AUTO_SUMMARY_INPUT input = { 0 };
+	CLEANUP(report_deinit) struct report report = { settings };
+
+	if (settings->is_tui || settings->shows_statistics || settings->dumps_records ||
+	    settings->shows_threads || settings->shows_topology)
+		return error_usage("--tui, --stats, -D, -T and -I need a recording, and %s is a summary",
+				   reader_input_path(&settings->reader));
+	TRY(summary_input_read(&input, &settings->reader, invocation));
+	TRY(summary_input_plan(&input, &settings->histogram, &settings->reader.filter, &report.plan));
+	report.sink = invocation_output(invocation);
+	if (wants_header(settings))
+		reduction_add_header(&input.reduction, true, &report.out);
+	if (settings->shows_only_header)
+		return sink_flush(report.sink, &report.out);
+	report.ledger = summary_input_count(&input, &report.plan);
+	report.snapshot = ledger_snapshot_create(report.ledger);
+	report.lost_samples = reduction_lost(&input.reduction);
+	if (input.profile.entries.count)
+		note_unmatched_filters(report.snapshot, report.plan.ledger.filter, input.name,
+				       invocation->notes);
+	else
+		notes_add(invocation->notes, "%s has no samples", input.name);
+	return settings->is_json ? write_json(&report) : write_text(&report);
+}
+
+static const struct command report_command;
+
+static struct error *run_ranks(const struct report_settings *settings, struct invocation *invocation)
+{
+	struct rank_report report = { &settings->reader, &settings->histogram, report_command.groups,
+				      settings->is_json, settings->shows_header };
+
+	return rank_report_run(&report, invocation);
+}
+
 static struct error *run(void *context, struct invocation *invocation)
 {
 	struct report_settings *settings = context;
@@ -213,6 +257,10 @@ static struct error *run(void *context, struct invocation *invocation)
 	if (invocation->arguments.count)
 		settings->histogram.symbol_part = invocation->arguments.words[0];
 	TRY(check_settings(settings));
+	if (settings->compares_ranks)
+		return run_ranks(settings, invocation);
+	if (reduction_is_at(reader_input_path(&settings->reader)))
+		return run_summary(settings, invocation);
 	TRY(reader_open(&reader, &settings->reader, invocation));
 	reader.hide_findings = settings->histogram.text.style.is_quiet;
 	TRY(browsing_choose(&browsing, invocation, "report", settings->is_tui, wants_text(settings),
@@ -268,6 +316,8 @@ static const struct option options[] = {
 	OPTION_FLAG(0, "tui", SETTINGS, is_tui, "show the browser (the default on a terminal)"),
 	OPTION_FLAG(0, "stdio", SETTINGS, is_stdio, "print text"),
 	OPTION_FLAG(0, "json", SETTINGS, is_json, "print the tables as JSON"),
+	OPTION_FLAG(0, "ranks", SETTINGS, compares_ranks,
+		    "compare the ranks of a merged summary or a folder, function by function"),
 	OPTION_FLAG('q', "quiet", SETTINGS, histogram.text.style.is_quiet, "print only the rows"),
 	OPTION_FLAG(0, "header", SETTINGS, shows_header, "first describe the run and its machine"),
 	OPTION_FLAG(0, "header-only", SETTINGS, shows_only_header, "only describe them"),

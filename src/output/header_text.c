@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "output/attribute_text.h"
 #include "output/machine_text.h"
+#include "perfdata/rank.h"
 
 static struct error *print_string(const char *label, struct cursor *section, struct buffer *out)
 {
@@ -237,6 +238,18 @@ static struct error *print_feature(const struct recording *recording, unsigned f
 	return NULL;
 }
 
+static void print_rank(const struct features *features, struct buffer *out)
+{
+	struct rank rank;
+
+	if (error_discard(rank_read(features, &rank)))
+		buffer_add_string(out, "# RANK is damaged\n");
+	else if (rank.job_size)
+		buffer_printf(out, "# rank : %" PRIu32 " of %" PRIu32 "\n", rank.number, rank.job_size);
+	else if (rank.number != NO_RANK)
+		buffer_printf(out, "# rank : %" PRIu32 "\n", rank.number);
+}
+
 static void print_features(const struct recording *recording, bool in_full, struct buffer *out)
 {
 	for (unsigned feature = 1; feature < COUNT_OF(rows); feature++) {
@@ -248,6 +261,7 @@ static void print_features(const struct recording *recording, bool in_full, stru
 			buffer_printf(out, "# %s is damaged\n", rows[feature].name);
 		}
 	}
+	print_rank(&recording->features, out);
 }
 
 static void print_missing_features(const struct features *features, struct buffer *out)

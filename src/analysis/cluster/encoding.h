@@ -5,6 +5,7 @@
 
 #define REDUCTION_MAGIC "BRISKSUM"
 #define REDUCTION_SUFFIX ".brisk"
+#define UNFINISHED_SUFFIX ".part" /* of a rank's recording until it is whole */
 
 enum { REDUCTION_MOST_BYTES = 1 << 30 }; /* of the file, and of its body once unpacked */
 

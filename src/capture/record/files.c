@@ -116,6 +116,8 @@ struct error *recorder_begin_file(struct recorder *recorder)
 
 	machine_features_write(collector->writer, recorder->context.command_line);
 	machine_features_write_clock(collector->writer, recorder->plan.clock_id);
+	if (recorder->options->has_rank)
+		rank_put(writer_set_feature(collector->writer, FEATURE_RANK), recorder->options->rank);
 	TRY(write_event_features(recorder));
 	running_kernel_describe(&recorder->plan, &kernel, &kernel_rows);
 	TRY(guest_kernels_describe(&recorder->plan, &kernel, &kernel_rows));

@@ -3,6 +3,7 @@
 
 #include "capture/target.h"
 #include "events/event_list.h"
+#include "perfdata/rank.h"
 #include "perfdata/side.h"
 #include "symbols/kernel/guest_files.h"
 
@@ -71,6 +72,8 @@ struct record_options {
 	uint64_t most_bytes; /* or 0 */
 	struct output_switching switching;
 	bool timestamp_filename;
+	bool has_rank;
+	struct rank rank;
 };
 
 /* Frees the two event lists. The target's lists belong to the option parser. */

@@ -148,7 +148,7 @@ struct error *histogram_plan_for_names(struct histogram_plan *plan, const struct
 				       const struct named_input *input)
 {
 	plan->histogram.context.event_names = input->event_names;
-	return make_plan(plan, settings, input, NULL);
+	return make_plan(plan, settings, input, input->default_sort);
 }
 
 struct error *histogram_plan_for_reader(struct histogram_plan *plan,

@@ -45,6 +45,7 @@ struct named_input {
 	size_t event_count;
 	bool has_stacks;
 	const struct filter *filter; /* or NULL */
+	const char *default_sort; /* or NULL */
 };
 
 MUST_USE struct error *histogram_plan_for_names(struct histogram_plan *plan,

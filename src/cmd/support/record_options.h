@@ -9,6 +9,7 @@ struct record_settings {
 	struct call_graph usual_call_graph; /* what -g means */
 	bool quiet, dry_run;
 	int verbosity;
+	const char *shown_output; /* or NULL; for the closing line, if the file will not keep its name */
 };
 
 /* Each takes a struct record_settings. Where two groups have one letter, the earlier has it. */

@@ -43,13 +43,17 @@ static void describe_events(const struct recorder *recorder)
 		announce(*line);
 }
 
-static void describe_result(struct record_result result, bool is_compressed)
+static void describe_result(struct record_result result, const struct record_settings *settings)
 {
 	AUTO_BUFFER line = { 0 };
 
 	buffer_printf(&line, "Captured and wrote %.3f MB %s (%" PRIu64 " samples)",
-		      (double)result.bytes / MEBIBYTE, result.path ?: "-", result.samples);
-	if (is_compressed)
+		      (double)result.bytes / MEBIBYTE,
+		      settings->shown_output ?:
+			      result.path    ?:
+					       "-",
+		      result.samples);
+	if (settings->options.compression_level)
 		buffer_printf(&line, ", compressed from %.3f MB",
 			      (double)result.uncompressed_bytes / MEBIBYTE);
 	announce(buffer_string(&line));
@@ -85,7 +89,7 @@ struct error *record_to_output(struct record_settings *settings, struct invocati
 	TRY(run_and_wait(recorder, invocation));
 	invocation_print_notes(invocation);
 	if (!settings->quiet)
-		describe_result(recorder_result(recorder), settings->options.compression_level);
+		describe_result(recorder_result(recorder), settings);
 	return NULL;
 }
 
@@ -104,13 +108,9 @@ struct error *record_into(const char *path, struct record_settings *settings, st
 struct error *record_and_open(struct record_settings *settings, struct invocation *invocation,
 			      char *const *command, struct recording **out)
 {
-	const char *temporary = getenv("TMPDIR");
-	AUTO_FREE char *folder =
-		format_string("%s/brisk-XXXXXX", temporary && *temporary ? temporary : "/tmp");
+	AUTO_FREE char *folder = NULL;
 
-	if (!mkdtemp(folder))
-		return error_system(errno, "cannot create %s", folder);
-
+	TRY(folder_create_temporary(&folder));
 	AUTO_FREE char *path = format_string("%s/perf.data", folder);
 	struct error *error = record_into(path, settings, invocation, command) ?:
 				      recording_open(path, invocation->notes, out);
