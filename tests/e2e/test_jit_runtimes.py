@@ -114,11 +114,11 @@ def test_java_methods_lines_and_inlined_methods(brisk, perf):
             "-XX:CompileCommand=dontinline,Hot::churn")
     record(brisk, "-g", *java, f"-agentpath:{agent}", "Hot", 10000)
     churn = re.escape("long Hot.churn(int, java.lang.String[])")
-    stacks = read_stacks(brisk)
+    stacks = filter(None, read_stacks(brisk))
     inlined = [stack for stack in stacks if stack[0][1:] == ("long Hot.mix(long)", "inlined")]
     assert count_paths(inlined, f";JavaMain;.*;call_stub;.*;{churn};long Hot.mix") > 10
     assert re.search(rf"Hot.mix\(long\)\n +Hot.java:6.*\n.*{churn}\n +Hot.java:12", source_lines(brisk))
-    assert not [stack for stack in read_stacks(brisk, "--no-inline") if stack[0].binary == "inlined"]
+    assert not [stack for stack in read_stacks(brisk, "--no-inline") if stack and stack[0].binary == "inlined"]
     perf("inject", "--jit", "-i", "perf.data", "-o", "out.data")
     assert re.search(churn, perf("script", "-G", "-i", "out.data"))
     assert "takes no options" in Program(java[0]).fails(f"-agentpath:{agent}=x", "-version")
