@@ -13,12 +13,17 @@ static atomic_bool is_requested;
 static atomic_int grace_timer = -1;
 // NOLINTEND(cppcoreguidelines-avoid-non-const-global-variables)
 
+void interrupt_request(void)
+{
+	is_requested = true;
+	timerfd_settime(grace_timer, 0, &(struct itimerspec){ .it_value.tv_sec = 1 }, NULL);
+}
+
 static void note_request(UNUSED int signal_number)
 {
 	int saved = errno;
 
-	is_requested = true;
-	timerfd_settime(grace_timer, 0, &(struct itimerspec){ .it_value.tv_sec = 1 }, NULL);
+	interrupt_request();
 	errno = saved;
 }
 

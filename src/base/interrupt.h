@@ -6,6 +6,9 @@
 /* Does nothing if SIGINT is ignored, as it is in a shell's background jobs. */
 void interrupt_catch(void);
 
+/* The same request from within the program, for one that takes the signal by other means. */
+void interrupt_request(void);
+
 bool interrupt_is_requested(void);
 
 /*

@@ -69,7 +69,8 @@ static void join_process(struct machine *machine, struct thread *thread)
 	thread->process = process;
 }
 
-static struct thread *add_thread(struct machine *machine, int32_t pid, int32_t tid)
+/* Without a pooled `comm` it is named by its id. Such names are never freed, so forks do without. */
+static struct thread *add_thread(struct machine *machine, int32_t pid, int32_t tid, const char *comm)
 {
 	struct thread *thread = NEW(struct thread);
 	char name[16];
@@ -79,7 +80,7 @@ static struct thread *add_thread(struct machine *machine, int32_t pid, int32_t t
 		.pid = pid,
 		.tid = tid,
 		.number = machine->thread_count++,
-		.comm = string_pool_add_string(&machine->names, name),
+		.comm = comm ?: string_pool_add_string(&machine->names, name),
 	};
 	join_process(machine, thread);
 	hash_table_add(&machine->threads, (uint32_t)tid, thread);
@@ -91,7 +92,7 @@ struct thread *machine_thread(struct machine *machine, int32_t pid, int32_t tid)
 	struct thread *thread = hash_table_get(&machine->threads, (uint32_t)tid);
 
 	if (!thread)
-		return add_thread(machine, pid, tid);
+		return add_thread(machine, pid, tid, NULL);
 	if (thread->pid == -1 && pid != -1) {
 		thread->pid = pid;
 		drop_view(machine, thread);
@@ -191,7 +192,7 @@ void machine_fork(struct machine *machine, const struct task_record *record, boo
 	struct binary *program = parent->process->program;
 
 	forget(machine, record->tid);
-	struct thread *thread = add_thread(machine, record->pid, record->tid);
+	struct thread *thread = add_thread(machine, record->pid, record->tid, comm);
 
 	thread->is_named = comm;
 	if (comm)

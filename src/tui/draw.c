@@ -84,6 +84,7 @@ static void scroll_to_cursor(struct view *view)
 static void draw_rows(struct view *view, struct screen *screen)
 {
 	scroll_to_cursor(view);
+	view->may_abbreviate = !view->shift;
 	for (size_t row = view->top; row < view->top + view->height; row++) {
 		bool is_marked =
 			row == view->cursor && row < view->row_count && !view->operations->marks_own_cursor;
@@ -93,6 +94,7 @@ static void draw_rows(struct view *view, struct screen *screen)
 			view->operations->add_row(view, row, &line);
 		add_to_screen(screen, &line, view->shift, is_marked ? LOOK_REVERSED : LOOK_PLAIN);
 	}
+	view->may_abbreviate = false;
 }
 
 void browser_draw(struct browser *browser, struct screen *screen)

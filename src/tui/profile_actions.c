@@ -233,6 +233,8 @@ static void switch_table(struct view *view)
 static void toggle_frozen(struct view *view)
 {
 	view->browser->state.is_frozen ^= true;
+	if (!view->browser->state.is_frozen)
+		browser_refresh(view->browser);
 }
 
 static void toggle_forgetting(struct view *view)

@@ -49,6 +49,7 @@ struct view {
 	size_t row_count, cursor, top;
 	size_t shift; /* columns that are scrolled out on the left */
 	size_t width, height; /* of the rows, when they were last drawn */
+	bool may_abbreviate; /* rows are being drawn, and are not scrolled sideways */
 };
 
 struct prompt {

@@ -23,6 +23,7 @@ struct session {
 	struct browser *browser;
 	struct browser_state *state;
 	struct feed feed; /* runs while the state says so */
+	bool reads_pipe; /* from another program */
 	uint64_t next_refresh;
 	struct string_list notes; /* shown so far */
 	struct error *damage;
@@ -89,11 +90,16 @@ static void finish_loading(struct session *session)
 	session->state->is_loading = false;
 	if (!session->state->is_frozen)
 		browser_refresh(session->browser);
-	if (session->damage)
+	/* The recorder may have failed, and says so only once the browser has gone. */
+	if (session->browsing->recorder && !replay_totals(session->feed.reader->replay)->samples) {
+		notes_add(session->invocation->notes, "the recording ended before its first sample");
+		session->state->has_ended = true;
+	} else if (session->damage) {
 		browser_say(session->browser, "%s", session->damage->message);
-	else if (!browser_has_samples(session->browser))
+	} else if (!browser_has_samples(session->browser)) {
 		browser_say(session->browser,
 			    "There are no samples; record for longer, or look at the filters");
+	}
 }
 
 static int milliseconds_to_refresh(const struct session *session)
@@ -121,7 +127,10 @@ static int interact(struct session *session)
 							       milliseconds_to_refresh(session)) :
 						 terminal_wait(terminal, -1, -1);
 
-		if (ending)
+		/* In `record -o - | report`, the first Ctrl-C is meant for the recorder. */
+		if (ending == SIGINT && state->is_loading && session->reads_pipe && !interrupt_is_requested())
+			interrupt_request();
+		else if (ending)
 			return ending;
 		if (state->is_loading && feed_wait(&session->feed, 0))
 			finish_loading(session);
@@ -148,14 +157,12 @@ static void add_script_command(struct string_list *words, const struct reader_se
 }
 
 /* The reader may be waiting for a pipe, which has to give way first. */
-static void abandon_loading(struct session *session, const struct reader *reader)
+static void abandon_loading(struct session *session)
 {
-	if (session->browsing->recorder) {
+	if (session->browsing->recorder)
 		recorder_stop(session->browsing->recorder);
-	} else if (reader->recording->is_pipe_mode) {
-		terminal_destroy(TAKE(session->browsing->terminal));
-		raise(SIGINT);
-	}
+	else if (session->reads_pipe)
+		interrupt_request();
 	error_discard(feed_finish(&session->feed));
 }
 
@@ -164,7 +171,8 @@ static struct error *run_session(struct session *session, struct reader *reader)
 	struct browsing *browsing = session->browsing;
 
 	if (!reader->replay) {
-		if (!browsing->recorder && reader->recording->is_pipe_mode)
+		session->reads_pipe = !browsing->recorder && !reader->recording->modified_seconds;
+		if (session->reads_pipe)
 			interrupt_catch();
 		TRY(feed_start(&session->feed, reader, session->ledger));
 		session->state->is_loading = true;
@@ -176,7 +184,7 @@ static struct error *run_session(struct session *session, struct reader *reader)
 
 	terminal_leave(browsing->terminal);
 	if (session->state->is_loading)
-		abandon_loading(session, reader);
+		abandon_loading(session);
 	if (ending && ending != SIGINT)
 		session->invocation->exit_status = 128 + ending;
 	VECTOR_FOR_EACH (note, &session->notes)

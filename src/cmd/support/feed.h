@@ -10,9 +10,9 @@ struct feed {
 	int ended; /* a descriptor that becomes readable once all is read */
 	_Atomic double percent; /* of the input; negative if that is not known */
 	_Atomic uint64_t lost_samples; /* of a stream */
+	struct reader *reader;
 
 	/* Private. */
-	struct reader *reader;
 	struct consumer ledger;
 	pthread_t thread;
 	atomic_bool is_unwanted;

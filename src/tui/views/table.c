@@ -1,6 +1,7 @@
 /* The histogram as a table, with call trees that open. */
 #include <inttypes.h>
 
+#include "output/flame/style.h"
 #include "tui/view.h"
 #include "tui/views/outline.h"
 
@@ -147,32 +148,52 @@ static void add_measure(struct line *line, const struct histogram *histogram,
 	line_take(line, measure->is_share ? look_of_share(percent) : LOOK_PLAIN, &text);
 }
 
-static void add_key(struct line *line, const struct sort_key *key, const struct cell *cell, size_t width)
+/* The end of a long C++ name tells the most, so what is in its brackets gives way first. */
+static void add_name(const struct view *view, const char *name, struct line *line)
 {
-	AUTO_BUFFER text = { 0 };
-	struct sort_key ragged = *key;
+	CLEANUP(string_pool_deinit) struct string_pool pool = { 0 };
 
-	/* The text's own padding counts characters, not columns. */
-	ragged.flags |= KEY_IS_RAGGED;
-	table_add_cell(&text, &ragged, cell, SIZE_MAX, true, &(struct table_style){ 0 });
-	add_aligned(line, buffer_string(&text), width, key->flags & KEY_ALIGNS_RIGHT);
+	if (view->may_abbreviate && line->count + line_measure(name) > view->width)
+		name = flame_caption_of(&(struct flame_label){ name }, &pool).brief;
+	line_add(line, LOOK_PLAIN, name);
+}
+
+static void add_key(const struct view *view, const struct histogram_entry *entry, struct shown_column shown,
+		    bool is_last, struct line *line)
+{
+	const struct sort_key *key = &view->browser->histogram->options.layout->keys.items[shown.column.key];
+	const struct cell *cell = &entry->cells[shown.column.key];
+	size_t end = line->count + shown.width;
+
+	if (!(key->flags & KEY_HAS_LEVEL)) {
+		add_aligned(line, cell->text, shown.width, key->flags & KEY_ALIGNS_RIGHT);
+		return;
+	}
+	line_printf(line, LOOK_PLAIN, "[%c] ", cell->level);
+	if (is_last)
+		add_name(view, cell->text, line);
+	else
+		line_add(line, LOOK_PLAIN, cell->text);
+	line_fit(line, end, LOOK_PLAIN);
+	line_fit(line, end + GAP, LOOK_PLAIN);
 }
 
 static void add_entry(struct table_view *table, const struct histogram_entry *entry, struct line *line)
 {
 	const struct histogram *histogram = table->view.browser->histogram;
-	const struct sort_key *keys = histogram->options.layout->keys.items;
 
 	VECTOR_FOR_EACH (shown, &table->columns) {
 		if (shown->column.measure)
 			add_measure(line, histogram, entry, shown);
 		else
-			add_key(line, &keys[shown->column.key], &entry->cells[shown->column.key],
-				shown->width);
+			add_key(&table->view, entry, *shown, shown == &VECTOR_LAST(&table->columns), line);
 	}
-	if (histogram->options.is_hierarchy)
-		add_key(line, &keys[entry->key], &entry->cells[entry->key],
-			cell_width(&keys[entry->key], &entry->cells[entry->key]));
+	if (!histogram->options.is_hierarchy)
+		return;
+	size_t width =
+		cell_width(&histogram->options.layout->keys.items[entry->key], &entry->cells[entry->key]);
+
+	add_key(&table->view, entry, (struct shown_column){ { .key = entry->key }, width }, true, line);
 }
 
 static void add_call(struct table_view *table, const struct outline_row *row, struct line *line)
@@ -184,7 +205,7 @@ static void add_call(struct table_view *table, const struct outline_row *row, st
 	else if (row->branch)
 		line_printf(line, look_of_share(row->percent), "%" PRIu64 " ",
 			    value == CALL_VALUE_PERIOD ? row->branch->period : row->branch->samples);
-	line_add(line, LOOK_PLAIN, row->label);
+	add_name(&table->view, row->label, line);
 	if (table->names_binaries)
 		line_printf(line, LOOK_SOURCE, "  %s", row->place->binary_name ?: "[unknown]");
 }
