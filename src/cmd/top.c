@@ -11,7 +11,7 @@
 #define SHORTEST_DELAY 0.01
 #define CLEAR_SCREEN "\033[H\033[2J"
 
-enum { LONGEST_DELAY = 86400, ROUND_MILLISECONDS = 100, LINES_AROUND_TABLE = 9 };
+enum { LONGEST_DELAY = 86400, ROUND_MILLISECONDS = 100, LINES_AROUND_TABLE = 9, CPUS_PER_JOB = 8 };
 
 struct top_settings {
 	struct record_settings record;
@@ -118,6 +118,8 @@ static void share_settings(struct top_settings *settings)
 {
 	struct record_options *options = &settings->record.options;
 
+	/* More threads would only disturb what is measured. */
+	settings->reader.jobs = 1 + (int)(reader_jobs(&settings->reader) / CPUS_PER_JOB);
 	options->with_cpu = true;
 	options->guest = settings->reader.symbols.guest;
 	settings->reader.filter.side = options->side;

@@ -9,8 +9,8 @@
 
 #include "base/file.h"
 
-static const int fatal_signals[] = { SIGQUIT, SIGILL,  SIGTRAP, SIGABRT,   SIGBUS,  SIGFPE, SIGSEGV, SIGUSR1,
-				     SIGUSR2, SIGALRM, SIGXCPU, SIGVTALRM, SIGPROF, SIGIO,  SIGPWR,  SIGSYS };
+static const int fatal_signals[] = { SIGQUIT, SIGILL,  SIGTRAP,	  SIGABRT, SIGBUS, SIGFPE, SIGSEGV, SIGUSR1,
+				     SIGALRM, SIGXCPU, SIGVTALRM, SIGPROF, SIGIO,  SIGPWR, SIGSYS };
 
 struct rescue {
 	atomic_bool is_needed;

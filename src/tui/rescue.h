@@ -2,8 +2,8 @@
 #pragma once
 
 /*
- * Notes the terminal's present modes, and the text that resets its screen. Signals that this thread
- * blocks are its own business. One terminal at a time.
+ * Notes the terminal's present modes, and the text that resets its screen. The signals that
+ * terminal_wait reports are left alone. One terminal at a time.
  */
 void rescue_begin(int descriptor, const char *reset);
 void rescue_end(void);

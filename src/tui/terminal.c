@@ -17,7 +17,7 @@ enum { ESCAPE_MILLISECONDS = 50, CONTROL_L = 12, DELETE = 0x7f };
 enum { PAIR_HOT = 1, PAIR_WARM, PAIR_SOURCE, FIRST_BOX_PAIR = 16 };
 enum { BASIC_COLOURS = 8, MANY_COLOURS = 256, FIRST_CUBE_COLOUR = 16, CUBE_COLOURS = 216 };
 
-static const int awaited_signals[] = { SIGINT, SIGTERM, SIGHUP, SIGTSTP, SIGWINCH };
+static const int awaited_signals[] = { SIGINT, SIGTERM, SIGHUP, SIGUSR2, SIGTSTP, SIGWINCH };
 
 struct terminal {
 	struct curses curses;

@@ -7,7 +7,8 @@ struct terminal;
 
 /*
  * Checks that the terminal can show a browser, and changes nothing on it yet. From here on SIGINT,
- * SIGTERM and SIGHUP arrive through terminal_wait, so call this before any thread is started.
+ * SIGTERM, SIGHUP and SIGUSR2, which a recorder would also take, arrive through terminal_wait. So
+ * call this before any thread is started.
  */
 MUST_USE struct error *terminal_create(bool has_colour, struct terminal **out);
 

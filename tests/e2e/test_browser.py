@@ -1,5 +1,6 @@
 """The browser of report and annotate, under tmux."""
 
+# flake8: noqa: F811
 import os
 import re
 import signal
@@ -200,7 +201,8 @@ def test_resizing(terminal, stacks):
     for width, height in [(2, 2), (60, 10), (150, 40)]:
         terminal.tmux("resize-window", "-x", width, "-y", height)
         if width > 2:
-            assert len(terminal.wait(rf"^│emit {{{width * 3 // 10 - 5}}}│parse", "Arrows.*\n\\Z").splitlines()) == height
+            screen = terminal.wait(rf"^│emit {{{width * 3 // 10 - 5}}}│parse", "Arrows.*\n\\Z")
+            assert len(screen.splitlines()) == height
     terminal.quit()
 
 

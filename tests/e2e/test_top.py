@@ -1,5 +1,6 @@
 """top, on programs that the tests start."""
 
+# flake8: noqa: F811
 import os
 import re
 import signal
@@ -28,7 +29,8 @@ def sample_counts(text):
 
 
 def children_of(pid):
-    return [int(child) for task in Path(f"/proc/{pid}/task").iterdir() for child in (task / "children").read_text().split()]
+    lists = Path(f"/proc/{pid}/task").glob("*/children")
+    return [int(child) for path in lists for child in path.read_text().split()]
 
 
 @pytest.mark.threads

@@ -57,6 +57,7 @@ class Terminal:
         def look():
             screen = self.screen()
             matches = all(re.search(pattern, screen, re.MULTILINE) for pattern in patterns)
+            assert matches or "ended with" not in screen, screen
             return matches and not (without and re.search(without, screen, re.MULTILINE)) and screen
         return wait_until(look, lambda: f"expected {patterns} without {without} in\n{self.screen()}")
 

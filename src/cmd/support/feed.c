@@ -1,6 +1,7 @@
 #include "cmd/support/feed.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <poll.h>
 #include <sys/eventfd.h>
 
@@ -95,4 +96,6 @@ struct error *feed_finish(struct feed *feed)
 void feed_fade(struct ledger *ledger, bool forgets_at_once)
 {
 	ledger_decay(ledger, forgets_at_once ? 0 : FADING_KEEPS, FADING_OF);
+	/* Tables come and go in ever other sizes, and the holes that they leave would add up. */
+	malloc_trim(0);
 }
