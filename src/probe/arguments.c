@@ -191,6 +191,9 @@ static struct error *add_typed(struct resolution *resolution, const char *text, 
 	if (!resolution->variables.count)
 		variables_find(&resolution->variables, resolution->site, true);
 	AUTO_FREE char *root = copy_string_part(request.expression, identifier_length(request.expression));
+
+	if (!wants_all && !variables_named(&resolution->variables, root))
+		variables_add_exported(&resolution->variables, target, root);
 	const struct variable *variable = variables_named(&resolution->variables, root);
 
 	if (is_return && wants_locals)

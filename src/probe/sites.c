@@ -211,6 +211,11 @@ static struct error *find_at_lines(struct probe_sites *sites, struct probe_targe
 			VECTOR_PUSH(sites, (struct probe_site){ start->address,
 								code_instance_name(target, &start->owner),
 								true, start->owner });
+	if (starts.count && starts.items[0].may_miss_copies)
+		notes_add(
+			target->options->notes,
+			"%s was optimised by LLVM, which does not mark the copies that it makes of a line, as in an unrolled loop; a probe on a line may fire too seldom",
+			starts.items[0].path);
 	probe_sites_sort(sites);
 	return sites->count ? NULL : no_code_at_line(target, point);
 }

@@ -192,15 +192,21 @@ static struct error *open_program(struct probe_target *target, const char *name)
 	return NULL;
 }
 
+/* Higher for a name that only the library itself, or programs linked long ago, would use. */
+static size_t obscurity(const char *name)
+{
+	return strchr(name, '@') && !strstr(name, "@@") ? SIZE_MAX : strspn(name, "_");
+}
+
 /* Of aliases the last is shown, so functions and then plain names sort last. */
 static int compare_symbols(const void *left, const void *right)
 {
 	const struct probe_symbol *a = left, *b = right;
 
-	return COMPARE(a->address, b->address)				   ?:
-		       COMPARE(a->is_code, b->is_code)			   ?:
-		       COMPARE(strspn(b->name, "_"), strspn(a->name, "_")) ?:
-									     strcmp(b->name, a->name);
+	return COMPARE(a->address, b->address)			       ?:
+		       COMPARE(a->is_code, b->is_code)		       ?:
+		       COMPARE(obscurity(b->name), obscurity(a->name)) ?:
+									 strcmp(b->name, a->name);
 }
 
 struct error *probe_target_open_program(const struct probe_options *options, const char *program,

@@ -20,7 +20,7 @@ enum {
 	MOST_RETRIES = 30000, /* ten minutes */
 };
 
-/* What the janitor is told for each probe: the command that removes it. */
+/* What the janitor is told for each probe: the command that removes it. An empty one dismisses it. */
 struct removal {
 	char command[136];
 };
@@ -56,7 +56,7 @@ static __attribute__((noreturn)) void run_janitor(int orders, int registry, stru
 	dup2(orders, 1);
 	close_all_but_first_two();
 	while (count < MOST_PROBES && read(1, &removals[count], sizeof(*removals)) > 0)
-		count++;
+		count = *removals[count].command ? count + 1 : 0;
 	/* The kernel closes a dead process's events a moment after its socket. */
 	for (unsigned retries = 0; count && retries < MOST_RETRIES;) {
 		const char *command = removals[count - 1].command;
@@ -169,8 +169,17 @@ void temporary_probes_destroy(struct temporary_probes *probes)
 {
 	if (!probes)
 		return;
-	VECTOR_FOR_EACH (tracepoint, &probes->tracepoints)
-		error_discard(probe_registry_remove(probes->root, false, *tracepoint));
+	bool is_done = true;
+
+	VECTOR_FOR_EACH (tracepoint, &probes->tracepoints) {
+		struct error *error = probe_registry_remove(probes->root, false, *tracepoint);
+
+		is_done &= !error || error->system_code == ENOENT;
+		error_discard(error);
+	}
+	/* Otherwise it could remove a later probe of this process that has the same name. */
+	if (is_done)
+		send(probes->janitor, &(struct removal){ 0 }, sizeof(struct removal), MSG_NOSIGNAL);
 	descriptor_close(&probes->janitor);
 	string_list_deinit(&probes->tracepoints);
 	free(probes->root);

@@ -30,8 +30,8 @@ static struct error *add_probes(struct event_list *list, struct event_text *text
 	struct error *error = probe_plan_add(&plan, definition);
 
 	if (error) {
-		error_discard(text->doubt);
-		text->doubt = error;
+		text->doubt = error->kind == ERROR_USAGE ? error_first(text->doubt, error) :
+							   error_first(error, text->doubt);
 		return NULL;
 	}
 	TRY(event_text_refuse_terms(text));

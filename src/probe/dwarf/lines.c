@@ -140,15 +140,20 @@ static void add_rows(struct unit_search *search, Dwarf_Die *unit)
  * When it optimises, GCC marks each statement once for each copy that it makes of it, as in an
  * unrolled loop. Otherwise, and from other compilers, further rows are only parts of the line.
  */
-static bool marks_each_copy(Dwarf_Die *unit)
+static bool marks_each_copy(const char *producer)
 {
-	Dwarf_Attribute attribute;
-	const char *producer = dwarf_formstring(dwarf_attr(unit, DW_AT_producer, &attribute)) ?: "";
 	const char *level = NULL;
 
 	for (const char *next = producer; (next = strstr(next, " -O")); next++)
 		level = next + strlen(" -O");
 	return text_starts_with(producer, "GNU ") && level && *level != '0';
+}
+
+/* LLVM describes a function's calls only when it optimises. */
+static bool is_optimised_by_llvm(const char *producer, struct code_instance *instance)
+{
+	return strstr(producer, "clang") && (dwarf_hasattr(&instance->outer, DW_AT_call_all_calls) ||
+					     dwarf_hasattr(&instance->outer, DW_AT_GNU_all_call_sites));
 }
 
 static int compare_rows(const void *left, const void *right)
@@ -176,7 +181,9 @@ static void search_unit(struct line_starts *starts, struct probe_target *target,
 			const struct line_query *query, struct unit_walk *walk)
 {
 	CLEANUP(unit_search_deinit) struct unit_search search = { query };
-	bool takes_copies = marks_each_copy(&walk->unit);
+	Dwarf_Attribute attribute;
+	const char *producer = dwarf_formstring(dwarf_attr(&walk->unit, DW_AT_producer, &attribute)) ?: "";
+	bool takes_copies = marks_each_copy(producer);
 	const struct row *first = NULL;
 
 	code_instances_add(&search.instances, target, &walk->unit);
@@ -190,9 +197,11 @@ static void search_unit(struct line_starts *starts, struct probe_target *target,
 		else if (!takes_copies || row->is_call || row->continues_line ||
 			 row->column != first->column || row->address == row[-1].address)
 			continue;
-		VECTOR_PUSH(starts, (struct line_start){ row->address, row->line,
-							 whole_path(target, &walk->skeleton, row->file),
-							 *row->owner->instance });
+		VECTOR_PUSH(starts,
+			    (struct line_start){ row->address, row->line,
+						 whole_path(target, &walk->skeleton, row->file),
+						 *row->owner->instance,
+						 is_optimised_by_llvm(producer, row->owner->instance) });
 	}
 }
 

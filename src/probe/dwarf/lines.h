@@ -14,6 +14,7 @@ struct line_start {
 	unsigned line;
 	const char *path; /* whole; lives as long as the target */
 	struct code_instance owner;
+	bool may_miss_copies; /* the compiler does not say where else it put the line */
 };
 
 struct line_starts {

@@ -63,6 +63,22 @@ void variables_find(struct variables *variables, struct probe_site *site, bool w
 		add_scope(variables, &unit, site->address, true, 0);
 }
 
+void variables_add_exported(struct variables *variables, struct probe_target *target, const char *name)
+{
+	if (!probe_target_symbol_named(target, name))
+		return;
+	for (struct unit_walk walk = { 0 }; unit_walk_next(&walk, target);) {
+		DWARF_FOR_EACH_CHILD (child, &walk.unit) {
+			if (dwarf_tag(&child) == DW_TAG_variable &&
+			    text_equal(dwarf_diename(&child) ?: "", name) &&
+			    dwarf_hasattr_integrate(&child, DW_AT_external)) {
+				add(variables, &child, true);
+				return;
+			}
+		}
+	}
+}
+
 bool variable_is_available(struct probe_target *target, struct probe_site *site, struct variable *variable)
 {
 	struct value_place place;

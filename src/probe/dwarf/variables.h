@@ -23,6 +23,9 @@ static inline void variables_deinit(struct variables *variables)
 /* Fills an empty list, in the order of declaration, locals first, without those that others hide. */
 void variables_find(struct variables *variables, struct probe_site *site, bool with_globals);
 
+/* Appends the exported global of that name, if any source file declares it. */
+void variables_add_exported(struct variables *variables, struct probe_target *target, const char *name);
+
 /* Returns NULL if there is none. */
 struct variable *variables_named(const struct variables *variables, const char *name);
 
