@@ -113,8 +113,7 @@ void reduction_note_losses(const struct reduction *reduction, const char *name, 
 		return;
 	reduction_describe_source(reduction, worst, &source_name);
 	notes_add(notes,
-		  "%s: %" PRIu64 " samples were lost while recording, and %s lost %.1f%% of its own; "
+		  "%s: %" PRIu64 " samples were lost while recording, %" PRIu64 " of them by %s; "
 		  "record with larger buffers (-m) or a lower rate (-F)",
-		  name, reduction_lost(reduction), buffer_string(&source_name),
-		  100 * lost_share(reduction, worst));
+		  name, reduction_lost(reduction), worst->lost, buffer_string(&source_name));
 }

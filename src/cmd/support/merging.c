@@ -54,6 +54,16 @@ static struct error *reduce_path(void *context, const char *path, unsigned jobs,
 	return reduce_recording(&reader, NULL, out);
 }
 
+static void end_progress(void *progress)
+{
+	progress_clear(progress);
+}
+
+static void name_bad_input(const char *problem, bool is_left_out)
+{
+	print_message("%s%s", is_left_out ? "left out: " : "", problem);
+}
+
 static struct error *merge_words(struct team *team, const struct merge_settings *settings,
 				 const struct string_list *words, struct invocation *invocation,
 				 struct reduction *out)
@@ -66,13 +76,13 @@ static struct error *merge_words(struct team *team, const struct merge_settings 
 		.skips_bad = settings->skips_bad,
 		.reduce = reduce_path,
 		.context = &(struct reading){ &settings->reader, invocation->cache_folder },
+		.name_bad_input = name_bad_input,
 		.progress = progress_init(&progress) && !team->member ? progress_update : NULL,
+		.end_progress = end_progress,
 		.progress_context = &progress,
 	};
-	struct error *error = merge_inputs(team, &request, invocation->notes, out);
 
-	progress_clear(&progress);
-	return error;
+	return merge_inputs(team, &request, invocation->notes, out);
 }
 
 struct error *merge_in_memory(const char *path, const struct reader_settings *settings,

@@ -13,6 +13,11 @@ struct error *reduce_recording(struct reader *reader, const struct rank *rank, s
 
 	if (recording->features.present[FEATURE_STAT])
 		return error_create("%s holds the counts of 'stat record', and no samples", recording->name);
+	/* Other commands warn and go on, but a summary would hide the loss for good. */
+	if (recording->is_cut_short)
+		return error_create(
+			"%s is damaged: it is truncated or unfinished; `brisk repair` saves what it holds",
+			recording->name);
 	if (!rank)
 		TRY(error_prefix(rank_read(&recording->features, &recorded_rank), "%s", recording->name));
 	CLEANUP(reducer_deinit) struct reducer reducer;

@@ -132,6 +132,8 @@ static void add_wanted_inputs(struct merger *merger, bool keeps_thread_ids)
 	for (size_t i = 0; i < merger->input_count; i++)
 		merger->inputs[i].is_added = false;
 	parallel_run(merger->threads, work, merger);
+	if (merger->request->progress)
+		merger->request->end_progress(merger->request->progress_context);
 }
 
 static void exchange_descriptions(const struct merger *merger, const struct string_list *problems,
@@ -165,20 +167,21 @@ static void pass_notes_on(const struct selection *selection, struct notes *notes
 			  count - MOST_INPUTS_WITH_NOTES);
 }
 
-static struct error *report_selection(const struct selection *selection, bool skips_bad, struct notes *notes)
+static struct error *report_selection(const struct selection *selection, const struct merge_request *request,
+				      struct notes *notes)
 {
 	size_t count = selection->candidates.count, bad_count = count - selection->accepted_count;
 
 	if (count == 1 && bad_count)
 		return error_create("%s", selection->candidates.items[0].problem);
-	if (skips_bad || !bad_count)
+	if (request->skips_bad || !bad_count)
 		pass_notes_on(selection, notes);
 	VECTOR_FOR_EACH (candidate, &selection->candidates)
 		if (candidate->problem)
-			notes_add(notes, "%s%s", skips_bad ? "left out: " : "", candidate->problem);
+			request->name_bad_input(candidate->problem, request->skips_bad);
 	if (!selection->accepted_count)
 		return error_create("none of the %zu inputs can be merged", count);
-	if (bad_count && !skips_bad)
+	if (bad_count && !request->skips_bad)
 		return error_create("%zu of %zu inputs cannot be merged; `merge --skip-bad` merges the rest",
 				    bad_count, count);
 	return NULL;
@@ -291,7 +294,7 @@ struct error *merge_inputs(struct team *team, const struct merge_request *reques
 	add_wanted_inputs(&merger, paths.count <= 1);
 	exchange_descriptions(&merger, &problems, &descriptions);
 	selection_make(&selection, &descriptions, team->size);
-	TRY(team_agree(team, team->member ? NULL : report_selection(&selection, request->skips_bad, notes)));
+	TRY(team_agree(team, team->member ? NULL : report_selection(&selection, request, notes)));
 	TRY(team_agree(team, follow_selection(&merger, &selection)));
 	return team_agree(team, join_sums(&merger, out));
 }

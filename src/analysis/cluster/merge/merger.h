@@ -20,14 +20,17 @@ struct merge_request {
 				struct reduction *out);
 	void *context;
 
+	/* Called on the leader with the message for each bad input. They may be more than notes hold. */
+	void (*name_bad_input)(const char *problem, bool is_left_out);
+
 	/* Optional. Counts this member's inputs, from one thread at a time. */
 	void (*progress)(void *context, uint64_t done, uint64_t total);
+	void (*end_progress)(void *context);
 	void *progress_context;
 };
 
 /*
- * Every member calls it, and all get the same error. The leader's zeroed reduction gets the result,
- * and its notes name the bad inputs.
+ * Every member calls it, and all get the same error. The leader's zeroed reduction gets the result.
  */
 MUST_USE struct error *merge_inputs(struct team *team, const struct merge_request *request,
 				    struct notes *notes, struct reduction *out);
