@@ -45,6 +45,10 @@ engine = declare_dependency(link_whole: engine_library, include_directories: inc
 command_sources = run_command(list_sources, 'commands', check: true).stdout().split()
 brisk = executable('brisk', command_sources, dependencies: engine, install: true)
 
+link_oprofile = find_program('tools/link-oprofile')
+run_command(link_oprofile, meson.current_build_dir() / 'oprofile', '../brisk', check: true)
+meson.add_install_script(link_oprofile, get_option('bindir'), 'brisk')
+
 # The agent runs inside a JVM, which has no sanitizer's runtime.
 jdk = run_command(find_program('tools/find-jdk'), check: false)
 if jdk.returncode() == 0 and not meson.is_cross_build()

@@ -40,7 +40,8 @@ static const struct command export = {
 	.name = "export",
 	.summary = "write a recording for another viewer, a database or a spreadsheet",
 	.usage = "--format FORMAT [-i FILE] [-o FILE] [OPTIONS]",
-	.description = "Formats: pprof, speedscope, firefox, trace-event (for Perfetto), jsonl, csv, sqlite.",
+	.description =
+		"Formats: pprof, speedscope, firefox, trace-event (for Perfetto), jsonl, csv, sqlite, gmon (for gprof).",
 	.groups = groups,
 	.settings_size = sizeof(SETTINGS),
 	.set_defaults = set_defaults,

@@ -236,7 +236,7 @@ struct error *options_parse(const struct option_group *groups, enum option_order
 	struct parser parser = { groups, settings, arguments->words, given };
 	int kept = 0;
 
-	while (*parser.next) {
+	while (*parser.next && order != OPTIONS_NONE) {
 		char *word = *parser.next++;
 
 		TRY(check_dash(word));

@@ -91,6 +91,7 @@ struct arguments {
 enum option_order {
 	OPTIONS_ANYWHERE,
 	OPTIONS_FIRST, /* the first other word ends them: a workload or a subcommand follows */
+	OPTIONS_NONE, /* every word is an argument */
 };
 
 /* What the command line held, apart from the values. A zeroed one is empty. */

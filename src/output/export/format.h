@@ -35,7 +35,7 @@ MUST_USE struct error *export_format_find(const char *name, const struct export_
 
 profile_exporter export_pprof, export_speedscope;
 sample_exporter export_firefox, export_trace_events, export_json_lines, export_csv, export_sqlite,
-	export_perf_json;
+	export_gmon, export_perf_json;
 
 /* Whether the event's periods are nanoseconds. */
 bool export_event_is_time(const char *name);

@@ -13,6 +13,7 @@ static const struct export_format formats[] = {
 	{ "jsonl", "-", .write_samples = export_json_lines },
 	{ "csv", "-", .write_samples = export_csv },
 	{ "sqlite", "profile.sqlite", .write_samples = export_sqlite, .is_binary = true },
+	{ "gmon", "gmon.out", .write_samples = export_gmon, .holds_one_event = true, .is_binary = true },
 };
 
 struct error *export_format_find(const char *name, const struct export_format **out)
