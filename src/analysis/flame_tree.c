@@ -96,8 +96,9 @@ static void add_root(struct flame_tree *tree)
 		tree->root = add_node(tree, NULL, label_for(tree, "all", NULL, FLAME_THREAD));
 }
 
-void flame_tree_add_profile(struct flame_tree *tree, const struct profile *profile,
-			    const struct profile_event *event, bool reverse)
+/* Takes every event if `event` is NULL. `ends` may be NULL. */
+static void add_entries(struct flame_tree *tree, const struct profile *profile,
+			const struct profile_event *event, bool reverse, struct hash_table *ends)
 {
 	AUTO_FREE const struct flame_label **labels =
 		NEW_ARRAY(const struct flame_label *, profile->frames.count);
@@ -111,7 +112,7 @@ void flame_tree_add_profile(struct flame_tree *tree, const struct profile *profi
 		const char *comm = entry->thread->comm;
 		struct flame_node *node = tree->root;
 
-		if (entry->event != event)
+		if (event && entry->event != event)
 			continue;
 		if (comm && !reverse)
 			node = child_of(tree, node, label_for(tree, comm, NULL, FLAME_THREAD));
@@ -122,7 +123,21 @@ void flame_tree_add_profile(struct flame_tree *tree, const struct profile *profi
 		if (comm && reverse)
 			node = child_of(tree, node, label_for(tree, comm, NULL, FLAME_THREAD));
 		tally_add(&node->self, entry->tally);
+		if (ends)
+			hash_table_add(ends, (uintptr_t)entry, node);
 	}
+}
+
+void flame_tree_add_profile(struct flame_tree *tree, const struct profile *profile,
+			    const struct profile_event *event, bool reverse)
+{
+	add_entries(tree, profile, event, reverse, NULL);
+}
+
+void flame_tree_add_all_events(struct flame_tree *tree, const struct profile *profile,
+			       struct hash_table *ends)
+{
+	add_entries(tree, profile, NULL, false, ends);
 }
 
 static int compare_siblings(const void *left, const void *right)

@@ -56,6 +56,10 @@ void flame_tree_deinit(struct flame_tree *tree);
 void flame_tree_add_profile(struct flame_tree *tree, const struct profile *profile,
 			    const struct profile_event *event, bool reverse);
 
+/* For those who weigh the boxes themselves: `ends` gets each entry's last node, under the entry's address. */
+void flame_tree_add_all_events(struct flame_tree *tree, const struct profile *profile,
+			       struct hash_table *ends);
+
 /* Sets the children, `total` and `start` of every node. Call it after adding. */
 void flame_tree_lay_out(struct flame_tree *tree);
 

@@ -259,7 +259,7 @@ static void add_share(struct sums *sums, const struct totals_row *row, size_t ev
 
 	/* Differences of running shares, so that the parts add up exactly. */
 	for (size_t i = 0; i < COUNT_OF(parts); i++)
-		parts[i] = share_of(row->fields[i], after, length) - share_of(row->fields[i], before, length);
+		parts[i] = prorated(row->fields[i], after, length) - prorated(row->fields[i], before, length);
 
 	struct totals_row part = *row;
 	memcpy(part.fields, parts, sizeof(parts));

@@ -55,7 +55,7 @@ static struct amount scaled_count(uint64_t count, struct event_sums timing, enum
 {
 	if (timing.ran >= timing.should_run - timing.should_run / 100)
 		return (struct amount){ count, certainty };
-	return (struct amount){ share_of(count, timing.should_run, timing.ran),
+	return (struct amount){ prorated(count, timing.should_run, timing.ran),
 				timing.ran ? AMOUNT_ESTIMATED : AMOUNT_UNKNOWN };
 }
 
@@ -120,9 +120,9 @@ static uint64_t user_time_of(const struct conclusion *conclusion, const struct s
 	uint64_t polled = sums->user + sums->system;
 
 	if (polled && polled >= sums->cpu / 2)
-		return share_of(sums->cpu, sums->user, polled);
+		return prorated(sums->cpu, sums->user, polled);
 	return sums->user +
-	       share_of(excess(sums->cpu, polled), conclusion->unsplit_user, conclusion->unsplit_cpu);
+	       prorated(excess(sums->cpu, polled), conclusion->unsplit_user, conclusion->unsplit_cpu);
 }
 
 static struct figures figures_of_group(const struct conclusion *conclusion, const struct group *group)
@@ -182,7 +182,7 @@ static void estimate_ends(struct conclusion *conclusion)
 	conclusion->lacks_ends = gatherer->scope == SCOPE_SYSTEM || missing > gatherer->whole.cpu / 100;
 	VECTOR_FOR_EACH (thread, &gatherer->threads)
 		if (conclusion->lacks_ends && (*thread)->end_time && gatherer->scope != SCOPE_SYSTEM)
-			(*thread)->sums.cpu += share_of(missing, (*thread)->sampled_since_poll, sampled);
+			(*thread)->sums.cpu += prorated(missing, (*thread)->sampled_since_poll, sampled);
 }
 
 static void find_what_is_left(struct conclusion *conclusion)
@@ -361,14 +361,14 @@ static void set_interval_times(const struct conclusion *conclusion, const struct
 	bool is_narrowed = conclusion->summary->is_narrowed;
 	uint64_t measured = is_narrowed ? whole->cpu.value : conclusion->gatherer->whole.cpu,
 		 polled = sums->user + sums->system;
-	struct amount cpu = { share_of(whole->cpu.value, before + sums->cpu, measured) -
-				      share_of(whole->cpu.value, before, measured),
+	struct amount cpu = { prorated(whole->cpu.value, before + sums->cpu, measured) -
+				      prorated(whole->cpu.value, before, measured),
 			      is_narrowed || sums->is_spread ? AMOUNT_ESTIMATED : AMOUNT_EXACT };
 
 	if (polled && polled >= sums->cpu / 2)
-		set_times(figures, cpu, share_of(cpu.value, sums->user, polled), certainty_of_split(sums));
+		set_times(figures, cpu, prorated(cpu.value, sums->user, polled), certainty_of_split(sums));
 	else
-		set_times(figures, cpu, share_of(cpu.value, whole->user.value, whole->cpu.value),
+		set_times(figures, cpu, prorated(cpu.value, whole->user.value, whole->cpu.value),
 			  certainty_of_split(sums));
 }
 

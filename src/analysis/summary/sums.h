@@ -32,7 +32,7 @@ static inline struct event_sums sums_get_event(const struct sums *sums, size_t e
 }
 
 /* `value` times `part` over `whole`, without overflow on the way. 0 if `whole` is. */
-static inline uint64_t share_of(uint64_t value, uint64_t part, uint64_t whole)
+static inline uint64_t prorated(uint64_t value, uint64_t part, uint64_t whole)
 {
 	long double share = whole ? (long double)value * part / whole : 0;
 

@@ -1,0 +1,103 @@
+// Making elements, and the text of numbers. Strings only ever become text nodes.
+
+/** @param {string} id */
+export function byId(id) {
+    return /** @type {HTMLElement} */ (document.getElementById(id));
+}
+
+/**
+ * @param {string} tag
+ * @param {string} className
+ * @param {(Node | string)[]} children
+ */
+export function make(tag, className, ...children) {
+    const element = document.createElement(tag);
+    element.className = className;
+    element.append(...children);
+    return element;
+}
+
+/** @param {string} id of a table */
+export function bodyOf(id) {
+    return /** @type {HTMLTableElement} */ (byId(id)).tBodies[0];
+}
+
+/**
+ * @param {number} part
+ * @param {number} whole
+ */
+export function percent(part, whole) {
+    const share = whole ? 100 * part / whole : 0;
+    return share > 0 && share < 0.05 ? "<0.1%" : `${share.toFixed(1)}%`;
+}
+
+/**
+ * For a style sheet.
+ * @param {number} part
+ * @param {number} whole
+ */
+export function extent(part, whole) {
+    return `${whole ? 100 * part / whole : 0}%`;
+}
+
+/**
+ * A percentage over a bar of that length.
+ * @param {number} part
+ * @param {number} whole
+ */
+export function shareCell(part, whole) {
+    const cell = make("td", "share", part ? percent(part, whole) : "");
+    cell.style.setProperty("--share", extent(part, whole));
+    return cell;
+}
+
+/** @param {number} value */
+export function grouped(value) {
+    return String(Math.round(value)).replace(/\B(?=(\d{3})+$)/g, ",");
+}
+
+/**
+ * @param {number} count
+ * @param {string} noun
+ */
+export function counted(count, noun) {
+    return `${grouped(count)} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/**
+ * @param {number} value
+ * @param {string[]} units each a thousand times the one before
+ */
+function scaled(value, units) {
+    let step = 0;
+    for (; value >= 1000 && step < units.length - 1; step++) {
+        value /= 1000;
+    }
+    return `${Number(value.toFixed(value < 100 ? 2 : 1))} ${units[step]}`.trim();
+}
+
+/** @param {number} nanoseconds */
+export function duration(nanoseconds) {
+    return nanoseconds ? scaled(nanoseconds, ["ns", "µs", "ms", "s"]) : "0";
+}
+
+/**
+ * @param {number} weight
+ * @param {{isTime: number}} event
+ */
+export function weightText(weight, event) {
+    return event.isTime ? duration(weight) : scaled(weight, ["", "k", "M", "G", "T"]);
+}
+
+/**
+ * @param {HTMLElement} element
+ * @param {Record<string, (event: KeyboardEvent) => void>} actions by key
+ */
+export function onKeys(element, actions) {
+    element.addEventListener("keydown", event => {
+        if (event.key in actions && !event.ctrlKey && !event.altKey && !event.metaKey) {
+            event.preventDefault();
+            actions[event.key](event);
+        }
+    });
+}

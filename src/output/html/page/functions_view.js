@@ -1,0 +1,143 @@
+// The table of functions, and the callers and callees of the chosen one.
+import { bodyOf, byId, counted, grouped, make, onKeys, shareCell } from "./elements.js";
+
+const ROWS_AT_A_TIME = 100;
+
+/** @typedef {"self" | "total" | "samples" | "name" | "binary"} SortKey */
+
+/**
+ * @param {import("./model.js").Model} model
+ * @param {number} label
+ */
+function nameCell(model, label) {
+    const { name, brief, kind } = model.data.labels[label], isFunction = model.isFunction(label);
+    const text = name.length > 60 ? brief : name;
+    const button = make("button", "", kind === "inlined" || !isFunction ? `${text} (${kind})` : text);
+    button.title = name;
+    button.toggleAttribute("disabled", !isFunction);
+    button.onclick = () => model.choose(label);
+    return make("td", "wide", button);
+}
+
+class FunctionTable {
+    /**
+     * @param {import("./model.js").Model} model
+     * @param {Map<number, unknown>} sources by label
+     */
+    constructor(model, sources) {
+        this.model = model;
+        this.sources = sources;
+        this.body = bodyOf("functions");
+        this.headings = [...byId("functions").querySelectorAll("th")];
+        /** @type {SortKey} */
+        this.key = "self";
+        this.isDescending = true;
+        this.limit = ROWS_AT_A_TIME;
+        /** @type {number[]} labels */
+        this.shown = [];
+    }
+
+    /**
+     * @param {number} a
+     * @param {number} b
+     */
+    compare(a, b) {
+        const { model, key } = this, labels = model.data.labels;
+        const [x, y] = key === "name" || key === "binary" ? [labels[a][key], labels[b][key]] :
+            [model[key][a], model[key][b]];
+        return (Number(x > y) - Number(x < y)) * (this.isDescending ? -1 : 1) || model.total[b] - model.total[a];
+    }
+
+    /** @param {number} label */
+    rowOf(label) {
+        const model = this.model, name = nameCell(model, label);
+        name.children[0].classList.toggle("has-source", this.sources.has(label));
+        return make("tr", "", shareCell(model.self[label], model.weight), shareCell(model.total[label], model.weight),
+            make("td", "", grouped(model.samples[label])), name, make("td", "text", model.data.labels[label].binary));
+    }
+
+    draw() {
+        const model = this.model, labels = model.functions().filter(label => !model.search || model.matches[label]);
+        this.shown = labels.sort((a, b) => this.compare(a, b)).slice(0, this.limit);
+        this.body.replaceChildren(...this.shown.map(label => this.rowOf(label)));
+        byId("function-count").textContent = counted(labels.length, model.search ? "matching function" : "function");
+        byId("more").hidden = labels.length <= this.limit;
+        this.headings.forEach(heading => keyOfHeading(heading) === this.key ?
+            heading.setAttribute("aria-sort", this.isDescending ? "descending" : "ascending") :
+            heading.removeAttribute("aria-sort"));
+        this.mark();
+    }
+
+    /** Tab stops at one row only, and the arrows move on from there. */
+    mark() {
+        const place = this.shown.indexOf(this.model.chosen);
+        this.body.querySelectorAll("button").forEach((button, row) => {
+            button.tabIndex = row === Math.max(place, 0) ? 0 : -1;
+            this.body.rows[row].classList.toggle("chosen", row === place);
+        });
+    }
+
+    /** @param {SortKey} key */
+    sortBy(key) {
+        this.isDescending = key === this.key ? !this.isDescending : key !== "name" && key !== "binary";
+        this.key = key;
+        this.draw();
+    }
+
+    /** @param {number} rows */
+    move(rows) {
+        const place = Math.min(Math.max(this.shown.indexOf(this.model.chosen) + rows, 0), this.shown.length - 1);
+        this.model.choose(this.shown[place]);
+        this.body.querySelectorAll("button")[place].focus();
+    }
+}
+
+/** @param {HTMLElement} heading */
+function keyOfHeading(heading) {
+    return /** @type {SortKey} */ (heading.children[0].getAttribute("data-key"));
+}
+
+/**
+ * @param {import("./model.js").Model} model
+ * @param {string} id
+ * @param {(node: number) => number} neighbourOf
+ */
+function drawNeighbours(model, id, neighbourOf) {
+    const sums = model.addOutermost(new Float64Array(model.total.length), neighbourOf);
+    const labels = [...sums.keys()].filter(label => sums[label]).sort((a, b) => sums[b] - sums[a]);
+    const rows = labels.slice(0, ROWS_AT_A_TIME).map(label =>
+        make("tr", "", shareCell(sums[label], model.total[model.chosen]), nameCell(model, label)));
+    if (!rows.length || labels.length > rows.length) {
+        const text = rows.length ? `and ${grouped(labels.length - rows.length)} more` : "none";
+        rows.push(make("tr", "quiet", make("td", ""), make("td", "wide", text)));
+    }
+    bodyOf(id).replaceChildren(...rows);
+}
+
+/** @param {import("./model.js").Model} model */
+function drawDetails(model) {
+    const { label, parent, chosen } = model, hadFocus = byId("details").contains(document.activeElement);
+    byId("chosen").textContent = chosen < 0 ? "No function" : model.data.labels[chosen].name;
+    drawNeighbours(model, "callers", node => label[node] === chosen && parent[node] ? label[parent[node]] : -1);
+    drawNeighbours(model, "callees", node => label[parent[node]] === chosen ? label[node] : -1);
+    if (hadFocus) {
+        byId("chosen").focus();
+    }
+}
+
+/**
+ * @param {import("./model.js").Model} model
+ * @param {Map<number, unknown>} sources by label
+ */
+export function startFunctions(model, sources) {
+    const table = new FunctionTable(model, sources);
+    model.on(["samples", "search"], () => table.draw());
+    model.on(["function"], () => table.mark());
+    model.on(["samples", "function"], () => drawDetails(model));
+    table.headings.forEach(heading => heading.addEventListener("click", () => table.sortBy(keyOfHeading(heading))));
+    onKeys(table.body, { ArrowUp: () => table.move(-1), ArrowDown: () => table.move(1) });
+    byId("more").onclick = () => {
+        table.limit *= 2;
+        table.draw();
+    };
+}

@@ -1,0 +1,192 @@
+// A lane for each thread. The time and the threads that are chosen here filter everything below.
+import { byId, counted, duration, extent, make, onKeys, percent } from "./elements.js";
+
+const MOST_LANES = 200, SVG = "http://www.w3.org/2000/svg";
+
+/** @typedef {{name: string, tid?: number, threads: number[], weight: number, load: Float64Array}} Lane */
+
+/**
+ * The busiest first. Threads beyond the limit share the last lane.
+ * @param {import("./model.js").Model} model
+ */
+function lanesOf(model) {
+    const { threads, series, bucketCount } = model.data, weights = new Float64Array(threads.length);
+    /** @type {Lane[]} */
+    const lanes = [], laneOf = /** @type {Lane[]} */ (new Array(threads.length));
+    model.visitCells((each, _bucket, _samples, weight) => {
+        weights[series.thread[each]] += series.node[each] ? weight : 0;
+    });
+    const order = [...weights.keys()].filter(thread => weights[thread]).sort((a, b) => weights[b] - weights[a]);
+    order.forEach((thread, place) => {
+        if (place <= MOST_LANES) {
+            const who = place < MOST_LANES ? threads[thread] : { name: counted(order.length - place, "other thread") };
+            lanes.push({ ...who, threads: [], weight: 0, load: new Float64Array(bucketCount) });
+        }
+        laneOf[thread] = lanes[lanes.length - 1];
+        laneOf[thread].threads.push(thread);
+        laneOf[thread].weight += weights[thread];
+    });
+    model.visitCells((each, bucket, _samples, weight) => {
+        if (series.node[each] && weight) {
+            laneOf[series.thread[each]].load[bucket] += weight;
+        }
+    });
+    return lanes;
+}
+
+/**
+ * @param {Float64Array} load
+ * @param {number} peak
+ */
+function plotOf(load, peak) {
+    const plot = document.createElementNS(SVG, "svg"), path = document.createElementNS(SVG, "path");
+    const steps = [...load].map(weight => `V${100 - Math.ceil(100 * Math.min(weight / peak, 1))}h1`);
+    plot.setAttribute("viewBox", `0 0 ${load.length} 100`);
+    plot.setAttribute("preserveAspectRatio", "none");
+    path.setAttribute("d", `M0 100${steps.join("")}V100z`);
+    plot.append(path);
+    return plot;
+}
+
+/** @param {number} span nanoseconds */
+function drawAxis(span) {
+    const power = 10 ** Math.floor(Math.log10(span / 10));
+    const step = power * ([1, 2, 5].find(factor => span / (power * factor) <= 12) || 10);
+    for (let time = 0; time < 0.96 * span; time += step) {
+        const tick = make("span", "", duration(time));
+        tick.style.left = extent(time, span);
+        byId("axis").append(tick);
+    }
+}
+
+class Timeline {
+    /** @param {import("./model.js").Model} model */
+    constructor(model) {
+        this.model = model;
+        this.count = model.data.bucketCount;
+        this.plots = byId("plots");
+        this.range = make("div", "");
+        this.range.id = "range";
+        /** @type {Lane[]} */
+        this.lanes = [];
+        this.drawnEvent = -1;
+    }
+
+    drawLanes() {
+        this.drawnEvent = this.model.eventNumber;
+        this.lanes = lanesOf(this.model);
+        const peak = Math.max(...this.lanes.slice(0, MOST_LANES).map(lane => Math.max(...lane.load)));
+        this.plots.replaceChildren(...this.lanes.map(lane => plotOf(lane.load, peak)), this.range);
+        byId("lane-names").replaceChildren(...this.lanes.map(lane => {
+            const button = make("button", "lane-name", make("span", "", lane.name),
+                make("span", "quiet", lane.tid === undefined ? "" : String(lane.tid)),
+                make("span", "quiet", percent(lane.weight, this.model.event.weight)));
+            button.onclick = () => this.toggle(lane);
+            return button;
+        }));
+    }
+
+    draw() {
+        const { from, to, threads, nodeSamples, eventNumber, data } = this.model, isAllTime = to - from === this.count;
+        if (this.drawnEvent !== eventNumber) {
+            this.drawLanes();
+        }
+        this.lanes.forEach((lane, place) => {
+            const isChosen = threads.has(lane.threads[0]);
+            byId("lane-names").children[place].setAttribute("aria-pressed", String(isChosen));
+            this.plots.children[place].classList.toggle("left-out", threads.size > 0 && !isChosen);
+        });
+        this.drawRange(from, to);
+        byId("selection").textContent = [
+            isAllTime ? "" : `${duration(from * data.bucketWidth)} to ${duration(to * data.bucketWidth)}`,
+            threads.size ? counted(threads.size, "thread") : "",
+            counted(nodeSamples[0], "sample"),
+        ].filter(Boolean).join(" · ");
+        byId("clear").toggleAttribute("disabled", isAllTime && !threads.size);
+    }
+
+    /**
+     * @param {number} from
+     * @param {number} to
+     */
+    drawRange(from, to) {
+        this.range.hidden = to - from === this.count;
+        this.range.style.left = extent(from, this.count);
+        this.range.style.right = extent(this.count - to, this.count);
+    }
+
+    /** @param {Lane} lane */
+    toggle(lane) {
+        const chosen = this.model.threads, wasChosen = chosen.has(lane.threads[0]);
+        lane.threads.forEach(thread => wasChosen ? chosen.delete(thread) : chosen.add(thread));
+        this.model.recount();
+    }
+
+    /**
+     * @param {number} from
+     * @param {number} to
+     */
+    select(from, to) {
+        Object.assign(this.model, { from, to });
+        this.model.recount();
+    }
+
+    clear() {
+        this.model.threads.clear();
+        this.select(0, this.count);
+    }
+
+    /** @param {PointerEvent} press */
+    drag(press) {
+        const box = this.plots.getBoundingClientRect();
+        /** @param {PointerEvent} event */
+        const bucketAt = event =>
+            Math.min(Math.max(Math.floor((event.clientX - box.left) / box.width * this.count), 0), this.count - 1);
+        /** @type {(event: PointerEvent) => [number, number]} */
+        const rangeTo = event => Math.abs(event.clientX - press.clientX) < 3 ? [0, this.count] :
+            [Math.min(bucketAt(press), bucketAt(event)), Math.max(bucketAt(press), bucketAt(event)) + 1];
+        this.plots.setPointerCapture(press.pointerId);
+        this.plots.onpointermove = event => this.drawRange(...rangeTo(event));
+        this.plots.onpointerup = event => this.select(...rangeTo(event));
+        this.plots.onlostpointercapture = () => {
+            this.plots.onpointermove = this.plots.onpointerup = null;
+            this.drawRange(this.model.from, this.model.to);
+        };
+    }
+
+    /**
+     * With nothing selected, the first key selects a tenth at the end that it points away from.
+     * @param {number} direction
+     * @param {boolean} resizes
+     */
+    nudge(direction, resizes) {
+        const { from, to } = this.model, step = direction * Math.ceil(this.count / 50), width = to - from;
+        if (resizes) {
+            this.select(from, Math.min(Math.max(to + step, from + 1), this.count));
+        } else if (width === this.count) {
+            const tenth = Math.ceil(this.count / 10), start = direction > 0 ? 0 : this.count - tenth;
+            this.select(start, start + tenth);
+        } else {
+            const start = Math.min(Math.max(from + step, 0), this.count - width);
+            this.select(start, start + width);
+        }
+    }
+}
+
+/** @param {import("./model.js").Model} model */
+export function startTimeline(model) {
+    byId("timeline").hidden = model.data.bucketCount < 2;
+    if (byId("timeline").hidden) {
+        return;
+    }
+    const timeline = new Timeline(model);
+    drawAxis(model.data.bucketCount * model.data.bucketWidth);
+    model.on(["samples"], () => timeline.draw());
+    timeline.plots.onpointerdown = event => event.button || timeline.drag(event);
+    byId("clear").onclick = () => timeline.clear();
+    onKeys(timeline.plots, {
+        ArrowLeft: event => timeline.nudge(-1, event.shiftKey),
+        ArrowRight: event => timeline.nudge(1, event.shiftKey),
+    });
+    onKeys(byId("timeline"), { Escape: () => timeline.clear() });
+}

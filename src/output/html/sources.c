@@ -1,0 +1,223 @@
+#include "output/html/sources.h"
+
+#include "output/html/data.h"
+#include "symbols/source.h"
+
+enum {
+	LONGEST_GAP = 8, /* more lines than this without code are left out */
+	LONGEST_LINE = 400,
+	MOST_LINES_SHOWN_WHOLE = 400, /* of a longer function, only the sampled parts are shown */
+	TRIES_FOR_EACH_WANTED = 4, /* looking for source costs the reading of a binary's debug data */
+};
+
+struct hot_function {
+	double heat; /* its shares of the events, added up */
+	size_t arrival;
+	VECTOR(size_t) series; /* of its instructions, in the grid */
+	struct source_sheet *sheet; /* NULL unless its source is shown */
+};
+
+struct hot_functions {
+	struct hot_function **items;
+	size_t count, capacity;
+};
+
+static int compare_heat(const void *first, const void *second)
+{
+	const struct hot_function *a = *(struct hot_function *const *)first;
+	const struct hot_function *b = *(struct hot_function *const *)second;
+
+	return COMPARE(b->heat, a->heat) ?: COMPARE(a->arrival, b->arrival);
+}
+
+static void rank_functions(const struct time_grid *grid, struct hot_functions *functions)
+{
+	struct hash_table by_symbol = { 0 };
+
+	for (size_t i = 0; i < grid->series.count; i++) {
+		struct grid_series *series = grid->series.items[i];
+
+		if (!series->symbol)
+			continue;
+		struct hot_function *function = hash_table_get(&by_symbol, (uintptr_t)series->symbol);
+
+		if (!function) {
+			function = NEW(struct hot_function);
+			function->arrival = i;
+			hash_table_add(&by_symbol, (uintptr_t)series->symbol, function);
+			VECTOR_PUSH(functions, function);
+		}
+		function->heat += percent_of(series->total.weight, series->entry->event->total.weight);
+		VECTOR_PUSH(&function->series, i);
+		series->is_dropped = true;
+	}
+	hash_table_deinit(&by_symbol);
+	VECTOR_SORT(functions, compare_heat);
+}
+
+static bool is_readable(const struct sheet_file *file)
+{
+	return binary_source_text(file->binary, file->path, file->lines.items[0]->number);
+}
+
+/* NULL if none of its files can be read. */
+static struct source_sheet *sheet_of(const struct html_report *report, const struct hot_function *function)
+{
+	struct grid_series *const *series = report->grid->series.items, *first = series[function->arrival];
+
+	if (!binary_has_source(first->binary))
+		return NULL;
+	struct sampled_function *sampled = sampled_function_create(first->binary, first->symbol, 1);
+	AUTO_SOURCE_SHEET *sheet = source_sheet_create(&report->source_paths, 1);
+
+	VECTOR_FOR_EACH (index, &function->series) {
+		struct tally total = series[*index]->total;
+
+		sampled_function_add(sampled, (struct sampled_offset){ series[*index]->offset,
+								       0,
+								       { total.samples, total.weight } });
+	}
+	sampled_function_finish(sampled);
+	source_sheet_add(sheet, sampled);
+	source_sheet_add_extent(sheet, sampled);
+	source_sheet_finish(sheet);
+	sampled_function_destroy(sampled);
+	VECTOR_FOR_EACH (file, &sheet->files)
+		if (is_readable(*file))
+			return TAKE(sheet);
+	return NULL;
+}
+
+static void write_line(const struct sheet_file *file, uint32_t number, struct buffer *out)
+{
+	const char *text = binary_source_text(file->binary, file->path, number) ?: "";
+	AUTO_FREE char *start = format_string("%.*s", LONGEST_LINE, text);
+
+	data_open(out, NULL, '[');
+	data_number(out, NULL, number);
+	data_text(out, NULL, start);
+	data_close(out, ']');
+}
+
+static void write_file(const struct sheet_file *file, struct buffer *out)
+{
+	uint32_t last = 0;
+	bool is_own = false;
+
+	data_open(out, NULL, '{');
+	data_text(out, "path", file->path);
+	data_open(out, "lines", '[');
+	VECTOR_FOR_EACH (each, &file->lines) {
+		const struct sheet_line *line = *each;
+
+		is_own |= line->is_own;
+		if (file->lines.count > MOST_LINES_SHOWN_WHOLE && !line->counts->samples &&
+		    !line->inlined->samples)
+			continue;
+		uint32_t before = last && line->number - last <= LONGEST_GAP ?
+					  line->number - last - 1 :
+					  source_lead_in(file->binary, file->path, line->number, last);
+
+		for (uint32_t back = before + 1; back-- > 0;)
+			write_line(file, line->number - back, out);
+		last = line->number;
+	}
+	data_close(out, ']');
+	data_number(out, "isOwn", is_own);
+	data_close(out, '}');
+}
+
+/* Pairs of a file's index and a line: the instruction's own, and those of the calls that inlined it. */
+static void write_places(const struct html_report *report, const struct source_sheet *sheet,
+			 const struct grid_series *series, struct buffer *out)
+{
+	struct source_frame frames[SOURCE_MOST_FRAMES];
+	size_t count = binary_find_source(series->binary, series->offset, frames);
+
+	data_open(out, "places", '[');
+	for (size_t i = 0; i < count; i++) {
+		AUTO_FREE char *path =
+			frames[i].file ? source_paths_apply(&report->source_paths, frames[i].file) : NULL;
+
+		for (size_t file = 0; path && file < sheet->files.count; file++)
+			if (text_equal(sheet->files.items[file]->path, path))
+				buffer_printf(out, "[%zu,%u],", file, frames[i].line);
+	}
+	data_close(out, ']');
+}
+
+/* The labels of the functions inlined at the instruction, and last that of the real one. */
+static void write_labels(const struct grid_series *series, const struct hash_table *nodes, struct buffer *out)
+{
+	const struct profile_stack *stack = series->entry->stack;
+	const struct flame_node *node = hash_table_get(nodes, (uintptr_t)series->entry);
+
+	data_open(out, "labels", '[');
+	for (uint32_t level = stack->depth; level-- > 0; node = node->parent) {
+		data_number(out, NULL, node->label->number);
+		if (!stack->frames[level]->is_inlined)
+			break;
+	}
+	data_close(out, ']');
+}
+
+static void write_function(const struct html_report *report, const struct hot_function *function,
+			   const struct hash_table *nodes, const size_t *kept_before, struct buffer *out)
+{
+	data_open(out, NULL, '{');
+	data_open(out, "files", '[');
+	VECTOR_FOR_EACH (file, &function->sheet->files)
+		write_file(*file, out);
+	data_close(out, ']');
+	data_open(out, "instructions", '[');
+	VECTOR_FOR_EACH (index, &function->series) {
+		const struct grid_series *series = report->grid->series.items[*index];
+
+		data_open(out, NULL, '{');
+		data_number(out, "series", kept_before[*index]);
+		write_labels(series, nodes, out);
+		write_places(report, function->sheet, series, out);
+		data_close(out, '}');
+	}
+	data_close(out, ']');
+	data_close(out, '}');
+}
+
+static void choose_functions(const struct html_report *report, const struct hot_functions *functions)
+{
+	uint64_t wanted = report->source_functions, found = 0;
+
+	for (size_t i = 0; i < functions->count && found < wanted && i / TRIES_FOR_EACH_WANTED < wanted;
+	     i++) {
+		struct hot_function *function = functions->items[i];
+
+		function->sheet = sheet_of(report, function);
+		if (!function->sheet)
+			continue;
+		found++;
+		VECTOR_FOR_EACH (index, &function->series)
+			report->grid->series.items[*index]->is_dropped = false;
+	}
+}
+
+void sources_write(const struct html_report *report, const struct hash_table *nodes, struct buffer *out)
+{
+	const struct time_grid *grid = report->grid;
+	AUTO_FREE size_t *kept_before = NEW_ARRAY(size_t, grid->series.count + 1);
+	struct hot_functions functions = { 0 };
+
+	rank_functions(grid, &functions);
+	choose_functions(report, &functions);
+	for (size_t i = 0; i < grid->series.count; i++)
+		kept_before[i + 1] = kept_before[i] + !grid->series.items[i]->is_dropped;
+	data_open(out, "sources", '[');
+	VECTOR_FOR_EACH (function, &functions) {
+		if ((*function)->sheet)
+			write_function(report, *function, nodes, kept_before, out);
+		source_sheet_destroy((*function)->sheet);
+		VECTOR_DEINIT(&(*function)->series);
+		free(*function);
+	}
+	data_close(out, ']');
+	VECTOR_DEINIT(&functions);
+}
