@@ -96,7 +96,8 @@ struct error *subprocess_capture(const char *const *arguments, struct buffer *ou
 
 char *companion_path(const char *name)
 {
-	static const char *const folders[] = { "", "../lib/brisk/" };
+	/* Installed first: a folder of programs may hold a scripts/ that is not ours. */
+	static const char *const folders[] = { "../lib/brisk/", "" };
 	AUTO_FREE char *program = realpath("/proc/self/exe", NULL);
 
 	for (size_t i = 0; program && i < COUNT_OF(folders); i++) {

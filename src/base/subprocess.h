@@ -23,7 +23,7 @@ int subprocess_wait(pid_t pid);
 MUST_USE struct error *subprocess_capture(const char *const *arguments, struct buffer *out);
 
 /*
- * Finds a plug-in, script or other file that comes with brisk, beside the running program or in
- * ../lib/brisk from there. Returns NULL if it is in neither. The caller frees the path.
+ * Finds a plug-in, script or other file that comes with brisk, in ../lib/brisk from the running
+ * program or beside it. Returns NULL if it is in neither. The caller frees the path.
  */
 MUST_USE char *companion_path(const char *name);

@@ -4,11 +4,11 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <mntent.h>
-#include <pwd.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/linkage.h"
 #include "base/number_ranges.h"
 #include "capture/proc.h"
 #include "capture/refusal.h"
@@ -112,11 +112,12 @@ static bool may_measure(pid_t pid)
 
 static struct error *add_user(struct target *target, const char *name)
 {
-	const struct passwd *user = getpwnam(name);
+	uid_t named = 0;
+	bool is_name = user_find(name, &named, NULL);
 	struct pid_list pids = { 0 };
-	uint64_t uid = user ? user->pw_uid : 0, owner;
+	uint64_t uid = named, owner;
 
-	if (!user && !text_to_unsigned(name, 10, &uid))
+	if (!is_name && !text_to_unsigned(name, 10, &uid))
 		return error_usage("there is no user '%s'", name);
 	proc_list_processes(&pids);
 	VECTOR_FOR_EACH (pid, &pids)

@@ -8,6 +8,7 @@
 #include "symbols/cache/build_id_cache.h"
 #include "symbols/cache/entries.h"
 #include "symbols/cache/file_identity.h"
+#include "symbols/debuginfod.h"
 
 struct buildid_cache_settings {
 	struct string_list added, updated, removed, purged;
@@ -230,8 +231,10 @@ static struct error *run(void *argument, struct invocation *invocation)
 			"--list and --missing cannot be told apart in one output; use one at a time");
 	if (settings->namespace_pid && access(root, X_OK))
 		return error_system(errno, "--target-ns: %s", root);
-	if (settings->servers)
+	if (settings->servers) {
 		setenv("DEBUGINFOD_URLS", settings->servers, true);
+		TRY(debuginfod_check_library());
+	}
 	if (settings->purge_all)
 		TRY(purge(&job, NULL));
 	do_each(&job, &settings->purged, purge);

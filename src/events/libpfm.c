@@ -1,22 +1,12 @@
 #include "events/libpfm.h"
 
-#include <dlfcn.h>
-#include <perfmon/pfmlib.h>
-
-#define FUNCTIONS(X)                 \
-	X(pfm_initialize)            \
-	X(pfm_terminate)             \
-	X(pfm_strerror)              \
-	X(pfm_get_os_event_encoding) \
-	X(pfm_get_pmu_info)          \
-	X(pfm_get_event_next)        \
-	X(pfm_get_event_info)        \
-	X(pfm_get_event_attr_info)
+#include "base/linkage.h"
+#include "events/libpfm_functions.h"
 
 struct libpfm {
 	bool is_usable;
 #define DECLARE(name) __typeof__(name) *name;
-	FUNCTIONS(DECLARE)
+	LIBPFM_FUNCTIONS(DECLARE)
 #undef DECLARE
 };
 
@@ -48,10 +38,12 @@ static const struct libpfm *load(struct event_catalog *catalog)
 {
 	if (!catalog->libpfm) {
 		struct libpfm *library = catalog->libpfm = NEW(struct libpfm);
-		void *handle = dlopen("libpfm.so.4", RTLD_NOW | RTLD_LOCAL);
+		struct shared_library *handle;
+		bool is_open =
+			!error_discard(shared_library_open(LIBPFM_LIBRARY, LIBRARY_OF_SYSTEM, &handle));
 
-#define FIND(name) &&(library->name = dlsym(handle, #name))
-		library->is_usable = handle FUNCTIONS(FIND) && initialize(library);
+#define FIND(name) &&(library->name = shared_library_find(handle, #name))
+		library->is_usable = is_open LIBPFM_FUNCTIONS(FIND) && initialize(library);
 #undef FIND
 	}
 	return catalog->libpfm->is_usable ? catalog->libpfm : NULL;

@@ -1,11 +1,11 @@
 #include "scripting/dlfilter.h"
 
-#include <dlfcn.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/folder.h"
+#include "base/linkage.h"
 #include "base/subprocess.h"
 #include "replay/frame_code.h"
 #include "replay/resolver.h"
@@ -19,7 +19,8 @@ typedef int filter_function(void *data, const struct perf_dlfilter_sample *sampl
 
 struct dlfilter {
 	char *path;
-	void *library, *data;
+	struct shared_library *library;
+	void *data;
 	const struct string_list *arguments;
 	filter_function *early, *late;
 	bool has_started;
@@ -168,14 +169,15 @@ struct error *dlfilter_open(const char *name, const struct string_list *argument
 
 	filter->path = find_filter(name);
 	filter->arguments = arguments;
-	if (!(filter->library = dlopen(filter->path, RTLD_NOW)))
-		return error_create("cannot load the filter: %s", dlerror());
-	struct perf_dlfilter_fns *functions = dlsym(filter->library, "perf_dlfilter_fns");
-	int (*start)(void **data, void *context) = dlsym(filter->library, "start");
+	TRY(linkage_require_dynamic("load dlfilters"));
+	TRY(error_prefix(shared_library_open(filter->path, LIBRARY_PLUGIN, &filter->library),
+			 "cannot load the filter"));
+	struct perf_dlfilter_fns *functions = shared_library_find(filter->library, "perf_dlfilter_fns");
+	int (*start)(void **data, void *context) = shared_library_find(filter->library, "start");
 
-	filter->early = dlsym(filter->library, "filter_event_early");
-	filter->late = dlsym(filter->library, "filter_event");
-	if (!filter->early && !filter->late && !start && !dlsym(filter->library, "stop"))
+	filter->early = shared_library_find(filter->library, "filter_event_early");
+	filter->late = shared_library_find(filter->library, "filter_event");
+	if (!filter->early && !filter->late && !start && !shared_library_find(filter->library, "stop"))
 		return error_create(
 			"%s is no filter: it has none of filter_event, filter_event_early, start and stop",
 			filter->path);
@@ -349,14 +351,14 @@ struct error *dlfilter_close(struct dlfilter *filter)
 {
 	if (!filter)
 		return NULL;
-	int (*stop)(void *data, void *context) = filter->has_started ? dlsym(filter->library, "stop") : NULL;
+	int (*stop)(void *data, void *context) =
+		filter->has_started ? shared_library_find(filter->library, "stop") : NULL;
 	struct error *error = check(filter, "stop", stop ? stop(filter->data, filter) : 0);
 
 	fflush(stdout);
 	if (filter->capture)
 		fclose(filter->capture);
-	if (filter->library)
-		dlclose(filter->library);
+	shared_library_close(filter->library);
 	VECTOR_DEINIT(&filter->is_kept);
 	VECTOR_DEINIT(&filter->aligned_words);
 	free(filter->path);
@@ -385,27 +387,31 @@ static void describe_folder(struct buffer *out, const char *folder, bool at_leng
 	folder_list(folder, &names);
 	VECTOR_FOR_EACH (name, &names) {
 		AUTO_FREE char *path = format_string("%s/%s", folder, *name);
-		void *library = seems_a_filter(path) ? dlopen(path, RTLD_NOW) : NULL;
+		struct shared_library *library;
 
-		if (!library)
+		if (!seems_a_filter(path) ||
+		    error_discard(shared_library_open(path, LIBRARY_PLUGIN, &library)))
 			continue;
-		const char *(*describe)(const char **) = dlsym(library, "filter_description");
+		const char *(*describe)(const char **) = shared_library_find(library, "filter_description");
 		const char *long_text = NULL, *text = describe ? describe(&long_text) : NULL;
 
-		if (dlsym(library, "filter_event") || dlsym(library, "filter_event_early"))
+		if (shared_library_find(library, "filter_event") ||
+		    shared_library_find(library, "filter_event_early"))
 			buffer_printf(out, "  %-36s %s\n", *name, text ?: "");
 		if (at_length && long_text)
 			buffer_printf(out, "%39s%s\n", "", long_text);
-		dlclose(library);
+		shared_library_close(library);
 	}
 }
 
-void dlfilters_describe(struct buffer *out, bool at_length)
+struct error *dlfilters_describe(struct buffer *out, bool at_length)
 {
+	TRY(linkage_require_dynamic("load dlfilters"));
 	AUTO_FREE char *installed = companion_path(FILTER_FOLDER);
 
 	buffer_add_string(out, "List of available dlfilters:\n");
 	describe_folder(out, ".", at_length);
 	if (installed)
 		describe_folder(out, installed, at_length);
+	return NULL;
 }

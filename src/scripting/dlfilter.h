@@ -21,4 +21,4 @@ const struct consumer *dlfilter_wrap(struct dlfilter *filter, const struct consu
 MUST_USE struct error *dlfilter_close(struct dlfilter *filter);
 
 /* Lists those in the current folder and those installed with brisk. */
-void dlfilters_describe(struct buffer *out, bool at_length);
+MUST_USE struct error *dlfilters_describe(struct buffer *out, bool at_length);

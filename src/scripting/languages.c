@@ -1,10 +1,10 @@
 #include "scripting/languages.h"
 
-#include <dlfcn.h>
 #include <strings.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/linkage.h"
 #include "base/subprocess.h"
 
 const struct language languages[LANGUAGE_COUNT] = {
@@ -34,19 +34,28 @@ void languages_describe(struct buffer *out)
 			      language->extension, language->title);
 }
 
+static struct error *require_dynamic(void)
+{
+	return linkage_require_dynamic("run Python or Perl scripts");
+}
+
 struct error *language_load_plugin(const struct language *language, const struct script_language **out)
 {
 	AUTO_FREE char *name = format_string("plugins/%s/%s.so", language->name, language->name);
 	AUTO_FREE char *path = companion_path(name);
+	struct shared_library *library;
 
+	TRY(require_dynamic());
 	if (!path)
 		return error_create("this brisk has no %s plug-in (%s); install %s and build brisk again",
 				    language->title, name, language->packages);
-	/* The runtime's extension modules look for its symbols in the global scope. */
-	void *library = dlopen(path, RTLD_NOW | RTLD_GLOBAL);
+	struct error *error = shared_library_open(path, LIBRARY_RUNTIME, &library);
 
-	if (!library || !(*out = dlsym(library, SCRIPT_LANGUAGE_SYMBOL)))
-		return error_create("cannot load the %s plug-in: %s", language->title, dlerror());
+	if (error)
+		return error_append(error_prefix(error, "cannot load the %s plug-in", language->title),
+				    "; install %s with its shared library", language->title);
+	if (!(*out = shared_library_find(library, SCRIPT_LANGUAGE_SYMBOL)))
+		return error_create("%s is no plug-in of brisk; install brisk again", path);
 	if (!text_equal((*out)->version, BRISK_VERSION))
 		return error_create("%s belongs to brisk %s, not " BRISK_VERSION "; install brisk again",
 				    path, (*out)->version);
@@ -58,6 +67,7 @@ struct error *scripts_companion_folder(char **out)
 	static const char inner[] = "/scripts/python";
 	AUTO_FREE char *path = companion_path(inner + 1);
 
+	TRY(require_dynamic());
 	*out = path ? copy_string_part(path, strlen(path) - strlen(inner)) : NULL;
 	return path ? NULL :
 		      error_create(
@@ -84,6 +94,7 @@ struct error *script_locate(const char *text, const struct language **language, 
 		return error_usage(
 			"cannot tell the language of '%s'; end its name in .py or .pl, or put python: or perl: before it",
 			text);
+	TRY(require_dynamic());
 	*path = find_file(text, *language);
 	return file_open_regular(*path, &descriptor);
 }

@@ -1,9 +1,10 @@
 /* The library is loaded on demand: with curl and its TLS libraries it takes longer than a short run. */
 #include "symbols/debuginfod.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <unistd.h>
+
+#include "base/linkage.h"
 
 enum { ATTEMPTS = 3 };
 
@@ -14,27 +15,30 @@ static bool has_servers(void)
 	return servers && *servers;
 }
 
-/* It stays loaded, for it leaves handlers behind. */
-static void *open_library(void)
+static struct error *open_library(struct shared_library **out)
 {
-	return has_servers() ? dlopen("libdebuginfod.so.1", RTLD_LAZY | RTLD_NODELETE) : NULL;
+	TRY(linkage_require_dynamic("ask debuginfod servers"));
+	return error_append(shared_library_open(DEBUGINFOD_LIBRARY, LIBRARY_OF_SYSTEM, out),
+			    "; install libdebuginfod (libdebuginfod1 on Debian)");
 }
 
-bool debuginfod_lacks_library(void)
+struct error *debuginfod_check_library(void)
 {
-	void *library = open_library();
+	struct shared_library *library = NULL;
+	struct error *error = has_servers() ? open_library(&library) : NULL;
 
-	if (library)
-		dlclose(library);
-	return !library && has_servers();
+	shared_library_close(library);
+	return error;
 }
 
-static char *ask(void *library, const char *function, const struct build_id *id, const char *source)
+static char *ask(struct shared_library *library, const char *function, const struct build_id *id,
+		 const char *source)
 {
-	void *(*begin)(void) = dlsym(library, "debuginfod_begin");
-	void (*end)(void *) = dlsym(library, "debuginfod_end");
-	int (*find)(void *, const uint8_t *, int, char **) = dlsym(library, function);
-	int (*find_source)(void *, const uint8_t *, int, const char *, char **) = dlsym(library, function);
+	void *(*begin)(void) = shared_library_find(library, "debuginfod_begin");
+	void (*end)(void *) = shared_library_find(library, "debuginfod_end");
+	int (*find)(void *, const uint8_t *, int, char **) = shared_library_find(library, function);
+	int (*find_source)(void *, const uint8_t *, int, const char *, char **) =
+		shared_library_find(library, function);
 	void *client = begin && end && find ? begin() : NULL;
 	char *path = NULL;
 
@@ -56,13 +60,13 @@ static char *ask(void *library, const char *function, const struct build_id *id,
 
 static char *fetch(const char *function, const struct build_id *id, const char *source)
 {
-	void *library = id->size ? open_library() : NULL;
+	struct shared_library *library;
 
-	if (!library)
+	if (!id->size || !has_servers() || error_discard(open_library(&library)))
 		return NULL;
 	char *path = ask(library, function, id, source);
 
-	dlclose(library);
+	shared_library_close(library);
 	return path;
 }
 

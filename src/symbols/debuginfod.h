@@ -6,9 +6,11 @@
 
 #include "base/build_id.h"
 
+#define DEBUGINFOD_LIBRARY "libdebuginfod.so.1"
+
 MUST_USE char *debuginfod_fetch_debug_file(const struct build_id *id);
 MUST_USE char *debuginfod_fetch_binary(const struct build_id *id);
 MUST_USE char *debuginfod_fetch_source(const struct build_id *id, const char *path);
 
-/* Whether servers are named, but the client library is not installed. */
-bool debuginfod_lacks_library(void);
+/* Fails if servers are named, but the client library cannot be loaded. */
+MUST_USE struct error *debuginfod_check_library(void);

@@ -38,9 +38,9 @@ void binary_load_debug_image(struct binary *binary)
 	binary->debug_image = debug_file_find(&search, image)		   ?:
 				      open_unstripped(binary, search.root) ?:
 									     debug_file_fetch(&image->build_id);
-	if (!binary->debug_image && debuginfod_lacks_library())
-		notes_add(binary->store->notes,
-			  "DEBUGINFOD_URLS is not used, for libdebuginfod is not installed");
+	if (!binary->debug_image)
+		notes_add_error(binary->store->notes,
+				error_prefix(debuginfod_check_library(), "DEBUGINFOD_URLS is not used"));
 }
 
 /* Fills and finishes the table, at the file's addresses. Returns the image with all symbols, or NULL. */

@@ -1,17 +1,16 @@
 #include "tui/curses.h"
 
-#include <dlfcn.h>
+#include "base/linkage.h"
 
 struct error *curses_load(struct curses *curses)
 {
-	void *handle = dlopen("libncursesw.so.6", RTLD_LAZY | RTLD_NODELETE);
-	bool is_whole = handle && (curses->standard_window = dlsym(handle, "stdscr"));
+	struct shared_library *library;
+	struct error *error = shared_library_open(CURSES_LIBRARY, LIBRARY_OF_SYSTEM, &library);
 
-#define LOAD(name) is_whole = is_whole && (curses->name = dlsym(handle, #name));
-	CURSES_FUNCTIONS(LOAD)
-	LOAD(setupterm)
-	LOAD(del_curterm)
-	LOAD(cur_term)
+#define LOAD(name)                                                           \
+	if (!error && !(curses->name = shared_library_find(library, #name))) \
+		error = error_create(CURSES_LIBRARY " lacks " #name);
+	CURSES_SYMBOLS(LOAD)
 #undef LOAD
-	return is_whole ? NULL : error_create("%s; install ncursesw (libncursesw6 on Debian)", dlerror());
+	return error_append(error, "; install ncursesw (libncursesw6 on Debian)");
 }

@@ -7,11 +7,14 @@
 
 #include "base/memory.h"
 
+#define CURSES_LIBRARY "libncursesw.so.6"
+
 /* clang-format off */
 #define CURSES_FUNCTIONS(X) \
 	X(newterm) X(endwin) X(delscreen) X(cbreak) X(noecho) X(keypad) X(nodelay) X(set_escdelay) X(curs_set) \
 	X(start_color) X(use_default_colors) X(init_pair) X(tigetnum) X(tigetstr) X(resize_term) X(getmaxx) \
 	X(getmaxy) X(werase) X(wmove) X(setcchar) X(wadd_wch) X(clearok) X(wrefresh) X(wget_wch)
+#define CURSES_SYMBOLS(X) CURSES_FUNCTIONS(X) X(setupterm) X(del_curterm) X(cur_term) X(stdscr)
 /* clang-format on */
 
 struct curses {
@@ -21,7 +24,7 @@ struct curses {
 	int (*setupterm)(const char *name, int descriptor, int *status);
 	int (*del_curterm)(void *description);
 	void **cur_term;
-	WINDOW **standard_window;
+	WINDOW **stdscr;
 };
 
 /* The library stays loaded. */

@@ -177,7 +177,7 @@ struct error *terminal_enter(struct terminal *terminal)
 		rescue_end();
 		return error_create("cannot set up the terminal; use --stdio");
 	}
-	terminal->window = *curses->standard_window;
+	terminal->window = *curses->stdscr;
 	curses->cbreak();
 	curses->noecho();
 	curses->keypad(terminal->window, true);

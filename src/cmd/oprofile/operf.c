@@ -62,9 +62,8 @@ static void use_our_agent(struct string_list *words, struct notes *notes)
 			continue;
 		AUTO_FREE char *agent = companion_path("libbrisk-jvmti.so");
 
-		notes_add(notes,
-			  agent ? "brisk's Java agent takes the place of OProfile's" :
-				  "this brisk was built without a JDK, so Java methods will have no names");
+		notes_add(notes, agent ? "brisk's Java agent takes the place of OProfile's" :
+					 "this brisk has no Java agent, so Java methods will have no names");
 		if (agent) {
 			free(*word);
 			*word = format_string("-agentpath:%s", agent);

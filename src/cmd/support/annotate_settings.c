@@ -1,7 +1,6 @@
 #include "cmd/support/annotate_settings.h"
 
-#include <pwd.h>
-
+#include "base/linkage.h"
 #include "cmd/support/histogram_settings.h"
 
 /* A shell leaves the ~ in --name=~/path alone. */
@@ -11,8 +10,8 @@ static char *expand_home(const char *path)
 		return copy_string(path);
 	const char *rest = strchrnul(path, '/');
 	AUTO_FREE char *user = copy_string_part(path + 1, (size_t)(rest - path - 1));
-	const struct passwd *account = *user ? getpwnam(user) : NULL;
-	const char *home = account ? account->pw_dir : *user ? NULL : getenv("HOME");
+	AUTO_FREE char *other_home = NULL;
+	const char *home = !*user ? getenv("HOME") : user_find(user, NULL, &other_home) ? other_home : NULL;
 
 	return home ? format_string("%s%s", home, rest) : copy_string(path);
 }

@@ -257,7 +257,7 @@ static struct error *print_list(const struct job *job)
 		TRY(script_library_read(&library));
 		script_library_describe(&library, &text);
 	} else if (job->settings->lists_filters) {
-		dlfilters_describe(&text, job->settings->is_verbose);
+		TRY(dlfilters_describe(&text, job->settings->is_verbose));
 	} else {
 		languages_describe(&text);
 	}

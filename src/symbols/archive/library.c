@@ -1,20 +1,18 @@
 #include "symbols/archive/library.h"
 
-#include <dlfcn.h>
-
 struct error *archive_library_open(struct archive_library *library)
 {
-	library->handle = dlopen("libarchive.so.13", RTLD_LAZY | RTLD_NODELETE);
-	bool is_whole = library->handle;
+	struct error *error = shared_library_open(ARCHIVE_LIBRARY, LIBRARY_OF_SYSTEM, &library->handle);
 
-#define LOAD(name) is_whole = is_whole && (library->name = dlsym(library->handle, "archive_" #name));
+#define LOAD(name)                                                                               \
+	if (!error && !(library->name = shared_library_find(library->handle, "archive_" #name))) \
+		error = error_create(ARCHIVE_LIBRARY " lacks archive_" #name);
 	ARCHIVE_FUNCTIONS(LOAD)
 #undef LOAD
-	return is_whole ? NULL : error_create("%s; install libarchive (libarchive13 on Debian)", dlerror());
+	return error_append(error, "; install libarchive (libarchive13 on Debian)");
 }
 
 void archive_library_close(struct archive_library *library)
 {
-	if (library->handle)
-		dlclose(library->handle);
+	shared_library_close(library->handle);
 }

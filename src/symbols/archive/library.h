@@ -4,7 +4,9 @@
 #include <archive.h>
 #include <archive_entry.h>
 
-#include "base/memory.h"
+#include "base/linkage.h"
+
+#define ARCHIVE_LIBRARY "libarchive.so.13"
 
 /* clang-format off */
 #define ARCHIVE_FUNCTIONS(X) \
@@ -19,7 +21,7 @@
 
 /* Each function under its name without "archive_". */
 struct archive_library {
-	void *handle;
+	struct shared_library *handle;
 #define DECLARE(name) __typeof__(archive_##name) *name;
 	ARCHIVE_FUNCTIONS(DECLARE)
 #undef DECLARE
