@@ -59,9 +59,8 @@ static struct error *check_pmu(UNUSED const char *cache_folder)
 static struct error *check_tracepoints(UNUSED const char *cache_folder)
 {
 	struct perf_event_attr attribute = { .type = PERF_TYPE_TRACEPOINT };
-	AUTO_FREE char *folder = NULL;
 
-	TRY(tracefs_find(&folder));
+	TRY(tracefs_check_mounted());
 	return rights_paranoid_level() > -1 ? refusal_explain(EPERM, "a tracepoint", &attribute, 0) : NULL;
 }
 

@@ -1,22 +1,25 @@
+#include <inttypes.h>
 #include <unistd.h>
 
 #include "analysis/used_binaries.h"
 #include "base/file.h"
 #include "base/string_pool.h"
+#include "capture/record/running_kernel.h"
 #include "cmd/support/reader.h"
 #include "symbols/cache/file_identity.h"
 #include "symbols/kernel/running.h"
 
 struct buildid_list_settings {
 	struct reader_settings reader;
-	bool with_hits, kernel;
+	bool with_hits, kernel, kernel_maps;
 };
 
 #define SETTINGS struct buildid_list_settings
 static const struct option options[] = {
 	OPTION_FLAG('H', "with-hits", SETTINGS, with_hits, "only the binaries in which a sample fell"),
 	OPTION_FLAG('k', "kernel", SETTINGS, kernel, "print the running kernel's build-id instead"),
-	OPTION_REFUSED('m', "kernel-maps", "read /proc/modules, and use -k"),
+	OPTION_FLAG('m', "kernel-maps", SETTINGS, kernel_maps,
+		    "list the running kernel and its modules instead, with their addresses"),
 	OPTION_REFUSED('v', "verbose", "'brisk doctor -i FILE' says more about each binary"),
 	OPTION_END,
 };
@@ -36,6 +39,23 @@ static struct error *print_id(struct invocation *invocation, const char *owner, 
 		return error_create("%s has no build-id", owner);
 	buffer_printf(&line, "%s\n", build_id_format(&id, text));
 	return sink_flush(invocation_output(invocation), &line);
+}
+
+static void add_kernel_code(void *lines, struct mmap_record mapping, const char *name, struct build_id id)
+{
+	char text[BUILD_ID_TEXT_SIZE];
+
+	buffer_printf(lines, "%s %16" PRIx64 " %16" PRIx64 " %s\n", build_id_format(&id, text), mapping.start,
+		      mapping.start + mapping.length, name);
+}
+
+static struct error *print_kernel_maps(struct invocation *invocation)
+{
+	AUTO_BUFFER lines = { 0 };
+
+	if (!running_kernel_visit_code(add_kernel_code, &lines))
+		return error_create(RUNNING_KALLSYMS " hides the kernel's addresses; run as root");
+	return sink_flush(invocation_output(invocation), &lines);
 }
 
 /* Returns false if the path is no ELF file. */
@@ -97,6 +117,8 @@ static struct error *run(void *argument, struct invocation *invocation)
 	struct error *error = NULL;
 	struct build_id id;
 
+	if (settings->kernel_maps)
+		return print_kernel_maps(invocation);
 	if (settings->kernel)
 		return print_id(invocation, "the running kernel", running_kernel_build_id());
 	if (identify_elf_file(path, &id))

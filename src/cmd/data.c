@@ -65,6 +65,7 @@ static const struct command data = {
 	.name = "data",
 	.summary = "convert a recording to perf's JSON; see also export",
 	.usage = "convert --to-json FILE [OPTIONS]",
+	.subcommands = subcommands,
 	.order = OPTIONS_FIRST,
 	.takes_arguments = true,
 	.settings_size = sizeof(SETTINGS),

@@ -206,7 +206,7 @@ static struct error *run_diff(struct flame_settings *settings, struct invocation
 
 	/* There is no command here, so options may follow the files. */
 	TRY(options_parse(groups, OPTIONS_ANYWHERE, settings, files, &invocation->given));
-	if (files->count != 2 || settings->reader.input || invocation->given.wants_help)
+	if (files->count != 2 || settings->reader.input || invocation->given.question)
 		return error_usage("--diff takes two files, BEFORE and AFTER, without -i");
 	TRY(load_compared(&before, files->words[0], settings, invocation));
 	TRY(load_compared(&after, files->words[1], settings, invocation));

@@ -3,21 +3,27 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "cmd/support/help.h"
+#include "cmd/support/question.h"
+#include "scripting/languages.h"
 
 struct main_settings {
-	bool pager, version, list_commands;
-	const char *cache_folder;
+	bool pager, shows_companions;
+	int version;
+	const char *cache_folder, *debugfs;
 };
 
 #define SETTINGS struct main_settings
 static const struct option options[] = {
-	OPTION_FLAG('v', "version", SETTINGS, version, "print the version"),
+	OPTION_COUNTER('v', "version", SETTINGS, version, "print the version; twice, also the features"),
 	OPTION_FLAG('p', "paginate", SETTINGS, pager, "use a pager on a terminal (the default)"),
 	OPTION_FLAG(0, "pager", SETTINGS, pager, "with --no-pager, never use one"),
 	OPTION_STRING(0, "buildid-dir", SETTINGS, cache_folder, "DIR",
 		      "keep copies of binaries here, not in ~/.debug"),
-	OPTION_FLAG(0, "list-cmds", SETTINGS, list_commands, "print the names of the commands"),
+	OPTION_STRING(0, "debugfs-dir", SETTINGS, debugfs, "DIR", "find the tracepoints in DIR/tracing"),
+	OPTION_FLAG(0, "exec-path", SETTINGS, shows_companions,
+		    "print the folder of the plug-ins and scripts"),
+	OPTION_REFUSED(0, "html-path", "there is no manual in HTML; see 'man brisk'"),
+	OPTION_REFUSED(0, "debug", "'brisk doctor' says what a machine or a recording lacks"),
 	OPTION_END,
 };
 
@@ -27,41 +33,50 @@ static const struct command brisk = {
 	.name = "brisk",
 	.summary = "a fast Linux profiler that reads and writes perf.data",
 	.usage = "[OPTIONS] COMMAND [ARGUMENTS]",
+	.description =
+		"With --list-cmds, --list-opts or --list-refused, brisk or any command prints its commands,\n"
+		"its options, or the options of perf that it lacks.",
 	.groups = groups,
 };
 
-static void collect_command_names(struct string_list *names)
-{
-	size_t count;
-	const struct command *const *commands = commands_all(&count);
-
-	for (size_t i = 0; i < count; i++)
-		string_list_add(names, commands[i]->name);
-	string_list_sort(names);
-}
+static const struct {
+	const char *name, *advice;
+} lacking_commands[] = {
+	{ "bench", "it holds no benchmarks" },
+	{ "c2c", "'brisk mem' shows which loads and stores are slow" },
+	{ "daemon", "run 'brisk record --switch-output' as a service" },
+	{ "ftrace", "'brisk probe' and 'brisk trace' follow kernel functions" },
+	{ "iostat", "count the uncore_iio events with 'brisk stat -e'" },
+	{ "kallsyms", "search /proc/kallsyms" },
+	{ "kmem", "record the kmem:* tracepoints, and sort them with 'brisk report'" },
+	{ "kwork", "record the irq:* and workqueue:* tracepoints" },
+	{ "lock", "'brisk record --off-cpu' shows where threads wait" },
+	{ "test", "'brisk doctor' checks this machine" },
+};
 
 static struct error *unknown_command(const char *name)
 {
 	AUTO_STRING_LIST names = { 0 };
 
-	collect_command_names(&names);
-	return error_suggest(error_create("'%s' is not a brisk command", name), name, &names);
+	for (size_t i = 0; i < COUNT_OF(lacking_commands); i++)
+		if (text_equal(name, lacking_commands[i].name))
+			return error_create("'%s' is a command of perf that brisk does not have; %s", name,
+					    lacking_commands[i].advice);
+	commands_collect_names(&names);
+	/* Scripts look for perf's words, to learn whether a command exists. */
+	return error_suggest(error_create("'%s' is not a %s", name,
+					  stands_in_for_perf() ? "perf-command" : "brisk command"),
+			     name, &names);
 }
 
-static struct error *print_about(struct invocation *invocation, const struct main_settings *settings)
+static struct error *print_companion_folder(struct invocation *invocation)
 {
-	AUTO_BUFFER text = { 0 };
-	AUTO_STRING_LIST names = { 0 };
+	AUTO_FREE char *folder = NULL;
+	AUTO_BUFFER line = { 0 };
 
-	if (settings->list_commands) {
-		collect_command_names(&names);
-		string_list_join(&names, " ", &text);
-		buffer_add_char(&text, '\n');
-	} else {
-		help_describe_command(&text, "brisk", &brisk);
-		help_list_commands(&text);
-	}
-	return sink_flush(invocation_output(invocation), &text);
+	TRY(scripts_companion_folder(&folder));
+	buffer_printf(&line, "%s\n", folder);
+	return sink_flush(invocation_output(invocation), &line);
 }
 
 static struct error *run_named(struct invocation *invocation, const char *name, struct arguments rest)
@@ -75,6 +90,27 @@ static struct error *run_named(struct invocation *invocation, const char *name, 
 	return command_run(command, invocation, rest);
 }
 
+static struct error *run_with_word(struct invocation *invocation, const char *name, const char *word)
+{
+	AUTO_FREE char *copy = copy_string(word);
+
+	return run_named(invocation, name, (struct arguments){ (char *[]){ copy, NULL }, 1 });
+}
+
+static void apply_settings(struct invocation *invocation, const struct main_settings *settings)
+{
+	invocation->pager_allowed = settings->pager;
+	invocation->cache_folder = settings->cache_folder;
+	/* Events that name an SDT look into the cache while a command's options are still being parsed. */
+	if (settings->cache_folder)
+		setenv("PERF_BUILDID_DIR", settings->cache_folder, true);
+	if (settings->debugfs) {
+		AUTO_FREE char *tracefs = format_string("%s/tracing", settings->debugfs);
+
+		setenv("TRACEFS_PATH", tracefs, true);
+	}
+}
+
 static struct error *dispatch(struct invocation *invocation, const char *program, struct arguments arguments)
 {
 	struct main_settings settings = { .pager = true, .cache_folder = invocation->cache_folder };
@@ -83,23 +119,21 @@ static struct error *dispatch(struct invocation *invocation, const char *program
 	if (linked && linked->answers_to_link)
 		return run_named(invocation, linked->name, arguments);
 	TRY(options_parse(groups, OPTIONS_FIRST, &settings, &arguments, &invocation->given));
-	bool wants_help = invocation->given.wants_help;
-
-	invocation->pager_allowed = settings.pager;
-	invocation->cache_folder = settings.cache_folder;
-	/* Events that name an SDT look into the cache while a command's options are still being parsed. */
-	if (settings.cache_folder)
-		setenv("PERF_BUILDID_DIR", settings.cache_folder, true);
-	const char *name = wants_help || !arguments.count ? "help" : arguments.words[0];
-
+	apply_settings(invocation, &settings);
+	if (invocation->given.question)
+		return question_answer_for_program(invocation, &brisk);
+	if (settings.shows_companions)
+		return print_companion_folder(invocation);
 	if (settings.version)
-		return run_named(invocation, "version", arguments);
-	if (text_equal(name, "help") && !wants_help && arguments.count > 1)
-		return run_named(invocation, arguments.words[1],
-				 (struct arguments){ (char *[]){ (char[]){ "--help" }, NULL }, 1 });
-	if (text_equal(name, "help") || settings.list_commands)
-		return print_about(invocation, &settings);
-	return run_named(invocation, name, (struct arguments){ arguments.words + 1, arguments.count - 1 });
+		return settings.version > 1 ? run_with_word(invocation, "version", "--build-options") :
+					      run_named(invocation, "version", arguments);
+	if (arguments.count && !text_equal(arguments.words[0], "help"))
+		return run_named(invocation, arguments.words[0],
+				 (struct arguments){ arguments.words + 1, arguments.count - 1 });
+	if (arguments.count > 1)
+		return run_with_word(invocation, arguments.words[1], "--help");
+	invocation->given.question = QUESTION_HELP;
+	return question_answer_for_program(invocation, &brisk);
 }
 
 /* A handler, unlike SIG_IGN, is not inherited by the programs that we start. */

@@ -253,14 +253,14 @@ static struct error *run_report(void *context, struct invocation *invocation)
 	return command_hand_over("report", &words, invocation);
 }
 
+static const struct subcommand subcommands[] = {
+	{ "record", &record_command },
+	{ "report", .run = run_report },
+	{ NULL },
+};
+
 static struct error *run(void *settings, struct invocation *invocation)
 {
-	static const struct subcommand subcommands[] = {
-		{ "record", &record_command },
-		{ "report", .run = run_report },
-		{ NULL },
-	};
-
 	return subcommand_run(subcommands, settings, invocation);
 }
 
@@ -289,6 +289,7 @@ static const struct command mem_command = {
 						 { "Lists", listing_options },
 						 READER_GROUP("Input", input_options, SETTINGS, reader),
 						 { 0 } },
+	.subcommands = subcommands,
 	.order = OPTIONS_FIRST,
 	.takes_arguments = true,
 	.settings_size = sizeof(SETTINGS),

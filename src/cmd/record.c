@@ -1,3 +1,6 @@
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include "cmd/support/rank_recording.h"
 #include "cmd/support/recording_run.h"
 
@@ -17,12 +20,22 @@ static void set_defaults(void *settings, const struct config *config)
 	record_settings_init(settings, config);
 }
 
+/* perf's rule serves `perf record X | perf report`, but spoils `brisk record make | tee log`. */
+static bool streams_unasked(void)
+{
+	struct stat status;
+
+	return stands_in_for_perf() && !fstat(STDOUT_FILENO, &status) && S_ISFIFO(status.st_mode);
+}
+
 static struct error *run(void *context, struct invocation *invocation)
 {
 	struct settings *settings = context;
 
 	if (settings->cluster.is_per_rank || settings->cluster.reduces)
 		return record_for_cluster(&settings->cluster, &settings->record, invocation);
+	if (!settings->record.options.output && streams_unasked())
+		settings->record.options.output = "-";
 	return record_to_output(&settings->record, invocation, invocation->arguments.words);
 }
 

@@ -276,18 +276,18 @@ static struct error *run_script(void *context, struct invocation *invocation)
 	return command_hand_over("script", &words, invocation);
 }
 
+static const struct subcommand subcommands[] = {
+	{ "record", .run = run_record },
+	{ "latency", &latency_command },
+	{ "map", &map_command },
+	{ "replay", &replay_command },
+	{ "script", .run = run_script },
+	{ "timehist", &timehist_command },
+	{ NULL },
+};
+
 static struct error *run(void *settings, struct invocation *invocation)
 {
-	static const struct subcommand subcommands[] = {
-		{ "record", .run = run_record },
-		{ "latency", &latency_command },
-		{ "map", &map_command },
-		{ "replay", &replay_command },
-		{ "script", .run = run_script },
-		{ "timehist", &timehist_command },
-		{ NULL },
-	};
-
 	return subcommand_run(subcommands, settings, invocation);
 }
 
@@ -327,6 +327,7 @@ static const struct command sched_command = {
 		       "  script     the events themselves\n"
 		       "  replay     act the recording out with threads, and time that",
 	.groups = (const struct option_group[]){ COMMON_GROUPS },
+	.subcommands = subcommands,
 	.order = OPTIONS_FIRST,
 	.takes_arguments = true,
 	.settings_size = sizeof(SETTINGS),

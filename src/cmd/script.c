@@ -1,4 +1,5 @@
 #include "cmd/support/scripting.h"
+#include "cmd/support/subcommand.h"
 #include "output/counts/readings.h"
 #include "output/header_text.h"
 #include "output/script/printer.h"
@@ -194,6 +195,7 @@ static const struct command script = {
 		"ip, sym, symoff, dso, iregs, uregs, brstack, brstacksym, brstackoff, bpf-output, phys_addr,\n"
 		"data_page_size, code_page_size, srcline, srccode, insn, insnlen, brstackinsn, brstackinsnlen, metric.",
 	.groups = groups,
+	.subcommands = (const struct subcommand[]){ { "record" }, { "report" }, { NULL } },
 	.order = OPTIONS_FIRST,
 	.takes_arguments = true,
 	.settings_size = sizeof(struct script_settings),

@@ -173,10 +173,10 @@ static struct error *run_chart(SETTINGS *settings, struct invocation *invocation
 	return error_first(damage, error ? error : write_chart(settings, &chart));
 }
 
+static const struct subcommand subcommands[] = { { "record", .run = take_record_flags }, { NULL } };
+
 static struct error *run(void *settings, struct invocation *invocation)
 {
-	static const struct subcommand subcommands[] = { { "record", .run = take_record_flags }, { NULL } };
-
 	if (invocation->arguments.count && ((SETTINGS *)settings)->output)
 		return error_usage(
 			"-o names the picture; to name a recording, write 'timechart record -o FILE'");
@@ -238,6 +238,7 @@ static const struct command timechart_command = {
 						 READER_GROUP("Symbols", symbol_lookup_options, SETTINGS,
 							      reader),
 						 { 0 } },
+	.subcommands = subcommands,
 	.order = OPTIONS_FIRST,
 	.takes_arguments = true,
 	.settings_size = sizeof(SETTINGS),

@@ -1,15 +1,77 @@
+#include "base/subprocess.h"
 #include "cmd/support/command.h"
 
-static struct error *run(UNUSED void *settings, struct invocation *invocation)
-{
-	static const char line[] = "brisk version " BRISK_VERSION "\n";
+/* The release whose options and output we follow. */
+#define PERF_RELEASE "6.1.0"
 
-	return sink_write(invocation_output(invocation), line, strlen(line));
+struct version_settings {
+	bool lists_features;
+};
+
+static const struct option options[] = {
+	OPTION_FLAG(0, "build-options", struct version_settings, lists_features,
+		    "also say which of perf's optional features this brisk has"),
+	OPTION_END,
+};
+
+static const struct option_group groups[] = { { .options = options }, { 0 } };
+
+static bool has_companion(const char *name)
+{
+	AUTO_FREE char *path = companion_path(name);
+
+	return path;
+}
+
+/* Tools choose their options by these lines, so a name stands for what perf can do with it. */
+static void add_features(struct buffer *out)
+{
+	const struct {
+		const char *name, *meaning;
+		bool is_present;
+	} features[] = {
+		{ "dwarf", "source lines, inlined functions and probes", true },
+		{ "dwarf_getlocations", "variables in probes", true },
+		{ "syscall_table", "names of system calls", true },
+		{ "libbfd", "PE binaries", false },
+		{ "libelf", "ELF symbols", true },
+		{ "libnuma", "NUMA benchmarks", false },
+		{ "libperl", "Perl scripts", has_companion("plugins/perl/perl.so") },
+		{ "libpython", "Python scripts", has_companion("plugins/python/python.so") },
+		{ "libunwind", "not needed for DWARF stacks", false },
+		{ "libdw-dwarf-unwind", "DWARF stacks", true },
+		{ "zlib", "modules compressed with gzip", true },
+		{ "lzma", "modules and symbols compressed with xz", true },
+		{ "get_cpuid", "hardware traces", false },
+		{ "bpf", "loading BPF programs", false },
+		{ "aio", "record --aio", false },
+		{ "zstd", "record -z", true },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(features); i++)
+		buffer_printf(out, "%22s: [ %-3s ]  # %s\n", features[i].name,
+			      features[i].is_present ? "on" : "OFF", features[i].meaning);
+}
+
+static struct error *run(void *context, struct invocation *invocation)
+{
+	const struct version_settings *settings = context;
+	AUTO_BUFFER text = { 0 };
+
+	/* One word that begins with three numbers, like the versions of distributions' perfs. */
+	buffer_add_string(&text, stands_in_for_perf() ? "perf version " PERF_RELEASE "-brisk-" BRISK_VERSION
+							"\n" :
+							"brisk version " BRISK_VERSION "\n");
+	if (settings->lists_features)
+		add_features(&text);
+	return sink_flush(invocation_output(invocation), &text);
 }
 
 static const struct command version = {
 	.name = "version",
 	.summary = "print the version",
+	.groups = groups,
+	.settings_size = sizeof(struct version_settings),
 	.run = run,
 };
 REGISTER_COMMAND(version);

@@ -50,24 +50,40 @@ static char *find_in_mount_table(void)
 	return found;
 }
 
-struct error *tracefs_find(char **root)
+static char *find_mounted(void)
 {
 	const char *chosen = getenv("TRACEFS_PATH");
 
 	if (chosen && *chosen)
-		*root = copy_string(chosen);
-	else
-		*root = is_tracefs(USUAL_ROOT) ? copy_string(USUAL_ROOT) : find_in_mount_table();
+		return copy_string(chosen);
+	return is_tracefs(USUAL_ROOT) ? copy_string(USUAL_ROOT) : find_in_mount_table();
+}
+
+static struct error *explain_absence(bool kernel_has_it)
+{
+	if (!kernel_has_it)
+		return error_create(
+			"this kernel has no tracefs; tracepoints need one built with CONFIG_FTRACE");
+	return error_create("tracefs is not mounted; run 'sudo mount -t tracefs nodev " USUAL_ROOT "'");
+}
+
+struct error *tracefs_check_mounted(void)
+{
+	AUTO_FREE char *root = find_mounted();
+
+	return root ? NULL : explain_absence(access(USUAL_ROOT, F_OK) == 0);
+}
+
+struct error *tracefs_find(char **root)
+{
+	*root = find_mounted();
 	if (*root)
 		return NULL;
 	if (mount("nodev", USUAL_ROOT, "tracefs", MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL) == 0) {
 		*root = copy_string(USUAL_ROOT);
 		return NULL;
 	}
-	if (errno == ENODEV || errno == ENOENT)
-		return error_create(
-			"this kernel has no tracefs; tracepoints need one built with CONFIG_FTRACE");
-	return error_create("tracefs is not mounted; run 'sudo mount -t tracefs nodev " USUAL_ROOT "'");
+	return explain_absence(errno != ENODEV && errno != ENOENT);
 }
 
 struct error *tracefs_error(const char *root, const char *path, int code)

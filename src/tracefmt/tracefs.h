@@ -12,6 +12,9 @@
  */
 MUST_USE struct error *tracefs_find(char **root);
 
+/* Only looks, and mounts nothing. */
+MUST_USE struct error *tracefs_check_mounted(void);
+
 /* Explains errno `code` from an attempt to use `path`, which is inside tracefs. */
 MUST_USE struct error *tracefs_error(const char *root, const char *path, int code);
 

@@ -250,6 +250,7 @@ static struct error *go_round(struct loop *loop)
 	struct recorder *recorder = loop->recorder;
 
 	TRY(sleep_until_needed(loop));
+	recorder->result.wakeups++;
 	TRY(collector_drain(&recorder->collector, &recorder->channels));
 	review_channels(loop);
 	if (loop->slots[INBOX_SLOT].revents)

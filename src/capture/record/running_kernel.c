@@ -19,9 +19,10 @@ struct description {
 	struct buffer *records, *build_ids;
 };
 
-static void put_mapping(const struct description *out, struct mmap_record mapping, const char *table_name,
-			struct build_id id)
+static void put_mapping(void *context, struct mmap_record mapping, const char *table_name, struct build_id id)
 {
+	const struct description *out = context;
+
 	mapping.pid = -1;
 	record_put_mmap(out->records, PERF_RECORD_MMAP, PERF_RECORD_MISC_KERNEL, &mapping, &out->trailer);
 	if (id.size)
@@ -60,7 +61,7 @@ static uint64_t code_length_from_iomem(void)
 }
 
 /* Returns false if the addresses are hidden. */
-static bool put_kernel(const struct description *out)
+static bool visit_kernel(kernel_code_visitor *visit, void *context)
 {
 	FILE *kallsyms = fopen(RUNNING_KALLSYMS, "re");
 
@@ -79,7 +80,7 @@ static bool put_kernel(const struct description *out)
 		mapping.length =
 			code_length_from_iomem() ?: scan_to_symbol(kallsyms, "_etext") - mapping.start;
 		mapping.page_offset = mapping.start;
-		put_mapping(out, mapping, KERNEL_NAME, running_kernel_build_id());
+		visit(context, mapping, KERNEL_NAME, running_kernel_build_id());
 	}
 	fclose(kallsyms);
 	return mapping.start;
@@ -112,33 +113,37 @@ static void index_module_files(struct hash_table *paths)
 	}
 }
 
-struct module_writer {
-	const struct description *out;
+struct module_walk {
+	kernel_code_visitor *visit;
+	void *context;
 	struct hash_table paths;
 	bool has_paths;
 };
 
-static void put_module(void *context, const char *name, uint64_t start, uint64_t size)
+static void visit_module(void *context, const char *name, uint64_t start, uint64_t size)
 {
-	struct module_writer *writer = context;
+	struct module_walk *walk = context;
 	AUTO_FREE char *bracketed = format_string("[%s]", name);
 
-	if (!writer->has_paths)
-		index_module_files(&writer->paths);
-	writer->has_paths = true;
+	if (!walk->has_paths)
+		index_module_files(&walk->paths);
+	walk->has_paths = true;
 
-	const char *path = hash_table_get(&writer->paths, hash_bytes(0, name, strlen(name))) ?: bracketed;
+	const char *path = hash_table_get(&walk->paths, hash_bytes(0, name, strlen(name))) ?: bracketed;
 
-	put_mapping(writer->out, (struct mmap_record){ .start = start, .length = size, .path = path }, path,
+	walk->visit(walk->context, (struct mmap_record){ .start = start, .length = size, .path = path }, path,
 		    running_module_build_id(name));
 }
 
-static void put_modules(const struct description *out)
+bool running_kernel_visit_code(kernel_code_visitor *visit, void *context)
 {
-	struct module_writer writer = { out };
+	struct module_walk walk = { visit, context };
 
-	error_discard(module_list_read("/proc/modules", put_module, &writer));
-	hash_table_deinit_freeing(&writer.paths);
+	if (!visit_kernel(visit, context))
+		return false;
+	error_discard(module_list_read("/proc/modules", visit_module, &walk));
+	hash_table_deinit_freeing(&walk.paths);
+	return true;
 }
 
 static void put_bpf_function(const struct description *out, const struct bpf_prog_info *program,
@@ -210,14 +215,13 @@ void running_kernel_describe(const struct plan *plan, struct buffer *records, st
 		sees_kernel |= !(*event)->attribute.exclude_kernel;
 	if (!sees_kernel)
 		return;
-	if (!put_kernel(&out)) {
+	if (!running_kernel_visit_code(put_mapping, &out)) {
 		notes_add(plan->notes,
 			  "kernel functions will have no names: %s hides their addresses from this user; "
 			  "see kernel.kptr_restrict",
 			  RUNNING_KALLSYMS);
 		return;
 	}
-	put_modules(&out);
 	if (!plan->options->no_bpf_events)
 		put_bpf_programs(&out);
 }

@@ -2,6 +2,13 @@
 #pragma once
 
 #include "capture/record/plan.h"
+#include "perfdata/write/records.h"
+
+typedef void kernel_code_visitor(void *context, struct mmap_record mapping, const char *name,
+				 struct build_id id);
+
+/* Visits the kernel and then its modules. Returns false if their addresses are hidden. */
+bool running_kernel_visit_code(kernel_code_visitor *visit, void *context);
 
 /*
  * Appends MMAP for the kernel and each module and KSYMBOL for each BPF program to `records`, and

@@ -84,20 +84,21 @@ static struct error *run_buildid_list(void *context, struct invocation *invocati
 	return command_hand_over("buildid-list", &words, invocation);
 }
 
+static const struct subcommand subcommands[] = {
+	{ "record", .run = run_record },
+	{ "report", .run = run_report },
+	{ "top", .run = run_top },
+	{ "diff", .run = run_diff },
+	{ "buildid-list", .run = run_buildid_list },
+	{ "stat", .run = kvm_stat_run },
+	{ NULL },
+};
+
 static struct error *run(void *context, struct invocation *invocation)
 {
 	static const char *const usual_files[] = { [SIDE_HOST] = "perf.data.host",
 						   [SIDE_GUEST] = "perf.data.guest",
 						   [SIDE_BOTH] = "perf.data.kvm" };
-	static const struct subcommand subcommands[] = {
-		{ "record", .run = run_record },
-		{ "report", .run = run_report },
-		{ "top", .run = run_top },
-		{ "diff", .run = run_diff },
-		{ "buildid-list", .run = run_buildid_list },
-		{ "stat", .run = kvm_stat_run },
-		{ NULL },
-	};
 	SETTINGS *settings = context;
 
 	settings->side = side_of(settings);
@@ -148,6 +149,7 @@ static const struct command kvm_command = {
 		"The first form runs that command on guests, the host or both. 'stat record', 'stat report'\n"
 		"and 'stat live' show why and for how long virtual CPUs leave their guests.",
 	.groups = (const struct option_group[]){ { .options = options }, { 0 } },
+	.subcommands = subcommands,
 	.order = OPTIONS_FIRST,
 	.takes_arguments = true,
 	.settings_size = sizeof(SETTINGS),

@@ -251,6 +251,7 @@ static const struct command report_command = {
 static const struct option live_options[] = {
 	OPTION_REAL('d', "display", SETTINGS, display_seconds, "SECONDS",
 		    "the time that each table covers (default: 1)"),
+	OPTION_REFUSED('v', "verbose", "'brisk doctor' says why events cannot be opened"),
 	OPTION_END,
 };
 

@@ -2,6 +2,7 @@
 
 #include "cmd/stat/settings.h"
 #include "cmd/support/guest_options.h"
+#include "cmd/support/subcommand.h"
 
 #define SETTINGS struct stat_settings
 
@@ -179,18 +180,12 @@ static const struct command report = {
 	.run = run_report,
 };
 
+static const struct subcommand subcommands[] = { { "record", &record }, { "report", &report }, { NULL } };
+
 static struct error *run(void *settings, struct invocation *invocation)
 {
-	static const struct command *const subcommands[] = { &record, &report };
-	struct arguments arguments = invocation->arguments;
-	const char *first = arguments.count ? arguments.words[0] : "";
-
-	/* As in perf, three letters are enough. */
-	for (size_t i = 0; i < COUNT_OF(subcommands); i++)
-		if (strlen(first) >= 3 && text_starts_with(subcommands[i]->name, first))
-			return command_run_with(
-				subcommands[i], settings, invocation,
-				(struct arguments){ arguments.words + 1, arguments.count - 1 });
+	if (invocation->arguments.count && subcommand_find(subcommands, invocation->arguments.words[0]))
+		return subcommand_run(subcommands, settings, invocation);
 	return stat_count(settings, invocation);
 }
 
@@ -218,6 +213,7 @@ static const struct command stat = {
 	.description =
 		"Without a command, counting lasts until Ctrl-C or until the processes of -p end.\nThe table goes to standard error.",
 	.groups = record_groups + 1,
+	.subcommands = subcommands,
 	.order = OPTIONS_FIRST,
 	.takes_arguments = true,
 	.settings_size = sizeof(SETTINGS),

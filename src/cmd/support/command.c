@@ -1,11 +1,12 @@
 #include "cmd/support/command.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "base/escape.h"
-#include "cmd/support/help.h"
 #include "cmd/support/pager.h"
+#include "cmd/support/question.h"
 
 enum { EXIT_USAGE = 129 };
 
@@ -17,6 +18,13 @@ const struct command *const *commands_all(size_t *count)
 {
 	*count = (size_t)(end_of_commands - first_command);
 	return first_command;
+}
+
+void commands_collect_names(struct string_list *names)
+{
+	for (const struct command *const *command = first_command; command < end_of_commands; command++)
+		string_list_add(names, (*command)->name);
+	string_list_sort(names);
 }
 
 const struct command *command_find(const char *name)
@@ -35,12 +43,8 @@ struct error *command_run_with(const struct command *command, void *settings, st
 {
 	buffer_printf(&invocation->name, " %s", command->name);
 	TRY(options_parse(command->groups, command->order, settings, &arguments, &invocation->given));
-	if (invocation->given.wants_help) {
-		AUTO_BUFFER text = { 0 };
-
-		help_describe_command(&text, buffer_string(&invocation->name), command);
-		return sink_flush(invocation_output(invocation), &text);
-	}
+	if (invocation->given.question)
+		return question_answer(invocation, command);
 	if (arguments.count && !command->takes_arguments)
 		return error_usage(
 			"unexpected argument '%s'%s", arguments.words[0],
@@ -62,6 +66,11 @@ struct error *command_run(const struct command *command, struct invocation *invo
 		command->deinit(settings);
 	options_deinit(command->groups, settings);
 	return error;
+}
+
+bool stands_in_for_perf(void)
+{
+	return text_equal(program_invocation_short_name, "perf");
 }
 
 struct sink *invocation_output(struct invocation *invocation)

@@ -23,12 +23,15 @@ struct invocation {
 	int pager_pid;
 };
 
+struct subcommand;
+
 struct command {
 	const char *name;
 	const char *summary; /* one line, lower case, no full stop */
 	const char *usage; /* what follows the name; one line for each form */
 	const char *description; /* more for --help, or NULL */
 	const struct option_group *groups;
+	const struct subcommand *subcommands; /* for listing them, or NULL; `run` chooses one */
 	enum option_order order;
 	bool takes_arguments; /* otherwise a word that is no option is an error */
 	bool answers_to_link; /* a link to brisk with this name runs this command */
@@ -54,8 +57,14 @@ MUST_USE struct error *command_run_with(const struct command *command, void *set
 /* All registered commands, in no order. */
 const struct command *const *commands_all(size_t *count);
 
+/* Adds their names, and sorts the list. */
+void commands_collect_names(struct string_list *names);
+
 /* Returns NULL if there is none of that name. */
 const struct command *command_find(const char *name);
+
+/* Whether we were started through a link named perf, and so perhaps by a tool that expects perf's words. */
+bool stands_in_for_perf(void);
 
 /* Standard output; on a terminal, through the pager, which starts at the first call. */
 struct sink *invocation_output(struct invocation *invocation);

@@ -7,11 +7,15 @@
 
 #include "base/file.h"
 
-enum { LARGEST_CONFIG = 1 << 20 };
-
 static const char *skip_spaces(const char *text)
 {
 	return text + strspn(text, " \t\r");
+}
+
+/* Of the byte order mark that some editors put first. */
+static size_t mark_length(const char *text)
+{
+	return text_starts_with(text, "\xef\xbb\xbf") ? 3 : 0;
 }
 
 /* Reads up to a comment, without the quotes and the spaces at its end. */
@@ -58,7 +62,7 @@ static bool parse_line(struct config *config, const char *line, char **section)
 	return true;
 }
 
-static void load_file(struct config *config, const char *path)
+void config_load_file(struct config *config, const char *path)
 {
 	AUTO_BUFFER text = { 0 };
 	AUTO_FREE char *section = NULL;
@@ -71,11 +75,10 @@ static void load_file(struct config *config, const char *path)
 		notes_add(config->notes, "%s is ignored because it belongs to another user", path);
 		return;
 	}
-	notes_add_error(config->notes, file_read(path, LARGEST_CONFIG, &text));
+	notes_add_error(config->notes, file_read(path, CONFIG_MOST_BYTES, &text));
 	char *rest = (char *)buffer_string(&text);
 
-	if (text_starts_with(rest, "\xef\xbb\xbf"))
-		rest += 3;
+	rest += mark_length(rest);
 	for (unsigned number = 1; rest; number++)
 		if (!parse_line(config, strsep(&rest, "\n"), &section))
 			notes_add(config->notes, "%s: line %u is ignored: expected [SECTION] or NAME = VALUE",
@@ -88,16 +91,72 @@ void config_load(struct config *config, struct notes *notes)
 
 	*config = (struct config){ .notes = notes };
 	if (only) {
-		load_file(config, only);
+		config_load_file(config, only);
 		return;
 	}
 	if (!getenv("PERF_CONFIG_NOSYSTEM"))
-		load_file(config, "/etc/perfconfig");
+		config_load_file(config, CONFIG_SYSTEM_PATH);
 	if (home && !getenv("PERF_CONFIG_NOGLOBAL")) {
 		AUTO_FREE char *path = format_string("%s/.perfconfig", home);
 
-		load_file(config, path);
+		config_load_file(config, path);
 	}
+}
+
+static void add_setting(struct buffer *out, const char *name, const char *value)
+{
+	bool needs_quotes = strpbrk(value, "#; \r");
+
+	buffer_printf(out, "\t%s = %s", name, needs_quotes ? "\"" : "");
+	for (; *value; value++) {
+		if (strchr("\"\\\n\t", *value))
+			buffer_add_char(out, '\\');
+		buffer_add_char(out, (char)(*value == '\n' ? 'n' : *value == '\t' ? 't' : *value));
+	}
+	buffer_add_string(out, needs_quotes ? "\"\n" : "\n");
+}
+
+/* The offsets of a line that a new setting replaces; or where it goes, if they are equal. */
+struct setting_place {
+	size_t start, end;
+	bool has_section;
+};
+
+static struct setting_place find_place(const char *text, const char *section, const char *key)
+{
+	struct setting_place place = { strlen(text), strlen(text) };
+	CLEANUP(config_deinit) struct config seen = { 0 };
+	AUTO_FREE char *current = NULL;
+
+	for (size_t start = mark_length(text), end; text[start]; start = end) {
+		AUTO_FREE char *line = copy_string_part(text + start, strcspn(text + start, "\n"));
+		size_t count = seen.keys.count;
+
+		end = start + strlen(line) + 1;
+		if (!parse_line(&seen, line, &current) || !current || strcasecmp(current, section) != 0)
+			continue;
+		if (seen.keys.count > count && !strcasecmp(seen.keys.items[count], key))
+			place = (struct setting_place){ start, end, true };
+		else if (place.start == place.end && *skip_spaces(line))
+			place = (struct setting_place){ end, end, true };
+	}
+	return place;
+}
+
+void config_text_set(struct buffer *text, const char *key, const char *value)
+{
+	AUTO_FREE char *section = copy_string_part(key, strcspn(key, "."));
+
+	if (text->size && text->data[text->size - 1] != '\n')
+		buffer_add_char(text, '\n');
+	AUTO_FREE char *old = buffer_take_string(text);
+	struct setting_place place = find_place(old, section, key);
+
+	buffer_add(text, old, place.start);
+	if (!place.has_section)
+		buffer_printf(text, "[%s]\n", section);
+	add_setting(text, key + strlen(section) + 1, value);
+	buffer_add_string(text, old + place.end);
 }
 
 void config_deinit(struct config *config)

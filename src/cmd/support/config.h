@@ -3,6 +3,10 @@
 
 #include "base/notes.h"
 
+#define CONFIG_SYSTEM_PATH "/etc/perfconfig"
+
+enum { CONFIG_MOST_BYTES = 1 << 20 };
+
 struct config {
 	struct string_list keys, values; /* keys as "section.name" */
 	struct notes *notes;
@@ -10,7 +14,12 @@ struct config {
 
 /* A file that cannot be understood gives a note, and the lines that can are used. */
 void config_load(struct config *config, struct notes *notes);
+/* Adds one file's settings, if it exists. */
+void config_load_file(struct config *config, const char *path);
 void config_deinit(struct config *config);
+
+/* Changes or adds "section.name" in a file's text, which holds no NUL. All other lines stay as they are. */
+void config_text_set(struct buffer *text, const char *key, const char *value);
 
 /* The last value given for the key, or NULL. */
 const char *config_string(const struct config *config, const char *key);

@@ -225,9 +225,19 @@ static struct error *check_dash(const char *word)
 			   strlen(rest) == 1 ? "-" : "--", rest);
 }
 
-static bool asks_for_help(const struct option_group *groups, const char *word)
+static enum question question_in(const struct option_group *groups, const char *word)
 {
-	return text_equal(word, "--help") || (text_equal(word, "-h") && !options_find_letter(groups, 'h'));
+	static const char *const words[] = {
+		[QUESTION_HELP] = "--help",
+		[QUESTION_OPTIONS] = "--list-opts",
+		[QUESTION_REFUSED] = "--list-refused",
+		[QUESTION_COMMANDS] = "--list-cmds",
+	};
+
+	for (enum question question = QUESTION_HELP; question < COUNT_OF(words); question++)
+		if (text_equal(word, words[question]))
+			return question;
+	return text_equal(word, "-h") && !options_find_letter(groups, 'h') ? QUESTION_HELP : QUESTION_NONE;
 }
 
 struct error *options_parse(const struct option_group *groups, enum option_order order, void *settings,
@@ -242,8 +252,10 @@ struct error *options_parse(const struct option_group *groups, enum option_order
 		TRY(check_dash(word));
 		if (text_equal(word, "--"))
 			break;
-		if (asks_for_help(groups, word)) {
-			given->wants_help = true;
+		enum question question = question_in(groups, word);
+
+		if (question) {
+			given->question = question;
 			return NULL;
 		}
 		if (word[0] == '-' && word[1]) {

@@ -94,11 +94,20 @@ enum option_order {
 	OPTIONS_NONE, /* every word is an argument */
 };
 
+/* Words that every command takes, and that it answers instead of running. */
+enum question {
+	QUESTION_NONE,
+	QUESTION_HELP, /* -h or --help */
+	QUESTION_OPTIONS, /* --list-opts */
+	QUESTION_REFUSED, /* --list-refused */
+	QUESTION_COMMANDS, /* --list-cmds */
+};
+
 /* What the command line held, apart from the values. A zeroed one is empty. */
 struct given_options {
 	const struct option **items;
 	size_t count, capacity;
-	bool wants_help; /* -h or --help */
+	enum question question;
 };
 
 /* The first option of a table that was given, or NULL. */

@@ -27,7 +27,7 @@ static void announce(const char *line)
 	AUTO_BUFFER text = { 0 };
 
 	sink_init(&errors, STDERR_FILENO, "standard error");
-	buffer_printf(&text, "[ brisk record: %s ]\n", line);
+	buffer_printf(&text, "[ %s record: %s ]\n", stands_in_for_perf() ? "perf" : "brisk", line);
 	error_discard(sink_flush(&errors, &text));
 }
 
@@ -47,15 +47,21 @@ static void describe_result(struct record_result result, const struct record_set
 {
 	AUTO_BUFFER line = { 0 };
 
+	if (stands_in_for_perf()) {
+		buffer_printf(&line, "Woken up %" PRIu64 " times to write data", result.wakeups);
+		announce(buffer_string(&line));
+		line.size = 0;
+	}
 	buffer_printf(&line, "Captured and wrote %.3f MB %s (%" PRIu64 " samples)",
 		      (double)result.bytes / MEBIBYTE,
 		      settings->shown_output ?:
 			      result.path    ?:
 					       "-",
 		      result.samples);
-	if (settings->options.compression_level)
-		buffer_printf(&line, ", compressed from %.3f MB",
-			      (double)result.uncompressed_bytes / MEBIBYTE);
+	if (settings->options.compression_level && result.bytes)
+		buffer_printf(&line, ", compressed (original %.3f MB, ratio is %.3f)",
+			      (double)result.uncompressed_bytes / MEBIBYTE,
+			      (double)result.uncompressed_bytes / (double)result.bytes);
 	announce(buffer_string(&line));
 }
 

@@ -320,9 +320,10 @@ static const struct command record_command = {
 	.run = run_record,
 };
 
+static const struct subcommand subcommands[] = { { "record", &record_command }, { NULL } };
+
 static struct error *run(void *context, struct invocation *invocation)
 {
-	static const struct subcommand subcommands[] = { { "record", &record_command }, { NULL } };
 	SETTINGS *settings = context;
 
 	/* Not abbreviated here, since a command to trace may be called "rec". */
@@ -378,6 +379,7 @@ static const struct command trace_command = {
 			READER_GROUP("Symbols", symbol_lookup_options, SETTINGS, reader),
 			RECORD_GROUP("Running", record_session_options, SETTINGS, record),
 			{ 0 } },
+	.subcommands = subcommands,
 	.order = OPTIONS_FIRST,
 	.takes_arguments = true,
 	.settings_size = sizeof(SETTINGS),
