@@ -1,5 +1,9 @@
+#include "base/linkage.h"
 #include "base/subprocess.h"
 #include "cmd/support/command.h"
+#include "events/libpfm_functions.h"
+#include "symbols/debuginfod.h"
+#include "tui/curses.h"
 
 /* The release whose options and output we follow. */
 #define PERF_RELEASE "6.1.0"
@@ -16,11 +20,20 @@ static const struct option options[] = {
 
 static const struct option_group groups[] = { { .options = options }, { 0 } };
 
-static bool has_companion(const char *name)
+static bool has_library(const char *name)
+{
+	struct shared_library *library = NULL;
+	bool is_present = !error_discard(shared_library_open(name, LIBRARY_OF_SYSTEM, &library));
+
+	shared_library_close(library);
+	return is_present;
+}
+
+static bool has_plugin(const char *name)
 {
 	AUTO_FREE char *path = companion_path(name);
 
-	return path;
+	return path && !linkage_is_static();
 }
 
 /* Tools choose their options by these lines, so a name stands for what perf can do with it. */
@@ -34,10 +47,12 @@ static void add_features(struct buffer *out)
 		{ "dwarf_getlocations", "variables in probes", true },
 		{ "syscall_table", "names of system calls", true },
 		{ "libbfd", "PE binaries", false },
+		{ "debuginfod", "fetching debug files", has_library(DEBUGINFOD_LIBRARY) },
 		{ "libelf", "ELF symbols", true },
 		{ "libnuma", "NUMA benchmarks", false },
-		{ "libperl", "Perl scripts", has_companion("plugins/perl/perl.so") },
-		{ "libpython", "Python scripts", has_companion("plugins/python/python.so") },
+		{ "libperl", "Perl scripts", has_plugin("plugins/perl/perl.so") },
+		{ "libpython", "Python scripts", has_plugin("plugins/python/python.so") },
+		{ "libslang", "the terminal browser, here with ncurses", has_library(CURSES_LIBRARY) },
 		{ "libunwind", "not needed for DWARF stacks", false },
 		{ "libdw-dwarf-unwind", "DWARF stacks", true },
 		{ "zlib", "modules compressed with gzip", true },
@@ -46,6 +61,7 @@ static void add_features(struct buffer *out)
 		{ "bpf", "loading BPF programs", false },
 		{ "aio", "record --aio", false },
 		{ "zstd", "record -z", true },
+		{ "libpfm4", "the names of the processor's events", has_library(LIBPFM_LIBRARY) },
 	};
 
 	for (size_t i = 0; i < COUNT_OF(features); i++)

@@ -246,6 +246,8 @@ struct error *options_parse(const struct option_group *groups, enum option_order
 	struct parser parser = { groups, settings, arguments->words, given };
 	int kept = 0;
 
+	if (order == OPTIONS_NONE && arguments->count == 1)
+		given->question = question_in(groups, *parser.next);
 	while (*parser.next && order != OPTIONS_NONE) {
 		char *word = *parser.next++;
 

@@ -91,7 +91,7 @@ struct arguments {
 enum option_order {
 	OPTIONS_ANYWHERE,
 	OPTIONS_FIRST, /* the first other word ends them: a workload or a subcommand follows */
-	OPTIONS_NONE, /* every word is an argument */
+	OPTIONS_NONE, /* every word is an argument, except a lone --help or its like */
 };
 
 /* Words that every command takes, and that it answers instead of running. */
