@@ -83,6 +83,8 @@ if mpi.found()
     link_with: [support, engine_library], dependencies: [libraries, mpi], install: true)
 endif
 
+subdir('fuzz')
+
 cmocka = dependency('cmocka', required: get_option('tests'))
 if cmocka.found()
   unit_tests = []
@@ -90,5 +92,5 @@ if cmocka.found()
     unit_tests += executable(source.split('/')[-1].split('.')[0], source,
       dependencies: [engine, cmocka], build_by_default: false)
   endforeach
-  alias_target('unit-tests', unit_tests)
+  alias_target('unit-tests', unit_tests, fuzz_replay)
 endif

@@ -1,0 +1,178 @@
+"""Valid inputs for each target, from the tests' generators."""
+
+import io
+import lzma
+import random
+import shutil
+import struct
+import subprocess
+import tarfile
+import zlib
+from pathlib import Path
+from typing import Callable
+
+from support import summaries
+from support.jitdump import eh_frame
+from support.scheduler import ALL
+from support.tracing import Tracepoint, tracing_data
+
+import recordings
+from readers import ALL_RECORDING_READERS, FILE_TARGETS, MAIN_READERS, RECORDING_READERS
+from recordings import CODE, KERNEL, MODULE
+
+SUBJECT = Path(__file__).resolve().with_name("subject.c")
+KALLSYMS = (f"{KERNEL:x} T _text\n{KERNEL + 0x100:x} T schedule\n{KERNEL + 0x100:x} W alias\n"
+            f"{KERNEL + 0x800:x} T _etext\n{MODULE:x} t poll\t[net]\n{MODULE + 0x40:x} d table\t[net]\n")
+JIT_MAP = f"{CODE:x} 40 first\n0x{CODE + 0x20:x} 0x100 LazyCompile:*second a.js:1\r\n{CODE:x} 0 Lpkg/Class;::method\n"
+
+PRINT_FORMATS = [
+    '"%5d|%-5u|%#06x|%.*s|%*s|%c|%llo", REC->n, REC->big, REC->n, 2, REC->comm, 4, __get_str(path), 65, REC->big',
+    '"%pS %ps %pI4 %pI6c %pM %pU %*ph %pISpc %*pbl", REC->big, REC->big, REC->raw, REC->raw, REC->raw, REC->raw, '
+    '4, REC->raw, REC->raw, 9, REC->raw',
+    '"%s %s", __print_flags(REC->n, "|", {1, "A"}, {(1 << 2), "B"}), __print_symbolic(REC->n & ~1, {0, "none"})',
+    '"%s %s %s %s", __print_hex(REC->raw, 4), __print_array(REC->raw, 2, 4), __get_bitmask(path), '
+    '__print_hex_str(__get_dynamic_array(path), __get_dynamic_array_len(path))',
+    '"%d %lu", (unsigned short)(REC->n / 3 % REC->raw[1] >> 2) ? -REC->n : !REC->big, sizeof(long) * (u64)REC->n',
+    '"%d %s", ({ int a = REC->n; unsigned long b = a + 1; a < b ? a : b; }), __get_rel_str(name)',
+]
+EVENTS = [
+    "cycles:ppu,instructions:k", "{cs,faults:u}:S", "name{task-clock,r1a8:GH}:W", "L1-dcache-load-misses",
+    "cpu/event=0x3c,umask=1,inv,name='a,b',period=9,call-graph=dwarf/k", "uncore_imc/cas_count_read/", "mem-loads",
+    "mem:0x1000/8:rw", "sched:sched_*", "sched:sched_switch/max-stack=3/", "duration_time", "%sdt_app:marker",
+    "software/config=1,percore,no-inherit/",
+]
+METRICS = [
+    "instructions / cycles", "(a + 2.5e3) * -b % 3 if #smt_on > 0 else min(c, max(d, 1))",
+    "d_ratio(m1, m2) | a & b ^ c < 1\ncpu@event\\=1\\,umask\\=2@ + m2\nsource_count(x\\-y) + has_event(z)",
+    "strcmp_cpuid_str(0x410fd490) * duration_time",
+]
+PROBES = [
+    "group:event=parse+0x10 count name=$arg1:u32 +8(%di):string", "walk%return $retval", "parse@subject.c:3",
+    "subject.c;total*", "%sdt_app:marker@/bin/app", "parse:2-9", "subject.c:5+3", "!_* & (get* | set[a-z])",
+    "session:a,b image:*app cpu:0,1 { event:cycles count:10 } { tgid:5 unit-mask:0x1 }",
+]
+FOLDED = "main;parse;scan_[k] 12\napp;a b<c, d>;e_[j] 3\nmain;walk_[i] 1 2\n"
+SCRIPT = """# comment
+app 10/11 [001] 12.000001: 1000 cycles:u:
+\tffffffff81000110 schedule+0x10 ([kernel.kallsyms])
+\t            1100 space::name<int>(long) [clone .cold]+0x4 (/bin/app (deleted))
+  subject.c:12
+\t            1200 leaf (inlined)
+\t               0 [unknown] (/tmp/perf-10.map)
+
+two words 20 12.5: sched:sched_switch: prev_comm=a prev_pid=1
+\t1100 Lpkg/Class;::method (/tmp/perf-20.map)
+
+app 10 13.0: 5 cpu-clock:      1100 main+0x1 (/bin/app)
+"""
+
+
+def compile_subject(*flags: str, compiler: str = "gcc") -> bytes:
+    small = "-nostdlib -shared -fPIC -Wl,-z,max-page-size=16,-z,noseparate-code,-z,norelro,--build-id".split()
+    subprocess.run([compiler, "-O2", "-g", "-w", f"-fdebug-prefix-map={SUBJECT.parent}=/src", *small, *flags,
+                    str(SUBJECT), "-o", "tmp/subject"], check=True)
+    return Path("tmp/subject").read_bytes()
+
+
+def changed_by_objcopy(binary: bytes, *options: str) -> bytes:
+    Path("tmp/subject").write_bytes(binary)
+    subprocess.run(["objcopy", *options, "tmp/subject"], check=True)
+    return Path("tmp/subject").read_bytes()
+
+
+def elf_files() -> list[bytes]:
+    app = Path("root/bin/app").read_bytes()
+    Path("tmp/embedded").write_bytes(lzma.compress(changed_by_objcopy(app, "--strip-debug"), preset=0))
+    files = [
+        app, zlib.compress(app, 0, 31), changed_by_objcopy(app, "--compress-debug-sections=zlib"),
+        changed_by_objcopy(app, "--strip-all", "--add-section", ".gnu_debugdata=tmp/embedded"),
+        changed_by_objcopy(app, "--strip-all", "--add-gnu-debuglink=root/bin/app"),
+        compile_subject("-gdwarf-4", "-fno-asynchronous-unwind-tables"), compile_subject("-c"),
+        compile_subject("-gsplit-dwarf"),
+    ]
+    return files + ([compile_subject("-gdwarf-5", compiler="clang")] if shutil.which("clang") else [])
+
+
+def tracepoints() -> list[bytes]:
+    fields = "int n; u64 big; char comm[8]; char raw[28]; u32 path; u32 name"
+    texts = [point.text(1) for point in ALL] + [
+        Tracepoint("kmem:kmalloc", fields, text).text(1).replace("u32 path", "__data_loc char[] path")
+        .replace("u32 name", "__rel_loc char[] name").replace("char raw", "u8 raw") for text in PRINT_FORMATS]
+    raw = struct.pack("<8xiQ8s28s4H8s", 5, KERNEL, b"app", b"\2\0\0P\n\0\0\1", 64, 4, 4, 4, b"/ab\0cde")
+    section = tracing_data([("sched", texts[0]), ("kmem", texts[-5])], strings=b'0x5 : "text"\n')
+    return [bytes([4 * (index < len(ALL)), len(raw)]) + raw + text
+            for index, text in enumerate([*(text.encode() for text in texts), section])]
+
+
+def unwind_tables() -> list[bytes]:
+    expression = b"\x77\x08\x80\0\x3f\x1a\x3b\x2a\x33\x24\x22\x12\x06\x28\1\0\x96"
+    programs = [
+        b"\x41\x0e\x10\x86\x02\x43\x0d\x06\x0a\x02\x09\x0c\x07\x08\xc6\x41\x0b\x09\x03\x04\x14\x05\x01\x07\x10",
+        b"\x0f" + bytes([len(expression)]) + expression + b"\x10\x06\x02\x76\0\x16\x03\x01\x30\x2e\x08\x2d",
+    ]
+    header = b"\1\x1b\3\x3b" + struct.pack("<iIii", 0xFC, 1, 0, 0x118)
+    debug_frame = (struct.pack("<II", 16, 2**32 - 1) + b"\4\0\x08\0\1\x78\x10\x0c\7\x08\x90\1"
+                   + struct.pack("<IIQQ", 20 + len(programs[0]), 0, 0, 0x100) + programs[0])
+    return [b"\1\0" + debug_frame, bytes([0, len(expression)]) + expression,
+            *(bytes([0, len(index)]) + index + eh_frame(0x100, program) for program in programs
+              for index in (header, b""))]
+
+
+def summary_files() -> list[bytes]:
+    bodies = [summaries.body_of(*summaries.random_sources(random.Random(count), count, stacks=4)) for count in (1, 3)]
+    return [*bodies, summaries.file_of(bodies[0])]
+
+
+def archives() -> list[bytes]:
+    app, data = Path("root/bin/app").read_bytes(), io.BytesIO()
+    at = app.index(b"GNU\0", app.index(struct.pack("=III", 4, 20, 3))) + 4
+    build_id = app[at : at + 20].hex()
+    with tarfile.open(fileobj=data, mode="w", format=tarfile.USTAR_FORMAT) as archive:
+        link = tarfile.TarInfo(f".build-id/{build_id[:2]}/{build_id[2:]}")
+        link.type, link.linkname = tarfile.SYMTYPE, f"../../bin/app/{build_id}"
+        archive.addfile(link)
+        for name, contents in (f"bin/app/{build_id}/elf", app), (f"[kernel.kallsyms]/{'1' * 40}/kallsyms", b"1 T a\n"):
+            member = tarfile.TarInfo(name)
+            member.size = len(contents)
+            archive.addfile(member, io.BytesIO(contents))
+    return [data.getvalue().rstrip(b"\0") + bytes(1024)]
+
+
+def encoded(*texts: str) -> list[bytes]:
+    return [text.encode() for text in texts]
+
+
+# The files, without the last byte that chooses their reader.
+GENERATORS: dict[str, Callable[[], list[bytes]]] = {
+    "recording": lambda: [make() for make in recordings.RECORDINGS.values()],
+    "elf": elf_files,
+    "tracepoint": tracepoints,
+    "summary": summary_files,
+    "jitdump": lambda: [recordings.jit_dump(order).data for order in "<>"],
+    "text": lambda: encoded(FOLDED, SCRIPT),
+    "unwind": unwind_tables,
+    "symbol-list": lambda: encoded(JIT_MAP, KALLSYMS, f"net 4096 1 a,b, Live 0x{MODULE:x} (OE)\n"),
+    "event": lambda: encoded(*EVENTS),
+    "metric": lambda: encoded(*METRICS),
+    "probe": lambda: encoded(*PROBES),
+    "archive": archives,
+}
+
+
+def readers_of(recording_name: str) -> list[str]:
+    return list(dict.fromkeys(MAIN_READERS + RECORDING_READERS[recording_name.split("-")[0]]))
+
+
+def for_each_reader(target: str, file: bytes) -> list[bytes]:
+    if target not in FILE_TARGETS:
+        return [file]
+    return [file + bytes([choice]) for choice in range(len(FILE_TARGETS[target][1]))]
+
+
+def seeds_of(target: str) -> list[bytes]:
+    """Call it in the folder that world.py has filled."""
+    files = GENERATORS[target]()
+    if target != "recording":
+        return [seed for file in files for seed in for_each_reader(target, file)]
+    return [file + bytes([ALL_RECORDING_READERS.index(line)])
+            for name, file in zip(recordings.RECORDINGS, files) for line in readers_of(name)]

@@ -1,0 +1,78 @@
+"""A small seeded sample of what `./dev fuzz` and `./dev corrupt` do, and the inputs that once found a fault."""
+
+import random
+import re
+from pathlib import Path
+
+import pytest
+
+import corrupt
+from damage import damaged
+from readers import ALL_RECORDING_READERS, FILE_TARGETS
+from seeds import GENERATORS, for_each_reader, seeds_of
+from support.tools import BUILD, ROOT, Program
+from world import make_world, put
+
+REGRESSIONS = ROOT / "fuzz" / "regressions"
+
+
+@pytest.fixture(autouse=True)
+def world(tmp_path):
+    for tool in "gcc", "objcopy", "zstd", "prlimit":
+        Program.find(tool)
+    make_world(tmp_path)
+
+
+def replay(target, inputs):
+    """Returns the messages about each input."""
+    for number, data in enumerate(inputs):
+        put(f"inputs/{number}", data)
+    result = Program(BUILD / "fuzz" / "fuzz-replay").run(target, *(f"inputs/{at}" for at in range(len(inputs))))
+    messages = re.split(r"^input inputs/\d+\n", result.stderr, flags=re.M)[1:]
+    assert len(messages) == len(inputs)
+    return messages
+
+
+@pytest.mark.parametrize("target", GENERATORS)
+def test_seeds_mutations_and_regressions(target):
+    chance, seeds = random.Random(1), seeds_of(target)
+    is_file = target in FILE_TARGETS
+    seeds = chance.sample(seeds, min(len(seeds), 60))
+    mutations = [damaged(seed[: len(seed) - is_file], chance) + seed[-1:] * is_file
+                 for seed in chance.choices(seeds, k=40 if is_file else 400)]
+    regressions = [each for path in sorted(REGRESSIONS.glob(f"{target}/*"))
+                   for each in for_each_reader(target, path.read_bytes())]
+    messages = replay(target, seeds + mutations + regressions)
+    # A command line that brisk no longer takes would fuzz nothing.
+    assert not [message for message in messages[: len(seeds)] if "--help" in message or "is damaged" in message]
+
+
+@pytest.mark.release_only
+def test_every_reader_succeeds_on_an_intact_recording(brisk):
+    files = corrupt.synthetic()
+    put("good.data", files["samples-dwarf"])
+    for family, lines in corrupt.RECORDING_READERS.items():
+        put("in.data", files.get(family, files["samples-fp"]))
+        for line in lines:
+            brisk(*line.split())
+
+
+@pytest.mark.release_only
+def test_seeded_corruptions_under_caps(brisk):
+    faults, ends, _ = corrupt.run_cases(brisk.path, corrupt.corruptions(corrupt.synthetic(), range(54)), Path("kept"))
+    assert not faults and ends["read"] and ends["refused"]
+
+
+def test_every_reader_on_truncated_recordings():
+    inputs = [case.file + bytes([ALL_RECORDING_READERS.index(line)])
+              for case in list(corrupt.truncations(step=31))[::7] for line in case.lines]
+    assert {data[-1] for data in inputs} == set(range(len(ALL_RECORDING_READERS)))
+    assert sum("truncated" in message for message in replay("recording", inputs)) > 0.8 * len(inputs)
+
+
+@pytest.mark.release_only
+@pytest.mark.parametrize("script, fault", [
+    ("kill -SEGV $$", "crashed"), ("exit 1", "without a message"), ("echo brisk: out of memory >&2; exit 1", "memory"),
+])
+def test_the_harness_sees_faults(script, fault):
+    assert fault in corrupt.run_capped("sh", ["-c", script]).fault
