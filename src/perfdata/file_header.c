@@ -38,7 +38,7 @@ static const char *describe_foreign_file(struct span start)
 		  "compressed with xz; unpack it first" },
 		{ "BZh", "compressed with bzip2; unpack it first" },
 		{ "BRISKSUM",
-		  "a summary, without single samples; give its path to report, fold, flame or diff" },
+		  "a summary, without single samples; give its path to report, fold, flame, diff or html" },
 		{ "PK\3\4", "a zip archive; unpack it first" },
 	};
 

@@ -210,7 +210,8 @@ static struct error *open_folder(const char *folder, struct notes *notes, struct
 	}
 	if (!path)
 		return error_create(
-			"%s is a folder, and not one from 'record --threads' or operf: it has no file named data or perf.data",
+			"%s is a folder, and not one from 'record --threads' or operf: it has no file named data or perf.data; "
+			"if it holds ranks, `brisk merge` joins them",
 			folder);
 	TRY(file_open_regular(path, &descriptor));
 	return open_named(descriptor, path, (struct span){ 0 }, has_threads ? folder : NULL, notes, out);

@@ -101,3 +101,19 @@ export function onKeys(element, actions) {
         }
     });
 }
+
+/**
+ * Makes a list of buttons one stop for Tab, with the arrows to move within it. Call it after filling the list.
+ * @param {HTMLElement} list
+ */
+export function makeOneStop(list) {
+    const buttons = [...list.querySelectorAll("button")].filter(button => !button.disabled);
+    buttons.forEach((button, place) => {
+        button.tabIndex = place ? -1 : 0;
+        button.onfocus = () => buttons.forEach(each => each.setAttribute("tabindex", each === button ? "0" : "-1"));
+        onKeys(button, {
+            ArrowUp: () => buttons[Math.max(place - 1, 0)].focus(),
+            ArrowDown: () => buttons[Math.min(place + 1, buttons.length - 1)].focus(),
+        });
+    });
+}

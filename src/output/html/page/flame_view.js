@@ -21,6 +21,7 @@ class FlameGraph {
         /** @type {Map<number, HTMLElement>} by node, parents first and left to right */
         this.boxes = new Map();
         this.cursor = 0;
+        this.rows = 1;
         this.matchText = "";
     }
 
@@ -73,8 +74,9 @@ class FlameGraph {
         this.boxes.clear();
         ancestors.reverse().forEach(node => this.addBox(node, 0, 1, pixels));
         placed.forEach(({ node, left }) => this.addBox(node, left / whole, nodeWeight[node] / whole, pixels));
-        const height = ROW_HEIGHT * placed.reduce((most, { node }) => Math.max(most, depth[node] + 1), 1);
-        const fragment = document.createDocumentFragment();
+        // It never shrinks, or the rest of the page would move under the pointer.
+        this.rows = placed.reduce((most, { node }) => Math.max(most, depth[node] + 1), this.rows);
+        const height = ROW_HEIGHT * this.rows, fragment = document.createDocumentFragment();
         this.boxes.forEach(box => fragment.append(box));
         this.graph.replaceChildren(fragment);
         this.graph.style.height = `${height}px`;

@@ -1,17 +1,22 @@
 // The table of functions, and the callers and callees of the chosen one.
-import { bodyOf, byId, counted, grouped, make, onKeys, shareCell } from "./elements.js";
+import { bodyOf, byId, counted, grouped, make, makeOneStop, onKeys, shareCell } from "./elements.js";
 
-const ROWS_AT_A_TIME = 100;
+const ROWS_AT_A_TIME = 100, LONGEST_WHOLE_NAME = 60;
 
 /** @typedef {"self" | "total" | "samples" | "name" | "binary"} SortKey */
+
+/** @param {import("./model.js").Label} label */
+function shownName({ name, brief }) {
+    return name.length > LONGEST_WHOLE_NAME ? brief : name;
+}
 
 /**
  * @param {import("./model.js").Model} model
  * @param {number} label
  */
-function nameCell(model, label) {
-    const { name, brief, kind } = model.data.labels[label], isFunction = model.isFunction(label);
-    const text = name.length > 60 ? brief : name;
+export function nameCell(model, label) {
+    const { name, kind } = model.data.labels[label], isFunction = model.isFunction(label);
+    const text = shownName(model.data.labels[label]);
     const button = make("button", "", kind === "inlined" || !isFunction ? `${text} (${kind})` : text);
     button.title = name;
     button.toggleAttribute("disabled", !isFunction);
@@ -51,9 +56,11 @@ class FunctionTable {
     /** @param {number} label */
     rowOf(label) {
         const model = this.model, name = nameCell(model, label);
+        const binary = make("td", "text", model.data.labels[label].binary);
+        binary.title = model.data.labels[label].binary;
         name.children[0].classList.toggle("has-source", this.sources.has(label));
         return make("tr", "", shareCell(model.self[label], model.weight), shareCell(model.total[label], model.weight),
-            make("td", "", grouped(model.samples[label])), name, make("td", "text", model.data.labels[label].binary));
+            make("td", "", grouped(model.samples[label])), name, binary);
     }
 
     draw() {
@@ -75,6 +82,17 @@ class FunctionTable {
             button.tabIndex = row === Math.max(place, 0) ? 0 : -1;
             this.body.rows[row].classList.toggle("chosen", row === place);
         });
+    }
+
+    /** Scrolls only the table, so that a click in the flame graph does not move the page. */
+    reveal() {
+        const row = this.body.rows[this.shown.indexOf(this.model.chosen)], scroller = byId("function-scroller");
+        this.mark();
+        if (row) {
+            const top = row.offsetTop - this.headings[0].offsetHeight;
+            const bottom = row.offsetTop + row.offsetHeight - scroller.clientHeight;
+            scroller.scrollTop = Math.max(Math.min(scroller.scrollTop, top), bottom);
+        }
     }
 
     /** @param {SortKey} key */
@@ -112,12 +130,15 @@ function drawNeighbours(model, id, neighbourOf) {
         rows.push(make("tr", "quiet", make("td", ""), make("td", "wide", text)));
     }
     bodyOf(id).replaceChildren(...rows);
+    makeOneStop(bodyOf(id));
 }
 
 /** @param {import("./model.js").Model} model */
 function drawDetails(model) {
     const { label, parent, chosen } = model, hadFocus = byId("details").contains(document.activeElement);
-    byId("chosen").textContent = chosen < 0 ? "No function" : model.data.labels[chosen].name;
+    const look = model.data.labels[chosen];
+    byId("chosen").textContent = look ? shownName(look) : "No function";
+    byId("whole-name").textContent = look && shownName(look) !== look.name ? look.name : "";
     drawNeighbours(model, "callers", node => label[node] === chosen && parent[node] ? label[parent[node]] : -1);
     drawNeighbours(model, "callees", node => label[parent[node]] === chosen ? label[node] : -1);
     if (hadFocus) {
@@ -132,7 +153,7 @@ function drawDetails(model) {
 export function startFunctions(model, sources) {
     const table = new FunctionTable(model, sources);
     model.on(["samples", "search"], () => table.draw());
-    model.on(["function"], () => table.mark());
+    model.on(["function"], () => table.reveal());
     model.on(["samples", "function"], () => drawDetails(model));
     table.headings.forEach(heading => heading.addEventListener("click", () => table.sortBy(keyOfHeading(heading))));
     onKeys(table.body, { ArrowUp: () => table.move(-1), ArrowDown: () => table.move(1) });

@@ -1,5 +1,6 @@
 // How unevenly the ranks of a merged summary share the work.
-import { bodyOf, byId, counted, extent, make, percent, weightText } from "./elements.js";
+import { bodyOf, byId, counted, extent, make, makeOneStop, percent, weightText } from "./elements.js";
+import { nameCell } from "./functions_view.js";
 
 const SLOWEST_SHOWN = 12, FASTEST_SHOWN = 4;
 
@@ -24,6 +25,42 @@ function rankBars({ all, weights }, names, text) {
     ];
 }
 
+/**
+ * @param {import("./model.js").Spread} spread
+ * @param {number} whole
+ */
+function spreadCell({ least, mean, most }, whole) {
+    const bar = make("div", "");
+    bar.style.cssText =
+        `--least:${extent(least, whole)};--most:${extent(most, whole)};--mean:${extent(mean - least, most - least)}`;
+    return make("td", "spread", bar);
+}
+
+/**
+ * Code without a symbol has no label of that name, and so cannot be chosen.
+ * @param {import("./model.js").Model} model
+ * @param {import("./model.js").Spread} spread
+ */
+function functionCell(model, { name, binary }) {
+    const label = model.data.labels.findIndex(each =>
+        each.name === name && each.binary === binary && each.kind !== "inlined");
+    return label < 0 ? make("td", "wide", `${name} in ${binary}`) : nameCell(model, label);
+}
+
+/**
+ * Ranks that spin while they wait all have the same total, so the most uneven function says more than that does.
+ * @param {import("./model.js").Imbalance} imbalance
+ * @param {string[]} names
+ * @param {(weight: number) => string} text
+ */
+function verdictOf({ all, functions: [first] }, names, text) {
+    const total = all.most === all.least ? `Every rank has ${text(all.most)}.` :
+        `The busiest is ${names[all.slowest]} with ${text(all.most)}, ` +
+        `${percent(all.most - all.mean, all.mean)} above the mean of ${text(all.mean)} (dashed).`;
+    return !first || first.most === first.least ? total : `${total} Most uneven: ${first.name}, ` +
+        `where ${names[first.slowest]} has ${text(first.most)} and the mean is ${text(first.mean)}.`;
+}
+
 /** @param {import("./model.js").Model} model */
 function drawRanks(model) {
     const imbalance = model.event.imbalance, names = model.data.about.ranks || [];
@@ -34,19 +71,17 @@ function drawRanks(model) {
     if (!imbalance) {
         return;
     }
-    const all = imbalance.all;
-    byId("ranks-verdict").textContent = `The slowest is ${names[all.slowest]}: ${text(all.most)}, which is ` +
-        `${percent(all.most - all.mean, all.mean)} above the mean of ${text(all.mean)} (dashed).`;
+    const { all, functions } = imbalance, whole = Math.max(...functions.map(spread => spread.most));
+    byId("ranks-verdict").textContent = verdictOf(imbalance, names, text);
     byId("rank-bars").style.setProperty("--mean", extent(all.mean, all.most));
     byId("rank-bars").replaceChildren(...rankBars(imbalance, names, text));
-    bodyOf("uneven").replaceChildren(...imbalance.functions.map(spread => {
+    bodyOf("uneven").replaceChildren(...functions.map(spread => {
         const { mean, deviation, least, most } = spread;
         const figures = [Math.max(most - mean, 0), mean, deviation, least, most];
-        const name = make("td", "wide", spread.name);
-        name.title = `${spread.name} in ${spread.binary}`;
-        return make("tr", "", name, ...figures.map(figure => make("td", "", text(figure))),
-            make("td", "text", names[spread.slowest]));
+        return make("tr", "", functionCell(model, spread), ...figures.map(figure => make("td", "", text(figure))),
+            make("td", "text", names[spread.slowest]), spreadCell(spread, whole));
     }));
+    makeOneStop(bodyOf("uneven"));
 }
 
 /** @param {import("./model.js").Model} model */

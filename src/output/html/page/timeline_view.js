@@ -1,5 +1,5 @@
 // A lane for each thread. The time and the threads that are chosen here filter everything below.
-import { byId, counted, duration, extent, make, onKeys, percent } from "./elements.js";
+import { byId, counted, duration, extent, make, makeOneStop, onKeys, percent } from "./elements.js";
 
 const MOST_LANES = 200, SVG = "http://www.w3.org/2000/svg";
 
@@ -82,8 +82,10 @@ class Timeline {
                 make("span", "quiet", lane.tid === undefined ? "" : String(lane.tid)),
                 make("span", "quiet", percent(lane.weight, this.model.event.weight)));
             button.onclick = () => this.toggle(lane);
+            button.title = lane.name;
             return button;
         }));
+        makeOneStop(byId("lane-names"));
     }
 
     draw() {
