@@ -45,13 +45,13 @@ engine = declare_dependency(link_whole: engine_library, include_directories: inc
 command_sources = run_command(list_sources, 'commands', check: true).stdout().split()
 brisk = executable('brisk', command_sources, dependencies: engine, install: true)
 
-link_oprofile = find_program('tools/link-oprofile')
-run_command(link_oprofile, meson.current_build_dir() / 'oprofile', '../brisk', check: true)
-meson.add_install_script(link_oprofile, get_option('bindir'), 'brisk')
+# Where brisk looks for its plug-ins and scripts: ../lib/brisk from its own folder, whatever libdir is.
+companion_folder = import('fs').parent(get_option('prefix') / get_option('bindir')) / 'lib/brisk'
 
 # The agent runs inside a JVM, which has no sanitizer's runtime.
 jdk = run_command(find_program('tools/find-jdk'), check: false)
-if jdk.returncode() == 0 and not meson.is_cross_build()
+java = get_option('java').disable_auto_if(meson.is_cross_build())
+if java.require(jdk.returncode() == 0, error_message: 'there is no JDK; set JAVA_HOME').allowed()
   agent_sources = []
   foreach name : ['agent', 'debug_record', 'dump_file', 'method']
     agent_sources += 'plugins/jvmti' / name + '.c'
@@ -62,7 +62,7 @@ if jdk.returncode() == 0 and not meson.is_cross_build()
   shared_module('brisk-jvmti', agent_sources, include_directories: includes,
     c_args: ['-isystem', jdk.stdout().strip(), '-isystem', jdk.stdout().strip() / 'linux'],
     dependencies: dependency('threads'), gnu_symbol_visibility: 'hidden', link_args: '-Wl,-z,defs',
-    override_options: ['b_sanitize=none'], install: true, install_dir: 'lib/brisk')
+    override_options: ['b_sanitize=none'], install: true, install_dir: companion_folder)
 endif
 
 subdir('scripts')
@@ -83,6 +83,7 @@ if mpi.found()
     link_with: [support, engine_library], dependencies: [libraries, mpi], install: true)
 endif
 
+subdir('packaging')
 subdir('fuzz')
 
 cmocka = dependency('cmocka', required: get_option('tests'))

@@ -11,6 +11,6 @@ plugin_base = declare_dependency(include_directories: includes,
 foreach language : ['perl', 'python']
   # A brisk that is not installed finds them beside itself.
   run_command('ln', '-sfn', meson.current_source_dir() / language, meson.current_build_dir() / language, check: true)
-  install_subdir(language, install_dir: 'lib/brisk/scripts',
-    exclude_directories: 'Perf-Trace-Util/lib/Perf/Trace/__pycache__')
+  install_subdir(language, install_dir: companion_folder / 'scripts',
+    exclude_directories: ['__pycache__', 'Perf-Trace-Util/lib/Perf/Trace/__pycache__'])
 endforeach

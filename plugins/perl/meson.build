@@ -8,5 +8,5 @@ library = compiler.find_library('perl', dirs: configuration[0], required: get_op
 if library.found()
   shared_module('perl', 'plugin.c', c_args: ['-isystem', configuration[0], configuration[1].split()],
     dependencies: [library, plugin_base], name_prefix: '', gnu_symbol_visibility: 'hidden',
-    install: true, install_dir: 'lib/brisk/plugins/perl')
+    install: true, install_dir: companion_folder / 'plugins/perl')
 endif

@@ -4,5 +4,5 @@ if python.found()
   program = python.get_variable('exec_prefix') / 'bin' / 'python' + python.version()
   shared_module('python', 'batch.c', 'context.c', 'dictionary.c', 'handlers.c', 'objects.c', 'places.c',
     'plugin.c', c_args: '-DPYTHON_PROGRAM="@0@"'.format(program), dependencies: [python, plugin_base], name_prefix: '',
-    gnu_symbol_visibility: 'hidden', install: true, install_dir: 'lib/brisk/plugins/python')
+    gnu_symbol_visibility: 'hidden', install: true, install_dir: companion_folder / 'plugins/python')
 endif

@@ -3,41 +3,9 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "cmd/program.h"
 #include "cmd/support/question.h"
 #include "scripting/languages.h"
-
-struct main_settings {
-	bool pager, shows_companions;
-	int version;
-	const char *cache_folder, *debugfs;
-};
-
-#define SETTINGS struct main_settings
-static const struct option options[] = {
-	OPTION_COUNTER('v', "version", SETTINGS, version, "print the version; twice, also the features"),
-	OPTION_FLAG('p', "paginate", SETTINGS, pager, "use a pager on a terminal (the default)"),
-	OPTION_FLAG(0, "pager", SETTINGS, pager, "with --no-pager, never use one"),
-	OPTION_STRING(0, "buildid-dir", SETTINGS, cache_folder, "DIR",
-		      "keep copies of binaries here, not in ~/.debug"),
-	OPTION_STRING(0, "debugfs-dir", SETTINGS, debugfs, "DIR", "find the tracepoints in DIR/tracing"),
-	OPTION_FLAG(0, "exec-path", SETTINGS, shows_companions,
-		    "print the folder of the plug-ins and scripts"),
-	OPTION_REFUSED(0, "html-path", "there is no manual in HTML; see 'man brisk'"),
-	OPTION_REFUSED(0, "debug", "'brisk doctor' says what a machine or a recording lacks"),
-	OPTION_END,
-};
-
-static const struct option_group groups[] = { { .options = options }, { 0 } };
-
-static const struct command brisk = {
-	.name = "brisk",
-	.summary = "a fast Linux profiler that reads and writes perf.data",
-	.usage = "[OPTIONS] COMMAND [ARGUMENTS]",
-	.description =
-		"With --list-cmds, --list-opts or --list-refused, brisk or any command prints its commands,\n"
-		"its options, or the options of perf that it lacks.",
-	.groups = groups,
-};
 
 static const struct {
 	const char *name, *advice;
@@ -118,10 +86,10 @@ static struct error *dispatch(struct invocation *invocation, const char *program
 
 	if (linked && linked->answers_to_link)
 		return run_named(invocation, linked->name, arguments);
-	TRY(options_parse(groups, OPTIONS_FIRST, &settings, &arguments, &invocation->given));
+	TRY(options_parse(brisk_program.groups, OPTIONS_FIRST, &settings, &arguments, &invocation->given));
 	apply_settings(invocation, &settings);
 	if (invocation->given.question)
-		return question_answer_for_program(invocation, &brisk);
+		return question_answer_for_program(invocation, &brisk_program);
 	if (settings.shows_companions)
 		return print_companion_folder(invocation);
 	if (settings.version)
@@ -133,7 +101,7 @@ static struct error *dispatch(struct invocation *invocation, const char *program
 	if (arguments.count > 1)
 		return run_with_word(invocation, arguments.words[1], "--help");
 	invocation->given.question = QUESTION_HELP;
-	return question_answer_for_program(invocation, &brisk);
+	return question_answer_for_program(invocation, &brisk_program);
 }
 
 /* A handler, unlike SIG_IGN, is not inherited by the programs that we start. */

@@ -2,6 +2,8 @@
 #include "base/subprocess.h"
 #include "cmd/support/command.h"
 #include "events/libpfm_functions.h"
+#include "scripting/languages.h"
+#include "symbols/archive/library.h"
 #include "symbols/debuginfod.h"
 #include "tui/curses.h"
 
@@ -14,7 +16,7 @@ struct version_settings {
 
 static const struct option options[] = {
 	OPTION_FLAG(0, "build-options", struct version_settings, lists_features,
-		    "also say which of perf's optional features this brisk has"),
+		    "also say which optional features this brisk has"),
 	OPTION_END,
 };
 
@@ -29,11 +31,18 @@ static bool has_library(const char *name)
 	return is_present;
 }
 
-static bool has_plugin(const char *name)
+static bool has_language(int language)
+{
+	const struct script_language *plugin;
+
+	return !error_discard(language_load_plugin(&languages[language], &plugin));
+}
+
+static bool has_companion(const char *name)
 {
 	AUTO_FREE char *path = companion_path(name);
 
-	return path && !linkage_is_static();
+	return path;
 }
 
 /* Tools choose their options by these lines, so a name stands for what perf can do with it. */
@@ -50,8 +59,8 @@ static void add_features(struct buffer *out)
 		{ "debuginfod", "fetching debug files", has_library(DEBUGINFOD_LIBRARY) },
 		{ "libelf", "ELF symbols", true },
 		{ "libnuma", "NUMA benchmarks", false },
-		{ "libperl", "Perl scripts", has_plugin("plugins/perl/perl.so") },
-		{ "libpython", "Python scripts", has_plugin("plugins/python/python.so") },
+		{ "libperl", "Perl scripts", has_language(LANGUAGE_PERL) },
+		{ "libpython", "Python scripts", has_language(LANGUAGE_PYTHON) },
 		{ "libslang", "the terminal browser, here with ncurses", has_library(CURSES_LIBRARY) },
 		{ "libunwind", "not needed for DWARF stacks", false },
 		{ "libdw-dwarf-unwind", "DWARF stacks", true },
@@ -62,6 +71,9 @@ static void add_features(struct buffer *out)
 		{ "aio", "record --aio", false },
 		{ "zstd", "record -z", true },
 		{ "libpfm4", "the names of the processor's events", has_library(LIBPFM_LIBRARY) },
+		{ "libarchive", "brisk archive", has_library(ARCHIVE_LIBRARY) },
+		{ "dlfilter", "script --dlfilter", !linkage_is_static() },
+		{ "jvmti", "the agent for Java", has_companion("libbrisk-jvmti.so") },
 	};
 
 	for (size_t i = 0; i < COUNT_OF(features); i++)

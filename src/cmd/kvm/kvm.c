@@ -90,7 +90,7 @@ static const struct subcommand subcommands[] = {
 	{ "top", .run = run_top },
 	{ "diff", .run = run_diff },
 	{ "buildid-list", .run = run_buildid_list },
-	{ "stat", .run = kvm_stat_run },
+	{ "stat", .run = kvm_stat_run, .inner = kvm_stat_subcommands },
 	{ NULL },
 };
 

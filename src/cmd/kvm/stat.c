@@ -280,19 +280,20 @@ static struct error *count_events(const SETTINGS *settings, struct invocation *i
 	return command_hand_over("stat", &words, invocation);
 }
 
+const struct subcommand kvm_stat_subcommands[] = {
+	{ "record", .run = run_record },
+	{ "report", &report_command },
+	{ "live", &live_command },
+	{ NULL },
+};
+
 struct error *kvm_stat_run(void *settings, struct invocation *invocation)
 {
-	static const struct subcommand subcommands[] = {
-		{ "record", .run = run_record },
-		{ "report", &report_command },
-		{ "live", &live_command },
-		{ NULL },
-	};
 	const struct arguments *arguments = &invocation->arguments;
 
-	if (arguments->count && !subcommand_find(subcommands, arguments->words[0]))
+	if (arguments->count && !subcommand_find(kvm_stat_subcommands, arguments->words[0]))
 		return count_events(settings, invocation);
 	if (arguments->count)
 		buffer_add_string(&invocation->name, " stat");
-	return subcommand_run(subcommands, settings, invocation);
+	return subcommand_run(kvm_stat_subcommands, settings, invocation);
 }

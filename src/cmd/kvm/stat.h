@@ -15,5 +15,7 @@ struct kvm_settings {
 	double display_seconds;
 };
 
+extern const struct subcommand kvm_stat_subcommands[];
+
 /* Takes a struct kvm_settings, and the words after "stat". */
 MUST_USE struct error *kvm_stat_run(void *settings, struct invocation *invocation);

@@ -21,14 +21,20 @@ static void add_wrapped(struct buffer *out, const char *text, size_t column)
 	buffer_add_char(out, '\n');
 }
 
+bool help_shows_option(const struct option_group *groups, const struct option *option)
+{
+	return option->help && option->kind != OPTION_KIND_REFUSED &&
+	       option == (option->name ? options_find_name(groups, option->name) :
+					 options_find_letter(groups, option->letter));
+}
+
 static bool describe_option(struct buffer *out, const struct option_group *groups,
 			    const struct option *option)
 {
 	bool has_letter = option->letter && options_find_letter(groups, option->letter) == option;
 	size_t start = out->size;
 
-	if (!option->help || option->kind == OPTION_KIND_REFUSED ||
-	    (option->name ? options_find_name(groups, option->name) != option : !has_letter))
+	if (!help_shows_option(groups, option))
 		return false;
 	if (has_letter)
 		buffer_printf(out, "  -%c%s", option->letter, option->name ? ", " : "");

@@ -12,6 +12,11 @@ const struct subcommand *subcommand_find(const struct subcommand *table, const c
 	return NULL;
 }
 
+const struct command *subcommand_options_owner(const struct subcommand *subcommand)
+{
+	return subcommand->run ? command_find(subcommand->name) : subcommand->command;
+}
+
 static struct error *explain_choices(const struct subcommand *table, const char *word)
 {
 	AUTO_STRING_LIST names = { 0 };

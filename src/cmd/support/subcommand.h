@@ -8,7 +8,11 @@ struct subcommand {
 	const char *name; /* NULL ends a table */
 	const struct command *command;
 	struct error *(*run)(void *settings, struct invocation *invocation);
+	const struct subcommand *inner; /* among which that function chooses, for listing them; or NULL */
 };
+
+/* The command whose options it takes: its own, or the one of its name, to which its function hands over. Or NULL. */
+const struct command *subcommand_options_owner(const struct subcommand *subcommand);
 
 /* As in perf, the first three letters of a name or more stand for it. Returns NULL if none matches. */
 const struct subcommand *subcommand_find(const struct subcommand *table, const char *word);
