@@ -1,5 +1,7 @@
 #include "base/hash_table.h"
 
+#include "base/pages.h"
+
 uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t size)
 {
 	const uint8_t *next = bytes;
@@ -35,7 +37,7 @@ static void grow(struct hash_table *table)
 	struct hash_table old = *table;
 
 	table->capacity = old.capacity ? old.capacity * 2 : 16;
-	table->slots = NEW_ARRAY(struct hash_slot, table->capacity);
+	table->slots = allocate_touched(table->capacity * sizeof(*table->slots));
 	HASH_TABLE_FOR_EACH (slot, &old)
 		place(table, *slot);
 	free(old.slots);

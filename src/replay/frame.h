@@ -25,6 +25,7 @@ struct frame {
 	bool is_inlined; /* `name` was inlined into the next frame; `symbol` is the real function */
 	uint8_t inline_depth; /* its place in what binary_find_source gives for `source_offset` */
 	uint8_t frame_pointer_use[2]; /* private: of the code here, and of the call before it */
+	uint8_t role; /* private: whether it is code, and whether threads start there */
 	uint64_t source_offset; /* `offset`; one less for a return address whose inlines are shown */
 	void *memo;
 };

@@ -111,6 +111,7 @@ static inline bool advance(struct order *order, struct run *run)
 			return false;
 		/* Several runs advance in turn, which hides their pattern from the CPU. */
 		__builtin_prefetch((const char *)run->next + 8 * run->next->size);
+		__builtin_prefetch((const char *)run->next + 8 * run->next->size + 64);
 		run->event = event_of(order, run->next);
 		if (!order->unwanted_events || !order->unwanted_events[run->event->index] ||
 		    run->next->type != PERF_RECORD_SAMPLE)

@@ -8,11 +8,8 @@
 
 #include <stdatomic.h>
 
-#include "base/parallel.h"
+#include "base/spin.h"
 #include "replay/worker.h"
-
-/* A serial stage usually ends sooner than a sleeping thread could be woken. */
-enum { SPINS_BEFORE_SLEEP = 2000 };
 
 struct pipeline {
 	struct sequencer *sequencer;
@@ -42,15 +39,6 @@ static void announce(struct pipeline *pipeline)
 		pthread_cond_signal(&pipeline->changed);
 }
 
-static inline void relax(void)
-{
-#if defined(__x86_64__) || defined(__i386__)
-	__builtin_ia32_pause();
-#elif defined(__aarch64__)
-	__asm__ volatile("yield");
-#endif
-}
-
 static void await_change(struct pipeline *pipeline, bool spins)
 {
 	unsigned seen = atomic_load_explicit(&pipeline->changes, memory_order_relaxed);
@@ -59,7 +47,7 @@ static void await_change(struct pipeline *pipeline, bool spins)
 	for (int i = 0; spins && i < SPINS_BEFORE_SLEEP &&
 			atomic_load_explicit(&pipeline->changes, memory_order_relaxed) == seen;
 	     i++)
-		relax();
+		spin_once();
 	pthread_mutex_lock(&pipeline->lock);
 	if (atomic_load_explicit(&pipeline->changes, memory_order_relaxed) != seen)
 		return;
@@ -151,9 +139,8 @@ static bool is_over(const struct pipeline *pipeline)
 	return pipeline->error || (pipeline->input_has_ended && pipeline->committed == pipeline->sequenced);
 }
 
-static void run_thread(void *context, unsigned number)
+static void take_tasks(struct pipeline *pipeline, unsigned number)
 {
-	struct pipeline *pipeline = context;
 	bool caller_commits = pipeline->consumer->needs & NEED_CALLING_THREAD;
 	HOLD_LOCK(&pipeline->lock);
 
@@ -172,6 +159,15 @@ static void run_thread(void *context, unsigned number)
 			await_change(pipeline, !pipeline->sleepers && (!caller_commits || number == 0));
 	}
 	pthread_cond_broadcast(&pipeline->changed);
+}
+
+static void run_thread(void *context, unsigned number)
+{
+	struct pipeline *pipeline = context;
+
+	take_tasks(pipeline, number);
+	/* This judges every distinct stack, which is worth doing on all threads at once. */
+	resolver_forget_all(pipeline->workers[number]->resolver);
 }
 
 struct error *pipeline_run(struct sequencer *sequencer, const struct consumer *consumer,

@@ -29,10 +29,24 @@ static struct binary_quality *row_of(struct quality *quality, struct binary *bin
 	return &quality->binaries.items[number];
 }
 
+/* A frame is in many stacks, so its `role` keeps what was found out. */
+enum { ROLE_UNKNOWN, ROLE_DATA, ROLE_CODE, ROLE_START_ROUTINE, ROLE_OTHER_ROUTINE };
+
 /* A walk that has lost the chain goes on into data. */
-static bool is_code(const struct frame *frame)
+static inline bool is_code(struct frame *frame)
 {
-	return frame->binary && binary_kind(frame->binary) != BINARY_MEMORY;
+	if (frame->role == ROLE_UNKNOWN)
+		frame->role =
+			frame->binary && binary_kind(frame->binary) != BINARY_MEMORY ? ROLE_CODE : ROLE_DATA;
+	return frame->role != ROLE_DATA;
+}
+
+static bool is_start_routine(struct frame *frame)
+{
+	if (is_code(frame) && frame->role == ROLE_CODE)
+		frame->role = unwind_is_start_routine(frame->binary, frame->offset) ? ROLE_START_ROUTINE :
+										      ROLE_OTHER_ROUTINE;
+	return frame->role == ROLE_START_ROUTINE;
 }
 
 /* How many frames there are up to the outermost one that tells something. */
@@ -43,9 +57,8 @@ static uint32_t count_telling_frames(const struct stack *stack)
 	while (count && !is_code(stack->frames[count - 1]))
 		count--;
 	while (count > 1 && stack->frames[count - 1]->cpu_mode == PERF_RECORD_MISC_USER &&
-	       is_code(stack->frames[count - 1]) &&
 	       stack->frames[count - 2]->cpu_mode == PERF_RECORD_MISC_USER &&
-	       unwind_is_start_routine(stack->frames[count - 1]->binary, stack->frames[count - 1]->offset))
+	       is_start_routine(stack->frames[count - 1]))
 		count--;
 	return count;
 }
@@ -56,7 +69,7 @@ static void count_unnamed(struct quality *quality, const struct stack_tally *tal
 	size_t counted_count = 0;
 
 	for (uint32_t i = 0; i < count && counted_count < COUNT_OF(counted); i++) {
-		const struct frame *frame = tally->stack->frames[i];
+		struct frame *frame = tally->stack->frames[i];
 		size_t same = 0;
 
 		if (frame->symbol || !is_code(frame))
@@ -119,11 +132,11 @@ static enum stack_end end_of_recorded(const struct stack *stack)
 	enum { START_FRAMES = 3 };
 
 	for (uint32_t i = stack->count; i && stack->count - i < START_FRAMES; i--) {
-		const struct frame *frame = stack->frames[i - 1];
+		struct frame *frame = stack->frames[i - 1];
 
 		if (frame->cpu_mode != PERF_RECORD_MISC_USER)
 			return i == stack->count ? STACK_ABSENT : STACK_UNFINISHED;
-		if (is_code(frame) && unwind_is_start_routine(frame->binary, frame->offset))
+		if (is_start_routine(frame))
 			return STACK_COMPLETE;
 	}
 	return stack->count ? STACK_UNFINISHED : STACK_ABSENT;
@@ -158,14 +171,46 @@ static void add_tally(struct quality *quality, const struct stack_tally *tally, 
 		count_broken_chain(quality, tally, count);
 }
 
-void quality_add_tallies(struct quality *quality, const struct stack_tally *list, bool has_symbols)
+static void add_ends(uint64_t *whole, const uint64_t *part)
+{
+	for (size_t i = 0; i < STACK_END_COUNT; i++)
+		whole[i] += part[i];
+}
+
+static void add_part(struct quality *quality, const struct quality *part)
 {
 	HOLD_LOCK(&quality->lock);
 
-	for (; list; list = list->next) {
-		if (list->uses)
-			add_tally(quality, list, has_symbols);
+	quality->samples += part->samples;
+	quality->unmapped += part->unmapped;
+	quality->chains += part->chains;
+	quality->broken_chains += part->broken_chains;
+	add_ends(quality->stack_ends, part->stack_ends);
+	VECTOR_FOR_EACH (own, &part->binaries) {
+		if (!own->binary)
+			continue;
+		struct binary_quality *row = row_of(quality, own->binary);
+
+		row->samples += own->samples;
+		row->unnamed += own->unnamed;
+		row->without_frame_pointers += own->without_frame_pointers;
+		add_ends(row->stack_ends, own->stack_ends);
 	}
+}
+
+void quality_add_tallies(struct quality *quality, const struct stack_tally *list, bool has_symbols)
+{
+	CLEANUP(quality_deinit) struct quality part;
+
+	quality_init(&part, quality->recording, quality->tables);
+	for (; list; list = list->next) {
+		/* Stacks lie one after another in an arena, and the list runs backwards through them. */
+		for (size_t line = 1; line <= 8; line++)
+			__builtin_prefetch((const char *)list - 1024 - 64 * line);
+		if (list->uses)
+			add_tally(&part, list, has_symbols);
+	}
+	add_part(quality, &part);
 }
 
 void quality_add_extents(struct quality *quality, const struct hash_table *extents)

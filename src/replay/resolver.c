@@ -2,6 +2,7 @@
 
 #include <stdatomic.h>
 
+#include "base/pages.h"
 #include "replay/chain_builder.h"
 #include "replay/sequencer.h"
 #include "symbols/source.h"
@@ -55,7 +56,7 @@ struct resolver {
 	struct stack_tally *tallies; /* of every stack in the store */
 	struct chain_builder builder;
 	VECTOR(struct frame *) scratch;
-	struct recent_frame recent[RECENT_FRAMES]; /* spares the search for the mapping */
+	struct recent_frame *recent; /* spares the search for the mapping; lives as long as `store` */
 };
 
 struct resolver *resolver_create(const struct stack_options *options, bool finds_symbols, size_t budget,
@@ -108,7 +109,7 @@ static struct stack_tally *tally_of(struct stack *stack)
 	return &CONTAINER_OF(stack, struct tallied_stack, stack)->tally;
 }
 
-static void forget_all(struct resolver *resolver)
+void resolver_forget_all(struct resolver *resolver)
 {
 	HASH_TABLE_FOR_EACH (slot, &resolver->frames) {
 		struct cached_frame *cached = slot->value;
@@ -120,12 +121,12 @@ static void forget_all(struct resolver *resolver)
 	frame_store_release(TAKE(resolver->store));
 	hash_table_deinit(&resolver->frames);
 	hash_table_deinit(&resolver->stacks);
-	memset(resolver->recent, 0, sizeof(resolver->recent));
+	free(TAKE(resolver->recent));
 }
 
 void resolver_destroy(struct resolver *resolver)
 {
-	forget_all(resolver);
+	resolver_forget_all(resolver);
 	chain_builder_deinit(&resolver->builder);
 	VECTOR_DEINIT(&resolver->scratch);
 	free(resolver);
@@ -137,10 +138,11 @@ struct frame_store *resolver_begin_batch(struct resolver *resolver)
 		(resolver->frames.capacity + resolver->stacks.capacity) * sizeof(struct hash_slot);
 
 	if (resolver->store && resolver->store->arena.size + table_bytes > resolver->budget)
-		forget_all(resolver);
+		resolver_forget_all(resolver);
 	if (!resolver->store) {
 		resolver->store = NEW(struct frame_store);
 		resolver->store->references = 1;
+		resolver->recent = allocate_touched(RECENT_FRAMES * sizeof(*resolver->recent));
 	}
 	atomic_fetch_add(&resolver->store->references, 1);
 	return resolver->store;
@@ -367,23 +369,42 @@ static bool is_same_stack(const void *value, const void *wanted)
 	       (!key->count || !memcmp(cached->chain, key->chain, 8 * key->count));
 }
 
-struct stack *resolver_chain(struct resolver *resolver, const struct thread_view *thread,
-			     const unaligned_u64 *chain, size_t count)
+/* No multiplication waits for the one before it. Never 0. */
+static inline uint64_t hash_chain(const struct chain_key *key)
 {
-	struct chain_key key = { thread->spaces_id, chain, count };
-	uint64_t hash = hash_bytes(key.spaces_id, chain, 8 * count);
-	struct cached_stack *cached = hash_table_find(&resolver->stacks, hash, is_same_stack, &key);
+	uint64_t hash = key->spaces_id;
 
-	if (cached)
-		return cached->stack;
-	cached = arena_allocate(&resolver->store->arena, sizeof(*cached) + 8 * count);
-	cached->spaces_id = key.spaces_id;
-	cached->count = count;
-	for (size_t i = 0; i < count; i++)
-		cached->chain[i] = chain[i];
-	cached->stack = resolve_chain(resolver, thread, &key);
+	for (size_t i = 0; i < key->count; i++)
+		hash = (hash << 23 | hash >> 41) + key->chain[i] * 0x9e3779b97f4a7c15ULL;
+	return hash_combine(hash, key->count) | 1;
+}
+
+static __attribute__((noinline)) struct stack *add_chain(struct resolver *resolver,
+							 const struct thread_view *thread,
+							 const struct chain_key *key, uint64_t hash)
+{
+	struct cached_stack *cached =
+		arena_allocate(&resolver->store->arena, sizeof(*cached) + 8 * key->count);
+
+	cached->spaces_id = key->spaces_id;
+	cached->count = key->count;
+	for (size_t i = 0; i < key->count; i++)
+		cached->chain[i] = key->chain[i];
+	cached->stack = resolve_chain(resolver, thread, key);
 	hash_table_add(&resolver->stacks, hash, cached);
 	return cached->stack;
+}
+
+/* `hash` is 0 if it is not known yet. */
+static inline struct stack *stack_of_chain(struct resolver *resolver, const struct thread_view *thread,
+					   struct chain chain, uint64_t hash)
+{
+	struct chain_key key = { thread->spaces_id, chain.addresses, chain.count };
+
+	hash = hash ?: hash_chain(&key);
+	struct cached_stack *cached = hash_table_find(&resolver->stacks, hash, is_same_stack, &key);
+
+	return LIKELY(cached) ? cached->stack : add_chain(resolver, thread, &key, hash);
 }
 
 void resolver_count_location(struct frame *location)
@@ -391,7 +412,7 @@ void resolver_count_location(struct frame *location)
 	CONTAINER_OF(location, struct cached_frame, frame)->uses_alone++;
 }
 
-struct stack *resolver_stack(struct resolver *resolver, const struct item *item)
+struct stack *resolver_stack(struct resolver *resolver, const struct item *item, uint64_t hash)
 {
 	const struct sample *sample = &item->sample;
 	struct chain chain = { sample->callchain, sample->callchain_count };
@@ -399,7 +420,7 @@ struct stack *resolver_stack(struct resolver *resolver, const struct item *item)
 	if (chain_needs_building(item->event))
 		chain = chain_builder_build(&resolver->builder, item);
 	if (chain.addresses) {
-		struct stack *stack = resolver_chain(resolver, item->thread, chain.addresses, chain.count);
+		struct stack *stack = stack_of_chain(resolver, item->thread, chain, hash);
 		struct stack_tally *tally = tally_of(stack);
 
 		if (UNLIKELY(!tally->uses++) && tally->origin == FROM_FRAME_POINTERS &&
@@ -420,20 +441,23 @@ static bool has_plain_chain(const struct entry *entry)
 	       sample_check_is_complete(entry->event) && !entry->layout;
 }
 
-void resolver_prefetch_stacks(const struct resolver *resolver, const struct entry *entries, size_t count)
+void resolver_prefetch_stacks(const struct resolver *resolver, const struct entry *entries, size_t count,
+			      uint64_t *hashes)
 {
 	enum { CACHE_LINE = 64, USUAL_STACK_BYTES = 6 * CACHE_LINE };
 	const struct hash_slot *slots[PREFETCHED_ENTRIES];
 	size_t found = 0;
 
-	for (const struct entry *entry = entries; entry < entries + count && resolver->stacks.count;
-	     entry++) {
-		if (!has_plain_chain(entry))
-			continue;
-		const uint8_t *chain = entry->record->body + entry->event->offsets.end;
-		uint64_t hash = hash_bytes(entry->thread->spaces_id, chain + 8, 8 * load_u64(chain));
+	for (size_t i = 0; i < count; i++) {
+		const struct entry *entry = &entries[i];
 
-		slots[found] = &resolver->stacks.slots[hash_table_home(&resolver->stacks, hash)];
+		hashes[i] = 0;
+		if (!resolver->stacks.count || !has_plain_chain(entry))
+			continue;
+		const unaligned_u64 *chain = (const void *)(entry->record->body + entry->event->offsets.end);
+
+		hashes[i] = hash_chain(&(struct chain_key){ entry->thread->spaces_id, chain + 1, chain[0] });
+		slots[found] = &resolver->stacks.slots[hash_table_home(&resolver->stacks, hashes[i])];
 		__builtin_prefetch(slots[found++]);
 	}
 	for (size_t i = 0; i < found; i++)

@@ -23,17 +23,19 @@ struct resolver *resolver_create(const struct stack_options *options, bool finds
 				 struct quality *quality);
 void resolver_destroy(struct resolver *resolver);
 
+/* Empties the cache, and adds what it counted to `quality`. */
+void resolver_forget_all(struct resolver *resolver);
+
 /* Starts over if the cache is full. Returns a reference to the store that the batch will use. */
 struct frame_store *resolver_begin_batch(struct resolver *resolver);
 void frame_store_release(struct frame_store *store);
 struct arena *frame_store_arena(struct frame_store *store);
 
-/* Resolves addresses that are separated by PERF_CONTEXT_ markers, as in a sample's call chain. */
-struct stack *resolver_chain(struct resolver *resolver, const struct thread_view *thread,
-			     const unaligned_u64 *chain, size_t count);
-
-/* The sample's call stack, or its location alone if it has none. Both count the sample for `quality`. */
-struct stack *resolver_stack(struct resolver *resolver, const struct item *item);
+/*
+ * The sample's call stack, or its location alone if it has none. `hash` is what prefetching gave for
+ * it. Both count the sample for `quality`.
+ */
+struct stack *resolver_stack(struct resolver *resolver, const struct item *item, uint64_t hash);
 void resolver_count_location(struct frame *location);
 
 enum { PREFETCHED_ENTRIES = 16 };
@@ -43,7 +45,8 @@ enum { PREFETCHED_ENTRIES = 16 };
  * larger than a core's own, and waiting for several loads at once costs little more than for one.
  */
 struct entry;
-void resolver_prefetch_stacks(const struct resolver *resolver, const struct entry *entries, size_t count);
+void resolver_prefetch_stacks(const struct resolver *resolver, const struct entry *entries, size_t count,
+			      uint64_t *hashes);
 
 /* The same for their locations. */
 void resolver_prefetch_locations(const struct resolver *resolver, const struct entry *entries, size_t count);

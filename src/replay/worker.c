@@ -46,7 +46,8 @@ void worker_destroy(struct worker *worker)
 }
 
 /* Returns false if the sample is filtered out. */
-static inline bool prepare_sample(struct worker *worker, const struct entry *entry, struct item *item)
+static inline bool prepare_sample(struct worker *worker, const struct entry *entry, uint64_t hash,
+				  struct item *item)
 {
 	struct sample *sample = &item->sample;
 	struct error *error =
@@ -66,13 +67,14 @@ static inline bool prepare_sample(struct worker *worker, const struct entry *ent
 	if (worker->filter && item->location && !filter_accepts_location(worker->filter, item->location))
 		return false;
 	if (worker->consumer->needs & NEED_STACK)
-		item->stack = resolver_stack(worker->resolver, item);
+		item->stack = resolver_stack(worker->resolver, item, hash);
 	else if (item->location)
 		resolver_count_location(item->location);
 	return true;
 }
 
-static inline bool prepare_item(struct worker *worker, const struct entry *entry, struct item *item)
+static inline bool prepare_item(struct worker *worker, const struct entry *entry, uint64_t hash,
+				struct item *item)
 {
 	item->record = entry->record;
 	item->event = entry->event;
@@ -82,7 +84,7 @@ static inline bool prepare_item(struct worker *worker, const struct entry *entry
 	item->stack = NULL;
 	item->resolver = worker->resolver;
 	if (LIKELY(item_is_sample(item)))
-		return prepare_sample(worker, entry, item);
+		return prepare_sample(worker, entry, hash, item);
 	if (item->event)
 		sample_decode_trailer(item->event, item->record, &item->sample);
 	else
@@ -100,12 +102,12 @@ static void choose_batch_size(struct worker *worker, const struct batch *batch)
 	worker->batch_size = MAXIMUM(fitting, (size_t)SMALLEST_BATCH);
 }
 
-static void prefetch(const struct worker *worker, const struct entry *entries, size_t count)
+static void prefetch(const struct worker *worker, const struct entry *entries, size_t count, uint64_t *hashes)
 {
 	if (worker->needs_location)
 		resolver_prefetch_locations(worker->resolver, entries, count);
 	if (worker->consumer->needs & NEED_STACK)
-		resolver_prefetch_stacks(worker->resolver, entries, count);
+		resolver_prefetch_stacks(worker->resolver, entries, count, hashes);
 }
 
 void worker_process(struct worker *worker, struct batch *batch)
@@ -117,16 +119,17 @@ void worker_process(struct worker *worker, struct batch *batch)
 	batch->output.size = batch->items.count = 0;
 	VECTOR_RESERVE(&batch->items, consumer->commit ? batch->entries.count : 1);
 	struct arena *cache_arena = frame_store_arena(batch->frames);
+	uint64_t hashes[PREFETCHED_ENTRIES] = { 0 };
 
 	for (size_t i = 0; i < batch->entries.count; i++) {
 		struct item *item = &batch->items.items[batch->items.count];
 
 		if (i % PREFETCHED_ENTRIES == 0)
 			prefetch(worker, &batch->entries.items[i],
-				 MINIMUM(batch->entries.count - i, (size_t)PREFETCHED_ENTRIES));
+				 MINIMUM(batch->entries.count - i, (size_t)PREFETCHED_ENTRIES), hashes);
 		item->number = batch->first_item_number + i;
 		item->cache_arena = cache_arena;
-		if (!prepare_item(worker, &batch->entries.items[i], item))
+		if (!prepare_item(worker, &batch->entries.items[i], hashes[i % PREFETCHED_ENTRIES], item))
 			continue;
 		if (consumer->work && (batch->error = consumer->work(worker->state, item, &batch->output)))
 			break;

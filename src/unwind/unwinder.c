@@ -1,5 +1,6 @@
 #include "unwind/unwinder.h"
 
+#include "base/pages.h"
 #include "unwind/machine_state.h"
 #include "unwind/rule_cache.h"
 
@@ -34,7 +35,7 @@ enum step { STEP_TAKEN, STEP_FAILED, STEP_LAST };
 
 struct unwinder *unwinder_create(struct unwind_tables *tables, unsigned machine, bool is_foreign_order)
 {
-	struct unwinder *unwinder = NEW(struct unwinder);
+	struct unwinder *unwinder = allocate_touched(sizeof(*unwinder));
 
 	unwinder->machine = machine;
 	unwinder->swap = is_foreign_order;
