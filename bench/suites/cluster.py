@@ -1,5 +1,6 @@
 """Summaries: their size, and merging those of 10,000 ranks."""
 
+import bisect
 import ctypes
 import statistics
 import struct
@@ -12,8 +13,9 @@ from harness import Bench
 RANKS = 10_000
 MERGE_LIMIT_MB = 512
 HEADER = struct.Struct("<8sIIII")
-# Overlapping stretches of the recording, each with about 1,000 distinct stacks.
-STRETCHES = [f"{start}%-{start + 35}%" for start in range(0, 65, 5)]
+STACKS = 1_000
+# Where the stretches of the recording that stand for different ranks begin, in per cent.
+STARTS = range(0, 65, 5)
 
 
 def number(value: int) -> bytes:
@@ -53,14 +55,22 @@ class Template:
         return HEADER.pack(b"BRISKSUM", 1, checksum, len(frame), len(body)) + frame
 
 
+def reduce_stretch(bench: Bench, data: Path, start: int, path: Path) -> int:
+    """Leaves the summary of the shortest stretch that has STACKS distinct stacks, and returns how many it has."""
+    def stacks_until(end: int) -> int:
+        bench.measure(f"brisk reduce -i {{data}} --time {start}%-{end}% -o {path}", data)
+        return bench.check("brisk fold {data}", path).count(b"\n")
+
+    ends = range(start + 1, 100)
+    return stacks_until(ends.start + bisect.bisect_left(ends, STACKS, key=stacks_until))
+
+
 def write_ranks(bench: Bench, data: Path, folder: Path) -> float:
     """Returns the mean number of stacks in a summary."""
-    templates, stacks, path = [], [], folder / "template"
-    for stretch in STRETCHES:
-        bench.measure(f"brisk reduce -i {{data}} --time {stretch} -o {path}", data)
+    templates, stacks, path = [], [], folder.with_name("template")
+    for start in STARTS:
+        stacks.append(reduce_stretch(bench, data, start, path))
         templates.append(Template(path))
-        stacks.append(bench.check("brisk fold {data}", path).count(b"\n"))
-    path.unlink()
     for rank in range(RANKS):
         (folder / f"rank-{rank}.brisk").write_bytes(templates[rank % len(templates)].for_rank(rank))
     return statistics.mean(stacks)
@@ -84,7 +94,7 @@ def run(bench: Bench) -> None:
                                                ("perf script -i {data}", data)])
         mean_size = statistics.mean(path.stat().st_size for path in ranks.iterdir())
         bench.judge(
-            merge.wall <= script.wall and merge.megabytes <= MERGE_LIMIT_MB and stacks >= 900,
+            merge.wall <= script.wall and merge.megabytes <= MERGE_LIMIT_MB and stacks >= STACKS,
             f"merge of {RANKS} summaries of {stacks:.0f} stacks and {mean_size:.0f} bytes: {merge.wall:.3f} s, "
             f"{merge.cpu:.3f} s of CPU, {merge.megabytes:.0f} MB, into {merged.stat().st_size} bytes "
             f"(target: the {script.wall:.3f} s of perf script on fp, and {MERGE_LIMIT_MB} MB)",

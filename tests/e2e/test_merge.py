@@ -68,7 +68,7 @@ def test_a_folder_gives_only_its_inputs(brisk):
     sources = random_sources(random.Random(1), 4)
     write_ranks("job/a", sources[:2])
     write_ranks("job/b", sources[2:])[0].rename("job/no-suffix")
-    for name in "rank-0.brisk.old", "rank-0.data.part", ".hidden.brisk":
+    for name in "rank-0.brisk.old", "rank-0.data.part", "rank-0.data.part.o89xkX", ".hidden.brisk":
         write_summary(f"job/{name}", sources[0])
     Path("job/slurm.out").write_text("done\n")
     Path("job/loop").symlink_to(".")

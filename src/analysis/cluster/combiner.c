@@ -20,6 +20,7 @@ static void forget_indexes(struct combiner *combiner)
 	free(TAKE(combiner->nodes.slots));
 	free(TAKE(combiner->entries.slots));
 	free(TAKE(combiner->functions.slots));
+	VECTOR_DEINIT(&combiner->hints);
 }
 
 void combiner_deinit(struct combiner *combiner)
@@ -68,10 +69,16 @@ uint32_t combiner_function(struct combiner *combiner, uint32_t event, uint32_t n
 	return KEY_INDEX_INTERN(&combiner->functions, &combiner->sum.functions, function);
 }
 
+static uint32_t find_entry(struct combiner *combiner, uint32_t event, uint32_t thread, uint32_t node)
+{
+	struct reduced_entry empty = { event, thread, node };
+
+	return KEY_INDEX_INTERN(&combiner->entries, &combiner->sum.entries, empty);
+}
+
 void combiner_add_entry(struct combiner *combiner, struct reduced_entry entry)
 {
-	struct reduced_entry empty = { entry.event, entry.thread, entry.node };
-	uint32_t index = KEY_INDEX_INTERN(&combiner->entries, &combiner->sum.entries, empty);
+	uint32_t index = find_entry(combiner, entry.event, entry.thread, entry.node);
 
 	tally_add(&combiner->sum.entries.items[index].tally, entry.tally);
 }
@@ -114,6 +121,35 @@ static void add_sources(struct reduction *sum, const struct reduction *more, con
 	}
 }
 
+static void add_nodes(struct combiner *combiner, const struct reduction *more, const struct translation *to)
+{
+	VECTOR_RESIZE(&combiner->hints, combiner->sum.nodes.count + more->nodes.count);
+	for (size_t i = ROOT_NODE + 1; i < more->nodes.count; i++) {
+		const struct reduced_node *node = &more->nodes.items[i];
+		uint32_t parent = to->nodes[node->parent], frame = to->frames[node->frame];
+		uint32_t *hint = &combiner->hints.items[to->nodes[i - 1]].next_node;
+		const struct reduced_node *guess = &combiner->sum.nodes.items[*hint];
+
+		if (*hint == ROOT_NODE || guess->parent != parent || guess->frame != frame)
+			*hint = combiner_node(combiner, parent, frame);
+		to->nodes[i] = *hint;
+	}
+}
+
+static void add_entries(struct combiner *combiner, const struct reduction *more, const struct translation *to)
+{
+	VECTOR_FOR_EACH (entry, &more->entries) {
+		uint32_t thread = to->threads[entry->thread], node = to->nodes[entry->node];
+		uint32_t *hint = &combiner->hints.items[node].entry;
+		const struct reduced_entry *guess =
+			*hint < combiner->sum.entries.count ? &combiner->sum.entries.items[*hint] : NULL;
+
+		if (!guess || guess->node != node || guess->thread != thread || guess->event != entry->event)
+			*hint = find_entry(combiner, entry->event, thread, node);
+		tally_add(&combiner->sum.entries.items[*hint].tally, entry->tally);
+	}
+}
+
 static void add_stacks(struct combiner *combiner, const struct reduction *more, const struct translation *to)
 {
 	for (size_t i = 0; i < more->threads.count; i++) {
@@ -129,14 +165,8 @@ static void add_stacks(struct combiner *combiner, const struct reduction *more, 
 		frame.binary = to->strings[frame.binary];
 		to->frames[i] = combiner_frame(combiner, frame);
 	}
-	for (size_t i = ROOT_NODE + 1; i < more->nodes.count; i++) {
-		const struct reduced_node *node = &more->nodes.items[i];
-
-		to->nodes[i] = combiner_node(combiner, to->nodes[node->parent], to->frames[node->frame]);
-	}
-	VECTOR_FOR_EACH (entry, &more->entries)
-		combiner_add_entry(combiner, (struct reduced_entry){ entry->event, to->threads[entry->thread],
-								     to->nodes[entry->node], entry->tally });
+	add_nodes(combiner, more, to);
+	add_entries(combiner, more, to);
 }
 
 static void add_moments(struct moments *ours, struct moments theirs, bool is_first,

@@ -7,6 +7,11 @@
 #include "analysis/cluster/key_index.h"
 #include "analysis/cluster/reduction.h"
 
+/* Where the last reduction that had a node went on. Ranks run the same code, so this spares most searches. */
+struct node_hint {
+	uint32_t next_node, entry;
+};
+
 struct combiner {
 	struct reduction sum;
 	bool keeps_thread_ids; /* they tell nothing across machines, and would make it grow with each rank */
@@ -14,6 +19,7 @@ struct combiner {
 	/* Private. */
 	struct string_pool strings;
 	struct key_index threads, frames, nodes, entries, functions;
+	VECTOR(struct node_hint) hints; /* by node */
 };
 
 void combiner_init(struct combiner *combiner, bool keeps_thread_ids);

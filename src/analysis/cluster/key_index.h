@@ -7,8 +7,6 @@
 #include "base/hash_table.h"
 #include "base/vector.h"
 
-enum { KEY_SIZE = 3 * sizeof(uint32_t) };
-
 struct key_index {
 	uint32_t *slots; /* an item's index plus 1, or 0 */
 	size_t capacity; /* a power of two */
@@ -18,12 +16,18 @@ struct key_index {
 static inline uint32_t *key_index_slot(const struct key_index *index, const void *items, size_t item_size,
 				       const void *key)
 {
-	uint64_t hash = hash_combine(hash_combine(0, load_u64(key)), load_u32((const char *)key + 8));
+	/* Word by word, as the key was just stored: a wider load would wait for those stores. */
+	const uint32_t *words = key;
+	uint64_t hash = hash_combine(hash_combine(words[0], (uint64_t)words[1] << 32), words[2]);
 
 	for (;; hash++) {
 		uint32_t *slot = &index->slots[hash & (index->capacity - 1)];
 
-		if (!*slot || !memcmp((const char *)items + (*slot - 1) * item_size, key, KEY_SIZE))
+		if (!*slot)
+			return slot;
+		const uint32_t *found = (const void *)((const char *)items + (*slot - 1) * item_size);
+
+		if (found[0] == words[0] && found[1] == words[1] && found[2] == words[2])
 			return slot;
 	}
 }

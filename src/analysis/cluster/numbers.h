@@ -38,6 +38,8 @@ static inline uint64_t take_number(struct number_reader *reader)
 {
 	uint64_t value = 0;
 
+	if (LIKELY(reader->position != reader->end && *reader->position < 0x80))
+		return *reader->position++;
 	for (unsigned shift = 0; reader->position != reader->end; shift += 7) {
 		uint8_t byte = *reader->position++;
 

@@ -57,6 +57,13 @@ static bool is_output(const char *path, const char *output)
 	       !stat(output, &theirs) && ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino;
 }
 
+/* A recorder that is killed as it starts leaves its temporary file, whose name has a random ending. */
+static bool is_left_over(const char *name)
+{
+	return text_ends_with(name, ".old") || text_ends_with(name, UNFINISHED_SUFFIX) ||
+	       strstr(name, ".data" UNFINISHED_SUFFIX ".");
+}
+
 /* A damaged file has to be named, so the suffix counts as much as the magic. Links to folders are not followed. */
 static struct error *search_folder(const char *folder, const char *output, struct string_list *paths)
 {
@@ -70,8 +77,7 @@ static struct error *search_folder(const char *folder, const char *output, struc
 		AUTO_FREE char *path =
 			format_string("%s%s%s", folder, text_ends_with(folder, "/") ? "" : "/", *name);
 
-		if (text_ends_with(path, ".old") || text_ends_with(path, UNFINISHED_SUFFIX) ||
-		    is_output(path, output))
+		if (is_left_over(*name) || is_output(path, output))
 			continue;
 		/* By its name alone, which spares a shared file system a request for each rank. */
 		bool is_summary = text_ends_with(path, REDUCTION_SUFFIX);
