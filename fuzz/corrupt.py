@@ -12,11 +12,12 @@ from pathlib import Path
 from typing import Iterable, Iterator, NamedTuple
 
 from damage import damaged, parts_of
-from readers import MAIN_READERS, RECORDING_READERS
+from readers import MAIN_READERS
 from recordings import RECORDINGS
 from world import make_world, put
 
 MOST_BYTES, MOST_SECONDS = 2 * 10**9, 5
+CAPS = ["prlimit", f"--as={MOST_BYTES}", f"--cpu={MOST_SECONDS}", "--core=0"]
 PATIENCE = 60  # seconds after which a command that uses no CPU time has hung
 WORKLOAD = Path(__file__).resolve().parents[1] / "tests" / "workloads" / "two_callers.c"
 RECORDER_OPTIONS = {
@@ -42,11 +43,10 @@ class Outcome(NamedTuple):
 
 
 def run_capped(brisk: Path, words: list[str]) -> Outcome:
-    caps = ["prlimit", f"--as={MOST_BYTES}", f"--cpu={MOST_SECONDS}", "--core=0"]
     environment = {"PATH": os.environ["PATH"], "HOME": os.path.abspath("home"), "TMPDIR": os.path.abspath("tmp")}
     start = time.monotonic()
     try:
-        result = subprocess.run([*caps, brisk, *words], stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL,
+        result = subprocess.run([*CAPS, brisk, *words], stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL,
                                 stderr=subprocess.PIPE, env=environment, timeout=PATIENCE)
     except subprocess.TimeoutExpired:
         return Outcome("hung", 0, PATIENCE)
@@ -90,15 +90,6 @@ def corruptions(files: dict[str, bytes], seeds: range) -> Iterator[Case]:
         yield Case(f"{name}-{seed}", file, lines)
 
 
-def truncations(step: int = 1) -> Iterator[Case]:
-    """Each reader gets a recording of its own family that ends at every `step`th byte."""
-    files = synthetic()
-    for family, lines in RECORDING_READERS.items():
-        for name in {"samples": ["samples-fp", "samples-zstd-pipe"]}.get(family, [family]):
-            for size in range(len(files[name])):
-                yield Case(f"{name}-cut-{size}", files[name][:size], lines[size % step :: step])
-
-
 def run_cases(brisk: Path, cases: Iterable[Case], keep: Path) -> tuple[list[str], collections.Counter[str], float]:
     """Returns the faults, the number of runs by their end, and the longest run. A faulty input is kept."""
     faults, longest = [], 0.0
@@ -124,13 +115,12 @@ def main() -> int:
     parser.add_argument("brisk", type=Path, help=argparse.SUPPRESS)
     parser.add_argument("count", nargs="?", type=int, default=10000, help="how many corruptions (default: 10000)")
     parser.add_argument("--first", type=int, default=0, help="the first seed (default: 0)")
-    parser.add_argument("--truncate", action="store_true", help="instead cut at every byte, for every reader")
     arguments = parser.parse_args()
     brisk = arguments.brisk.resolve()
     with tempfile.TemporaryDirectory(prefix="brisk-corrupt-") as folder:
         make_world(Path(folder))
         seeds = range(arguments.first, arguments.first + arguments.count)
-        cases = truncations() if arguments.truncate else corruptions(synthetic() | record_here(brisk), seeds)
+        cases = corruptions(synthetic() | record_here(brisk), seeds)
         faults, ends, longest = run_cases(brisk, cases, brisk.parent / "corrupted")
     print(f"{ends.total()} runs: {ends['read']} read, {ends['refused']} refused, {ends['faulty']} faulty; "
           f"the longest took {longest:.2f} s")

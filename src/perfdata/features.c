@@ -1,5 +1,21 @@
 #include "perfdata/features.h"
 
+enum { MOST_MEGABYTES = 256, MOST_COMMAND_WORDS = 1 << 21, MOST_PMUS = 65536 };
+
+struct error *features_check_room(const struct features *features, uint64_t size)
+{
+	if (features->arena.size + features->build_ids.count * sizeof(struct build_id_record) + size <=
+	    (uint64_t)MOST_MEGABYTES << 20)
+		return NULL;
+	return error_create("what it says of the run is beyond the limit of %d MB", MOST_MEGABYTES);
+}
+
+static struct error *read_count(struct cursor *cursor, uint32_t most, const char *things, uint32_t *count)
+{
+	TRY(cursor_u32(cursor, count));
+	return *count > most ? error_create("it lists more than the limit of %u %s", most, things) : NULL;
+}
+
 struct error *feature_string_read(struct cursor *cursor, const char **out)
 {
 	struct cursor text;
@@ -17,7 +33,7 @@ static struct error *read_command_line(struct features *features, struct cursor 
 	uint32_t count;
 
 	string_list_deinit(&features->command_line);
-	TRY(cursor_u32(cursor, &count));
+	TRY(read_count(cursor, MOST_COMMAND_WORDS, "words", &count));
 	while (count--) {
 		TRY(feature_string_read(cursor, &word));
 		string_list_add(&features->command_line, word);
@@ -31,7 +47,7 @@ static struct error *read_pmus(struct features *features, struct cursor *cursor)
 	uint32_t count;
 
 	features->pmus.count = 0;
-	TRY(cursor_u32(cursor, &count));
+	TRY(read_count(cursor, MOST_PMUS, "PMUs", &count));
 	while (count--) {
 		TRY(cursor_u32(cursor, &pmu.type));
 		TRY(feature_string_read(cursor, &pmu.name));
@@ -148,6 +164,7 @@ struct error *features_add(struct features *features, unsigned feature, struct s
 {
 	if (feature >= FEATURE_LIMIT)
 		return NULL;
+	TRY(features_check_room(features, section.size));
 	features->present[feature] = true;
 	features->sections[feature] =
 		(struct span){ arena_copy(&features->arena, section.data, section.size), section.size };

@@ -40,6 +40,9 @@ struct features {
 /* Keeps a copy of the section and decodes it, if it is one of those above. */
 MUST_USE struct error *features_add(struct features *features, unsigned feature, struct span section);
 
+/* A stream can bring features and build-ids without end. Fails unless `size` more bytes may be held. */
+MUST_USE struct error *features_check_room(const struct features *features, uint64_t size);
+
 /* Adds an entry to `build_ids`. */
 void features_add_build_id(struct features *features, const struct build_id_record *entry);
 

@@ -139,6 +139,7 @@ struct error *header_record_apply(struct recording *recording, const struct reco
 		return NULL;
 	case RECORD_HEADER_BUILD_ID:
 		TRY(build_id_record_decode(record, &entry));
+		TRY(features_check_room(&recording->features, record->size));
 		features_add_build_id(&recording->features, &entry);
 		return NULL;
 	case RECORD_EVENT_UPDATE:

@@ -10,6 +10,9 @@ enum {
 	BLOCK_SIZE = 256 * 1024,
 	/* No writer uses a higher type, so one is damage and not a record from the future. */
 	HIGHEST_PLAUSIBLE_TYPE = 0xffff,
+	/* The emptiest real records, 64 KB copies of an idle stack, pack about 1,500 to 1. */
+	MOST_EXPANSION = 4096,
+	FREELY_UNPACKED_BYTES = 64 << 20,
 };
 
 /* Compressed pieces form one zstd stream, and records straddle the pieces. */
@@ -18,6 +21,7 @@ struct decompression {
 	struct buffer piece;
 	ZSTD_inBuffer input;
 	uint64_t piece_offset;
+	uint64_t packed_total, unpacked_total;
 	bool has_more;
 	struct buffer output; /* not yet handed out */
 };
@@ -193,6 +197,11 @@ static struct error *decompress_more(struct record_stream *stream)
 	if (ZSTD_isError(result))
 		return damage_error(stream->source.name, state->piece_offset,
 				    error_create("cannot decompress: %s", ZSTD_getErrorName(result)));
+	state->unpacked_total += room.pos;
+	if (state->unpacked_total > FREELY_UNPACKED_BYTES + MOST_EXPANSION * state->packed_total)
+		return damage_error(stream->source.name, state->piece_offset,
+				    error_create("it unpacks to more than the limit of %d times its size",
+						 MOST_EXPANSION));
 	state->output.size += room.pos;
 	state->has_more = state->input.pos < state->input.size || room.pos == room.size;
 	return NULL;
@@ -237,6 +246,7 @@ static struct error *begin_piece(struct record_stream *stream, uint32_t type, st
 	state->piece.size = 0;
 	buffer_add(&state->piece, body->position, (size_t)MINIMUM(size, (uint64_t)cursor_remaining(body)));
 	state->input = (ZSTD_inBuffer){ state->piece.data, state->piece.size, 0 };
+	state->packed_total += sizeof(struct record) + state->piece.size;
 	state->piece_offset = body->origin - sizeof(struct record);
 	state->has_more = true;
 	return NULL;
@@ -263,6 +273,9 @@ static struct error *take_payload(struct record_stream *stream, uint32_t type, u
 	uint64_t start = stream->source.offset;
 	AUTO_BUFFER payload = { 0 };
 
+	if (keeps)
+		TRY(damage_error(stream->source.name, offset,
+				 features_check_room(&stream->recording->features, size)));
 	TRY(byte_source_take(&stream->source, size, keeps ? &payload : NULL));
 	if (stream->source.offset - start < size)
 		return end_early(stream, offset);

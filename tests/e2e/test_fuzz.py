@@ -1,5 +1,6 @@
 """A small seeded sample of what `./dev fuzz` and `./dev corrupt` do, and the inputs that once found a fault."""
 
+import os
 import random
 import re
 from pathlib import Path
@@ -8,7 +9,8 @@ import pytest
 
 import corrupt
 from damage import damaged
-from readers import ALL_RECORDING_READERS, FILE_TARGETS
+from readers import ALL_RECORDING_READERS, FILE_TARGETS, RECORDING_READERS
+from recordings import RECORDINGS
 from seeds import GENERATORS, for_each_reader, seeds_of
 from support.tools import BUILD, ROOT, Program
 from world import make_world, put
@@ -27,7 +29,8 @@ def replay(target, inputs):
     """Returns the messages about each input."""
     for number, data in enumerate(inputs):
         put(f"inputs/{number}", data)
-    result = Program(BUILD / "fuzz" / "fuzz-replay").run(target, *(f"inputs/{at}" for at in range(len(inputs))))
+    result = Program(BUILD / "fuzz" / "fuzz-replay").run(target, *(f"inputs/{at}" for at in range(len(inputs))),
+                                                         timeout=1200)
     messages = re.split(r"^input inputs/\d+\n", result.stderr, flags=re.M)[1:]
     assert len(messages) == len(inputs)
     return messages
@@ -51,7 +54,7 @@ def test_seeds_mutations_and_regressions(target):
 def test_every_reader_succeeds_on_an_intact_recording(brisk):
     files = corrupt.synthetic()
     put("good.data", files["samples-dwarf"])
-    for family, lines in corrupt.RECORDING_READERS.items():
+    for family, lines in RECORDING_READERS.items():
         put("in.data", files.get(family, files["samples-fp"]))
         for line in lines:
             brisk(*line.split())
@@ -63,11 +66,18 @@ def test_seeded_corruptions_under_caps(brisk):
     assert not faults and ends["read"] and ends["refused"]
 
 
-def test_every_reader_on_truncated_recordings():
-    inputs = [case.file + bytes([ALL_RECORDING_READERS.index(line)])
-              for case in list(corrupt.truncations(step=31))[::7] for line in case.lines]
-    assert {data[-1] for data in inputs} == set(range(len(ALL_RECORDING_READERS)))
-    assert sum("truncated" in message for message in replay("recording", inputs)) > 0.8 * len(inputs)
+@pytest.mark.parametrize("family, name", [("samples", "samples-fp"), ("samples", "samples-zstd-pipe"),
+                                          *((family, family) for family in list(RECORDING_READERS)[1:])])
+def test_every_reader_says_that_a_recording_is_cut(family, name):
+    """BRISK_TEST_EVERY_BYTE=1 makes every cut, and not a few for each reader."""
+    file, chance = RECORDINGS[name](), random.Random(1)
+    put("good.data", RECORDINGS["samples-dwarf"]())
+    for line in RECORDING_READERS[family]:
+        sizes = range(len(file)) if os.environ.get("BRISK_TEST_EVERY_BYTE") else chance.sample(range(len(file)), 6)
+        messages = replay("recording", [file[:size] + bytes([ALL_RECORDING_READERS.index(line)]) for size in sizes])
+        # A stream that ends between two records is simply a shorter stream, and evlist reads only the start.
+        assert "pipe" in name or line.startswith("evlist") or all(
+            re.search("in.data|not known where CPU", message) for message in messages), line
 
 
 @pytest.mark.release_only

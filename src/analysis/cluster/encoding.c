@@ -15,6 +15,9 @@
 
 enum { VERSION = 1, COMPRESSION_LEVEL = 7, READ_SIZE = 64 * 1024 };
 
+/* Real bodies pack about 5 to 1, and each of their bytes can take 16 in memory. */
+enum { MOST_EXPANSION = 100, FREELY_UNPACKED_BYTES = 16 << 20 };
+
 /* Little-endian. */
 struct header {
 	char magic[8];
@@ -112,6 +115,8 @@ struct error *reduction_decode(struct reduction *out, struct span file, const ch
 
 	if (size > REDUCTION_MOST_BYTES)
 		return damaged(name, "it claims more than 1 GiB");
+	if (size > FREELY_UNPACKED_BYTES + (uint64_t)MOST_EXPANSION * file.size)
+		return damaged(name, "it unpacks to more than the limit of 100 times its size");
 	AUTO_FREE uint8_t *body = allocate(size);
 
 	if (ZSTD_decompress(body, size, file.data + sizeof(header), file.size - sizeof(header)) != size)

@@ -1,9 +1,13 @@
+#include <sys/stat.h>
+
 #include "base/file.h"
 #include "symbols/archive/bundle.h"
 #include "symbols/archive/library.h"
 #include "symbols/cache/build_id_cache.h"
 
 enum { BLOCK_SIZE = 256 * 1024, SPLIT_ID_DIGITS = 16, MOST_MEMBERS = 1 << 20 };
+
+enum { MOST_EXPANSION = 200, FREELY_UNPACKED_BYTES = 256 << 20 };
 
 #define MOST_FILE_BYTES (16LL << 30)
 
@@ -12,6 +16,7 @@ struct unpacking {
 	struct archive *archive;
 	int descriptor;
 	const char *path, *cache_folder;
+	uint64_t room; /* for the members that are still to come */
 	bool is_broken; /* nothing more can be read */
 };
 
@@ -112,6 +117,18 @@ static bool is_made_anew(const struct archive_library *library, struct archive_e
 		(text_starts_with(path, ".build-id/") || text_starts_with(path, "./.build-id/")));
 }
 
+/* Also a member that is left out must be unpacked to reach the next. */
+static struct error *take_room(struct unpacking *unpacking, struct archive_entry *member)
+{
+	uint64_t size = (uint64_t)unpacking->library.entry_size(member);
+
+	if (size > unpacking->room)
+		return error_create("%s: unpacks to more than the limit of %d times its size",
+				    unpacking->path, MOST_EXPANSION);
+	unpacking->room -= size;
+	return NULL;
+}
+
 static struct error *unpack_members(struct unpacking *unpacking, struct notes *notes, size_t *count)
 {
 	const struct archive_library *library = &unpacking->library;
@@ -127,6 +144,7 @@ static struct error *unpack_members(struct unpacking *unpacking, struct notes *n
 					 NULL;
 		if (status != ARCHIVE_OK && status != ARCHIVE_WARN)
 			return damage(unpacking);
+		TRY(take_room(unpacking, member));
 		const char *path = library->entry_pathname(member) ?: "";
 		struct error *error = is_made_anew(library, member, path) ?
 					      NULL :
@@ -145,9 +163,13 @@ struct error *bundle_unpack(const char *path, const char *cache_folder, struct n
 	CLEANUP(unpacking_deinit)
 	struct unpacking unpacking = { .descriptor = -1, .path = path, .cache_folder = cache_folder };
 	const struct archive_library *library = &unpacking.library;
+	struct stat status;
 
 	*count = 0;
 	TRY(file_open_regular(path, &unpacking.descriptor));
+	unpacking.room =
+		FREELY_UNPACKED_BYTES +
+		(fstat(unpacking.descriptor, &status) ? 0 : MOST_EXPANSION * (uint64_t)status.st_size);
 	TRY(archive_library_open(&unpacking.library));
 	unpacking.archive = library->read_new();
 	library->read_support_filter_bzip2(unpacking.archive);

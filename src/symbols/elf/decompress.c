@@ -1,6 +1,8 @@
 #include "symbols/elf/decompress.h"
 
 enum { STEP_SIZE = 256 * 1024, LONGEST_STEP = 1 << 30, XZ_MEMORY_LIMIT = 256 << 20 };
+/* Code and symbols pack about 5 to 1. A small file may be mostly padding. */
+enum { MOST_EXPANSION = 100, FREELY_UNPACKED_BYTES = 32 << 20 };
 
 enum packing packing_of_file(struct span start)
 {
@@ -97,11 +99,12 @@ struct error *decompress(enum packing packing, struct span packed, size_t limit,
 	CLEANUP(unpacker_deinit) struct unpacker unpacker;
 	size_t start = out->size;
 
+	limit = MINIMUM((uint64_t)limit, FREELY_UNPACKED_BYTES + (uint64_t)MOST_EXPANSION * packed.size);
 	unpacker_init(&unpacker, packing);
 	while (!unpacker.is_at_end || (packing == PACKING_ZSTD && packed.size)) {
 		TRY(unpacker_step(&unpacker, &packed, STEP_SIZE, out));
 		if (out->size - start > limit)
-			return error_create("unpacks to more than %zu bytes", limit);
+			return error_create("unpacks to more than the limit of %zu bytes", limit);
 	}
 	return NULL;
 }

@@ -29,5 +29,5 @@ void unpacker_deinit(struct unpacker *unpacker);
 MUST_USE struct error *unpacker_step(struct unpacker *unpacker, struct span *input, size_t room,
 				     struct buffer *out);
 
-/* Appends all that `packed` holds. It is an error if that is more than `limit` bytes. */
+/* Appends all that `packed` holds. It is an error if that is over `limit` bytes, or out of proportion. */
 MUST_USE struct error *decompress(enum packing packing, struct span packed, size_t limit, struct buffer *out);

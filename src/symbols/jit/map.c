@@ -3,11 +3,13 @@
 #include <ctype.h>
 #include <elf.h>
 #include <errno.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
 
 enum { BLOCK_BYTES = 1 << 20 }; /* a longer line is passed over */
+enum { MOST_GIGABYTES = 4 };
 
 char *jit_map_path(int32_t pid)
 {
@@ -48,9 +50,12 @@ struct error *jit_map_read(const char *path, struct symbol_table *table)
 	AUTO_FREE char *block = allocate(BLOCK_BYTES + 1);
 	bool is_overlong = false;
 	size_t kept = 0;
+	struct stat status;
 	ssize_t got;
 
 	TRY(file_open_regular(path, &descriptor));
+	if (!fstat(descriptor, &status) && status.st_size > (off_t)MOST_GIGABYTES << 30)
+		return error_create("%s: is larger than the limit of %d GB", path, MOST_GIGABYTES);
 	while ((got = read(descriptor, block + kept, BLOCK_BYTES - kept)) > 0) {
 		char *line = block, *end = block + kept + got;
 
