@@ -255,7 +255,7 @@ static const struct option options[] = {
 	OPTION_CALLBACK(0, "symbols", SETTINGS, reader.filter.symbols, "NAMES",
 			"only samples in these functions", reader_parse_names),
 	OPTION_FLAG(0, "force", SETTINGS, reader.symbols.force,
-		    "also use symbol files that belong to other users"),
+		    "do not warn of JIT maps that belong to other users"),
 	OPTION_STRING('s', "sort", SETTINGS, histogram.sort, "KEYS",
 		      "one row for each value of these (default: dso,symbol); +KEYS adds"),
 	OPTION_CALLBACK(0, "group", SETTINGS, histogram.groups, NULL, "put the events side by side",

@@ -240,7 +240,7 @@ def test_an_unproven_file_of_another_machine_is_pointed_out(brisk, built):
     assert " outer+" in result.stdout and "names may be wrong" in result.stderr
 
 
-def test_another_users_jit_map_needs_force(brisk):
+def test_another_users_jit_map_is_used_as_in_perf_but_with_a_warning(brisk, perf):
     if os.geteuid():
         pytest.skip("only root can give a file away")
     pid = 5_000_000 + os.getpid()
@@ -249,7 +249,8 @@ def test_another_users_jit_map_needs_force(brisk):
     try:
         path.write_text("1000 100 planted\n")
         os.chown(path, 65534, 65534)
-        assert (names_in(brisk), names_in(brisk, "--force")) == ([UNKNOWN], ["planted"])
+        assert names_in(brisk) == names_in(perf) == ["planted"]
+        assert "another user" in brisk.run("script").stderr and not brisk.run("script", "--force").stderr
     finally:
         path.unlink()
 

@@ -72,7 +72,7 @@ const struct option input_options[] = {
 	OPTION_STRING('i', "input", SETTINGS, input, "FILE",
 		      "read this recording, or - for standard input (default: perf.data)"),
 	OPTION_FLAG('f', "force", SETTINGS, symbols.force,
-		    "also use symbol files that belong to other users"),
+		    "do not warn of JIT maps that belong to other users"),
 	OPTION_CALLBACK(0, "jobs", SETTINGS, jobs, "N",
 			"work on N threads (default: one for each CPU that brisk may use)", parse_jobs),
 	OPTION_END,

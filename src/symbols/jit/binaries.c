@@ -37,7 +37,7 @@ static char *locate(struct binary_store *store, const char *row_name, int32_t pi
 	return access(own, R_OK) ? TAKE(path) : TAKE(own);
 }
 
-/* Anybody can leave a map in /tmp under the pid of a process that has ended. */
+/* Anybody can leave a map in /tmp under the pid of a process that has ended. perf uses it, so we warn. */
 static bool may_be_planted(const struct binary_store *store, const char *path)
 {
 	struct stat status;
@@ -58,7 +58,9 @@ static struct error *load_map(struct binary_store *store, const struct binary_id
 	if (access(path, F_OK))
 		return error_create("there is no such file; " HOW_TO_NAME);
 	if (may_be_planted(store, path))
-		return error_create("the map belongs to another user; use it with --force");
+		notes_add(store->notes,
+			  "%s belongs to another user, who chose the names in it; --force omits this warning",
+			  path);
 	TRY(error_append(jit_map_read(path, symbols), "; " HOW_TO_NAME));
 	jit_map_drop_replaced(symbols);
 	return NULL;
