@@ -73,7 +73,7 @@ static struct error *failure(const char *program, int status, int errors)
 			    complaint);
 }
 
-struct error *subprocess_capture(const char *const *arguments, struct buffer *out)
+struct error *subprocess_capture(const char *const *arguments, int input, struct buffer *out)
 {
 	AUTO_CLOSE int errors = -1;
 	int ends[2];
@@ -83,8 +83,8 @@ struct error *subprocess_capture(const char *const *arguments, struct buffer *ou
 	if (pipe2(ends, O_CLOEXEC))
 		return error_system(errno, "cannot run %s", arguments[0]);
 	AUTO_CLOSE int output = ends[0];
-	struct error *error = subprocess_start(
-		arguments, (struct subprocess_streams){ SUBPROCESS_DISCARD, ends[1], errors }, &pid);
+	struct error *error =
+		subprocess_start(arguments, (struct subprocess_streams){ input, ends[1], errors }, &pid);
 
 	close(ends[1]);
 	TRY(error);

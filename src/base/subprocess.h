@@ -20,7 +20,7 @@ MUST_USE struct error *subprocess_start(const char *const *arguments, struct sub
 int subprocess_wait(pid_t pid);
 
 /* Runs a program to its end and appends its standard output. A non-zero status is an error. */
-MUST_USE struct error *subprocess_capture(const char *const *arguments, struct buffer *out);
+MUST_USE struct error *subprocess_capture(const char *const *arguments, int input, struct buffer *out);
 
 /*
  * Finds a plug-in, script or other file that comes with brisk, in ../lib/brisk from the running

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/sink.h"
 #include "perfdata/write/records.h"
 #include "replay/jit_timeline.h"
 #include "symbols/cache/build_id_cache.h"
@@ -88,6 +89,7 @@ static struct error *write_object(struct injection *injection, const struct jit_
 {
 	struct jit_dump *dump = jit_dump_of(change->binary);
 	AUTO_FREE char *folder = NULL;
+	AUTO_SINK sink = { 0 };
 
 	if ((*out = hash_table_get(&injection->objects, (uintptr_t)change->code)))
 		return NULL;
@@ -103,7 +105,9 @@ static struct error *write_object(struct injection *injection, const struct jit_
 	memcpy(written->path, path, strlen(path) + 1);
 	hash_table_add(&injection->objects, (uintptr_t)change->code, written);
 	*out = written;
-	return jit_object_write(dump, change->code, path, &written->object);
+	TRY(sink_open(&sink, path, 0644));
+	TRY(jit_object_write(dump, change->code, sink.descriptor, path, &written->object));
+	return sink_finish(&sink);
 }
 
 static struct error *inject_change(struct injection *injection, const struct jit_change *change,

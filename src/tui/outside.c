@@ -230,6 +230,8 @@ static struct error *write_new_file(struct browser *browser, const struct buffer
 
 		if (code == EEXIST)
 			continue;
+		if (code && descriptor >= 0)
+			unlink(name);
 		if (code)
 			return error_system(code, "Cannot write %s", name);
 		browser_say(browser, "Wrote %s", name);

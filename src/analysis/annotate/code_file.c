@@ -1,7 +1,6 @@
 #include "analysis/annotate/code_file.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <unistd.h>
 
@@ -16,6 +15,8 @@ enum {
 	COMPRESSION_HEADER_BYTES = sizeof(Elf64_Chdr),
 	BLOCK_BYTES = 256 << 10,
 };
+
+#define COPY_NAME "a copy of the code in $TMPDIR"
 
 static struct error *explain_missing_code(struct binary *binary)
 {
@@ -99,7 +100,6 @@ struct error *code_range_of(struct binary *binary, const struct symbol *symbol, 
 
 struct copier {
 	const struct elf_image *image;
-	const char *path;
 	int descriptor;
 	uint8_t *block;
 };
@@ -115,7 +115,7 @@ static struct error *copy_part(const struct copier *copier, uint64_t start, uint
 				   descriptor_write_all(copier->descriptor, copier->block, size);
 
 		if (code)
-			return error_system(code, "cannot write %s", copier->path);
+			return error_system(code, "cannot write " COPY_NAME);
 	}
 	return NULL;
 }
@@ -145,7 +145,7 @@ static struct error *copy_sparsely(const struct copier *copier, const struct cod
 		TRY(copy_part(copier, code->offset + ranges[i].start - code_start,
 			      code->offset + ranges[i].end - code_start));
 	return ftruncate(copier->descriptor, (off_t)image->size) ?
-		       error_system(errno, "cannot write %s", copier->path) :
+		       error_system(errno, "cannot write " COPY_NAME) :
 		       NULL;
 }
 
@@ -162,7 +162,6 @@ struct error *code_file_open(struct code_file *file, const struct code_range *ra
 {
 	struct jit_dump *dump = jit_dump_of(ranges->binary);
 	const struct elf_image *image = dump ? NULL : binary_image(ranges->binary);
-	const char *folder = getenv("TMPDIR");
 	AUTO_CLOSE int descriptor = -1;
 	struct jit_object object;
 
@@ -172,15 +171,14 @@ struct error *code_file_open(struct code_file *file, const struct code_range *ra
 		file->path = format_string("%s%s", *image->path == '/' ? "" : "./", image->path);
 		return NULL;
 	}
-	file->path = format_string("%s/brisk-code-XXXXXX", folder && *folder == '/' ? folder : "/tmp");
-	descriptor = mkostemp(file->path, O_CLOEXEC);
-	if (descriptor < 0)
-		return error_append(error_system(errno, "cannot create %s", file->path), "; set TMPDIR");
+	TRY(file_open_temporary(&file->descriptor));
 	file->is_temporary = true;
+	file->path = copy_string("/dev/stdin");
 	if (!image)
-		return jit_object_write(dump, jit_dump_find(dump, ranges->offset), file->path, &object);
+		return jit_object_write(dump, jit_dump_find(dump, ranges->offset), file->descriptor,
+					COPY_NAME, &object);
 	AUTO_FREE uint8_t *block = allocate(BLOCK_BYTES);
-	struct copier copier = { image, file->path, descriptor, block };
+	struct copier copier = { image, file->descriptor, block };
 
 	return file->is_sparse ? copy_sparsely(&copier, ranges, count) : copy_part(&copier, 0, image->size);
 }
@@ -188,6 +186,6 @@ struct error *code_file_open(struct code_file *file, const struct code_range *ra
 void code_file_deinit(struct code_file *file)
 {
 	if (file->is_temporary)
-		unlink(file->path);
+		close(file->descriptor);
 	free(file->path);
 }

@@ -23,7 +23,9 @@ static inline bool code_range_is_stripped(const struct code_range *range)
 
 struct code_file {
 	char *path;
+	/* A copy has no name, so that nothing stays behind. objdump gets it as its standard input. */
 	bool is_temporary;
+	int descriptor; /* of the copy */
 	bool is_sparse; /* what lies between the ranges is zeros */
 };
 

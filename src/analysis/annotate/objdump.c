@@ -39,7 +39,7 @@ static struct error *capture(const char *program, const struct code_range *range
 	}
 	words[count] = file->path;
 	out->size = 0;
-	return subprocess_capture(words, out);
+	return subprocess_capture(words, file->is_temporary ? file->descriptor : SUBPROCESS_DISCARD, out);
 }
 
 static struct error *capture_with_any(const struct code_range *range, const struct code_file *file,

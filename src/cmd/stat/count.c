@@ -237,7 +237,7 @@ static struct error *prepare(struct counting *counting)
 	settings->counting.counters.explains_unsupported = settings->verbosity > 0;
 	settings->layout.hides_idle_threads = is_system_wide(&settings->counting);
 	TRY(check_settings(settings));
-	TRY(stat_printer_open(&counting->printer, settings));
+	TRY(stat_printer_open(&counting->printer, settings, true));
 	TRY(choose_events(counting));
 	if (grouping != COUNTS_IN_TOTAL && grouping != COUNTS_BY_THREAD)
 		machine_read_topology(&counting->printer.topology);
@@ -257,6 +257,5 @@ struct error *stat_count(struct stat_settings *settings, struct invocation *invo
 	control_close(&counting.control);
 	count_table_deinit(&counting.means);
 	VECTOR_DEINIT(&counting.run_seconds);
-	stat_printer_deinit(&counting.printer);
-	return error;
+	return stat_printer_close(&counting.printer, error);
 }

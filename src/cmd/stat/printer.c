@@ -6,7 +6,8 @@
 
 #include "cmd/stat/settings.h"
 
-struct error *stat_printer_open(struct stat_printer *printer, const struct stat_settings *settings)
+struct error *stat_printer_open(struct stat_printer *printer, const struct stat_settings *settings,
+				bool is_live)
 {
 	const char *path = settings->output_path;
 	int descriptor = settings->output_descriptor;
@@ -27,12 +28,15 @@ struct error *stat_printer_open(struct stat_printer *printer, const struct stat_
 			  descriptor == STDERR_FILENO ? "standard error" : "--log-fd");
 		return NULL;
 	}
+	printer->is_unused_file = true;
+	if (!is_live && !settings->appends)
+		return sink_open(&printer->sink, path, 0666);
 	/* Intervals are to be read as they come, so the file is written in place. */
 	descriptor = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | (settings->appends ? O_APPEND : 0), 0666);
 	if (descriptor < 0)
 		return error_system(errno, "cannot write %s", path);
 	sink_init(&printer->sink, descriptor, path);
-	printer->sink.owns_descriptor = printer->is_unused_file = true;
+	printer->sink.owns_descriptor = true;
 	return NULL;
 }
 
@@ -44,8 +48,9 @@ static struct error *begin_file(struct stat_printer *printer)
 	char date[32];
 
 	printer->is_unused_file = false;
-	if (!printer->settings->appends && !fstat(printer->sink.descriptor, &status) &&
-	    S_ISREG(status.st_mode) && ftruncate(printer->sink.descriptor, 0))
+	if (!printer->settings->appends && printer->sink.owns_descriptor &&
+	    !fstat(printer->sink.descriptor, &status) && S_ISREG(status.st_mode) &&
+	    ftruncate(printer->sink.descriptor, 0))
 		return error_system(errno, "cannot write %s", printer->sink.name);
 	if (!printer->layout.is_json && ctime_r(&now, date))
 		buffer_printf(&text, "# started on %s\n", date);
@@ -83,9 +88,12 @@ struct error *stat_print_summary(struct stat_printer *printer, const struct coun
 	return print(printer, &text);
 }
 
-void stat_printer_deinit(struct stat_printer *printer)
+struct error *stat_printer_close(struct stat_printer *printer, struct error *error)
 {
+	if (!printer->is_unused_file && (!error || error->kind == ERROR_DAMAGE))
+		error = error_first(sink_finish(&printer->sink), error);
 	VECTOR_DEINIT(&printer->topology);
 	metric_plan_deinit(&printer->metrics);
 	sink_deinit(&printer->sink);
+	return error;
 }

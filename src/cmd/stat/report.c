@@ -48,7 +48,7 @@ static struct error *print_all(struct report *report, struct notes *notes)
 	const struct recording *recording = report->recording;
 	struct stat_printer *printer = &report->printer;
 
-	TRY(stat_printer_open(printer, report->settings));
+	TRY(stat_printer_open(printer, report->settings, false));
 	/* Most groupings do without it, and the others say what is missing. */
 	if (error_discard(cpu_topology_from_features(&printer->topology, &recording->features)))
 		VECTOR_DEINIT(&printer->topology);
@@ -82,9 +82,8 @@ struct error *stat_report(struct stat_settings *settings, struct invocation *inv
 			"a report shows what was recorded: it takes no events, targets, repeats or intervals");
 	TRY(recording_open(path, invocation->notes, &report.recording));
 	stat_reader_init(&report.reader, report.recording);
-	struct error *error = print_all(&report, invocation->notes);
+	struct error *error = stat_printer_close(&report.printer, print_all(&report, invocation->notes));
 
-	stat_printer_deinit(&report.printer);
 	stat_reader_deinit(&report.reader);
 	recording_destroy(report.recording);
 	return error;

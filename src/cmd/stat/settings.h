@@ -44,12 +44,14 @@ struct stat_printer {
 	uint64_t intervals;
 };
 
-/* The caller then fills in the topology and the metrics. Deinitialize it also after an error. */
-MUST_USE struct error *stat_printer_open(struct stat_printer *printer, const struct stat_settings *settings);
+/* The caller then fills in the topology and the metrics. Close it also after an error. */
+MUST_USE struct error *stat_printer_open(struct stat_printer *printer, const struct stat_settings *settings,
+					 bool is_live);
 MUST_USE struct error *stat_print_interval(struct stat_printer *printer, const struct count_sheet *sheet);
 MUST_USE struct error *stat_print_summary(struct stat_printer *printer, const struct count_table *table,
 					  const struct stat_summary *summary);
-void stat_printer_deinit(struct stat_printer *printer);
+/* Takes the outcome so far. After a failure, a file that was not written in place is dropped. */
+MUST_USE struct error *stat_printer_close(struct stat_printer *printer, struct error *error);
 
 MUST_USE struct error *stat_count(struct stat_settings *settings, struct invocation *invocation);
 MUST_USE struct error *stat_report(struct stat_settings *settings, struct invocation *invocation);

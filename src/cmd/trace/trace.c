@@ -12,22 +12,27 @@
 
 enum { LIVE_ROUND_MILLISECONDS = 50 };
 
-/* As in perf, the trace goes to standard error, and an earlier file of that name becomes NAME.old. */
-static struct error *open_output(struct sink *sink, const char *path)
+/* As in perf, an earlier file of that name becomes NAME.old. */
+static struct error *set_earlier_aside(const char *path)
 {
-	struct stat status;
-
-	if (!path || text_equal(path, "-")) {
-		sink_init(sink, path ? STDOUT_FILENO : STDERR_FILENO,
-			  path ? "standard output" : "standard error");
-		return NULL;
-	}
-
 	AUTO_FREE char *old = format_string("%s.old", path);
+	struct stat status;
 
 	if (!lstat(path, &status) && S_ISREG(status.st_mode) && status.st_size && rename(path, old))
 		return error_system(errno, "cannot rename %s to %s", path, old);
+	return NULL;
+}
 
+/* As in perf, the trace goes to standard error. A live one is a log, to be read while it grows. */
+static struct error *open_output(struct sink *sink, const char *path, bool is_live)
+{
+	if (!path) {
+		sink_init(sink, STDERR_FILENO, "standard error");
+		return NULL;
+	}
+	if (!is_live || text_equal(path, "-"))
+		return sink_open(sink, path, 0666);
+	TRY(set_earlier_aside(path));
 	int descriptor = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
 
 	if (descriptor < 0)
@@ -80,7 +85,11 @@ static struct error *print_trace(struct trace_run *run, const SETTINGS *settings
 	if (settings->calls.wants_tallies)
 		error = error_first(
 			call_summary_write(&run->tracker, settings->with_error_counts, &run->sink), error);
-	return error;
+	if (error && error->kind == ERROR_FAILURE)
+		return error;
+	if (run->sink.temporary_path)
+		return error_first(set_earlier_aside(run->sink.name) ?: sink_finish(&run->sink), error);
+	return error_first(sink_finish(&run->sink), error);
 }
 
 static bool has_source(const struct trace_run *run, enum call_source_kind kind)
@@ -155,7 +164,7 @@ static struct error *trace_recording(SETTINGS *settings, struct invocation *invo
 	TRY(begin_tracking(&run, settings));
 	TRY(check_recording(&run, settings,
 			    settings->record.options.call_graph.mode || settings->lines.least_frames));
-	TRY(open_output(&run.sink, settings->output));
+	TRY(open_output(&run.sink, settings->output, false));
 	return print_trace(&run, settings);
 }
 
@@ -219,7 +228,7 @@ static struct error *follow_live(SETTINGS *settings, struct invocation *invocati
 	CLEANUP(trace_run_deinit) struct trace_run run = { 0 };
 	struct recording *recording;
 
-	TRY(open_output(&run.sink, settings->output));
+	TRY(open_output(&run.sink, settings->output, true));
 	ignore_own_processes(&settings->calls.ignored_pids, run.sink.is_terminal && target->is_system_wide);
 	TRY(live_recording_start(live, &settings->record, invocation, invocation->arguments.words,
 				 LIVE_ROUND_MILLISECONDS, &recording));

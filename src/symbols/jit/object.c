@@ -3,7 +3,6 @@
 #include <gelf.h>
 
 #include "base/hash_table.h"
-#include "base/sink.h"
 #include "perfdata/write/sections.h"
 #include "symbols/elf/section.h"
 #include "symbols/jit/object_dwarf.h"
@@ -141,7 +140,7 @@ static bool lay_out(struct builder *builder, uint32_t machine, const struct cont
 	       gelf_update_phdr(builder->elf, 0, &segment) && elf_update(builder->elf, ELF_C_WRITE) >= 0;
 }
 
-struct error *jit_object_write(struct jit_dump *dump, struct jit_code *code, const char *path,
+struct error *jit_object_write(struct jit_dump *dump, struct jit_code *code, int descriptor, const char *name,
 			       struct jit_object *out)
 {
 	struct builder builder = { .is_64_bit = dump->machine != EM_386 && dump->machine != EM_ARM };
@@ -150,7 +149,6 @@ struct error *jit_object_write(struct jit_dump *dump, struct jit_code *code, con
 	struct jit_unwind_tables tables = jit_dump_unwind_tables(dump, code);
 	CLEANUP(contents_deinit) struct contents contents = { 0 };
 	struct jit_lines lines = { 0 };
-	AUTO_SINK sink = { 0 };
 
 	TRY(jit_dump_read_bytes(dump, code->offset, code->size, buffer_reserve(&contents.code, code->size)));
 	contents.code.size = code->size;
@@ -164,12 +162,11 @@ struct error *jit_object_write(struct jit_dump *dump, struct jit_code *code, con
 				   ALIGN_UP(code->size, 8) + tables.frames.size + tables.header.size :
 				   code->size;
 
-	TRY(sink_open(&sink, path, 0644));
 	elf_version(EV_CURRENT);
-	builder.elf = elf_begin(sink.descriptor, ELF_C_WRITE, NULL);
+	builder.elf = elf_begin(descriptor, ELF_C_WRITE, NULL);
 	bool is_written = builder.elf && lay_out(&builder, dump->machine, &contents, tables);
 
 	elf_end(builder.elf);
 	buffer_deinit(&builder.section_names);
-	return is_written ? sink_finish(&sink) : error_create("cannot write %s: %s", path, elf_errmsg(-1));
+	return is_written ? NULL : error_create("cannot write %s: %s", name, elf_errmsg(-1));
 }

@@ -12,5 +12,5 @@ struct jit_object {
 };
 
 /* Writes the code with its symbol, lines and unwind tables. The dump must be in the host's byte order. */
-MUST_USE struct error *jit_object_write(struct jit_dump *dump, struct jit_code *code, const char *path,
-					struct jit_object *out);
+MUST_USE struct error *jit_object_write(struct jit_dump *dump, struct jit_code *code, int descriptor,
+					const char *name, struct jit_object *out);
