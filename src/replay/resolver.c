@@ -479,7 +479,10 @@ void resolver_prefetch_locations(const struct resolver *resolver, const struct e
 		slots[found] = &resolver->recent[recent_index(entry->thread, address)];
 		__builtin_prefetch(slots[found++]);
 	}
-	for (size_t i = 0; i < found; i++)
-		if (slots[i]->frame)
-			__builtin_prefetch(&slots[i]->frame->memo);
+	for (size_t i = 0; i < found; i++) {
+		if (!slots[i]->frame)
+			continue;
+		__builtin_prefetch(&slots[i]->frame->binary);
+		__builtin_prefetch(&slots[i]->frame->memo);
+	}
 }

@@ -267,11 +267,27 @@ static struct named_stack *name_stack(const struct item *item)
 	return stack->memo;
 }
 
+/* Rows pass between two cores, and each would otherwise wait for the other's copy of every cache line. */
+enum { ROWS_AHEAD = 8, CACHE_LINE = 64 };
+
+static inline void prefetch_to_write(const char *bytes)
+{
+#ifdef __x86_64__
+	/* The compiler avoids this instruction, though processors without it pass over it. */
+	__asm__("prefetchw (%0)" : : "r"(bytes));
+#else
+	__builtin_prefetch(bytes, 1);
+#endif
+}
+
 void batch_row_write(const struct item *item, struct buffer *output)
 {
 	const struct sample *sample = &item->sample;
+	struct batch_row *row = (struct batch_row *)buffer_reserve(output, (ROWS_AHEAD + 1) * sizeof(*row));
 
-	*(struct batch_row *)buffer_reserve(output, sizeof(struct batch_row)) = (struct batch_row){
+	prefetch_to_write((const char *)(row + ROWS_AHEAD));
+	prefetch_to_write((const char *)(row + ROWS_AHEAD) + CACHE_LINE);
+	*row = (struct batch_row){
 		.time = sample->time == NO_TIME ? 0 : sample->time,
 		.ip = sample->ip,
 		.address = sample->address,
@@ -297,6 +313,8 @@ bool batches_add(struct batches *batches, const struct batch_row *row)
 	uint32_t event_id = batches->event_ids[row->event];
 	size_t index = batches->samples.rows;
 
+	__builtin_prefetch(row + ROWS_AHEAD);
+	__builtin_prefetch((const char *)(row + ROWS_AHEAD) + CACHE_LINE);
 	if (UNLIKELY(!index))
 		make_room(batches);
 	batches->columns.time[index] = row->time;
