@@ -165,6 +165,47 @@ struct error *target_init(struct target *target, const struct target_options *op
 	return NULL;
 }
 
+/* Counts the threads that the list lacks. Unless `only_count`, the present list then replaces it. */
+static size_t take_new_threads(struct target *target, const struct target_options *options, bool only_count)
+{
+	CLEANUP(target_deinit) struct target present = { 0 };
+	size_t count = 0;
+
+	if (!(options->pids.count || options->user) || error_discard(target_init(&present, options, true)))
+		return 0;
+	VECTOR_FOR_EACH (thread, &present.threads)
+		count += !bsearch(thread, target->threads.items, target->threads.count, sizeof(*thread),
+				  compare_threads);
+	if (count && !only_count) {
+		target_deinit(target);
+		*target = present;
+		present = (struct target){ 0 };
+	}
+	return count;
+}
+
+struct error *target_open(struct target *target, const struct target_options *options,
+			  struct target_opener opener, struct notes *notes)
+{
+	enum { MOST_TRIES = 10 };
+
+	for (int tries = 1;; tries++) {
+		TRY(opener.open(opener.context));
+		size_t new_threads =
+			target->threads.count ? take_new_threads(target, options, tries == MOST_TRIES) : 0;
+
+		if (new_threads && tries == MOST_TRIES)
+			notes_add(
+				notes,
+				"threads kept starting while the events were being opened, and %zu of them may be "
+				"left out; -a misses none",
+				new_threads);
+		if (!new_threads || tries == MOST_TRIES)
+			return NULL;
+		opener.close(opener.context);
+	}
+}
+
 void target_deinit(struct target *target)
 {
 	VECTOR_DEINIT(&target->cpus);

@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include "base/notes.h"
 #include "base/text.h"
 
 /* From the command line. */
@@ -38,6 +39,20 @@ MUST_USE struct error *target_init(struct target *target, const struct target_op
 				   bool has_command);
 void target_add_thread(struct target *target, pid_t pid, pid_t tid);
 void target_deinit(struct target *target);
+
+/* What opens events on a target, and closes them again. */
+struct target_opener {
+	void *context;
+	struct error *(*open)(void *context);
+	void (*close)(void *context);
+};
+
+/*
+ * A thread that starts while the events are being opened is neither on the list nor sure to inherit
+ * them. So this lists the threads again afterwards, and starts over if there is a new one.
+ */
+MUST_USE struct error *target_open(struct target *target, const struct target_options *options,
+				   struct target_opener opener, struct notes *notes);
 
 /* Whether any of the threads has not ended. */
 bool target_is_alive(const struct target *target);

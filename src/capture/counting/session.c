@@ -75,6 +75,26 @@ static void follow_every_thread(struct target *target)
 	VECTOR_DEINIT(&tids);
 }
 
+struct opening {
+	struct session *session;
+	const struct event_list *events;
+	const struct counter_options *options;
+};
+
+static struct error *open_counters(void *context)
+{
+	const struct opening *opening = context;
+	struct session *session = opening->session;
+
+	return counters_open(&session->counters, opening->events, &session->target, opening->options,
+			     session->notes);
+}
+
+static void close_counters(void *context)
+{
+	counters_deinit(&((struct opening *)context)->session->counters);
+}
+
 static struct error *prepare(struct session *session, const struct event_list *events)
 {
 	const struct counting_options *options = session->options;
@@ -100,8 +120,10 @@ static struct error *prepare(struct session *session, const struct event_list *e
 	}
 	VECTOR_FOR_EACH (warning, &events->warnings)
 		notes_add(session->notes, "%s", *warning);
-	TRY(counters_open(&session->counters, events, target, &counter_options, session->notes));
-	return NULL;
+	struct opening opening = { session, events, &counter_options };
+
+	return target_open(target, &options->target,
+			   (struct target_opener){ &opening, open_counters, close_counters }, session->notes);
 }
 
 static void start_clock(struct session *session)

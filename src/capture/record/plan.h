@@ -59,8 +59,8 @@ void plan_deinit(struct plan *plan);
 /* Whether counts are collected for each thread, through events that every new thread inherits. */
 bool plan_counts_inherited_threads(const struct plan *plan);
 
-/* Opens every event. Where there is no PMU, cycles becomes cpu-clock. */
-MUST_USE struct error *plan_open(struct plan *plan);
+/* Opens every event. Where there is no PMU, cycles becomes cpu-clock. The target is the plan's, and may gain threads. */
+MUST_USE struct error *plan_open(struct plan *plan, struct target *target);
 
 static inline bool planned_event_is_stored(const struct planned_event *event)
 {

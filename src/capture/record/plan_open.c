@@ -144,15 +144,29 @@ static void describe_for_file(struct plan *plan, struct planned_event *event)
 	VECTOR_PUSH(&plan->stored, stored);
 }
 
-static struct error *open_all(struct opening *opening)
+static struct error *open_all(void *context)
 {
-	struct plan *plan = opening->plan;
+	struct opening *opening = context;
 
-	TRY(cpu_list_add_online(&opening->everywhere.cpus));
+	opening->everywhere.threads = opening->plan->target->threads;
+	VECTOR_FOR_EACH (event, &opening->plan->events)
+		TRY(open_event(opening, *event));
+	return NULL;
+}
+
+static void close_all(void *context)
+{
+	const struct plan *plan = ((struct opening *)context)->plan;
+
+	for (size_t i = plan->events.count; i-- > 0;)
+		opened_event_close(&plan->events.items[i]->opened);
+}
+
+static void describe_all(struct plan *plan)
+{
 	VECTOR_FOR_EACH (slot, &plan->events) {
 		struct planned_event *event = *slot;
 
-		TRY(open_event(opening, event));
 		event->written = event_create(&event->attribute, sizeof(event->attribute),
 					      (unsigned)(slot - plan->events.items));
 		VECTOR_FOR_EACH (opened, &event->opened.descriptors)
@@ -160,17 +174,22 @@ static struct error *open_all(struct opening *opening)
 		if (planned_event_is_stored(event))
 			describe_for_file(plan, event);
 	}
-	return NULL;
 }
 
-struct error *plan_open(struct plan *plan)
+struct error *plan_open(struct plan *plan, struct target *target)
 {
 	struct opening opening = { .plan = plan, .opener.notes = plan->notes, .everywhere = *plan->target };
 
 	opening.everywhere.cpus = (struct cpu_list){ 0 };
 	opening.everywhere.has_cpu_list = false;
 
-	struct error *error = open_all(&opening);
+	struct error *error =
+		cpu_list_add_online(&opening.everywhere.cpus) ?:
+								target_open(target, &plan->options->target,
+									    (struct target_opener){ &opening, open_all, close_all }, plan->notes);
+
+	if (!error)
+		describe_all(plan);
 	VECTOR_DEINIT(&opening.everywhere.cpus);
 	return error;
 }

@@ -37,7 +37,7 @@ static struct error *prepare_command(struct recorder *recorder)
 
 static struct error *open_events(struct recorder *recorder)
 {
-	TRY(plan_open(&recorder->plan));
+	TRY(plan_open(&recorder->plan, &recorder->target));
 	TRY(channels_init(&recorder->channels, &recorder->plan));
 	recorder->result.buffer_bytes = recorder->channels.ring_size;
 	VECTOR_FOR_EACH (channel, &recorder->channels)
