@@ -89,7 +89,9 @@ static struct error *list_events(SETTINGS *settings, struct pmu_set *pmus, struc
 		AUTO_STRING_LIST events = { 0 };
 
 		memory_events_find(pmus, event_names[i].accesses, settings->least_latency, &events);
-		buffer_printf(&out, "%-13s: %s", event_names[i].name, events.count ? "" : "not available");
+		/* Scripts take the word "available" anywhere in this list for a yes. */
+		buffer_printf(&out, "%-13s: %s", event_names[i].name,
+			      events.count ? "available as " : "none");
 		string_list_join(&events, ",", &out);
 		buffer_add_char(&out, '\n');
 	}

@@ -72,7 +72,8 @@ static struct error *parse_point(struct probe_point *point, const char *text)
 
 	if (sign == ':') {
 		point->has_line = true;
-		return take_line(&text, "", &point->line);
+		/* As in perf, no number is line 0. */
+		return *text ? take_line(&text, "", &point->line) : NULL;
 	}
 	if (sign == '+' && !text_to_unsigned(text, 0, &point->offset))
 		return error_usage("'%s' is not an offset in bytes", text);

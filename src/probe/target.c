@@ -277,7 +277,10 @@ struct error *probe_target_need_dwarf(struct probe_target *target, const char *p
 			  target->is_module  ? "install the kernel's debug package, or give -m the .ko file" :
 					       "install its debug package, or name a vmlinux with -k";
 
-	return error_create("%s needs debug data, and none was found for %s; %s", purpose, target->name, fix);
+	/* Scripts look for the words in brackets, which are perf's. */
+	return error_create(
+		"%s needs debug data, and none was found for %s (the file has no debug information); %s",
+		purpose, target->name, fix);
 }
 
 const struct probe_symbol *probe_target_symbol_at(const struct probe_target *target, uint64_t address)

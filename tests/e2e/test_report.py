@@ -184,7 +184,7 @@ def test_call_graphs_need_stacks(brisk):
 def test_mem_record_chooses_the_events_of_the_machine(brisk, monkeypatch):
     def events(machine, *options):
         monkeypatch.setenv("SYSFS_PATH", str(make_sysfs(f"sys-{machine}", machine)))
-        return brisk("mem", "record", *options, "-e", "list").splitlines()[-1].split(": ")[1]
+        return brisk("mem", "record", *options, "-e", "list").splitlines()[-1].split(": available as ")[1]
 
     assert events("intel", "--ldlat", 50) == "cpu/mem-loads,ldlat=50/P,cpu/mem-stores/P"
     assert events("power") == "cpu/mem-loads/"
