@@ -6,7 +6,7 @@ struct fold_settings {
 	struct reader_settings reader;
 	struct folded_style style;
 	const char *event;
-	bool mark_all, show_addresses, shows_waits;
+	bool mark_all, show_addresses, shows_lines, shows_waits;
 };
 
 static const struct option fold_options[] = {
@@ -19,8 +19,9 @@ static const struct option fold_options[] = {
 	OPTION_FLAG(0, "off-cpu", struct fold_settings, shows_waits,
 		    "only where threads wait, in a recording made with --off-cpu"),
 	OPTION_EVENT_FILTER(struct fold_settings, event),
-	OPTION_REFUSED(0, "context", "source lines are not part of folded stacks here"),
-	OPTION_REFUSED(0, "srcline", "source lines are not part of folded stacks here"),
+	OPTION_FLAG(0, "srcline", struct fold_settings, shows_lines,
+		    "add :FILE:LINE to each function; text must come from script -F +srcline"),
+	OPTION_FLAG(0, "context", struct fold_settings, shows_lines, "the same"),
 	OPTION_END,
 };
 
@@ -40,15 +41,28 @@ static void deinit(void *state)
 	reader_settings_deinit(&((struct fold_settings *)state)->reader);
 }
 
+static bool has_source_lines(const struct profile *profile)
+{
+	VECTOR_FOR_EACH (frame, &profile->frames)
+		if ((*frame)->source_line)
+			return true;
+	return false;
+}
+
 static struct error *write_stacks(struct profile *profile, const struct fold_settings *settings,
 				  struct invocation *invocation)
 {
 	struct folded_style style = settings->style;
 	const struct profile_event *event;
 
-	if (profile->is_from_folded && (style.show_pid || style.show_tid || settings->show_addresses))
+	if (profile->is_from_folded &&
+	    (style.show_pid || style.show_tid || settings->show_addresses || settings->shows_lines))
 		return error_create(
-			"the input is already folded, so it has nothing for --pid, --tid or --addrs");
+			"the input is already folded, so it has nothing for --pid, --tid, --addrs or --srcline");
+	if (settings->shows_lines && profile->frames.count && !has_source_lines(profile))
+		notes_add(
+			invocation->notes,
+			"the input has no source lines: they need binaries built with -g, and text needs 'script -F +srcline'");
 	style.mark_kernel |= settings->mark_all;
 	style.mark_jit |= settings->mark_all;
 	TRY(profile_input_choose_event(profile, settings->event, invocation->notes, &event));
@@ -60,7 +74,8 @@ static struct error *write_stacks(struct profile *profile, const struct fold_set
 static struct error *run(void *state, struct invocation *invocation)
 {
 	struct fold_settings *settings = state;
-	AUTO_PROFILE profile = { .keeps_addresses = settings->show_addresses };
+	AUTO_PROFILE profile = { .keeps_addresses = settings->show_addresses,
+				 .keeps_source_lines = settings->shows_lines };
 
 	if (invocation->arguments.count + !!settings->reader.input > 1)
 		return error_usage("name one input; to fold several texts, join them with cat");

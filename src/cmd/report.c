@@ -9,6 +9,7 @@
 #include "output/report/raw_dump.h"
 #include "output/report/report_text.h"
 #include "output/report/statistics_text.h"
+#include "output/report/task_text.h"
 
 struct report_settings {
 	struct reader_settings reader;
@@ -18,7 +19,9 @@ struct report_settings {
 	bool shows_header, shows_only_header, shows_topology;
 	bool shows_statistics, dumps_records, skips_empty;
 	bool shows_threads, has_raw_threads;
+	bool shows_tasks, shows_mappings;
 	bool compares_ranks;
+	int verbosity;
 };
 
 /* One run of the pipeline, and what it gave. */
@@ -119,7 +122,11 @@ static struct error *run_tables(const struct report_settings *settings, struct r
 	CLEANUP(report_deinit) struct report report = { settings, reader };
 
 	TRY(histogram_plan_for_reader(&report.plan, &settings->histogram, reader, NULL));
-	histogram_plan_forget_addresses(&report.plan);
+	if (settings->verbosity)
+		VECTOR_FOR_EACH (key, &report.plan.layout.keys)
+			key_make_verbose(key);
+	else
+		histogram_plan_forget_addresses(&report.plan);
 	report.ledger = ledger_create(&report.plan.ledger);
 	report.threads.event_count = reader->recording->events.count;
 
@@ -177,6 +184,22 @@ static struct error *run_statistics(const struct report_settings *settings, stru
 	return error_first(damage, sink_flush(dump.sink, &out));
 }
 
+static struct error *run_tasks(const struct report_settings *settings, struct reader *reader)
+{
+	struct recorded_system system = recorded_system_of(reader->recording);
+	struct binary_store *binaries =
+		binary_store_create(&reader->options.symbols, &system, reader->invocation->notes);
+	struct task_tree *tree = task_tree_create(binaries);
+	struct consumer consumer = task_tree_consumer(tree);
+	struct error *error = reader_run(reader, &consumer);
+
+	error = error_first(error, task_text_write(tree, settings->shows_mappings,
+						   invocation_output(reader->invocation)));
+	task_tree_destroy(tree);
+	binary_store_destroy(binaries);
+	return error;
+}
+
 static struct error *write_header(const struct report_settings *settings, struct reader *reader)
 {
 	AUTO_BUFFER out = { 0 };
@@ -190,8 +213,19 @@ static bool wants_header(const struct report_settings *settings)
 	return settings->shows_header || settings->shows_only_header || settings->shows_topology;
 }
 
+static bool wants_tasks(const struct report_settings *settings)
+{
+	return settings->shows_tasks || settings->shows_mappings;
+}
+
 static struct error *check_settings(const struct report_settings *settings)
 {
+	if (wants_tasks(settings) &&
+	    (settings->is_json || settings->shows_statistics || settings->dumps_records ||
+	     settings->shows_threads || settings->compares_ranks))
+		return error_usage("--tasks and --mmaps go with none of --json, --stats, -D, -T and --ranks");
+	if (settings->verbosity && (settings->is_json || settings->compares_ranks))
+		return error_usage("-v widens the text table, and goes with neither --json nor --ranks");
 	if (settings->is_json &&
 	    (settings->shows_statistics || settings->dumps_records || wants_header(settings) ||
 	     settings->shows_threads || settings->histogram.text.style.separator ||
@@ -205,7 +239,7 @@ static bool wants_text(const struct report_settings *settings)
 {
 	return settings->is_stdio || settings->is_json || settings->shows_statistics ||
 	       settings->dumps_records || wants_header(settings) || settings->shows_threads ||
-	       settings->histogram.text.style.separator;
+	       wants_tasks(settings) || settings->verbosity || settings->histogram.text.style.separator;
 }
 
 static struct error *run_summary(const struct report_settings *settings, struct invocation *invocation)
@@ -214,9 +248,11 @@ static struct error *run_summary(const struct report_settings *settings, struct 
 	CLEANUP(report_deinit) struct report report = { settings };
 
 	if (settings->is_tui || settings->shows_statistics || settings->dumps_records ||
-	    settings->shows_threads || settings->shows_topology)
-		return error_usage("--tui, --stats, -D, -T and -I need a recording, and %s is a summary",
-				   reader_input_path(&settings->reader));
+	    settings->shows_threads || settings->shows_topology || wants_tasks(settings) ||
+	    settings->verbosity)
+		return error_usage(
+			"--tui, --stats, --tasks, --mmaps, -D, -T, -I and -v need a recording, and %s is a summary",
+			reader_input_path(&settings->reader));
 	TRY(summary_input_read(&input, &settings->reader, invocation));
 	TRY(summary_input_plan(&input, &settings->histogram, &settings->reader.filter, &report.plan));
 	report.sink = invocation_output(invocation);
@@ -273,7 +309,7 @@ static struct error *run(void *context, struct invocation *invocation)
 		return NULL;
 	if (settings->shows_statistics || settings->dumps_records)
 		return run_statistics(settings, &reader);
-	return run_tables(settings, &reader);
+	return wants_tasks(settings) ? run_tasks(settings, &reader) : run_tables(settings, &reader);
 }
 
 static void set_defaults(void *context, const struct config *config)
@@ -311,6 +347,16 @@ static struct error *parse_itrace(UNUSED void *field, const char *value)
 		"brisk does not decode hardware traces; `perf inject --itrace` turns one into samples");
 }
 
+static struct error *use_branch_history(void *field, UNUSED const char *value)
+{
+	struct histogram_settings *settings = field;
+
+	settings->has_children = false;
+	settings->wants_call_graph = true;
+	settings->sort = settings->sort ?: "srcline,symbol,dso";
+	return call_graph_options_parse(&settings->text.call_graph, "address,branch");
+}
+
 #define SETTINGS struct report_settings
 static const struct option options[] = {
 	OPTION_FLAG(0, "tui", SETTINGS, is_tui, "show the browser (the default on a terminal)"),
@@ -326,6 +372,13 @@ static const struct option options[] = {
 		    "show every record as bytes and decoded, instead of the tables"),
 	OPTION_FLAG(0, "stats", SETTINGS, shows_statistics,
 		    "count the records of each type, instead of the tables"),
+	OPTION_FLAG(0, "tasks", SETTINGS, shows_tasks,
+		    "list the threads under their parents, instead of the tables"),
+	OPTION_FLAG(0, "mmaps", SETTINGS, shows_mappings, "the same, with what each had mapped"),
+	OPTION_COUNTER('v', "verbose", SETTINGS, verbosity,
+		       "show each binary's path, and an address in each function"),
+	OPTION_CALLBACK(0, "branch-history", SETTINGS, histogram, NULL,
+			"begin each call graph with the branches that led to the sample", use_branch_history),
 	OPTION_FLAG(0, "skip-empty", SETTINGS, skips_empty,
 		    "with --no-skip-empty, also show events and record types that do not occur"),
 	OPTION_FLAG('T', "threads", SETTINGS, shows_threads,
@@ -336,13 +389,9 @@ static const struct option options[] = {
 			"only samples in these binaries", reader_parse_names),
 	OPTION_CALLBACK(0, "itrace", SETTINGS, is_stdio, "[WHAT]", NULL, parse_itrace, .negatable = true),
 	OPTION_REFUSED(0, "gtk", "there is no GTK window; `brisk flame` draws a picture"),
-	OPTION_REFUSED('v', "verbose",
-		       "`brisk buildid-list` shows the binaries' paths; --sort addr shows addresses"),
 	OPTION_REFUSED('m', "modules", "modules' symbols are always loaded"),
 	OPTION_REFUSED(0, "ignore-vmlinux", "name the kernel's symbols with --kallsyms"),
 	OPTION_REFUSED(0, "disable-order", "records are always taken in order of time"),
-	OPTION_REFUSED(0, "branch-history",
-		       "-b reports the branches, and `brisk script -F brstacksym` lists them"),
 	OPTION_REFUSED(0, "total-cycles", "-b --sort symbol_from,cycles shows the cycles of blocks"),
 	OPTION_REFUSED(0, "stitch-lbr", "record with --call-graph fp or dwarf for deep stacks"),
 	OPTION_REFUSED(0, "show-ref-call-graph", "record stacks for each event that needs them"),
@@ -350,8 +399,6 @@ static const struct option options[] = {
 	OPTION_REFUSED(0, "switch-on", "choose a span with --time"),
 	OPTION_REFUSED(0, "switch-off", "choose a span with --time"),
 	OPTION_REFUSED(0, "show-on-off-events", "choose a span with --time"),
-	OPTION_REFUSED(0, "tasks", "`brisk script --show-task-events` lists the threads"),
-	OPTION_REFUSED(0, "mmaps", "`brisk script --show-mmap-events` lists the mappings"),
 	OPTION_REFUSED(0, "samples", "`brisk script` shows single samples"),
 	OPTION_END,
 };

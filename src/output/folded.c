@@ -82,6 +82,15 @@ static void add_tidy_name(struct buffer *out, const char *name, bool is_java)
 									      *name);
 }
 
+static void add_source_line(struct buffer *out, const char *line)
+{
+	if (!line)
+		return;
+	buffer_add_char(out, ':');
+	for (; *line; line++)
+		buffer_add_char(out, strchr(";\n\r", *line) ? '_' : *line);
+}
+
 static const char *mark_of(const struct folder *folder, const struct profile_frame *frame)
 {
 	bool keeps_marks = folder->profile->is_from_folded;
@@ -108,6 +117,7 @@ static const char **frame_words(struct folder *folder, bool is_java)
 			buffer_add(&folder->word, folder->raw.data, folder->raw.size);
 		else
 			add_tidy_name(&folder->word, buffer_string(&folder->raw), is_java);
+		add_source_line(&folder->word, profile->frames.items[i]->source_line);
 		buffer_add_string(&folder->word, mark_of(folder, profile->frames.items[i]));
 		words[i] = take_word(folder);
 	}

@@ -143,6 +143,7 @@ const struct thread_view *machine_renew_view(struct machine *machine, struct thr
 		.guest_kernel = guests_kernel_space(&machine->guests, thread->pid, machine->binaries,
 						    &machine->next_id),
 		.holds_guest_code = binary_store_options(machine->binaries)->guest.code_is_in_host,
+		.cgroup_namespace = thread->cgroup_namespace,
 		.spaces_id = process->spaces_id,
 	};
 
@@ -205,6 +206,14 @@ void machine_fork(struct machine *machine, const struct task_record *record, boo
 	}
 	address_space_release(space);
 	address_space_release(jit);
+}
+
+void machine_enter_cgroup_namespace(struct machine *machine, int32_t pid, int32_t tid, uint64_t id)
+{
+	struct thread *thread = machine_thread(machine, pid, tid);
+
+	thread->cgroup_namespace = id;
+	drop_view(machine, thread);
 }
 
 void machine_exit(struct machine *machine, const struct task_record *record)

@@ -23,6 +23,7 @@ struct thread {
 	uint32_t number;
 	bool is_named;
 	const char *comm;
+	uint64_t cgroup_namespace;
 	struct process *process;
 	struct thread_view *view; /* or NULL */
 	uint64_t view_version; /* of the process */
@@ -73,6 +74,7 @@ static inline const struct thread_view *machine_view(struct machine *machine, in
 
 void machine_rename(struct machine *machine, const struct comm_record *record);
 void machine_fork(struct machine *machine, const struct task_record *record, bool copies_space);
+void machine_enter_cgroup_namespace(struct machine *machine, int32_t pid, int32_t tid, uint64_t id);
 void machine_exit(struct machine *machine, const struct task_record *record);
 
 void machine_map(struct machine *machine, struct process *process, struct mapping mapping);

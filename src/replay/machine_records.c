@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
+#include "base/cursor.h"
+
 #define KERNEL_NAME "[kernel.kallsyms]"
 
 static uint64_t end_of(uint64_t start, uint64_t length)
@@ -132,6 +134,21 @@ static struct error *apply_ksymbol(struct machine *machine, const struct record 
 	return NULL;
 }
 
+static struct error *apply_namespaces(struct machine *machine, const struct record *record)
+{
+	struct cursor cursor = cursor_over(record->body, record_body_size(record), false);
+	uint64_t count, device = 0, inode = 0;
+	uint32_t pid, tid;
+
+	TRY(cursor_u32(&cursor, &pid) ?: cursor_u32(&cursor, &tid) ?: cursor_u64(&cursor, &count));
+	if (count <= CGROUP_NS_INDEX)
+		return NULL;
+	for (int i = 0; i <= CGROUP_NS_INDEX; i++)
+		TRY(cursor_u64(&cursor, &device) ?: cursor_u64(&cursor, &inode));
+	machine_enter_cgroup_namespace(machine, (int32_t)pid, (int32_t)tid, device << 32 | (uint32_t)inode);
+	return NULL;
+}
+
 void machine_expect_build_id(struct machine *machine, const struct build_id_record *entry)
 {
 	if (entry->cpu_mode == PERF_RECORD_MISC_KERNEL || entry->cpu_mode == PERF_RECORD_MISC_USER)
@@ -151,6 +168,8 @@ struct error *machine_apply(struct machine *machine, const struct record *record
 		return apply_mmap(machine, record);
 	case PERF_RECORD_KSYMBOL:
 		return apply_ksymbol(machine, record);
+	case PERF_RECORD_NAMESPACES:
+		return apply_namespaces(machine, record);
 	case PERF_RECORD_COMM:
 		TRY(comm_record_decode(record, &comm));
 		machine_rename(machine, &comm);

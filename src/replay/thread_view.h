@@ -17,6 +17,7 @@ struct thread_view {
 	struct address_space *jit;
 	const struct address_space *guest_kernel; /* if its process runs a virtual machine */
 	bool holds_guest_code; /* that machine's addresses are the process's own */
+	uint64_t cgroup_namespace; /* its device in the upper half and its inode in the lower, or 0 */
 	uint64_t spaces_id; /* views with the same id have the same address spaces */
 };
 

@@ -20,7 +20,16 @@ struct source_frame {
 size_t binary_find_source(struct binary *binary, uint64_t offset,
 			  struct source_frame frames[SOURCE_MOST_FRAMES]);
 
-/* The same without files and lines, which spares reading the line tables. */
+/* Of those frames, the one at that depth. Its file is NULL if it is not known, or the binary is NULL. */
+static inline struct source_frame binary_source_at(struct binary *binary, uint64_t offset, size_t depth)
+{
+	struct source_frame frames[SOURCE_MOST_FRAMES];
+
+	return binary && depth < binary_find_source(binary, offset, frames) ? frames[depth] :
+									      (struct source_frame){ 0 };
+}
+
+/* Like binary_find_source, but without files and lines, which spares reading the line tables. */
 size_t binary_find_inlines(struct binary *binary, uint64_t offset,
 			   struct source_frame frames[SOURCE_MOST_FRAMES]);
 

@@ -1,6 +1,6 @@
 #include "analysis/histogram/call_tree.h"
 
-enum setting { STYLE, ORDER, KEY, VALUE };
+enum setting { STYLE, ORDER, KEY, VALUE, BRANCHES };
 
 /* A word may be abbreviated, and then the first row that fits has it. */
 static const struct word {
@@ -14,7 +14,7 @@ static const struct word {
 	{ "callee", ORDER, CALLEE_FIRST },	  { "function", KEY, CALLS_BY_FUNCTION },
 	{ "address", KEY, CALLS_BY_ADDRESS },	  { "srcline", KEY, CALLS_BY_SOURCE_LINE },
 	{ "percent", VALUE, CALL_VALUE_PERCENT }, { "period", VALUE, CALL_VALUE_PERIOD },
-	{ "count", VALUE, CALL_VALUE_COUNT },
+	{ "count", VALUE, CALL_VALUE_COUNT },	  { "branch", BRANCHES, true },
 };
 
 static void apply(struct call_graph_options *options, const struct word *word)
@@ -33,6 +33,9 @@ static void apply(struct call_graph_options *options, const struct word *word)
 	case VALUE:
 		options->value = (enum call_graph_value)word->value;
 		break;
+	case BRANCHES:
+		options->has_branches = true;
+		break;
 	}
 }
 
@@ -47,9 +50,6 @@ static struct error *parse_word(struct call_graph_options *options, const char *
 		}
 		string_list_add(&names, words[i].name);
 	}
-	if (text_equal(typed, "branch"))
-		return error_usage(
-			"call graphs with branch history are not supported; -b reports the branches");
 	return error_suggest(error_usage("unknown call graph setting '%s'", typed), typed, &names);
 }
 

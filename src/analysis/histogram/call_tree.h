@@ -23,6 +23,7 @@ struct call_graph_options {
 	bool has_order; /* otherwise it follows --children */
 	enum call_graph_key key;
 	enum call_graph_value value;
+	bool has_branches; /* the recorded branches continue each stack */
 };
 
 #define CALL_GRAPH_DEFAULTS ((struct call_graph_options){ .style = CALL_GRAPH_TREE, .threshold = 0.5 })

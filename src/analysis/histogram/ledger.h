@@ -32,6 +32,7 @@ enum ledger_detail {
 	DETAIL_PIPELINE_CYCLES,
 	DETAIL_TRANSACTION,
 	DETAIL_CGROUP,
+	DETAIL_CGROUP_NAMESPACE,
 	DETAIL_CODE_PAGE_SIZE,
 	DETAIL_DATA_SOURCE,
 	DETAIL_CACHE_LINE,
@@ -53,6 +54,7 @@ struct ledger_options {
 	enum ledger_mode mode;
 	unsigned details; /* DETAIL_BITs */
 	bool keeps_stacks;
+	bool adds_branches; /* after each stack's first place: their targets and sources, the latest first */
 	bool forgets_addresses; /* a named function has one place, which makes for far fewer rows */
 	uint64_t time_quantum; /* in nanoseconds, with DETAIL_TIME */
 	const struct trace_catalog *catalog; /* or NULL; for DETAIL_TRACE_TEXT */

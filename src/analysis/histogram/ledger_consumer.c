@@ -63,7 +63,8 @@ static void *collector_create(void *context)
 	collector->ledger = ledger;
 	collector->options = ledger->options;
 	collector->detail_count = (unsigned)__builtin_popcount(ledger->options.details);
-	collector->remembers_rows = ledger->options.mode == LEDGER_SAMPLES && !ledger->options.details;
+	collector->remembers_rows = ledger->options.mode == LEDGER_SAMPLES && !ledger->options.details &&
+				    !ledger->options.adds_branches;
 	return collector;
 }
 
@@ -143,22 +144,44 @@ static inline const struct place *place_of(struct collector *collector, struct i
 	return memo->value;
 }
 
+static const struct place *place_in_any_mode(struct collector *collector, struct item *item, uint64_t address)
+{
+	return place_of(collector, item, resolver_frame_in_any_mode(item->resolver, item->thread, address));
+}
+
+static void add_branches(struct collector *collector, struct item *item)
+{
+	for (uint32_t i = 0; i < 2 * item->sample.branch_count; i++) {
+		const struct branch_entry *branch = &item->sample.branches[i / 2];
+		const struct place *place =
+			place_in_any_mode(collector, item, i % 2 ? branch->from : branch->to);
+
+		if (branch->to && (place->name || !collector->options.drops_unnamed))
+			VECTOR_PUSH(&collector->places, place);
+	}
+}
+
 static const struct call_path *new_path(struct collector *collector, struct item *item)
 {
 	struct stack *stack = item->stack;
-	uint32_t count = 0;
 
-	VECTOR_RESERVE(&collector->places, stack->count);
-	for (uint32_t i = 0; i < stack->count; i++)
+	collector->places.count = 0;
+	for (uint32_t i = 0; i < stack->count; i++) {
 		if (stack->frames[i]->name || !collector->options.drops_unnamed)
-			collector->places.items[count++] = place_of(collector, item, stack->frames[i]);
+			VECTOR_PUSH(&collector->places, place_of(collector, item, stack->frames[i]));
+		if (!i && collector->options.adds_branches)
+			add_branches(collector, item);
+	}
 
 	HOLD_LOCK(&collector->ledger->lock);
-	return ledger_store_path(collector->store, collector->places.items, count);
+	return ledger_store_path(collector->store, collector->places.items,
+				 (uint32_t)collector->places.count);
 }
 
 static inline const struct call_path *path_of(struct collector *collector, struct item *item)
 {
+	if (collector->options.adds_branches)
+		return new_path(collector, item);
 	if (!collector->options.keeps_stacks || !event_has(item->event, PERF_SAMPLE_CALLCHAIN))
 		return NULL;
 	struct memo *memo = memo_in(collector, item, &item->stack->memo);
@@ -220,11 +243,6 @@ static struct frame *location_of(const struct item *item)
 		       resolver_frame(item->resolver, item->thread, item->sample.ip, item->sample.cpu_mode);
 }
 
-static const struct place *place_in_any_mode(struct collector *collector, struct item *item, uint64_t address)
-{
-	return place_of(collector, item, resolver_frame_in_any_mode(item->resolver, item->thread, address));
-}
-
 static const struct place *data_place_of(struct collector *collector, struct item *item)
 {
 	const struct sample *sample = &item->sample;
@@ -247,6 +265,7 @@ static void fill_details(struct collector *collector, struct item *item, const s
 		[DETAIL_PIPELINE_CYCLES] = { sample->pipeline_cycles },
 		[DETAIL_TRANSACTION] = { sample->transaction },
 		[DETAIL_CGROUP] = { sample->cgroup },
+		[DETAIL_CGROUP_NAMESPACE] = { item->thread->cgroup_namespace },
 		[DETAIL_CODE_PAGE_SIZE] = { sample->code_page_size },
 		[DETAIL_DATA_SOURCE] = { sample->data_source },
 		[DETAIL_CACHE_LINE] = { sample->address / CACHE_LINE_SIZE * CACHE_LINE_SIZE },

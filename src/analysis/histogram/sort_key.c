@@ -102,6 +102,24 @@ static void describe_cpu(struct buffer *out, uint64_t cpu)
 	buffer_printf(out, "%.3d", (int32_t)cpu);
 }
 
+static uint64_t identify_socket(const struct key_subject *subject)
+{
+	const struct cpu_topology *topology = subject->context->topology;
+	uint64_t cpu = only_detail(subject);
+
+	return (uint32_t)(topology && cpu < topology->count ? topology->items[cpu].socket : -1);
+}
+
+static void describe_socket(const struct key_subject *subject, struct buffer *out)
+{
+	describe_cpu(out, identify_socket(subject));
+}
+
+static void describe_namespace(struct buffer *out, uint64_t id)
+{
+	buffer_printf(out, "%" PRIu32 "/0x%" PRIx32, (uint32_t)(id >> 32), (uint32_t)id);
+}
+
 static void describe_cgroup(const struct key_subject *subject, struct buffer *out)
 {
 	uint64_t id = only_detail(subject);
@@ -167,6 +185,51 @@ static void describe_symbol(const struct key_subject *subject, struct buffer *ou
 	buffer_add_string(out, place->name);
 	if (place->is_inlined)
 		buffer_add_string(out, " (inlined)");
+}
+
+static void describe_binary_path(const struct key_subject *subject, struct buffer *out)
+{
+	struct binary *binary = subject->place->binary;
+
+	buffer_add_string(out, binary ? binary_file_name(binary) : "[unknown]");
+}
+
+/* perf's letter for where the names came from. */
+static char origin_of_name(const struct place *place)
+{
+	if (!place->symbol)
+		return '!';
+	switch (binary_kind(place->binary)) {
+	case BINARY_KERNEL:
+	case BINARY_KERNEL_SYMBOL:
+		return 'k';
+	case BINARY_MODULE:
+		return 'K';
+	case BINARY_JIT_MAP:
+	case BINARY_JIT_DUMP:
+		return 'j';
+	default:
+		return binary_debug_image(place->binary) ? 'b' : 'd';
+	}
+}
+
+static void describe_symbol_and_address(const struct key_subject *subject, struct buffer *out)
+{
+	const struct place *place = subject->place;
+
+	buffer_printf(out, "%-#18" PRIx64 " %c [%c] ", place->offset, origin_of_name(place),
+		      cpu_mode_level(place->cpu_mode));
+	describe_symbol(subject, out);
+}
+
+void key_make_verbose(struct sort_key *key)
+{
+	if (key->describe == describe_binary)
+		key->describe = describe_binary_path;
+	if (key->describe == describe_symbol) {
+		key->describe = describe_symbol_and_address;
+		key->flags &= ~(unsigned)KEY_HAS_LEVEL;
+	}
 }
 
 static uint64_t identify_place(const struct key_subject *subject)
@@ -317,6 +380,8 @@ const struct sort_key sort_key_table[] = {
 	  .flags = SYMBOL_FLAGS },
 	{ "parent", "Parent symbol", describe_parent, .flags = KEY_NEEDS_STACKS },
 	{ "cpu", "CPU", NUMBER(CPU, describe_cpu) },
+	{ "socket", "Socket", describe_socket, identify_socket, .details = DETAIL_BIT(CPU),
+	  .flags = KEY_IS_NUMERIC | KEY_ALIGNS_RIGHT },
 	{ "srcline", "Source:Line", describe_source_line, .scope = KEY_OF_PLACE, .flags = KEY_IS_RAGGED },
 	{ "srcfile", "Source File", describe_source_file, .scope = KEY_OF_PLACE, .flags = KEY_IS_RAGGED },
 	{ "local_weight", "Local Weight", NUMBER(WEIGHT, describe_decimal) },
@@ -329,6 +394,8 @@ const struct sort_key sort_key_table[] = {
 	{ "dso_size", "DSO size", describe_mapping_size, mapping_size, .scope = KEY_OF_PLACE,
 	  .flags = KEY_IS_NUMERIC | KEY_ALIGNS_RIGHT },
 	{ "cgroup", "Cgroup", describe_cgroup, .details = DETAIL_BIT(CGROUP) },
+	{ "cgroup_id", "cgroup id (dev/inode)", IN_WORDS(CGROUP_NAMESPACE, describe_namespace),
+	  .flags = KEY_IS_NUMERIC | KEY_IS_RAGGED },
 	{ "ipc_null", "IPC   [IPC Coverage]", describe_no_ipc, .flags = KEY_IS_PLACEHOLDER },
 	{ "time", "Time", describe_time, .measure = measure_time, .details = DETAIL_BIT(TIME),
 	  .flags = KEY_IS_NUMERIC },

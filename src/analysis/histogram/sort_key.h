@@ -3,6 +3,7 @@
 
 #include "analysis/comparison/binary_pairing.h"
 #include "analysis/histogram/ledger.h"
+#include "perfdata/counts/topology.h"
 
 /* What keys need besides the sample. */
 struct key_context {
@@ -10,6 +11,7 @@ struct key_context {
 	const char *const *event_names; /* by index, if there is no recording */
 	const struct trace_catalog *catalog; /* or NULL */
 	const struct binary_aliases *aliases; /* or NULL */
+	const struct cpu_topology *topology; /* or NULL */
 	bool shows_nanoseconds, shows_full_paths, shows_raw_trace;
 };
 
@@ -76,6 +78,9 @@ static inline union detail_value key_detail(const struct key_subject *subject, e
 struct key_subject key_subject_for(struct key_subject subject, const struct sort_key *key);
 
 void key_describe(const struct key_subject *subject, struct buffer *out);
+
+/* For `report -v`: a binary is shown by its path, and a function after an address in it. */
+void key_make_verbose(struct sort_key *key);
 
 /* False if the key goes by its text. */
 bool key_identify(const struct key_subject *subject, uint64_t *identity);

@@ -7,10 +7,8 @@
 /* The frame's file is NULL if it is not known. */
 static struct source_frame find_source(const struct place *place, bool is_full_path)
 {
-	struct source_frame frames[SOURCE_MOST_FRAMES];
-	size_t count = place->binary ? binary_find_source(place->binary, place->source_offset, frames) : 0;
 	struct source_frame frame =
-		place->inline_depth < count ? frames[place->inline_depth] : (struct source_frame){ 0 };
+		binary_source_at(place->binary, place->source_offset, place->inline_depth);
 
 	if (frame.file && !is_full_path)
 		frame.file = path_base_name(frame.file);

@@ -7,6 +7,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "symbols/source.h"
 #include "unwind/tables.h"
 
 struct known_thread {
@@ -29,6 +30,7 @@ static void *worker_create(void *context)
 	struct worker *worker = NEW(struct worker);
 
 	worker->profile.keeps_addresses = profile->keeps_addresses;
+	worker->profile.keeps_source_lines = profile->keeps_source_lines;
 	worker->profile.finds_functions = profile->finds_functions;
 	if (profile->finds_functions)
 		worker->tables = unwind_tables_create();
@@ -79,6 +81,16 @@ static struct profile_frame frame_in_binary(struct worker *worker, struct binary
 	return *known;
 }
 
+static const char *source_line_of(struct worker *worker, const struct frame *frame)
+{
+	struct source_frame source =
+		binary_source_at(frame->binary, frame->source_offset, frame->inline_depth);
+	AUTO_FREE char *text =
+		source.file ? format_string("%s:%" PRIu32, path_base_name(source.file), source.line) : NULL;
+
+	return profile_string(&worker->profile, text);
+}
+
 static const struct profile_frame *frame_of(struct worker *worker, const struct frame *frame,
 					    uint64_t address)
 {
@@ -87,6 +99,8 @@ static const struct profile_frame *frame_of(struct worker *worker, const struct 
 	result.name = profile_string(&worker->profile, frame->name);
 	result.address = address;
 	result.is_inlined = frame->is_inlined;
+	if (worker->profile.keeps_source_lines)
+		result.source_line = source_line_of(worker, frame);
 	return profile_frame(&worker->profile, result);
 }
 

@@ -75,14 +75,15 @@ static bool same_frame(const void *value, const void *wanted)
 	const struct profile_frame *a = value, *b = wanted;
 
 	return a->name == b->name && a->binary == b->binary && a->address == b->address &&
-	       a->kind == b->kind && a->is_inlined == b->is_inlined;
+	       a->kind == b->kind && a->is_inlined == b->is_inlined && a->source_line == b->source_line;
 }
 
 const struct profile_frame *profile_frame(struct profile *profile, struct profile_frame frame)
 {
 	if (frame.name || !profile->keeps_addresses)
 		frame.address = 0;
-	uint64_t key = hash_pointer(hash_pointer(frame.address, frame.name), frame.binary);
+	uint64_t key = hash_pointer(hash_pointer(frame.address + (uintptr_t)frame.source_line, frame.name),
+				    frame.binary);
 	struct profile_frame *found = hash_table_find(&profile->frame_index, key, same_frame, &frame);
 
 	if (!found) {
@@ -153,6 +154,7 @@ static const struct profile_stack **merge_stacks(struct profile *profile, const 
 
 		frame.name = profile_string(profile, frame.name);
 		frame.binary = profile_string(profile, frame.binary);
+		frame.source_line = profile_string(profile, frame.source_line);
 		frames[i] = profile_frame(profile, frame);
 	}
 	for (size_t i = 0; i < other->stacks.count; i++) {
@@ -209,7 +211,9 @@ static int compare_threads(const void *left, const void *right)
 static int compare_frames(const void *left, const void *right)
 {
 	const struct profile_frame *a = LISTED(profile_frame, left), *b = LISTED(profile_frame, right);
-	int order = compare_strings(a->name, b->name) ?: compare_strings(a->binary, b->binary);
+	int order = compare_strings(a->name, b->name)		  ?:
+			    compare_strings(a->binary, b->binary) ?:
+			    compare_strings(a->source_line, b->source_line);
 
 	if (order)
 		return order;

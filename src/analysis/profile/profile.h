@@ -51,6 +51,7 @@ struct profile_frame {
 	enum code_kind kind;
 	bool is_inlined; /* into the frame before it in the stack */
 	uint32_t number;
+	const char *source_line; /* "FILE:LINE", if the profile keeps them and it is known */
 };
 
 struct profile_stack {
@@ -70,6 +71,7 @@ struct profile {
 	/* These two are set before filling, and say what becomes of code without a symbol. */
 	bool keeps_addresses; /* frames at different addresses stay apart */
 	bool finds_functions; /* in a recording, it is named "[BINARY+0xSTART]" from the unwind tables */
+	bool keeps_source_lines; /* also set before filling: the lines of a function stay apart */
 	bool is_from_folded; /* names are already tidied, and each sample weighs 1 */
 
 	VECTOR(struct profile_event *) events;

@@ -169,15 +169,31 @@ static bool add_frame(struct parser *parser, struct slice line)
 	return true;
 }
 
+/* Where the line is not known, `script` prints "??:0" or "BINARY[ADDRESS]". */
+static bool names_a_line(struct slice text)
+{
+	return slice_length(text) && is_digit(text.end[-1]) && memchr(text.start, ':', slice_length(text)) &&
+	       !slice_starts_with(text, "??:");
+}
+
 /* With -F +srcline, the mark of an inlined function moves to its source line. */
 static void read_source_line(struct parser *parser, struct slice line)
 {
-	if (!parser->frames.count || !slice_ends_with(slice_trim_end(line), " (inlined)"))
-		return;
-	struct profile_frame frame = *VECTOR_LAST(&parser->frames).frame;
+	static const char mark[] = " (inlined)";
+	struct placed_frame *placed =
+		parser->frames.count ? &VECTOR_LAST(&parser->frames) : &parser->sample.location;
+	bool is_inlined = slice_ends_with(slice_trim_end(line), mark);
 
-	frame.is_inlined = true;
-	VECTOR_LAST(&parser->frames).frame = profile_frame(parser->profile, frame);
+	if (!placed->frame || !(is_inlined || parser->profile->keeps_source_lines))
+		return;
+	struct profile_frame frame = *placed->frame;
+
+	line = slice_trim_end(line);
+	line = slice_trim((struct slice){ line.start, line.end - (is_inlined ? strlen(mark) : 0) });
+	frame.is_inlined |= is_inlined;
+	if (parser->profile->keeps_source_lines && names_a_line(line))
+		frame.source_line = intern(parser, line);
+	placed->frame = profile_frame(parser->profile, frame);
 }
 
 /* Headings are padded on the left where there are no stacks, and editors turn tabs into spaces. */

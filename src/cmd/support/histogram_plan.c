@@ -22,12 +22,17 @@ static struct error *choose_mode(const struct histogram_settings *settings, cons
 	if (settings->is_memory_mode && !any_event_has(recording, PERF_SAMPLE_DATA_SRC))
 		return error_create(
 			"%s has no memory accesses; record them with `brisk mem record`, or -d -W", name);
-	if (settings->branches == CHOICE_YES && !has_branches)
+	bool wants_history = settings->text.call_graph.has_branches;
+
+	if (wants_history && settings->branches == CHOICE_YES)
+		return error_usage(
+			"--branch-history counts samples, and --branch-stack branches; choose one");
+	if ((settings->branches == CHOICE_YES || wants_history) && !has_branches)
 		return error_create("%s has no branch stacks; record them with -b", name);
 	if (settings->is_memory_mode)
 		*mode = LEDGER_MEMORY;
 	else if (settings->branches == CHOICE_YES ||
-		 (settings->branches == CHOICE_AUTOMATIC && has_branches &&
+		 (settings->branches == CHOICE_AUTOMATIC && !wants_history && has_branches &&
 		  recording->features.present[FEATURE_BRANCH_STACK]))
 		*mode = LEDGER_BRANCHES;
 	return NULL;
@@ -68,6 +73,7 @@ static struct error *plan_stacks(struct histogram_plan *plan, const struct histo
 								 CALLEE_FIRST;
 	plan->ledger.keeps_stacks = plan->histogram.keeps_stacks || plan->layout.has_children || has_parent ||
 				    settings->ignored_callees;
+	plan->ledger.adds_branches = plan->ledger.keeps_stacks && graph->has_branches;
 	return NULL;
 }
 
@@ -160,7 +166,8 @@ struct error *histogram_plan_for_reader(struct histogram_plan *plan,
 	struct named_input input = {
 		.name = recording->name,
 		.event_count = recording->events.count,
-		.has_stacks = any_event_has(recording, PERF_SAMPLE_CALLCHAIN),
+		.has_stacks = any_event_has(recording, PERF_SAMPLE_CALLCHAIN) ||
+			      settings->text.call_graph.has_branches,
 	};
 
 	if (filter) {
@@ -175,6 +182,9 @@ struct error *histogram_plan_for_reader(struct histogram_plan *plan,
 	plan->histogram.context.recording = recording;
 	TRY(trace_catalog_read(&plan->catalog, recording, reader->invocation->notes));
 	plan->histogram.context.catalog = plan->catalog.formats.count ? &plan->catalog : NULL;
+	plan->histogram.context.topology = &plan->topology;
+	notes_add_error(reader->invocation->notes,
+			cpu_topology_from_features(&plan->topology, &recording->features));
 	return make_plan(plan, settings, &input, default_sort);
 }
 
@@ -192,6 +202,7 @@ void histogram_plan_deinit(struct histogram_plan *plan)
 {
 	layout_deinit(&plan->layout);
 	trace_catalog_deinit(&plan->catalog);
+	VECTOR_DEINIT(&plan->topology);
 	VECTOR_FOR_EACH (events, &plan->tables)
 		VECTOR_DEINIT(events);
 	VECTOR_DEINIT(&plan->tables);

@@ -27,6 +27,7 @@ struct histogram_plan {
 	/* Private. The filters share their lists with the reader's. */
 	struct filter early_filter, late_filter;
 	struct trace_catalog catalog;
+	struct cpu_topology topology;
 	regex_t parent, ignored_callees;
 };
 

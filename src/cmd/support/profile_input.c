@@ -80,8 +80,9 @@ static struct error *load_summary(struct profile *profile, struct reduction *red
 {
 	AUTO_REDUCTION read = { 0 };
 
-	if (profile->keeps_addresses)
-		return error_usage("--addrs needs a recording, and %s is a summary", source->name);
+	if (profile->keeps_addresses || profile->keeps_source_lines)
+		return error_usage("%s needs a recording, and %s is a summary",
+				   profile->keeps_addresses ? "--addrs" : "--srcline", source->name);
 	TRY(reduction_read_descriptor(&read, source->descriptor, source->consumed, source->name));
 	TRY(reduction_input_accept(&read, source->name, settings, invocation));
 	TRY(error_prefix(reduction_expand(&read, &settings->filter, profile), "%s", source->name));

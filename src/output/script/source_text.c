@@ -5,12 +5,7 @@
 
 static struct source_frame source_of(const struct frame *frame)
 {
-	struct source_frame frames[SOURCE_MOST_FRAMES];
-
-	if (!frame->binary ||
-	    binary_find_source(frame->binary, frame->source_offset, frames) <= frame->inline_depth)
-		return (struct source_frame){ 0 };
-	return frames[frame->inline_depth];
+	return binary_source_at(frame->binary, frame->source_offset, frame->inline_depth);
 }
 
 static void print_address(const struct frame *frame, struct buffer *out)
