@@ -13,7 +13,7 @@ import seeds
 from corrupt import CAPS
 from readers import SYMBOLS
 from support import perfdata as pd
-from support.summaries import numbers
+from support.summaries import file_of, listed, numbers
 from support.tools import Program
 from support.tracing import Tracepoint, TraceRecording
 from world import make_world, put
@@ -90,6 +90,26 @@ def test_a_bomb_of_a_summary(capped):
     checked = struct.pack("<II", len(frame), 2**30) + frame
     put("bomb.brisk", b"BRISKSUM" + struct.pack("<II", 1, zlib.crc32(checked)) + checked)
     assert "limit of 100 times" in capped("fold -i bomb.brisk").stderr
+
+
+def put_recursion(depth, stacks):
+    """A summary of one function that calls itself, with a sample at each of the deepest levels."""
+    entries = [numbers(0, 0, depth - stacks + 1, 1, 1)] + [numbers(0, 0, 1, 1, 1)] * (stacks - 1)
+    source = numbers(1, 0, 0, 1, 7, 0, 2, 3, 1, 2, stacks, stacks, 2, 1)
+    put("deep.brisk", file_of(b"".join(map(listed, [
+        [b"again\0", b"cycles\0"], [numbers(2, 2, 1)], [source], [numbers(1, 7, 8)], [numbers(1, 1, 0)],
+        [bytes(2)] * depth, entries, []]))))
+
+
+def test_a_call_graph_ends_at_its_deepest_level(capped):
+    put_recursion(300000, 1)
+    assert capped("report --stdio -g folded -i deep.brisk", status=0).stdout.count(";again") == 10000 - 1
+    assert capped("fold -i deep.brisk", status=0).stdout.count(";again") == 300000
+
+
+def test_a_small_tree_of_very_many_frames(capped):
+    put_recursion(23000, 23000)
+    assert "million frames" in capped("fold -i deep.brisk").stderr
 
 
 def test_a_bomb_of_an_archive(capped):

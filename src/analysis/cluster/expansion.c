@@ -1,7 +1,7 @@
 #include "analysis/cluster/expansion.h"
 
 /* A tree of a few bytes can stand for very many frames. */
-#define MOST_EXPANDED_FRAMES (UINT64_C(1) << 28)
+enum { FREELY_EXPANDED_FRAMES = 1 << 26, FRAMES_FOR_EACH_STACK = 256, MOST_EXPANDED_FRAMES = 1 << 28 };
 
 static const struct profile_frame *expand_frame(const struct reduction *reduction,
 						const struct reduced_frame *frame, struct profile *profile)
@@ -49,14 +49,17 @@ static bool accepts_thread(const struct filter *filter, const struct profile_thr
 
 static struct error *check_expanded_size(const struct reduction *reduction)
 {
-	uint64_t frames = 0;
+	uint64_t frames = 0,
+		 limit = FREELY_EXPANDED_FRAMES + (uint64_t)FRAMES_FOR_EACH_STACK * reduction->entries.count;
 
+	limit = MINIMUM(limit, (uint64_t)MOST_EXPANDED_FRAMES);
 	VECTOR_FOR_EACH (entry, &reduction->entries)
 		frames += reduction->nodes.items[entry->node].depth;
-	if (frames <= MOST_EXPANDED_FRAMES)
+	if (frames <= limit)
 		return NULL;
 	return error_create(
-		"its stacks have over 268 million frames together; reduce with a lower --max-stack");
+		"its stacks have more than the limit of %d million frames together; reduce with a lower --max-stack",
+		(int)(limit / 1000000));
 }
 
 struct error *reduction_expand(const struct reduction *reduction, const struct filter *filter,

@@ -7,6 +7,8 @@
 #include "analysis/histogram/source_keys.h"
 
 enum { NO_WALK = UINT32_MAX };
+/* The tree is built and printed by recursion. A record's call chain has at most 8,190 frames. */
+enum { MOST_LEVELS = 10000 };
 
 /* One stack, on its way down the tree. */
 struct walk {
@@ -192,12 +194,13 @@ const struct call_node *call_tree_build(struct call_tree_builder *builder,
 		const struct counted_row *counted = &histogram->snapshot->rows.items[share->row];
 		const struct call_path *path = counted->row->path;
 		bool is_inward = histogram->options.call_order == CALLER_FIRST;
+		uint32_t levels = is_inward ? share->first + 1 : path->count - share->first;
 
 		root->samples += counted->counts.samples;
 		root->period += counted->counts.period;
 		VECTOR_PUSH(&builder->walks,
 			    (struct walk){ &path->places[share->first],
-					   is_inward ? share->first + 1 : path->count - share->first,
+					   MINIMUM(levels, (uint32_t)MOST_LEVELS),
 					   (uint32_t)builder->walks.count + 1, counted->counts.samples,
 					   counted->counts.period });
 	}
