@@ -1,11 +1,11 @@
 #include "capture/proc.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/folder.h"
 #include "base/text.h"
 
 static int compare_pids(const void *a, const void *b)
@@ -15,16 +15,14 @@ static int compare_pids(const void *a, const void *b)
 
 static void list_numbered(const char *path, struct pid_list *out)
 {
-	DIR *folder = opendir(path);
+	AUTO_STRING_LIST names = { 0 };
 	size_t first = out->count;
 	uint64_t number;
 
-	if (!folder)
-		return;
-	for (const struct dirent *entry; (entry = readdir(folder));)
-		if (text_to_unsigned(entry->d_name, 10, &number))
+	folder_list(path, &names);
+	VECTOR_FOR_EACH (name, &names)
+		if (text_to_unsigned(*name, 10, &number))
 			VECTOR_PUSH(out, (pid_t)number);
-	closedir(folder);
 	if (out->count > first)
 		qsort(out->items + first, out->count - first, sizeof(pid_t), compare_pids);
 }

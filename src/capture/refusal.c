@@ -40,7 +40,7 @@ int rights_paranoid_level(void)
 	return (int)proc_kernel_setting("perf_event_paranoid", DEFAULT_PARANOID_LEVEL);
 }
 
-bool machine_has_core_pmu(void)
+static bool machine_has_core_pmu(void)
 {
 	glob_t found;
 	bool exists = !glob("/sys/bus/event_source/devices/{cpu,cpum_cf,*/cpus}", GLOB_BRACE, NULL, &found);

@@ -15,9 +15,6 @@ bool rights_include_monitoring(void);
 /* kernel.perf_event_paranoid as it applies to us: -1 with those rights. */
 int rights_paranoid_level(void);
 
-/* Whether sysfs lists a PMU of the CPU cores. */
-bool machine_has_core_pmu(void);
-
 /* The error for errno `code` from perf_event_open. `tid` is -1 for a whole CPU or a cgroup. */
 MUST_USE struct error *refusal_explain(int code, const char *name, const struct perf_event_attr *attribute,
 				       pid_t tid) __attribute__((returns_nonnull));

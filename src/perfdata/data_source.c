@@ -41,7 +41,7 @@ static void add_outcome(struct buffer *out, size_t start, uint64_t bits)
 		buffer_add_string(out, " miss");
 }
 
-void data_source_operation(struct buffer *out, uint64_t source)
+static void data_source_operation(struct buffer *out, uint64_t source)
 {
 	static const char *const names[] = { "N/A", "LOAD", "STORE", "PFETCH", "EXEC", "No" };
 

@@ -3,7 +3,6 @@
 
 #include "base/buffer.h"
 
-void data_source_operation(struct buffer *out, uint64_t source); /* "LOAD" */
 void data_source_level(struct buffer *out, uint64_t source); /* "L3 hit" */
 void data_source_snoop(struct buffer *out, uint64_t source); /* "HitM" */
 void data_source_tlb(struct buffer *out, uint64_t source); /* "L1 or L2 hit" */

@@ -8,7 +8,7 @@
 
 enum { MOST_VALUES = 1 << 22 };
 
-void running_mean_add(struct running_mean *mean, double value)
+static void running_mean_add(struct running_mean *mean, double value)
 {
 	double distance = value - mean->mean;
 

@@ -41,7 +41,6 @@ struct running_mean {
 	unsigned count;
 };
 
-void running_mean_add(struct running_mean *mean, double value);
 /* The standard deviation of the mean. */
 double running_mean_error(const struct running_mean *mean);
 

@@ -41,11 +41,6 @@ unsigned registers_machine(void)
 	return host.machine;
 }
 
-uint64_t registers_all(void)
-{
-	return host.registers;
-}
-
 uint64_t registers_for_unwinding(void)
 {
 	return unwinder_register_mask(host.machine) ? host.registers : 0;

@@ -6,10 +6,7 @@
 /* Our own ELF machine, or EM_NONE for one that we do not know. */
 unsigned registers_machine(void);
 
-/* Those that perf samples if none are named, or 0. */
-uint64_t registers_all(void);
-
-/* The same, or 0 if we cannot unwind this machine's stacks. */
+/* Those that perf samples if none are named, or 0 if we cannot unwind this machine's stacks. */
 uint64_t registers_for_unwinding(void);
 
 /* A list such as "ax,bx"; NULL for all. "?" is an error that lists them. */

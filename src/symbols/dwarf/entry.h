@@ -51,10 +51,8 @@ struct dwarf_value dwarf_read_value(struct dwarf_reader *reader, struct dwarf_si
 /* Returns NULL for a value that is no string. Valid until the file is trimmed. */
 const char *dwarf_value_string(struct dwarf_unit *unit, struct dwarf_value value);
 
-/* These return UINT64_MAX if there is no such address. */
+/* Returns UINT64_MAX if there is no such address. */
 uint64_t dwarf_value_address(struct dwarf_unit *unit, struct dwarf_value value);
-uint64_t dwarf_unit_address(struct dwarf_unit *unit, uint64_t index);
-bool dwarf_form_is_address(uint16_t form);
 
 /* Follows a reference. Returns the prepared unit that holds the entry at `offset`, or NULL. */
 struct dwarf_unit *dwarf_value_target(struct dwarf_unit *unit, struct dwarf_value value, uint64_t *offset);

@@ -42,7 +42,7 @@ const char *dwarf_value_string(struct dwarf_unit *unit, struct dwarf_value value
 	}
 }
 
-uint64_t dwarf_unit_address(struct dwarf_unit *unit, uint64_t index)
+static uint64_t dwarf_unit_address(struct dwarf_unit *unit, uint64_t index)
 {
 	struct dwarf_unit *linked = unit->skeleton ?: unit;
 
@@ -50,7 +50,7 @@ uint64_t dwarf_unit_address(struct dwarf_unit *unit, uint64_t index)
 			  unit->sizes.address);
 }
 
-bool dwarf_form_is_address(uint16_t form)
+static bool dwarf_form_is_address(uint16_t form)
 {
 	return form == DW_FORM_addr || form == DW_FORM_addrx || form == DW_FORM_GNU_addr_index ||
 	       (form >= DW_FORM_addrx1 && form <= DW_FORM_addrx4);
