@@ -50,12 +50,12 @@ def empty_root(tmp_path, monkeypatch):
 def debian_root(empty_root):
     """A minimal system of this one's release, which is kept as a tar file between runs."""
     release = Program("sh")("-c", ". /etc/os-release; echo $VERSION_CODENAME").strip()
-    kept = Path(tempfile.gettempdir()) / f"brisk-root-{release}.tar"
-    if not kept.exists() or kept.stat().st_uid:
+    kept = BUILD / f"root-{release}.tar"
+    if not kept.exists():
         with tempfile.TemporaryDirectory() as folder:
             Program.find("debootstrap")("--variant=minbase", release, f"{folder}/root", timeout=LONG)
             Program("tar")("-C", f"{folder}/root", "-cf", f"{folder}/tar", ".")
-            Path(folder, "tar").rename(kept)
+            shutil.move(f"{folder}/tar", kept)
     Program("tar")("-C", empty_root, "-xf", kept)
     for name in ("hosts", "resolv.conf"):
         shutil.copy(f"/etc/{name}", empty_root / "etc")
@@ -98,7 +98,7 @@ def test_the_deb_from_installation_to_removal(debian_root):
     assert not [*debian_root.glob("usr/**/*brisk*"), *debian_root.glob("usr/bin/operf")]
 
 
-def test_the_static_brisk_alone_in_a_root(empty_root, monkeypatch):
+def test_the_static_brisk_alone_in_a_root(empty_root):
     shutil.copy(PACKAGES / "brisk", empty_root)
     brisk = ProgramInRoot(empty_root, "/brisk")
     compile_program("named_spin.c", "spinner", "-O1", "-static")
@@ -132,6 +132,15 @@ def test_the_static_brisk_has_its_libraries_built_in(brisk, terminal, monkeypatc
     monkeypatch.setattr("support.terminal.BUILD", PACKAGES)
     terminal.start("report").wait("spin")
     terminal.quit()
+
+
+def test_the_static_brisk_asks_getent_for_other_users(monkeypatch):
+    Path("getent").write_text('#!/bin/sh\n[ "$*" = "passwd -- remote" ] && echo remote:x:54321:1::/:/bin/sh\n')
+    Path("getent").chmod(0o755)
+    monkeypatch.setenv("PATH", os.getcwd())
+    static = Program(PACKAGES / "brisk")
+    assert "user 'remote' runs no process" in static.fails("record", "-o", "x", "-u", "remote")
+    assert "there is no user 'other'" in static.fails("record", "-o", "x", "-u", "other")
 
 
 def test_a_clone_is_installed_and_then_deleted(tmp_path):
