@@ -1,17 +1,22 @@
 """Every export holds the same totals, as its real consumer or a parser reads it."""
 
+import base64
 import collections
 import csv
 import gzip
 import io
+import itertools
 import json
 import re
+import shutil
 import sqlite3
+import tempfile
 from pathlib import Path
 
 import pytest
 
 from support import perfdata as pd
+from support.browser import browser  # noqa: F401
 from support.perfdata import Event, Recording
 from support.tools import ROOT, Program, compile_program, require_sampling
 
@@ -41,6 +46,34 @@ def recording():
 def export(brisk, format, *arguments, **options):
     brisk("export", "--format", format, "--symfs", "root", "-o", "out", *arguments, **options)
     return Path("out").read_bytes()
+
+
+def consumer(name, how):
+    """One that `./dev test` does not install."""
+    return Program(shutil.which(name) or pytest.skip(f"{name} is not on PATH; get it with `{how}`"))
+
+
+@pytest.fixture
+def firefox_profiler(monkeypatch):
+    """Loads a file into the Firefox Profiler's own engine, and returns what the query gives."""
+    program = consumer("profiler-cli", "npm install -g @firefox-devtools/profiler-cli")
+    numbers = itertools.count()
+
+    def ask(path, query):
+        session = ["--session", f"s{next(numbers)}"]
+        # `load` gives its daemon only half a second, though that goes on starting.
+        program.run("load", path, *session, status=None)
+        try:
+            assert any(program.run("status", *session, status=None).returncode == 0 for _ in range(100))
+            return json.loads(program(*query.split(), "--json", *session))
+        finally:
+            program.run("stop", session[1], status=None)
+
+    # Its socket needs a short path.
+    with tempfile.TemporaryDirectory() as folder:
+        monkeypatch.setenv("PROFILER_CLI_SESSION_DIR", folder)
+        monkeypatch.setenv("PROFILER_CLI_NO_SYMBOLICATE", "1")
+        yield ask
 
 
 def summed(pairs):
@@ -75,6 +108,19 @@ def test_speedscope(brisk, recording):
     assert (thread["name"], thread["endValue"]) == ("@app 10", sum(TOTALS.values()))
 
 
+@pytest.mark.release_only
+def test_speedscope_shows_the_totals(brisk, recording, request):
+    package = Path(consumer("speedscope", "npm install -g speedscope").path).resolve().parents[1]
+    content = base64.b64encode(export(brisk, "speedscope")).decode()
+    Path("load.js").write_text(f'speedscope.loadFileFromBase64("out.speedscope.json", "{content}")')
+    viewer = request.getfixturevalue("browser")
+    viewer.driver.get(f"{package.as_uri()}/dist/release/index.html#view=sandwich&localProfilePath={Path.cwd()}/load.js")
+    viewer.driver.implicitly_wait(60)
+    viewer.find("td")
+    cells = [text.split(" (")[0] for text in viewer.texts("td")]
+    assert cells == ["7,700", "7,700", HOSTILE, "4,900", "4,900", "vector<int>::sort", "16,100", "3,500", "main"]
+
+
 def test_totals_can_come_from_folded_stacks(brisk):
     document = json.loads(brisk("export", "--format", "speedscope", "-o", "-", input="a;b 3\na 4\n"))
     assert sorted(document["profiles"][0]["weights"]) == [3, 4]
@@ -92,6 +138,57 @@ def test_firefox(brisk, recording):
     samples = thread["samples"]["data"]
     assert [stack_of(stack) for stack, _, _ in samples] == [stack for stack, _ in STACKS] * REPEATS
     assert [time for _, time, _ in samples] == pytest.approx([0.0015 * index for index in range(len(samples))])
+
+
+def two_threads_on_a_clock():
+    """Thread 11 is sampled every millisecond, and thread 10 in every fourth."""
+    made = Recording(Event("cpu-clock", pd.SOFTWARE, period=10**6)).comm(10, "app").comm(10, "worker", 11)
+    for time in range(100):
+        for tid in (11, 10)[:1 + (time % 4 == 0)]:
+            made.sample(tid=tid, time=(1 + time) * 10**6, period=10**6)
+    made.write()
+
+
+def test_firefox_names_processes_and_gives_cpu_time(brisk):
+    two_threads_on_a_clock()
+    document = json.loads(brisk("export", "--format", "firefox", "-o", "-"))
+    assert document["meta"]["sampleUnits"]["threadCPUDelta"] == "ns"
+    assert [(thread["name"], thread["processName"], sum(row[3] for row in thread["samples"]["data"]))
+            for thread in document["threads"]] == [("worker", "app", 10**8), ("app", "app", 25 * 10**6)]
+
+
+@pytest.mark.release_only
+def test_the_firefox_profiler_reads_stacks_and_load(brisk, recording, firefox_profiler):
+    export(brisk, "firefox")
+    answer = firefox_profiler("out", "thread functions")
+    assert {row["name"]: (row["selfSamples"], row["totalSamples"]) for row in answer["functions"]} == {
+        "main": (REPEATS, 3 * REPEATS), "vector<int>::sort": (REPEATS, REPEATS), HOSTILE: (REPEATS, REPEATS)}
+    two_threads_on_a_clock()
+    export(brisk, "firefox")
+    (process,) = firefox_profiler("out", "profile info")["processes"]
+    assert process["name"] == "app"
+    assert {thread["name"]: thread["cpuMs"] for thread in process["threads"]} == pytest.approx(
+        {"worker": 100, "app": 25}, abs=1)
+
+
+@pytest.mark.release_only
+@pytest.mark.parametrize("format, reader, leaf", [("jsonl", "read_json", "stack[1].function"),
+                                                  ("csv", "read_csv", "function")])
+def test_duckdb_reads_rows(brisk, recording, format, reader, leaf):
+    duckdb = consumer("duckdb", "micromamba create -p DIR -c conda-forge duckdb-cli")
+    export(brisk, format)
+    query = f"SELECT {leaf} AS name, sum(period)::INT AS total FROM {reader}('out') GROUP BY 1 ORDER BY 2"
+    rows = json.loads(duckdb("-json", "-c", query))
+    assert [row["total"] for row in rows] == [5 * REPEATS + 3, 7 * REPEATS, 11 * REPEATS]
+    assert [row["name"] for row in rows[:2]] == ["main", "vector<int>::sort"] and "DROP TABLE" in rows[2]["name"]
+
+
+@pytest.mark.release_only
+def test_the_sqlite_shell_reads_the_views(brisk, recording):
+    shell = consumer("sqlite3", "apt-get install sqlite3")
+    export(brisk, "sqlite")
+    text = shell("out", "PRAGMA integrity_check", "SELECT max(total_period) FROM function_view")
+    assert text.split() == ["ok", str(sum(TOTALS.values()))]
 
 
 @pytest.mark.threads
@@ -143,11 +240,24 @@ def test_sqlite_and_the_manuals_queries(brisk, recording):
     database.close()
 
 
-def test_trace_events_show_turns_on_a_cpu_and_samples(brisk):
+def two_turns_on_a_cpu():
     made = Recording(Event(sample_type=pd.BASIC | pd.CPU, flags=[pd.SAMPLE_ID_ALL, 26])).comm(10, "<app>")
     for time, is_out in [(1000, False), (4000, True), (9000, False), (9500, True)]:
         made.side_band(pd.SWITCH, b"", pid=10, time=time, cpu=2, misc=is_out << 13)
     made.sample(time=2500).write()
+
+
+@pytest.mark.release_only
+def test_the_firefox_profiler_imports_trace_events(brisk, firefox_profiler):
+    two_turns_on_a_cpu()
+    brisk("export", "--format", "trace-event")
+    answer = firefox_profiler("trace.json", "thread list")
+    assert {(row["processName"], row["name"]): row["markerCount"] for row in answer["threads"]} == {
+        ("<app>", "<app>"): 1, ("Thread states", "<app> 10"): 3, ("CPUs", "CPU 2"): 2}
+
+
+def test_trace_events_show_turns_on_a_cpu_and_samples(brisk):
+    two_turns_on_a_cpu()
     events = json.loads(brisk("export", "--format", "trace-event", "-o", "-"))["traceEvents"]
     assert [(event["cat"], event["name"], event["ts"], event.get("dur")) for event in events if event["ph"] != "M"] == [
         ("cycles", "[unknown]", 2.5, None),

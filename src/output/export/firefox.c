@@ -16,6 +16,7 @@ struct thread_writer {
 	struct sink *sink;
 	struct buffer *out;
 	uint64_t start_time, samples;
+	bool has_cpu_time;
 	struct arena arena;
 	VECTOR(const struct profile_frame *) frames;
 	VECTOR(const struct stack_node *) nodes;
@@ -84,7 +85,12 @@ static struct error *write_sample(void *context, const struct timed_sample *samp
 	buffer_add_unsigned(out, time / NANOSECONDS_PER_MILLISECOND, 0);
 	buffer_add_char(out, '.');
 	buffer_add_zero_padded(out, time % NANOSECONDS_PER_MILLISECOND, 6);
-	buffer_add_string(out, ",0]");
+	buffer_add_string(out, ",0");
+	if (writer->has_cpu_time) {
+		buffer_add_char(out, ',');
+		buffer_add_unsigned(out, sample->period, 0);
+	}
+	buffer_add_char(out, ']');
 	return sink_flush_if_full(writer->sink, out);
 }
 
@@ -118,13 +124,35 @@ static void add_tables(const struct thread_writer *writer, const struct profile 
 	buffer_add_string(out, "]}");
 }
 
-static struct error *write_thread(const struct timeline *timeline, const struct profile_thread *thread,
-				  struct sink *sink, struct buffer *out)
+/* Without each sample's CPU time, the viewer draws a thread as busy from one sample to the next. */
+static bool has_cpu_time(const struct profile *profile)
 {
-	struct thread_writer writer = { sink, out, timeline->first_time };
+	const char *name = profile->events.count ? profile->events.items[0]->name : "";
+
+	return text_starts_with(name, "cpu-clock") || text_starts_with(name, "task-clock");
+}
+
+/* For each pid its main thread, or the first that has samples if that has none. */
+static void find_leaders(const struct profile *profile, struct hash_table *leaders)
+{
+	VECTOR_FOR_EACH (thread, &profile->threads)
+		if ((*thread)->tid == (*thread)->pid && !hash_table_get(leaders, (uint32_t)(*thread)->pid))
+			hash_table_add(leaders, (uint32_t)(*thread)->pid, *thread);
+	VECTOR_FOR_EACH (thread, &profile->threads)
+		if (!hash_table_get(leaders, (uint32_t)(*thread)->pid))
+			hash_table_add(leaders, (uint32_t)(*thread)->pid, *thread);
+}
+
+static struct error *write_thread(const struct timeline *timeline, const struct profile_thread *thread,
+				  const struct profile_thread *leader, struct sink *sink, struct buffer *out)
+{
+	struct thread_writer writer = { sink, out, timeline->first_time,
+					.has_cpu_time = has_cpu_time(&timeline->stream.profile) };
 
 	buffer_add_string(out, thread->number ? ",\n{\"name\":" : "\n{\"name\":");
 	export_add_json(out, thread->comm);
+	buffer_add_string(out, ",\"processName\":");
+	export_add_json(out, leader->comm);
 	buffer_printf(
 		out,
 		",\"pid\":%d,\"tid\":%d,\"processType\":\"default\",\"registerTime\":0,\"unregisterTime\":null,\n",
@@ -132,7 +160,8 @@ static struct error *write_thread(const struct timeline *timeline, const struct 
 	buffer_add_string(
 		out,
 		"\"markers\":{\"schema\":{\"name\":0,\"startTime\":1,\"endTime\":2,\"phase\":3,\"category\":4,\"data\":5},\"data\":[]},\n"
-		"\"samples\":{\"schema\":{\"stack\":0,\"time\":1,\"responsiveness\":2},\"data\":[");
+		"\"samples\":{\"schema\":{\"stack\":0,\"time\":1,\"responsiveness\":2");
+	buffer_printf(out, "%s},\"data\":[", writer.has_cpu_time ? ",\"threadCPUDelta\":3" : "");
 	struct error *error = timeline_visit(timeline, thread, write_sample, &writer);
 
 	buffer_add_string(out, "]},\n");
@@ -165,8 +194,10 @@ static double interval_milliseconds(const struct timeline *timeline, const struc
 
 static struct error *write_document(const struct export_job *job, const struct timeline *timeline)
 {
+	CLEANUP(hash_table_deinit) struct hash_table leaders = { 0 };
 	AUTO_BUFFER out = { 0 };
 
+	find_leaders(&timeline->stream.profile, &leaders);
 	buffer_add_string(&out, "{\"meta\":{\"version\":24,\"product\":");
 	export_add_json(&out, job->title);
 	buffer_printf(
@@ -174,6 +205,10 @@ static struct error *write_document(const struct export_job *job, const struct t
 		",\"interval\":%g,\"startTime\":0,\"shutdownTime\":null,\"processType\":0,\"stackwalk\":1,\"debug\":0,\"gcpoison\":0,"
 		"\"asyncstack\":0,\"presymbolicated\":true,\"markerSchema\":[],\n",
 		interval_milliseconds(timeline, job->recording));
+	if (has_cpu_time(&timeline->stream.profile))
+		buffer_add_string(
+			&out,
+			"\"sampleUnits\":{\"time\":\"ms\",\"eventDelay\":\"ms\",\"threadCPUDelta\":\"ns\"},\n");
 	/* In the order of enum code_kind. The viewer needs a grey one for what has no category. */
 	buffer_add_string(
 		&out,
@@ -183,7 +218,8 @@ static struct error *write_document(const struct export_job *job, const struct t
 		"{\"name\":\"Other\",\"color\":\"grey\",\"subcategories\":[\"Other\"]}]},\n"
 		"\"libs\":[],\"processes\":[],\"pausedRanges\":[],\"threads\":[");
 	VECTOR_FOR_EACH (thread, &timeline->stream.profile.threads)
-		TRY(write_thread(timeline, *thread, job->sink, &out));
+		TRY(write_thread(timeline, *thread, hash_table_get(&leaders, (uint32_t)(*thread)->pid),
+				 job->sink, &out));
 	buffer_add_string(&out, "]}\n");
 	return sink_flush(job->sink, &out);
 }
