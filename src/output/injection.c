@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "base/sink.h"
+#include "base/string_pool.h"
 #include "perfdata/write/records.h"
 #include "replay/jit_timeline.h"
 #include "symbols/cache/build_id_cache.h"
@@ -31,6 +32,7 @@ struct injection {
 	struct hash_table jit_processes; /* a set of pids */
 
 	struct hash_table identified; /* a set of binaries */
+	struct string_pool listed_paths; /* in the input's table of build-ids */
 	struct buffer build_id_rows;
 };
 
@@ -48,6 +50,7 @@ struct error *injection_create(const struct recording *recording, struct writer 
 	jit_timeline_init_for(&injection->timeline, recording, injection->jit_binaries);
 	VECTOR_FOR_EACH (row, &recording->features.build_ids) {
 		binary_store_expect(injection->jit_binaries, row->path, &row->build_id, false);
+		string_pool_add_string(&injection->listed_paths, row->path);
 		section_put_build_id(&injection->build_id_rows, row);
 	}
 	TRY(writer_copy_features(writer, &recording->features));
@@ -64,6 +67,7 @@ void injection_destroy(struct injection *injection)
 	hash_table_deinit_freeing(&injection->objects);
 	hash_table_deinit(&injection->jit_processes);
 	hash_table_deinit(&injection->identified);
+	string_pool_deinit(&injection->listed_paths);
 	buffer_deinit(&injection->build_id_rows);
 	free(injection);
 }
@@ -178,10 +182,8 @@ static void add_build_id(struct injection *injection, struct binary *binary, str
 {
 	if (!binary || hash_table_put(&injection->identified, binary_number(binary), binary))
 		return;
-	VECTOR_FOR_EACH (row, &injection->recording->features.build_ids) {
-		if (text_equal(row->path, binary_name(binary)))
-			return;
-	}
+	if (string_pool_find(&injection->listed_paths, binary_name(binary), strlen(binary_name(binary))))
+		return;
 	bool is_kernel = binary_kind(binary) == BINARY_KERNEL || binary_kind(binary) == BINARY_MODULE;
 	struct build_id_record row = { -1, is_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER,
 				       identify(injection, binary), binary_name(binary) };

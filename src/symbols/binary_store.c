@@ -195,11 +195,26 @@ static bool has_identity(const void *binary, const void *wanted)
 	       a->supplier == b->supplier && a->supplier_argument == b->supplier_argument;
 }
 
+/* Of all that has_identity compares, or else binaries that differ in one thing would form a long chain. */
+static uint64_t hash_of(const struct binary_identity *identity)
+{
+	const uint64_t words[] = {
+		(uintptr_t)identity->path, (uintptr_t)identity->supplier_argument,
+		identity->major,	   identity->minor,
+		identity->inode,	   identity->inode_generation,
+		(uint32_t)identity->pid,   identity->start,
+		identity->length,	   identity->reference_address,
+	};
+	uint8_t id[BUILD_ID_MOST_BYTES] = { 0 };
+
+	memcpy(id, identity->build_id.bytes, identity->build_id.size);
+	return hash_bytes(hash_bytes(0, words, sizeof(words)), id, sizeof(id));
+}
+
 struct binary *binary_store_get(struct binary_store *store, const struct binary_identity *identity)
 {
 	struct binary_identity essence = essence_of(store, identity);
-	uint64_t hash = hash_pointer(hash_pointer(essence.inode ^ essence.start, essence.path),
-				     essence.supplier_argument);
+	uint64_t hash = hash_of(&essence);
 	struct binary *binary = hash_table_find(&store->by_identity, hash, has_identity, &essence);
 
 	if (!binary) {

@@ -85,6 +85,14 @@ def test_a_huge_section_of_events(capped):
     assert "limit of 256 MB" in capped("script").stderr
 
 
+def test_very_many_builds_of_one_path(capped):
+    recording = pd.Recording()
+    mapping = recording.mmap(10, 0x1000, 0x1000, "/bin/app", build_id=b"#" * 20).records.pop()
+    recording.records = [mapping.replace(b"#" * 20, b"%20d" % number) for number in range(100000)]
+    recording.sample().write()
+    assert "/bin/app" in capped("script", status=0).stdout
+
+
 def test_a_bomb_of_a_summary(capped):
     frame = zstd_frame(numbers(2**30 - BLOCK).ljust(BLOCK, b"\0"), *[BLOCK] * 8191)
     checked = struct.pack("<II", len(frame), 2**30) + frame
