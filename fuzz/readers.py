@@ -83,4 +83,9 @@ FILE_TARGETS = {
         f"script -i lists.data {SYMBOLS} --guestkallsyms kallsyms --guestmodules root/tmp/perf-30.map",
     ]),
     "archive": ("in.tar", ["archive --unpack in.tar"]),
+    # One file is .perfconfig, an event table, and what objdump prints.
+    "settings": ("config", [
+        f"report --stdio -i good.data {SYMBOLS}", "list --import tables",
+        f"annotate --stdio -s parse --objdump ./replayed-objdump -i good.data {SYMBOLS}",
+    ]),
 }

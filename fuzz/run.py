@@ -52,9 +52,12 @@ def main() -> int:
     seconds = int(words.pop(0)) if words and words[0].isdigit() else 300
     if not seconds or not set(words) <= set(GENERATORS):
         parser.error("give at least one second, and targets among: " + " ".join(GENERATORS))
-    with tempfile.TemporaryDirectory(prefix="brisk-fuzz-") as folder:
-        make_world(Path(folder))
-        return 0 if all([fuzz(fuzzer, target, seconds) for target in words or GENERATORS]) else 1
+    passed = []
+    for target in words or GENERATORS:
+        with tempfile.TemporaryDirectory(prefix="brisk-fuzz-") as folder:
+            make_world(Path(folder))
+            passed.append(fuzz(fuzzer, target, seconds))
+    return 0 if all(passed) else 1
 
 
 if __name__ == "__main__":

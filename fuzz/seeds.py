@@ -1,6 +1,7 @@
 """Valid inputs for each target, from the tests' generators."""
 
 import io
+import json
 import lzma
 import random
 import shutil
@@ -51,6 +52,31 @@ PROBES = [
     "subject.c;total*", "%sdt_app:marker@/bin/app", "parse:2-9", "subject.c:5+3", "!_* & (get* | set[a-z])",
     "session:a,b image:*app cpu:0,1 { event:cycles count:10 } { tgid:5 unit-mask:0x1 }",
 ]
+CONFIG = """# comment
+[report]
+\tchildren = no ; another
+\tsort_order = "comm,\\"sym"
+\tpercent-limit = 0.5
+[call-graph]
+\tprint-type = fractal
+\tthreshold = 1
+[hist "x"]
+\tpercentage
+"""
+EVENT_TABLE = [
+    {"EventName": "WALKS.ACTIVE", "EventCode": "0x08,0x09", "UMask": "0x10", "CounterMask": "1", "Invert": "1",
+     "MSRIndex": "0x1a6,0x1a7", "MSRValue": "0x10001", "SampleAfterValue": "100003", "BriefDescription": "Walks"},
+    {"EventName": "READS", "EventCode": "4", "Unit": "iMC", "PerPkg": "1", "ScaleUnit": "64Bytes", "Compat": "v2"},
+    {"MetricName": "IPC", "MetricExpr": "instructions / cycles", "MetricGroup": "A;B", "ScaleUnit": "100%"},
+]
+DISASSEMBLY = """0000000000000370 <parse>:
+ 370:\t41 55 \tpush   %r13
+ 372:\t48 8d 05 00 00 00 00 \tlea    0x0(%rip),%rax        # 6b0 <table+0x8>
+ 379:\t00 00 \n\t\t\t37a: R_X86_64_PLT32\toutside-0x4
+ 37b:\t75 f3 \tjne    370 <parse>
+ 3b2:\te8 6a ff ff ff \tcall   320 <outside@plt>
+ 3b7:\tc3 \tret
+"""
 FOLDED = "main;parse;scan_[k] 12\napp;a b<c, d>;e_[j] 3\nmain;walk_[i] 1 2\n"
 SCRIPT = """# comment
 app 10/11 [001] 12.000001: 1000 cycles:u:
@@ -156,6 +182,7 @@ GENERATORS: dict[str, Callable[[], list[bytes]]] = {
     "metric": lambda: encoded(*METRICS),
     "probe": lambda: encoded(*PROBES),
     "archive": archives,
+    "settings": lambda: encoded(CONFIG, json.dumps(EVENT_TABLE), DISASSEMBLY),
 }
 
 

@@ -45,7 +45,7 @@ def sampled_elf_file() -> bytes:
 
 def make_world(folder: Path) -> None:
     """Makes the folder the current one."""
-    for name in "home", "tmp", "out", "root/in":
+    for name in "home", "tmp", "out", "root/in", "tables":
         (folder / name).mkdir(parents=True, exist_ok=True)
     os.chdir(folder)
     make_sysfs("sysfs", "intel")
@@ -55,8 +55,10 @@ def make_world(folder: Path) -> None:
     for target, (path, lines) in FILE_TARGETS.items():
         put(f"targets/{target}", "\n".join([path, *lines]))
     put("config", "")
-    put("objdump", OBJDUMP)
-    Path("objdump").chmod(0o755)
+    Path("tables/core.json").symlink_to("../config")
+    for name, script in ("objdump", OBJDUMP), ("replayed-objdump", "#!/bin/sh\nexec cat config\n"):
+        put(name, script)
+        Path(name).chmod(0o755)
     put("kallsyms", seeds.KALLSYMS)
     put("root/bin/app", seeds.compile_subject())
     put("root/src/subject.c", seeds.SUBJECT.read_bytes())
