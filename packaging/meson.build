@@ -39,10 +39,12 @@ foreach name : ['dw', 'elf', 'archive', 'pfm', 'ncursesw', 'tinfo', 'jansson', '
     'zstd', 'lzma', 'bz2', 'z', 'm']
   static_libraries += '-l' + name
 endforeach
+# Always compiled, so that it keeps up with the headers that it uses.
+static_linkage = static_library('static-linkage', 'static_linkage.c', include_directories: includes)
 # The objects of the ordinary brisk. static_linkage.c defines all that base/linkage.c does, so the linker leaves that
 # in the archive, which is named by its path because link_with would add its shared libraries.
 # Unused sections go, and with them libarchive's need for libxml2 and others.
-executable('brisk-static', 'static_linkage.c', objects: brisk.extract_all_objects(recursive: false),
-  include_directories: includes, dependencies: dependency('threads'), link_depends: engine_library,
+executable('brisk-static', link_whole: static_linkage, objects: brisk.extract_all_objects(recursive: false),
+  dependencies: dependency('threads'), link_depends: engine_library,
   link_args: ['-static-pie', '-Wl,--gc-sections', '-Wl,--wrap=dlopen', engine_library.full_path(), static_libraries],
   build_by_default: false)

@@ -101,8 +101,8 @@ bool user_find(const char *name, uid_t *id, char **home)
 
 	if (find_in_stream(fopen("/etc/passwd", "re"), name, id, home))
 		return true;
-	if (error_discard(
-		    subprocess_capture((const char *[]){ "getent", "passwd", "--", name, NULL }, &line)))
+	if (error_discard(subprocess_capture((const char *[]){ "getent", "passwd", "--", name, NULL },
+					     SUBPROCESS_DISCARD, &line)))
 		return false;
 	return line.size && find_in_stream(fmemopen(line.data, line.size, "r"), name, id, home);
 }

@@ -101,10 +101,12 @@ char *companion_path(const char *name)
 	AUTO_FREE char *program = realpath("/proc/self/exe", NULL);
 
 	for (size_t i = 0; program && i < COUNT_OF(folders); i++) {
-		char *path = format_string("%.*s%s%s", (int)(path_base_name(program) - program), program,
-					   folders[i], name);
+		AUTO_FREE char *relative = format_string("%.*s%s", (int)(path_base_name(program) - program),
+							 program, folders[i]);
+		AUTO_FREE char *folder = realpath(relative, NULL);
+		char *path = folder ? format_string("%s/%s", folder, name) : NULL;
 
-		if (!access(path, F_OK))
+		if (path && !access(path, F_OK))
 			return path;
 		free(path);
 	}
