@@ -254,9 +254,10 @@ static struct error *begin_piece(struct record_stream *stream, uint32_t type, st
 
 static struct error *end_early(struct record_stream *stream, uint64_t offset)
 {
-	const struct recording *recording = stream->recording;
+	struct recording *recording = stream->recording;
 
 	stream->has_ended = true;
+	recording->is_cut_short = true;
 	if (stream->source.end != NO_END && stream->source.end <= stream->source.file_size)
 		return damage_error(stream->source.name, offset,
 				    error_create("the record there runs past the end of the data"));
