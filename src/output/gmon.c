@@ -171,6 +171,41 @@ static struct error *write_image(struct sink *sink, const struct symbol_rows *ro
 	return sink_flush(sink, &gmon.out);
 }
 
+/* gprof passes over most local symbols with a dot in their name. */
+static bool is_hidden_from_gprof(const struct symbol *symbol)
+{
+	return symbol && symbol->binding == STB_LOCAL && strchr(symbol->raw_name, '.');
+}
+
+static void note_hidden_functions(const struct symbol_rows *rows, const struct image *image,
+				  struct notes *notes)
+{
+	const struct selected_symbol *hottest = NULL;
+	uint64_t all = 0, hidden = 0;
+
+	VECTOR_FOR_EACH (row, rows) {
+		const struct sampled_function *code = row->symbol->code;
+		uint64_t samples = 0;
+
+		if (row->symbol->use->image != image)
+			continue;
+		VECTOR_FOR_EACH (sampled, &code->offsets)
+			samples += sampled->event ? 0 : sampled->counts.samples;
+		all += samples;
+		if (samples && is_hidden_from_gprof(code->symbol)) {
+			hidden += samples;
+			hottest = hottest ?: row->symbol;
+		}
+	}
+	if (hottest && percent_of(hidden, all) >= 1)
+		notes_add(
+			notes,
+			"gprof may give %.1f%% of the samples to the wrong functions, as it passes over the "
+			"compiler's copies, such as %s; build with -fno-ipa-sra -fno-ipa-cp "
+			"-fno-partial-inlining -fno-reorder-blocks-and-partition, or use opreport",
+			percent_of(hidden, all), hottest->code->symbol->raw_name);
+}
+
 void gmon_choose_merging(struct selection_options *options)
 {
 	options->merges_libraries = options->merges_cpus = options->merges_pids = true;
@@ -209,9 +244,12 @@ struct error *gmon_write(struct sink *sink, const struct profile_selection *sele
 	if (!patterns->count)
 		notes_add(notes, "the profile is that of %s", image->path);
 	if (selection->columns.count > 1)
-		notes_add(notes, "gprof shows one event, so only %s was written",
-			  selection->columns.items[0]->event);
+		notes_add(
+			notes,
+			"gprof shows one event, so only %s is written; opgprof's event:NAME chooses another",
+			selection->columns.items[0]->event);
 	symbol_rows_fill(&rows, selection, NULL,
 			 &(struct symbol_order){ .threshold = threshold, .keeps_callers = true });
+	note_hidden_functions(&rows, image, notes);
 	return write_image(sink, &rows, image);
 }

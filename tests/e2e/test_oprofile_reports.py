@@ -7,9 +7,10 @@ from xml.etree import ElementTree
 
 import pytest
 
+from support.binaries import symbols_of
 from support.oprofile import image_rows, symbol_rows
-from support.perfdata import BASIC, CPU, Event
-from support.tools import Program
+from support.perfdata import BASIC, CPU, Event, Recording
+from support.tools import Program, compile_program
 from support import toy_program
 
 toy, other_toy = toy_program.toy, toy_program.other_toy
@@ -136,6 +137,34 @@ def test_gmon_counts_beyond_16_bits(brisk, toy):
     brisk("opgprof", "toy")
     text = Program.find("gprof")("-bp", toy.path)
     assert re.findall(r"(\d+)\.00 +(\w+)$", text, re.MULTILINE) == [("70000", "parse"), ("7", "scan")]
+
+
+def test_opgprof_says_how_much_gprof_will_misplace(brisk):
+    names = ["plain", "a.isra.0", "other", "c.part.0", "d.cold"]
+    Path("copies.c").write_text("".join(f'static int f{index}(int) asm("{name}");\nint f{index}(int x) {{ return x; }}\n'
+                                        for index, name in enumerate(names)))
+    library = compile_program(Path("copies.c"), "copies", "-shared", "-nostdlib", "-fPIC")
+    recording, symbols = Recording().mmap(10, 0x10000, 0x10000, library), symbols_of(library)
+    for index, name in enumerate(names):
+        for _ in range(2**index):
+            recording.sample(ip=0x10000 + symbols[name][0] + 4)
+    save(recording)
+    warning = brisk.run("opgprof", "copies").stderr
+    listed = re.findall(r"\d\.00 +(\S+)$", Program.find("gprof")("-bp", library), re.MULTILINE)
+    misplaced = sum(2**index for index, name in enumerate(names) if name not in listed)
+    assert f"give {100 * misplaced / 31:.1f}% of the samples to the wrong" in warning and "d.cold" in warning
+
+
+def test_merge_takes_the_current_session(brisk, toy, stacks):
+    save(toy.of_stacks({"emit": 1}), "previous")
+    brisk("merge", "oprofile_data")
+    assert brisk("fold", "perf.brisk") == brisk("fold", "oprofile_data")
+
+
+@pytest.mark.parametrize("name", "operf ocount opreport opannotate ophelp opgprof oparchive opimport".split())
+def test_version(brisk, name):
+    result = brisk.run(name, "--version")
+    assert result.stdout.startswith(brisk("version").strip()) and not result.stderr
 
 
 @pytest.mark.threads

@@ -1,5 +1,16 @@
 #include "cmd/oprofile/explain.h"
 
+struct error *print_version(UNUSED void *field, UNUSED const char *value)
+{
+	AUTO_BUFFER text = { 0 };
+	AUTO_SINK sink = { 0 };
+
+	buffer_add_string(&text, "brisk version " BRISK_VERSION ", in place of OProfile\n");
+	TRY(sink_open(&sink, "-", 0));
+	TRY(sink_flush(&sink, &text));
+	return error_stop();
+}
+
 static void add_quoted(struct buffer *out, const char *word)
 {
 	static const char plain[] =

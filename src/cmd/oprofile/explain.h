@@ -1,11 +1,15 @@
-/* --explain, which every command of OProfile's has. */
+/* --explain and --version, which every command of OProfile's has. */
 #pragma once
 
 #include "cmd/support/subcommand.h"
 
 #define OPTION_EXPLAIN(structure, field) \
 	OPTION_FLAG(0, "explain", structure, field, "print the equivalent native command, and run nothing")
-#define OPTION_VERSION OPTION_REFUSED('v', "version", "run 'brisk version'")
+#define OPTION_VERSION \
+	OPTION_ROW(CALLBACK, 'v', "version", 0, NULL, "print the version", .callback = print_version)
+
+/* Ends the command, with success. */
+option_callback print_version;
 
 /* Prints "brisk WORDS", quoted for a shell. */
 MUST_USE struct error *explain_command(struct invocation *invocation, const struct string_list *words);

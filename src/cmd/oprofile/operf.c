@@ -251,8 +251,9 @@ static struct error *run(void *context, struct invocation *invocation)
 
 	if ((settings->pid && settings->is_system_wide) || !*folder ||
 	    !(settings->pid || settings->is_system_wide || invocation->arguments.count))
-		return error_usage(*folder ? "name what to profile: a command, --pid or --system-wide" :
-					     "--session-dir is empty");
+		return error_usage(
+			*folder ? "name what to profile: a command, or one of --pid and --system-wide" :
+				  "--session-dir is empty");
 	if (settings->explains) {
 		string_list_add(&words, "record");
 		explain_omitted(invocation, "append vmlinux session-dir");

@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/folder.h"
 #include "perfdata/recording.h"
+#include "perfdata/session_folder.h"
 
 enum { HEAD_SIZE = 4096 };
 
@@ -41,12 +42,13 @@ static bool has_known_magic(const char *path)
 	return recording_has_magic(start) || reduction_has_magic(start);
 }
 
-/* As `perf record --threads` writes it. */
+/* As `perf record --threads` writes it; or operf's, whose earlier session is of another run. */
 static bool is_one_recording(const char *folder)
 {
 	AUTO_FREE char *header = format_string("%s/data", folder);
+	AUTO_FREE char *session = format_string("%s/samples/" SESSION_CURRENT "/" SESSION_RECORDING, folder);
 
-	return has_known_magic(header);
+	return has_known_magic(header) || has_known_magic(session);
 }
 
 static bool is_output(const char *path, const char *output)
