@@ -305,7 +305,7 @@ static const struct option options[] = {
 	OPTION_REFUSED(0, "gtk", "there is no GTK window"),
 	OPTION_REFUSED('v', "verbose", "-P shows the binaries' paths"),
 	OPTION_REFUSED('D', "dump-raw-trace", "give it to `brisk report`"),
-	OPTION_REFUSED('m', "modules", "modules' symbols are always loaded"),
+	OPTION_ALREADY_SO('m', "modules", NULL),
 	OPTION_REFUSED(0, "ignore-vmlinux", "the kernel's code can come only from a vmlinux"),
 	OPTION_REFUSED(
 		0, "itrace",

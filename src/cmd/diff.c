@@ -326,7 +326,7 @@ static const struct option options[] = {
 	OPTION_REFUSED('i', "input", "name the files without it, the baseline first"),
 	OPTION_REFUSED('D', "dump-raw-trace", "`brisk report -D` dumps a file"),
 	OPTION_REFUSED('v', "verbose", "-p adds the periods, and -F the formulas"),
-	OPTION_REFUSED('m', "modules", "modules' symbols are always loaded"),
+	OPTION_ALREADY_SO('m', "modules", NULL),
 	OPTION_REFUSED(0, "cycles-hist", "diff compares samples, not the cycles of basic blocks"),
 	OPTION_REFUSED(0, "stream", "`brisk flame --diff` compares whole stacks"),
 	OPTION_END,

@@ -277,6 +277,7 @@ static const struct command jit_annotate_command = {
 	.description = "Each list is separated by commas, and options that are repeated add up.",
 	.groups = groups,
 	.takes_arguments = true,
+	.link_name = "perf-annotate.py",
 	.settings_size = sizeof(struct settings),
 	.set_defaults = set_defaults,
 	.run = run,

@@ -79,12 +79,24 @@ static void apply_settings(struct invocation *invocation, const struct main_sett
 	}
 }
 
+static const struct command *command_behind_link(const char *name)
+{
+	size_t count;
+	const struct command *const *commands = commands_all(&count);
+
+	for (size_t i = 0; i < count; i++)
+		if ((commands[i]->answers_to_link && text_equal(name, commands[i]->name)) ||
+		    (commands[i]->link_name && text_equal(name, commands[i]->link_name)))
+			return commands[i];
+	return NULL;
+}
+
 static struct error *dispatch(struct invocation *invocation, const char *program, struct arguments arguments)
 {
 	struct main_settings settings = { .pager = true, .cache_folder = invocation->cache_folder };
-	const struct command *linked = command_find(path_base_name(program));
+	const struct command *linked = command_behind_link(path_base_name(program));
 
-	if (linked && linked->answers_to_link)
+	if (linked)
 		return run_named(invocation, linked->name, arguments);
 	TRY(options_parse(brisk_program.groups, OPTIONS_FIRST, &settings, &arguments, &invocation->given));
 	apply_settings(invocation, &settings);

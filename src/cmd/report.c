@@ -389,7 +389,7 @@ static const struct option options[] = {
 			"only samples in these binaries", reader_parse_names),
 	OPTION_CALLBACK(0, "itrace", SETTINGS, is_stdio, "[WHAT]", NULL, parse_itrace, .negatable = true),
 	OPTION_REFUSED(0, "gtk", "there is no GTK window; `brisk flame` draws a picture"),
-	OPTION_REFUSED('m', "modules", "modules' symbols are always loaded"),
+	OPTION_ALREADY_SO('m', "modules", NULL),
 	OPTION_REFUSED(0, "ignore-vmlinux", "name the kernel's symbols with --kallsyms"),
 	OPTION_REFUSED(0, "disable-order", "records are always taken in order of time"),
 	OPTION_REFUSED(0, "total-cycles", "-b --sort symbol_from,cycles shows the cycles of blocks"),

@@ -60,6 +60,11 @@ static const struct option common_options[] = {
 		0                                                                             \
 	}
 
+static struct error *refuse_verbose(const SETTINGS *settings)
+{
+	return settings->verbosity ? error_usage("-v only goes with 'sched map'") : NULL;
+}
+
 static struct error *run_latency(void *context, struct invocation *invocation)
 {
 	SETTINGS *settings = context;
@@ -67,6 +72,7 @@ static struct error *run_latency(void *context, struct invocation *invocation)
 	CLEANUP(latency_deinit) struct latency latency = { 0 };
 	AUTO_BUFFER text = { 0 };
 
+	TRY(refuse_verbose(context));
 	TRY(sched_input_open(&input, settings, invocation));
 	TRY(latency_init(&latency, &settings->latency, input.reader.recording, &input.catalog));
 
@@ -151,6 +157,7 @@ static struct error *run_timehist(void *context, struct invocation *invocation)
 	CLEANUP(history_deinit) struct history history = { 0 };
 	AUTO_BUFFER text = { 0 };
 
+	TRY(refuse_verbose(context));
 	if (settings->frames < 0)
 		return error_usage("--max-stack cannot be negative");
 	settings->reader.stacks.most_frames = (uint32_t)settings->frames + SCHEDULER_FRAMES;
@@ -216,6 +223,7 @@ static struct error *run_replay(void *context, struct invocation *invocation)
 	struct performance latest, sum = { 0 };
 	AUTO_BUFFER text = { 0 };
 
+	TRY(refuse_verbose(context));
 	if (settings->repeats < -1)
 		return error_usage("--repeat takes a count, or -1 for no end");
 	TRY(sched_input_open(&input, settings, invocation));
@@ -247,7 +255,7 @@ static const struct command replay_command = {
 	.run = run_replay,
 };
 
-static struct error *run_record(UNUSED void *context, struct invocation *invocation)
+static struct error *run_record(void *context, struct invocation *invocation)
 {
 	static const struct wanted_tracepoint tracepoints[] = {
 		{ "sched:sched_switch", .required_option = "CONFIG_EVENT_TRACING" },
@@ -263,6 +271,7 @@ static struct error *run_record(UNUSED void *context, struct invocation *invocat
 	};
 	AUTO_STRING_LIST words = { 0 };
 
+	TRY(refuse_verbose(context));
 	string_list_split(&words, "-a -R -m 1024 -c 1", " ");
 	TRY(words_add_tracepoints(&words, tracepoints));
 	return command_hand_over("record", &words, invocation);
@@ -272,6 +281,7 @@ static struct error *run_script(void *context, struct invocation *invocation)
 {
 	AUTO_STRING_LIST words = { 0 };
 
+	TRY(refuse_verbose(context));
 	words_add_input_options(&words, &((SETTINGS *)context)->reader);
 	return command_hand_over("script", &words, invocation);
 }

@@ -8,9 +8,8 @@ struct script_settings {
 	struct reader_settings reader;
 	struct scripting_settings scripting;
 	struct script_options text;
-	bool header, header_only, full_header, per_event_files;
+	bool header, header_only, full_header, per_event_files, dumps_records;
 	bool tasks, mmaps, switches, namespaces, cgroups, losses, rounds, bpf, text_pokes;
-	bool is_already_so; /* for options that ask for what script does anyway */
 };
 
 static struct error *parse_fields(void *field, const char *value)
@@ -73,9 +72,11 @@ static const struct option text_options[] = {
 };
 
 static const struct option general_options[] = {
-	OPTION_FLAG(0, "stdio", SETTINGS, is_already_so, "print plain text, which script always does"),
-	OPTION_CALLBACK(0, "itrace", SETTINGS, is_already_so, "[OPTIONS]", NULL, parse_itrace,
-			.negatable = true),
+	OPTION_FLAG('D', "dump-raw-trace", SETTINGS, dumps_records,
+		    "show every record as bytes and decoded, as report -D does"),
+	OPTION_ALREADY_SO(0, "stdio", "print plain text, which script always does"),
+	OPTION_CALLBACK(0, "itrace", SETTINGS, text, "[OPTIONS]", NULL, parse_itrace, .negatable = true),
+	OPTION_REFUSED('a', "all-cpus", "put it after the script's name, where record's options go"),
 	OPTION_REFUSED(0, "call-trace", NO_TRACES),
 	OPTION_REFUSED(0, "call-ret-trace", NO_TRACES),
 	OPTION_REFUSED(0, "insn-trace", NO_TRACES),
@@ -83,7 +84,6 @@ static const struct option general_options[] = {
 	OPTION_REFUSED(0, "xed", NO_TRACES),
 	OPTION_REFUSED(0, "stitch-lbr", "it guesses at frames that were not recorded"),
 	OPTION_REFUSED('d', "debug-mode", "'brisk doctor -i FILE' checks a recording"),
-	OPTION_REFUSED('D', "dump-raw-trace", "use 'brisk report -D'"),
 	OPTION_REFUSED(0, "dump-unsorted-raw-trace", "use 'brisk report -D'"),
 	OPTION_END,
 };
@@ -170,11 +170,28 @@ static struct error *run_scripting(struct script_settings *settings, struct invo
 	return scripting_run(&settings->scripting, &settings->reader, invocation);
 }
 
+static struct error *run_dump(const struct script_settings *settings, struct invocation *invocation)
+{
+	static const struct option *const unused[] = { text_options, scripting_options, filter_options,
+						       symbol_lookup_options, stack_walk_options };
+	AUTO_STRING_LIST words = { 0 };
+
+	for (size_t i = 0; i < COUNT_OF(unused); i++)
+		TRY(invocation_refuse_options(invocation, unused[i], "does not go with -D"));
+	if (invocation->arguments.count)
+		return error_usage("-D takes no script; name a recording with -i");
+	string_list_add(&words, "--dump-raw-trace");
+	words_add_input_options(&words, &settings->reader);
+	return command_hand_over("report", &words, invocation);
+}
+
 static struct error *run(void *argument, struct invocation *invocation)
 {
 	struct script_settings *settings = argument;
 	AUTO_READER reader = { 0 };
 
+	if (settings->dumps_records)
+		return run_dump(settings, invocation);
 	if (scripting_is_wanted(&settings->scripting, invocation))
 		return run_scripting(settings, invocation);
 	if (settings->text.relative_time && settings->text.delta_time)

@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 
 from support.drop_in import link_as_perf, shell
+from support.perfdata import Recording
+from support.sysfs import make_sysfs
 from support.tools import Program
 
 
@@ -81,6 +83,21 @@ def test_perf_reads_what_config_wrote(perf, brisk):
     assert perf("config", "-l") == brisk("config", "-l") == "a.one=2\na.three=back\\slash\nb.two=x;y z\n"
 
 
+def test_other_spellings(link):
+    Recording().sample().write("x")
+    assert link("script", "-D", "-i", "x") == link("report", "-D", "-i", "x") != ""
+    assert "--ns does not go with -D" in link.fails("script", "-D", "--ns", "-i", "x")
+    assert link("report", "-i", "x", "--showcpuutilization") == link("report", "-i", "x", "--show-cpu-utilization")
+    assert "-v only goes with 'sched map'" in link.fails("sched", "latency", "-v", "-i", "x")
+    assert "nonesuch" in link.fails("record", "--pfm-events", "nonesuch", "true")
+
+
+def test_the_list_of_memory_events_says_available_only_of_those_that_are(link, monkeypatch):
+    for machine, count in (("intel", 3), ({}, 0)):
+        monkeypatch.setenv("SYSFS_PATH", str(make_sysfs(f"sys{count}", machine)))
+        assert link("mem", "record", "-e", "list").count("available") == count
+
+
 def test_kernel_maps_are_perfs(perf, brisk):
     if os.geteuid():
         pytest.skip("the kernel's addresses are for root")
@@ -103,6 +120,9 @@ class TestRecording:
         link.run("record", "true", stdout=subprocess.DEVNULL)
         Path("perf.data").unlink()
         assert brisk("record", "echo", "hello") == "hello\n" and Path("perf.data").exists()
+
+    def test_a_stream_of_counts_is_called_pipe(self, link, spin):
+        assert "stats for 'pipe':" in shell("perf stat record -o - true | perf stat report -i -").stderr
 
     def test_what_cargo_flamegraph_runs(self, link, spin):
         link("--help")

@@ -19,7 +19,9 @@ static struct error *print_totals(struct report *report)
 
 	TRY(count_table_init(&table, &report->reader.sheet, &report->printer.table, COUNTS_SINCE_START));
 	buffer_add_char(&subject, '\'');
-	string_list_join(&report->recording->features.command_line, " ", &subject);
+	/* As in perf, whose streams do not carry it. */
+	if (!report->recording->is_pipe_mode)
+		string_list_join(&report->recording->features.command_line, " ", &subject);
 	buffer_add_string(&subject, subject.size > 1 ? "'" : "pipe'");
 	return stat_print_summary(&report->printer, &table,
 				  &(struct stat_summary){ buffer_string(&subject) });

@@ -36,6 +36,7 @@ GROUPING_OPTION(by_thread, COUNTS_BY_THREAD)
 static const struct option event_options[] = {
 	OPTION_CALLBACK('e', "event", SETTINGS, counted.events, "EVENTS", "count these; see 'brisk list'",
 			event_list_option),
+	OPTION_CALLBACK(0, "pfm-events", SETTINGS, counted.events, "EVENTS", NULL, event_list_option),
 	OPTION_CALLBACK(0, "filter", SETTINGS, counted.events, "FILTER",
 			"count the tracepoints of the last -e only if this holds", event_list_filter_option),
 	OPTION_COUNTER('d', "detailed", SETTINGS, detail, "add cache events; up to three times"),
@@ -53,7 +54,6 @@ static const struct option event_options[] = {
 	OPTION_REFUSED(0, "smi-cost", "use -M smi with the imported tables"),
 	OPTION_REFUSED(0, "iostat", "count the uncore_iio events with -e"),
 	OPTION_REFUSED(0, "cputype", "name the kind of core in the event, as in cpu_core/cycles/"),
-	OPTION_REFUSED(0, "pfm-events", "-e takes libpfm4's names too"),
 	OPTION_REFUSED('b', "bpf-prog", "brisk loads no BPF programs"),
 	OPTION_REFUSED(0, "bpf-counters", "brisk loads no BPF programs"),
 	OPTION_REFUSED(0, "bpf-attr-map", "brisk loads no BPF programs"),
@@ -134,6 +134,7 @@ static const struct option table_options[] = {
 static const struct option record_options[] = {
 	OPTION_STRING('o', "output", SETTINGS, recording_path, "FILE",
 		      "store the counts here; perf.data by default, or standard output if that is a pipe"),
+	OPTION_REFUSED('v', "verbose", "it says why an event cannot be opened, and a report opens none"),
 	OPTION_END,
 };
 

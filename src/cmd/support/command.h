@@ -35,6 +35,7 @@ struct command {
 	enum option_order order;
 	bool takes_arguments; /* otherwise a word that is no option is an error */
 	bool answers_to_link; /* a link to brisk with this name runs this command */
+	const char *link_name; /* so does a link with this other name, or NULL; it is not installed */
 
 	size_t settings_size; /* settings start zeroed */
 	void (*set_defaults)(void *settings, const struct config *config); /* optional */

@@ -139,6 +139,7 @@ const struct option histogram_row_options[] = {
 	OPTION_FLAG('n', "show-nr-samples", SETTINGS, shows_samples,
 		    "add a column with the number of samples"),
 	OPTION_FLAG(0, "show-total-period", SETTINGS, shows_period, "add a column with the sum of periods"),
+	OPTION_FLAG(0, "showcpuutilization", SETTINGS, shows_cpu_modes, NULL),
 	OPTION_FLAG(0, "show-cpu-utilization", SETTINGS, shows_cpu_modes,
 		    "add columns for the shares in kernel and user mode"),
 	OPTION_FLAG(0, "hierarchy", SETTINGS, is_hierarchy, "nest the rows, one level for each sort key"),

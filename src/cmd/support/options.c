@@ -47,6 +47,11 @@ bool given_options_have(const struct given_options *given, const char *name)
 	return false;
 }
 
+struct error *option_already_so(UNUSED void *field, UNUSED const char *value)
+{
+	return NULL;
+}
+
 static void *field_of(const struct parser *parser, const struct option *wanted)
 {
 	OPTIONS_FOR_EACH (group, option, parser->groups)

@@ -71,6 +71,10 @@ struct option {
 	OPTION_ROW(CALLBACK, letter, name, offsetof(structure, field), value, help, .callback = (function), \
 		   __VA_ARGS__)
 #define OPTION_REFUSED(letter, name, reason) OPTION_ROW(REFUSED, letter, name, 0, NULL, reason)
+/* An option of perf that asks for what brisk always does. */
+#define OPTION_ALREADY_SO(letter, name, help) \
+	OPTION_ROW(CALLBACK, letter, name, 0, NULL, help, .callback = option_already_so)
+struct error *option_already_so(void *field, const char *value);
 #define OPTION_END                      \
 	{                               \
 		.kind = OPTION_KIND_END \

@@ -166,15 +166,10 @@ static struct error *set_compression(void *field, const char *value)
 	return NULL;
 }
 
-/* For options of perf that ask for what is always done. */
-static struct error *already_so(UNUSED void *field, UNUSED const char *value)
-{
-	return NULL;
-}
-
 const struct option record_event_options[] = {
 	CALLBACK('e', "event", events, "EVENTS",
 		 "what to sample (default: cycles, or cpu-clock without a PMU)", event_list_option),
+	CALLBACK(0, "pfm-events", events, "EVENTS", NULL, event_list_option),
 	CALLBACK(0, "filter", events, "FILTER", "the kernel's filter for the events of the last -e",
 		 event_list_filter_option),
 	CALLBACK('F', "freq", frequency, "HZ", "samples per second of running, or 'max' (default: 4000)",
@@ -272,8 +267,8 @@ const struct option record_session_options[] = {
 	FLAG('N', "no-buildid-cache", no_cache, "keep no copies of binaries"),
 	FLAG('B', "no-buildid", no_build_ids, "neither identify binaries nor keep copies"),
 	FLAG(0, "buildid-all", all_build_ids, "with -a, also keep the binaries of processes without samples"),
-	CALLBACK(0, "buildid-mmap", no_build_ids, NULL, NULL, already_so),
-	CALLBACK(0, "timestamp-boundary", no_build_ids, NULL, NULL, already_so),
+	OPTION_ALREADY_SO(0, "buildid-mmap", NULL),
+	OPTION_ALREADY_SO(0, "timestamp-boundary", NULL),
 	OPTION_REFUSED(0, "affinity", "use taskset"),
 	OPTION_REFUSED(0, "aio", "buffers are sized so that writing need not be asynchronous"),
 	OPTION_REFUSED(0, "threads", "one thread reads all buffers; raise -m if samples are lost"),

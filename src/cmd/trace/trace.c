@@ -294,7 +294,7 @@ static const struct option file_options[] = {
 	OPTION_REFUSED(0, "off-cpu", "a call's duration includes its waits"),
 	OPTION_REFUSED(0, "map-dump", "BPF programs are not loaded"),
 	OPTION_REFUSED(0, "print-sample", "use 'brisk trace record' and 'brisk report -D'"),
-	OPTION_REFUSED(0, "sort-events", "events are always in order of time"),
+	OPTION_ALREADY_SO(0, "sort-events", NULL),
 	OPTION_REFUSED(0, "switch-on", "start and stop with --control"),
 	OPTION_REFUSED(0, "switch-off", "start and stop with --control"),
 	OPTION_REFUSED(0, "show-on-off-events", "start and stop with --control"),

@@ -1,0 +1,76 @@
+"""docs/compatibility.md must agree with brisk's option tables, and those with perf's."""
+
+import re
+
+import pytest
+
+from support.tools import ROOT
+from support.toy_program import toy  # noqa: F401
+
+pytestmark = pytest.mark.release_only
+
+TEXT = (ROOT / "docs" / "compatibility.md").read_text().split("## Commands")[1]
+ROWS = {name: (state, set(re.findall(r"`(--[\w-]+)`", refused)))
+        for name, state, refused in re.findall(r"^\| `([\w -]+)` \| (.*?) \|(.*)\|$", TEXT, re.MULTILINE)}
+LACKING = [name for name, (state, _) in ROWS.items() if state == "Not yet"]
+# perf's help and archive have no table of options.
+PRESENT = [name for name in ROWS if name not in (*LACKING, "help", "archive")]
+
+
+def words_of(name):
+    return [] if name == "perf" else name.split()
+
+
+def refused_by(brisk, name):
+    return {line.split()[0] for line in brisk(*words_of(name), "--list-refused").splitlines()}
+
+
+def test_the_commands_are_as_the_table_says(brisk):
+    assert len(ROWS) > 30 and all(re.match("Works|Differs: .|Not yet$", state) for state, _ in ROWS.values())
+    for name in LACKING:
+        assert f"'{name}' is a command of perf that brisk does not have" in brisk.fails(name)
+    for name in PRESENT:
+        assert ROWS[name][1] <= refused_by(brisk, name), name
+        for option in ROWS[name][1]:
+            assert f"{option} is not supported: " in brisk.fails(*words_of(name), option, "--help")
+
+
+def test_the_table_has_every_command_of_perf(brisk, perf):
+    assert {name.split()[0] for name in ROWS} == {"perf", *perf("--list-cmds").split()}
+    for name in ("data", "kvm", "mem", "sched", "script", "stat", "timechart", "trace"):
+        assert set(perf(name, "--list-cmds", status=None).split()) <= set(brisk(name, "--list-cmds").split())
+
+
+@pytest.mark.parametrize("name", PRESENT)
+def test_every_option_of_perf_works_or_is_in_the_table(brisk, perf, name):
+    words = words_of(name)
+    theirs = set(perf(*words, "--list-opts", status=None).split()) - {"--help", "--list-cmds", "--list-opts"}
+    ours = set(brisk(*words, "--list-opts").split())
+    ours |= {f"--no-{option[2:]}" for option in ours} | {option.replace("--no-", "--") for option in ours}
+    # The table also has options that this perf was built without.
+    assert theirs and theirs - ours - {"--(null)"} <= ROWS[name][1]
+
+    letters = dict(re.findall(r"^  -(\w), (--[\w-]+)", brisk(*words, "--help"), re.MULTILINE))
+    described = perf.run(*words, "-h", status=None).stderr
+    for letter, option in re.findall(r"^    -(\w)(?:, (--[\w-]+))?", described, re.MULTILINE):
+        if letter in letters:
+            assert letters[letter] == option
+        else:
+            message = brisk.run(*words, f"-{letter}", "--help", "--help", status=None).stderr
+            assert "unknown option" not in message and ("is not supported" in message) == (option in ROWS[name][1])
+
+
+@pytest.mark.parametrize("command", ["script", "report", "annotate", "fold", "diff perf.data perf.data",
+                                     "data convert --to-json /dev/stdout", "inject", "buildid-list", "evlist"])
+def test_no_command_takes_a_shared_option_and_ignores_it(brisk, toy, command):  # noqa: F811
+    """Commands share these tables of options, so one could list an option that its code never reads."""
+    toy.of_stacks({"main;walk": 2}).write()
+
+    def result(*options):
+        finished = brisk.run(*command.split(), *options, status=None, text=False)
+        return finished.returncode, re.sub(rb'"captured-on.*', b"", finished.stdout), finished.stderr
+
+    usual = result()
+    assert usual[0] == 0 and usual == result()
+    for option in ("--comms=x", "--dsos=x", "--symbols=x", "--pid=1", "--tid=1", "--time=5,6", "--max-stack=1"):
+        assert result(option) != usual, option
