@@ -1,12 +1,12 @@
 import collections
 import re
-import struct
 from pathlib import Path
 
 import pytest
 
 from support import perfdata
 from support.annotation import instructions
+from support.jitdump import loads_of
 from support.perfdata import Event, Recording
 from support.tools import WORKLOADS, Program, compile_program, require_sampling
 
@@ -103,17 +103,6 @@ def test_bad_input(brisk, kernels, code):
     assert "none of the object files defines it" in fails(kernels[0], "c.map")
     Path("c.map").write_text(f"{HOT - 0x800:x} 1000 helper\n")
     assert "beyond its end" in fails(kernels[0], "c.map")
-
-
-def loads_of(dump):
-    """{name: (address, size)}"""
-    data, position, loads = dump.read_bytes(), 40, {}
-    while position < len(data):
-        kind, length = struct.unpack_from("=II", data, position)
-        if kind == 0:
-            loads[data[position + 56:].split(b"\0")[0].decode()] = struct.unpack_from("=QQ", data, position + 32)
-        position += length
-    return loads
 
 
 @pytest.mark.release_only

@@ -63,3 +63,14 @@ def eh_frame(code_size, instructions):
     function = struct.pack("<IiI", 8 + len(common), -distance, code_size) + b"\0" + instructions
     function += bytes(-len(function) % 4)
     return b"".join(struct.pack("<I", len(entry)) + entry for entry in (common, function, b""))
+
+
+def loads_of(dump):
+    """{name: (address, size)}"""
+    data, position, loads = dump.read_bytes(), 40, {}
+    while position < len(data):
+        kind, length = struct.unpack_from("=II", data, position)
+        if kind == LOAD:
+            loads[data[position + 56:].split(b"\0")[0].decode()] = struct.unpack_from("=QQ", data, position + 32)
+        position += length
+    return loads
