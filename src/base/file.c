@@ -89,12 +89,6 @@ struct error *mapped_file_open(struct mapped_file *file, const char *path)
 	return mapped_file_from_descriptor(file, descriptor, path);
 }
 
-void mapped_file_release_pages(const struct mapped_file *file)
-{
-	if (file->data)
-		madvise((void *)file->data, file->size, MADV_DONTNEED);
-}
-
 void mapped_file_close(struct mapped_file *file)
 {
 	if (file->data)

@@ -23,8 +23,6 @@ struct mapped_file {
 MUST_USE struct error *mapped_file_open(struct mapped_file *file, const char *path);
 MUST_USE struct error *mapped_file_from_descriptor(struct mapped_file *file, int descriptor,
 						   const char *name);
-/* Gives the resident pages back. The contents stay readable. */
-void mapped_file_release_pages(const struct mapped_file *file);
 void mapped_file_close(struct mapped_file *file);
 
 /* Writes everything, across short writes and signals. Returns errno, or 0. */

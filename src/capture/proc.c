@@ -101,3 +101,9 @@ int64_t proc_kernel_setting(const char *name, int64_t otherwise)
 	return proc_read(text, sizeof(text), "/proc/sys/kernel/%s", name) ? strtoll(text, NULL, 10) :
 									    otherwise;
 }
+
+uint64_t proc_usage_nanoseconds(struct timeval time)
+{
+	return (uint64_t)time.tv_sec * NANOSECONDS_PER_SECOND +
+	       (uint64_t)time.tv_usec * NANOSECONDS_PER_MICROSECOND;
+}

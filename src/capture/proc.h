@@ -1,6 +1,7 @@
 /* What /proc says about running tasks. A task may end at any moment, so absence is no error. */
 #pragma once
 
+#include <sys/time.h>
 #include <sys/types.h>
 
 #include "base/buffer.h"
@@ -32,3 +33,6 @@ bool proc_status_number(pid_t tid, const char *key, uint64_t *out);
 
 /* A number in /proc/sys/kernel, or `otherwise`. */
 int64_t proc_kernel_setting(const char *name, int64_t otherwise);
+
+/* A time of struct rusage. */
+uint64_t proc_usage_nanoseconds(struct timeval time);

@@ -84,8 +84,3 @@ const struct quality *replay_quality(const struct replay *replay)
 {
 	return &replay->quality;
 }
-
-struct unwind_tables *replay_unwind_tables(const struct replay *replay)
-{
-	return replay->tables;
-}

@@ -46,6 +46,5 @@ MUST_USE struct error *replay_run(struct replay *replay, const struct consumer *
 const struct replay_totals *replay_totals(const struct replay *replay);
 const struct quality *replay_quality(const struct replay *replay);
 struct binary_store *replay_binaries(const struct replay *replay);
-struct unwind_tables *replay_unwind_tables(const struct replay *replay);
 
 struct recorded_system recorded_system_of(const struct recording *recording);

@@ -165,8 +165,9 @@ static void plan_runs(struct batch *batch)
 	}
 }
 
-void listings_create(const struct sampled_function *const *functions, size_t count,
-		     const struct listing_options *options, unsigned jobs, struct listing **listings)
+/* On `jobs` threads, and with one objdump for several. */
+static void listings_create(const struct sampled_function *const *functions, size_t count,
+			    const struct listing_options *options, unsigned jobs, struct listing **listings)
 {
 	struct batch batch = { options };
 

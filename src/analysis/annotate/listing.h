@@ -75,10 +75,6 @@ struct listing {
 struct listing *listing_create(const struct sampled_function *function,
 			       const struct listing_options *options);
 
-/* The same for many, on `jobs` threads and with one objdump for several. Fills `listings`. */
-void listings_create(const struct sampled_function *const *functions, size_t count,
-		     const struct listing_options *options, unsigned jobs, struct listing **listings);
-
 /*
  * Hands `visit` the listing of each function in turn, on the calling thread, and holds only a
  * bounded number at once. An error from it ends the walk.

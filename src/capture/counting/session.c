@@ -256,12 +256,6 @@ static struct error *count(struct session *session)
 	return NULL;
 }
 
-static uint64_t nanoseconds_of(struct timeval time)
-{
-	return (uint64_t)time.tv_sec * NANOSECONDS_PER_SECOND +
-	       (uint64_t)time.tv_usec * NANOSECONDS_PER_MICROSECOND;
-}
-
 static void note_workload_end(struct session *session)
 {
 	const struct workload *workload = &session->workload;
@@ -272,8 +266,8 @@ static void note_workload_end(struct session *session)
 		result->fatal_signal = WTERMSIG(workload->wait_status);
 	/* Beside another target, the command only says how long to count. */
 	result->times.has_usage = !session->target.is_system_wide && !session->target.is_attached;
-	result->times.user = nanoseconds_of(workload->usage.ru_utime);
-	result->times.system = nanoseconds_of(workload->usage.ru_stime);
+	result->times.user = proc_usage_nanoseconds(workload->usage.ru_utime);
+	result->times.system = proc_usage_nanoseconds(workload->usage.ru_stime);
 }
 
 static struct error *finish(struct session *session)

@@ -375,16 +375,10 @@ void meter_finish(struct meter *meter)
 	}
 }
 
-static uint64_t nanoseconds_of(struct timeval time)
-{
-	return (uint64_t)time.tv_sec * NANOSECONDS_PER_SECOND +
-	       (uint64_t)time.tv_usec * NANOSECONDS_PER_MICROSECOND;
-}
-
 void meter_add_usage(struct meter *meter, const struct rusage *usage)
 {
-	struct totals_row row = { TOTALS_USAGE, .usage = { nanoseconds_of(usage->ru_utime),
-							   nanoseconds_of(usage->ru_stime) } };
+	struct totals_row row = { TOTALS_USAGE, .usage = { proc_usage_nanoseconds(usage->ru_utime),
+							   proc_usage_nanoseconds(usage->ru_stime) } };
 	/* Well below the watch, it lacks children that nobody waited for. */
 	bool is_complete = row.usage.user + row.usage.system >= meter->cpu - meter->cpu / 10 &&
 			   !meter->threads.saw_orphan;

@@ -61,5 +61,3 @@ void histogram_plan_deinit(struct histogram_plan *plan);
 /* Makes the histogram of one of the tables. Set `histogram.zoom` in the plan to narrow it. */
 struct histogram *histogram_plan_table(const struct histogram_plan *plan,
 				       const struct ledger_snapshot *snapshot, size_t table);
-
-#define AUTO_HISTOGRAM_PLAN CLEANUP(histogram_plan_deinit) struct histogram_plan
