@@ -8,12 +8,13 @@ from typing import Callable, Iterable, Iterator
 Resolver = Callable[[str], str | None]
 
 LITERALS = {"\\": r"\e", "-": r"\-", "'": r"\(aq", '"': r"\(dq", "`": r"\(ga", "~": r"\(ti", "^": r"\(ha"}
-INLINE = re.compile(r"(`+)(?P<code>.+?)\1(?!`)|\*\*(?P<bold>.+?)\*\*|!?\[(?P<label>[^\]]+)\]\((?P<target>[^)\s]+)\)"
+INLINE = re.compile(r"(`+)(?P<code>.+?)\1(?!`)|\*\*(?P<bold>.+?)\*\*|\[(?P<label>[^\]]+)\]\((?P<target>[^)\s]+)\)"
                     r"|(?<![\w*])\*(?P<italic>\w[^*]*)\*")
 BLOCK = re.compile(r"^```.*\n(?P<fenced>(?:.*\n)*?)```|^(?P<level>#+) (?P<heading>.*)"
                    r"|(?P<indented>^    .*\n(?:\n*    .*\n)*)|(?P<table>(?:^\|.*\n)+)"
                    r"|^(?P<mark>[-*]|\d+\.) (?P<item>.*\n(?: +\S.*\n)*)"
                    r"|(?P<paragraph>^\S.*\n(?:(?![-*] |\d+\. |```|\|).+\n)*)", re.MULTILINE)
+PICTURE = re.compile(r"^!\[.*\)$", re.MULTILINE)
 LONG_WORD = re.compile(r"\S{30,}")
 
 
@@ -88,7 +89,7 @@ def table(text: str, resolve: Resolver) -> Iterator[str]:
 def convert(markdown: str, first_heading: str, resolve: Resolver) -> Iterator[str]:
     if not markdown.lstrip().startswith("## "):
         yield f".SH {first_heading}"
-    for block in BLOCK.finditer(markdown.rstrip() + "\n"):
+    for block in BLOCK.finditer(PICTURE.sub("", markdown).rstrip() + "\n"):
         if block["heading"]:
             words = block["heading"].replace("`", "")
             yield f'.SH "{prose(words.upper())}"' if block["level"] == "##" else f'.SS "{prose(words)}"'

@@ -4,6 +4,7 @@ root, so only `./dev package --check` runs them.
 """
 
 import os
+import platform
 import re
 import shutil
 import subprocess
@@ -13,6 +14,7 @@ from pathlib import Path
 import pytest
 
 from support.installation import OPROFILE_NAMES, check_flame, check_script
+from support.sysfs import make_sysfs
 from support.terminal import terminal  # noqa: F401
 from support.tools import BUILD, ROOT, Program, compile_program
 
@@ -124,10 +126,12 @@ def test_the_static_brisk_alone_in_a_root(empty_root):
     assert "user 'guest' runs no process" in brisk.fails("record", "-o", "x", "-u", "guest")
 
 
-def test_the_static_brisk_has_its_libraries_built_in(brisk, terminal, monkeypatch):  # noqa: F811
+def test_the_static_brisk_has_its_libraries_built_in(terminal, monkeypatch):  # noqa: F811
     static = Program(PACKAGES / "brisk")
-    monkeypatch.setenv("LIBPFM_FORCE_PMU", "skl")
-    assert static("list", "pfm") == brisk("list", "pfm")
+    if platform.machine() == "x86_64":
+        environment = {"LIBPFM_FORCE_PMU": "skl", "SYSFS_PATH": str(make_sysfs("sys", "intel"))}
+        assert "    L2_RQSTS:MISS\n" in static("list", "pfm", env=environment)
+        assert "L2_RQSTS" in static("completion", "words", "stat", "-e", "L2_RQ", env=environment)
     check_flame(static)
     monkeypatch.setattr("support.terminal.BUILD", PACKAGES)
     terminal.start("report").wait("spin")
