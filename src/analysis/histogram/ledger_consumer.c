@@ -4,7 +4,7 @@
  * sample. Committing adds those up in order, so that a snapshot is the same at any number of jobs.
  */
 #include "analysis/histogram/ledger_store.h"
-#include "base/parallel.h"
+#include "base/spin.h"
 #include "replay/kernel_names.h"
 #include "tracefmt/print.h"
 
@@ -72,7 +72,7 @@ static void collector_destroy(void *context, void *worker)
 {
 	struct collector *collector = worker;
 	struct ledger *ledger = context;
-	HOLD_LOCK(&ledger->lock);
+	HOLD_BUSY_LOCK(&ledger->lock);
 
 	if (collector->store)
 		ledger_store_release(ledger, collector->store);
@@ -85,7 +85,7 @@ static void collector_destroy(void *context, void *worker)
 static void begin_batch(struct collector *collector, struct buffer *output)
 {
 	struct ledger *ledger = collector->ledger;
-	HOLD_LOCK(&ledger->lock);
+	HOLD_BUSY_LOCK(&ledger->lock);
 	struct ledger_store *store = ledger_store_retain_current(ledger);
 
 	buffer_add(output, &store, sizeof(store));
@@ -129,7 +129,7 @@ static const struct place *new_place(struct collector *collector, const struct f
 		.is_inlined = frame->is_inlined,
 		.is_filtered = filter && !filter_accepts_location(filter, frame),
 	};
-	HOLD_LOCK(&collector->ledger->lock);
+	HOLD_BUSY_LOCK(&collector->ledger->lock);
 
 	return ledger_store_place(collector->store, place);
 }
@@ -173,7 +173,7 @@ static const struct call_path *new_path(struct collector *collector, struct item
 			add_branches(collector, item);
 	}
 
-	HOLD_LOCK(&collector->ledger->lock);
+	HOLD_BUSY_LOCK(&collector->ledger->lock);
 	return ledger_store_path(collector->store, collector->places.items,
 				 (uint32_t)collector->places.count);
 }
@@ -207,7 +207,7 @@ static const char *pool_bytes(struct collector *collector, struct span raw)
 
 	if (pooled)
 		return pooled;
-	HOLD_LOCK(&collector->ledger->lock);
+	HOLD_BUSY_LOCK(&collector->ledger->lock);
 	pooled = string_pool_add(&collector->store->texts, (const char *)raw.data, raw.size);
 	hash_table_add(&collector->texts, hash, (void *)pooled);
 	return pooled;
@@ -298,7 +298,7 @@ static const struct ledger_row *new_row(struct collector *collector, const struc
 	row->number = 0;
 	row->is_filtered = filter && !filter_accepts_context(filter, item);
 
-	HOLD_LOCK(&collector->ledger->lock);
+	HOLD_BUSY_LOCK(&collector->ledger->lock);
 	const struct ledger_row *kept = ledger_store_row(collector->store, row);
 
 	hash_table_add(&collector->rows, hash, (void *)kept);
@@ -404,7 +404,7 @@ static void add_detailed_sample(struct collector *collector, struct item *item, 
 
 static void note_thread_name(struct ledger *ledger, const struct item *item)
 {
-	HOLD_LOCK(&ledger->lock);
+	HOLD_BUSY_LOCK(&ledger->lock);
 	struct thread_names *names = hash_table_get(&ledger->thread_names, item->thread->number);
 
 	if (!names) {
@@ -431,7 +431,7 @@ static struct error *note_cgroup(struct ledger *ledger, const struct record *rec
 	TRY(cursor_u64(&cursor, &id));
 	TRY(cursor_string(&cursor, &path));
 
-	HOLD_LOCK(&ledger->lock);
+	HOLD_BUSY_LOCK(&ledger->lock);
 	hash_table_put(&ledger->cgroup_paths, id, (void *)string_pool_add_string(&ledger->names, path));
 	return NULL;
 }
@@ -463,7 +463,7 @@ static struct error *commit_output(void *context, struct buffer *output)
 
 	if (!output->size)
 		return NULL;
-	HOLD_LOCK(&ledger->lock);
+	HOLD_BUSY_LOCK(&ledger->lock);
 	struct ledger_store *store = VECTOR_LAST(&ledger->stores);
 
 	memcpy(&used, output->data, sizeof(used));
