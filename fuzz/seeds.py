@@ -55,7 +55,7 @@ PROBES = [
 CONFIG = """# comment
 [report]
 \tchildren = no ; another
-\tsort_order = "comm,\\"sym"
+\tsort_order = "comm,sym"
 \tpercent-limit = 0.5
 [call-graph]
 \tprint-type = fractal
