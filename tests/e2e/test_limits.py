@@ -88,9 +88,10 @@ def test_a_huge_section_of_events(capped):
 def test_very_many_builds_of_one_path(capped):
     recording = pd.Recording()
     mapping = recording.mmap(10, 0x1000, 0x1000, "/bin/app", build_id=b"#" * 20).records.pop()
-    recording.records = [mapping.replace(b"#" * 20, b"%20d" % number) for number in range(100000)]
-    recording.sample().write()
-    assert "/bin/app" in capped("script", status=0).stdout
+    sample = recording.sample(time=0).records.pop()
+    recording.records = [mapping.replace(b"#" * 20, b"%20d" % number) + sample for number in range(50000)]
+    recording.write()
+    assert "50000" in capped("report --stdio -n", status=0).stdout
 
 
 def test_a_bomb_of_a_summary(capped):

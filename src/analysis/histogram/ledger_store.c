@@ -109,7 +109,10 @@ const struct place *ledger_store_place(struct ledger_store *store, struct place 
 		place.is_filtered = true;
 
 	uint64_t function_hash = hash_pointer(hash_pointer(place.address, place.name), place.binary_name);
-	uint64_t hash = hash_combine(function_hash, place.offset);
+
+	function_hash = hash_combine(function_hash, place.name ? function_start(&place) : place.offset);
+	uint64_t hash = hash_pointer(
+		hash_combine(hash_combine(function_hash, place.offset), place.mapping_size), place.binary);
 	struct place *kept = hash_table_find(&store->places, hash, same_place, &place);
 
 	if (kept)
