@@ -3,6 +3,7 @@
 import hashlib
 import json
 import random
+import re
 import struct
 from pathlib import Path
 
@@ -26,7 +27,7 @@ def reduced(brisk, toy, other_toy):  # noqa: F811
 def test_version_1_stays_readable(brisk):
     golden = write_summary("golden.brisk", *GOLDEN)
     assert hashlib.sha256(golden.read_bytes()).hexdigest() == (
-        "59443d031134d0375b858fd3d1f2bc34709de27f2affa89d261dc404a2be6fef")
+        "36c42c7d06ba4b7036318ecfac191f103c899ba14a2b93415f3bd633a515665d")
     assert brisk("fold", golden).splitlines() == [
         "app;main 1000", f"app;main;solve {300000 + 100 * 2**40}", "app;main;solve;solve 2000",
         f"app;main;wait {200 * 2**40}"]
@@ -102,13 +103,26 @@ def test_what_a_summary_lacks_is_refused(brisk, words, message):
     assert message in brisk.fails(*words, "-i", write_summary("all.brisk", *GOLDEN))
 
 
-def test_reduce_loses_nothing_when_it_fails(brisk, reduced, toy, other_toy):  # noqa: F811
+@pytest.mark.parametrize("is_pipe", [False, True])
+def test_a_summary_remembers_that_its_recording_was_cut(brisk, reduced, toy, other_toy, is_pipe):  # noqa: F811
+    whole = random_recording(toy, other_toy).as_pipe() if is_pipe else Path("perf.data").read_bytes()
+    Path("whole.data").write_bytes(whole)
+    Path("cut.data").write_bytes(whole[:len(whole) // 2 | 1])
+    assert "is truncated" in brisk.run("reduce", "-i", "cut.data", "--rank", "1/2", "-o", "cut.brisk").stderr
+    assert brisk("fold", "-i", "cut.brisk") == brisk("fold", "-i", "cut.data") != ""
+    brisk("reduce", "-i", "whole.data", "--rank", "0/2", "-o", "whole.brisk")
+    assert "cut short" not in brisk.run("fold", "-i", "whole.brisk").stderr
+    for words in ("merge", "whole.brisk", "cut.brisk", "-o", "all.brisk"), ("report", "--ranks", "-i", "all.brisk"):
+        assert re.search(r"recording of rank 1\b.* was cut short", brisk.run(*words).stderr)
+    assert "cut.data is damaged" in brisk.fails("merge", "whole.brisk", "cut.data", "-o", "all.brisk")
+
+
+def test_reduce_loses_nothing_when_it_fails(brisk, reduced):
     recording, summary = Path("perf.data").read_bytes(), Path(reduced).read_bytes()
     assert "perf.data is a recording" in brisk.fails("reduce", "-o", "perf.data")
-    Path("cut.data").write_bytes(recording[:len(recording) // 2])
-    assert "cut.data is damaged" in brisk.fails("reduce", "-i", "cut.data")
-    stream = random_recording(toy, other_toy).as_pipe()[:-3]
-    assert b"standard input" in brisk.fails("reduce", "-i", "-", input=stream, text=False)
+    middle = len(recording) // 2
+    Path("bad.data").write_bytes(recording[:middle] + bytes(1024) + recording[middle + 1024:])
+    assert "bad.data is damaged" in brisk.fails("reduce", "-i", "bad.data")
     assert (Path("perf.data").read_bytes(), Path(reduced).read_bytes()) == (recording, summary)
     assert not list(Path().glob(".*part"))
 

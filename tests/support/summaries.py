@@ -65,7 +65,7 @@ def body_of(*sources, event="cpu-clock"):
     def source_row(source):
         samples, rank = sum(source.stacks.values()), source.rank
         return numbers(source.id or 1 + (rank or 0), 0 if rank is None else rank + 1, source.job_size,
-                       string[source.host], 7, source.lost, 2, 3 * 10**9, 1, 2 * 10**9,
+                       string[source.host], 7, source.lost, 0, 2, 3 * 10**9, 1, 2 * 10**9,
                        samples, samples * source.period, 2, 12345)
 
     return b"".join(map(listed, [

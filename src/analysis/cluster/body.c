@@ -61,8 +61,8 @@ static void put_sources(const struct reduction *reduction, struct buffer *out)
 	put_number(out, reduction->sources.count);
 	VECTOR_FOR_EACH (source, &reduction->sources) {
 		PUT(out, source->id, source->rank.number + 1, source->rank.job_size, source->host,
-		    source->pid, source->lost, source->wall.certainty, source->wall.value,
-		    source->cpu.certainty, source->cpu.value);
+		    source->pid, source->lost, source->is_cut_short, source->wall.certainty,
+		    source->wall.value, source->cpu.certainty, source->cpu.value);
 		for (size_t i = 0; i < reduction->events.count; i++) {
 			const struct source_event *event = &source->events[i];
 
@@ -94,7 +94,7 @@ static bool may_follow(const struct reduced_source *previous, const struct reduc
 
 static void take_sources(struct reduction *out, struct number_reader *reader)
 {
-	VECTOR_RESIZE(&out->sources, take_count(reader, 10 + 4 * out->events.count));
+	VECTOR_RESIZE(&out->sources, take_count(reader, 11 + 4 * out->events.count));
 	VECTOR_FOR_EACH (source, &out->sources) {
 		source->id = take_number(reader);
 		source->rank.number = take_below(reader, WORD_LIMIT) - 1;
@@ -102,6 +102,7 @@ static void take_sources(struct reduction *out, struct number_reader *reader)
 		source->host = take_below(reader, out->strings.count);
 		source->pid = take_below(reader, WORD_LIMIT);
 		source->lost = take_number(reader);
+		source->is_cut_short = take_below(reader, 2);
 		source->wall = take_amount(reader);
 		source->cpu = take_amount(reader);
 		source->events = ARENA_NEW_ARRAY(&out->arena, struct source_event, out->events.count);

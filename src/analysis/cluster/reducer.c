@@ -229,6 +229,7 @@ static void add_source(struct builder *builder, struct reducer *reducer, const s
 		.host = combiner_string(&builder->combiner, reducer->gatherer.recording->features.hostname),
 		.pid = busiest_process(builder->profile),
 		.lost = MAXIMUM(totals->lost_records, totals->lost_samples),
+		.is_cut_short = reducer->gatherer.recording->is_cut_short,
 		.events = ARENA_NEW_ARRAY(&sum->arena, struct source_event, sum->events.count),
 	};
 

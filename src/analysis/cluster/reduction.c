@@ -101,11 +101,30 @@ static double lost_share(const struct reduction *reduction, const struct reduced
 	return source->lost ? (double)source->lost / all : 0;
 }
 
+static void note_cut_sources(const struct reduction *reduction, const char *name, struct notes *notes)
+{
+	AUTO_BUFFER first = { 0 };
+	size_t count = 0;
+
+	VECTOR_FOR_EACH (source, &reduction->sources)
+		if (source->is_cut_short && !count++)
+			reduction_describe_source(reduction, source, &first);
+	if (count == 1)
+		notes_add(notes, "%s: the recording of %s was cut short, so its later samples are missing",
+			  name, buffer_string(&first));
+	else if (count)
+		notes_add(
+			notes,
+			"%s: the recordings of %s and %zu more were cut short, so their later samples are missing",
+			name, buffer_string(&first), count - 1);
+}
+
 void reduction_note_losses(const struct reduction *reduction, const char *name, struct notes *notes)
 {
 	const struct reduced_source *worst = reduction->sources.items;
 	AUTO_BUFFER source_name = { 0 };
 
+	note_cut_sources(reduction, name, notes);
 	VECTOR_FOR_EACH (source, &reduction->sources)
 		if (lost_share(reduction, source) > lost_share(reduction, worst))
 			worst = source;

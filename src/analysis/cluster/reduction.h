@@ -36,6 +36,7 @@ struct reduced_source {
 	uint32_t host;
 	uint32_t pid; /* of the process with the most samples, or 0 */
 	uint64_t lost;
+	bool is_cut_short; /* the recording was truncated or never finished */
 	struct amount wall, cpu; /* nanoseconds */
 	struct source_event *events; /* one for each of the reduction's */
 };
@@ -124,7 +125,7 @@ void reduction_describe_source(const struct reduction *reduction, const struct r
 uint64_t reduction_list_missing_ranks(const struct reduction *reduction, struct buffer *out);
 
 void reduction_note_missing_ranks(const struct reduction *reduction, const char *name, struct notes *notes);
-/* Only if a source lost enough samples to seem faster than it was. */
+/* Only if a source was cut short, or lost enough samples, to seem faster than it was. */
 void reduction_note_losses(const struct reduction *reduction, const char *name, struct notes *notes);
 
 /* Puts every list in the one order that its contents decide. */

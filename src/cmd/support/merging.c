@@ -53,7 +53,7 @@ static struct error *reduce_path(void *context, const char *path, unsigned jobs,
 
 	TRY(reader_open(&reader, &settings, &invocation));
 	reader.hide_progress = true;
-	return reduce_recording(&reader, NULL, out);
+	return reduce_whole_recording(&reader, NULL, out);
 }
 
 static void end_progress(void *progress)

@@ -81,7 +81,7 @@ static struct error *reduce_file(const char *input, const char *output, bool is_
 	TRY(rank_read(&reader.recording->features, &rank));
 	/* One rank speaks for a job, or its log would have the same notes thousands of times. */
 	reader.hide_progress = reader.hide_findings = is_quiet || (rank.number && rank.number != NO_RANK);
-	TRY(reduce_recording(&reader, &rank, &reduction));
+	TRY(reduce_whole_recording(&reader, &rank, &reduction));
 	TRY(reduction_write(&reduction, output, &size));
 	if (!is_quiet)
 		notes_add(invocation->notes, "reduced it to %s (%zu bytes)", output, size);

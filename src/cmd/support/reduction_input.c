@@ -6,16 +6,6 @@
 #include "analysis/cluster/reducer.h"
 #include "base/file.h"
 
-/* Other commands warn and go on, but a summary would hide the loss for good. */
-static struct error *check_whole(const struct recording *recording)
-{
-	if (!recording->is_cut_short)
-		return NULL;
-	return error_create(
-		"%s is damaged: it is truncated or unfinished; `brisk repair` saves what it holds",
-		recording->name);
-}
-
 struct error *reduce_recording(struct reader *reader, const struct rank *rank, struct reduction *out)
 {
 	const struct recording *recording = reader->recording;
@@ -23,7 +13,6 @@ struct error *reduce_recording(struct reader *reader, const struct rank *rank, s
 
 	if (recording->features.present[FEATURE_STAT])
 		return error_create("%s holds the counts of 'stat record', and no samples", recording->name);
-	TRY(check_whole(recording));
 	if (!rank)
 		TRY(error_prefix(rank_read(&recording->features, &recorded_rank), "%s", recording->name));
 	CLEANUP(reducer_deinit) struct reducer reducer;
@@ -32,10 +21,23 @@ struct error *reduce_recording(struct reader *reader, const struct rank *rank, s
 	struct consumer consumer = reducer_consumer(&reducer);
 
 	TRY(reader_run(reader, &consumer));
-	/* A pipe shows only at its end that it was cut. */
-	TRY(check_whole(recording));
 	reducer_conclude(&reducer, reader->replay, rank ? *rank : recorded_rank, out);
 	return NULL;
+}
+
+struct error *reduce_whole_recording(struct reader *reader, const struct rank *rank, struct reduction *out)
+{
+	const struct recording *recording = reader->recording;
+
+	/* A recording in pipe mode shows only at its end that it was cut. */
+	if (!recording->is_cut_short)
+		TRY(reduce_recording(reader, rank, out));
+	if (!recording->is_cut_short)
+		return NULL;
+	reduction_deinit(out);
+	return error_create(
+		"%s is damaged: it is truncated or unfinished; `brisk reduce` saves what it holds",
+		recording->name);
 }
 
 struct error *reduction_input_accept(const struct reduction *reduction, const char *name,

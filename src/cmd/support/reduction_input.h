@@ -13,6 +13,10 @@
 MUST_USE struct error *reduce_recording(struct reader *reader, const struct rank *rank,
 					struct reduction *out);
 
+/* The same, but refuses a file that is truncated, for callers that give no one the choice. */
+MUST_USE struct error *reduce_whole_recording(struct reader *reader, const struct rank *rank,
+					      struct reduction *out);
+
 /* Refuses the options that need what a summary does not keep, and notes what it lacks. */
 MUST_USE struct error *reduction_input_accept(const struct reduction *reduction, const char *name,
 					      const struct reader_settings *settings,
