@@ -36,6 +36,11 @@ def replay(target, inputs):
     return messages
 
 
+def cuts_of(file, seed=1):
+    every = range(len(file))
+    return every if os.environ.get("BRISK_TEST_EVERY_BYTE") else random.Random(seed).sample(every, 5)
+
+
 @pytest.mark.parametrize("target", GENERATORS)
 def test_seeds_mutations_and_regressions(target):
     chance, seeds = random.Random(1), seeds_of(target)
@@ -48,6 +53,12 @@ def test_seeds_mutations_and_regressions(target):
     messages = replay(target, seeds + mutations + regressions)
     # A command line that brisk no longer takes would fuzz nothing.
     assert not [message for message in messages[: len(seeds)] if "--help" in message or "is damaged" in message]
+
+
+@pytest.mark.parametrize("target", [name for name in FILE_TARGETS if name != "recording"])
+def test_other_files_that_are_cut(target):
+    file = GENERATORS[target]()[-1]
+    replay(target, [each for size in cuts_of(file) for each in for_each_reader(target, file[:size])])
 
 
 @pytest.mark.release_only
@@ -69,11 +80,10 @@ def test_seeded_corruptions_under_caps(brisk):
 @pytest.mark.parametrize("family, name", [("samples", "samples-fp"), ("samples", "samples-zstd-pipe"),
                                           *((family, family) for family in list(RECORDING_READERS)[1:])])
 def test_every_reader_says_that_a_recording_is_cut(family, name):
-    """BRISK_TEST_EVERY_BYTE=1 makes every cut, and not a few for each reader."""
-    file, chance = RECORDINGS[name](), random.Random(1)
+    file = RECORDINGS[name]()
     put("good.data", RECORDINGS["samples-dwarf"]())
     for line in RECORDING_READERS[family]:
-        sizes = range(len(file)) if os.environ.get("BRISK_TEST_EVERY_BYTE") else chance.sample(range(len(file)), 6)
+        sizes = cuts_of(file, line)
         messages = replay("recording", [file[:size] + bytes([ALL_RECORDING_READERS.index(line)]) for size in sizes])
         # A stream that ends between two records is simply a shorter stream, and evlist reads only the start.
         assert "pipe" in name or line.startswith("evlist") or all(

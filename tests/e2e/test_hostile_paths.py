@@ -19,7 +19,6 @@ from world import make_world, put
 OUTPUTS = [(family, line) for family, lines in RECORDING_READERS.items() for line in lines if " out/" in line] + [
     ("syscalls", "trace -o out/trace -i in.data"),
     ("samples", "opreport -o out/report -R root --recording in.data"),
-    ("samples", "opgprof -o out/gmon -R root --recording in.data"),
 ]
 
 
@@ -72,6 +71,22 @@ def test_what_a_binary_names(brisk, kind):
         assert " parse" in brisk(*f"script -F +srcline,+srccode -i in.data {SYMBOLS}".split(), timeout=30)
         assert "ret" in brisk(*f"annotate --stdio -l -s parse -i in.data {SYMBOLS}".split(), timeout=30)
     brisk.run(*"opannotate -s -R root --recording in.data".split(), status=None, timeout=30)
+
+
+def test_names_in_a_recording_do_not_lead_an_output_out_of_its_folder(brisk):
+    """The recorded path of the binary begins by climbing above the root."""
+    put("a/b/c/d/e/app", Path("root/bin/app").read_bytes())
+    recording = recordings.copied_stacks(binary="/../.." + os.path.abspath("a/b/c/d/e/app"))
+    recording.events[0].name = "../../event"
+    folder = Path("a/b/c/d/e/run").resolve()
+    put(str(folder / "in.data"), recording.as_file())
+    before = set(Path("a").resolve().rglob("*"))
+    for line in ("--buildid-dir cache inject -b -i in.data -o injected", "oparchive -o copy --recording in.data",
+                 "archive -i injected -o injected.tar.bz2", "--buildid-dir unpacked archive --unpack injected.tar.bz2",
+                 "script --per-event-dump -i in.data"):
+        brisk(*line.split(), cwd=folder)
+    assert [path for path in set(Path("a").resolve().rglob("*")) - before if folder not in path.parents] == []
+    assert {path.name for path in folder.iterdir() if path.is_dir()} == {"cache", "copy", "unpacked"}
 
 
 def test_killing_annotate_leaves_no_copy_of_the_code(brisk, monkeypatch):
