@@ -31,13 +31,6 @@ static bool has_library(const char *name)
 	return is_present;
 }
 
-static bool has_language(int language)
-{
-	const struct script_language *plugin;
-
-	return !error_discard(language_load_plugin(&languages[language], &plugin));
-}
-
 static bool has_companion(const char *name)
 {
 	AUTO_FREE char *path = companion_path(name);
@@ -59,8 +52,8 @@ static void add_features(struct buffer *out)
 		{ "debuginfod", "fetching debug files", has_library(DEBUGINFOD_LIBRARY) },
 		{ "libelf", "ELF symbols", true },
 		{ "libnuma", "NUMA benchmarks", false },
-		{ "libperl", "Perl scripts", has_language(LANGUAGE_PERL) },
-		{ "libpython", "Python scripts", has_language(LANGUAGE_PYTHON) },
+		{ "libperl", "Perl scripts", language_is_available(&languages[LANGUAGE_PERL]) },
+		{ "libpython", "Python scripts", language_is_available(&languages[LANGUAGE_PYTHON]) },
 		{ "libslang", "the terminal browser, here with ncurses", has_library(CURSES_LIBRARY) },
 		{ "libunwind", "not needed for DWARF stacks", false },
 		{ "libdw-dwarf-unwind", "DWARF stacks", true },

@@ -39,9 +39,26 @@ static struct error *require_dynamic(void)
 	return linkage_require_dynamic("run Python or Perl scripts");
 }
 
+static char *plugin_name(const struct language *language)
+{
+	return format_string("plugins/%s/%s.so", language->name, language->name);
+}
+
+bool language_is_available(const struct language *language)
+{
+	AUTO_FREE char *name = plugin_name(language);
+	AUTO_FREE char *path = companion_path(name);
+	struct shared_library *library;
+
+	if (!path || error_discard(shared_library_open(path, LIBRARY_PLUGIN, &library)))
+		return false;
+	shared_library_close(library);
+	return true;
+}
+
 struct error *language_load_plugin(const struct language *language, const struct script_language **out)
 {
-	AUTO_FREE char *name = format_string("plugins/%s/%s.so", language->name, language->name);
+	AUTO_FREE char *name = plugin_name(language);
 	AUTO_FREE char *path = companion_path(name);
 	struct shared_library *library;
 

@@ -19,6 +19,9 @@ MUST_USE struct error *language_find(const char *word, const struct language **o
 /* The text of `script -s lang`. */
 void languages_describe(struct buffer *out);
 
+/* Whether its plug-in and runtime load. Nothing stays loaded, for two plug-ins define the same symbol. */
+bool language_is_available(const struct language *language);
+
 /* The plug-in stays loaded: neither runtime can be unloaded safely. */
 MUST_USE struct error *language_load_plugin(const struct language *language,
 					    const struct script_language **out);
