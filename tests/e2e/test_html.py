@@ -255,6 +255,13 @@ def test_of_many_ranks_the_extremes_are_shown(brisk, show):
 
 
 @in_browser
+def test_a_tracepoint_without_stacks_says_so(show):
+    Recording(Event("sched:sched_switch", pd.TRACEPOINT)).comm(10, "app").sample().write()
+    page = show()
+    assert page.boxes() == [["all", 100], ["app", 100]] and "record with -g" in page.text("#function-count")
+
+
+@in_browser
 def test_damage_is_said_on_the_page(show, phases):
     phases.records[-500] = bytes(len(phases.records[-500]))
     phases.write()

@@ -67,7 +67,9 @@ class FunctionTable {
         const model = this.model, labels = model.functions().filter(label => !model.search || model.matches[label]);
         this.shown = labels.sort((a, b) => this.compare(a, b)).slice(0, this.limit);
         this.body.replaceChildren(...this.shown.map(label => this.rowOf(label)));
-        byId("function-count").textContent = counted(labels.length, model.search ? "matching function" : "function");
+        byId("function-count").textContent = model.weight && model.chosen < 0 ?
+            "These samples have no stacks; record with -g." :
+            counted(labels.length, model.search ? "matching function" : "function");
         byId("more").hidden = labels.length <= this.limit;
         this.headings.forEach(heading => keyOfHeading(heading) === this.key ?
             heading.setAttribute("aria-sort", this.isDescending ? "descending" : "ascending") :
