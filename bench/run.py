@@ -4,6 +4,7 @@
 import argparse
 import importlib
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -23,6 +24,8 @@ def main() -> int:
         parser.error("--runs must be 1 or more")
     if not shutil.which("perf"):
         parser.error("perf is not on PATH; install linux-perf (Debian) or linux-tools-generic (Ubuntu)")
+    if b"brisk" in subprocess.run(["perf", "--version"], capture_output=True).stdout:
+        parser.error("the perf on PATH is a link to brisk; put the real one first")
 
     bench = Bench(options.folder.resolve(), options.runs)
     for name in options.suites or known:

@@ -33,8 +33,9 @@ def brisk():
 def perf():
     """The reference perf. Tests that compare with it are skipped where there is no version 6.1."""
     program = Program.find("perf")
-    if not program.run("--version", status=None).stdout.startswith("perf version 6.1."):
-        pytest.skip("the reference is perf 6.1")
+    version = program.run("--version", status=None).stdout
+    if not version.startswith("perf version 6.1.") or "brisk" in version:
+        pytest.skip(f"the reference is perf 6.1, and this is {version.strip() or 'a perf that does not run'}")
     return program
 
 
