@@ -24,6 +24,7 @@ RECORDING_READERS = {
         "evlist -v -i in.data",
         f"buildid-list -H {ONE} -i in.data",
         f"summary -I 100ms {ONE} -i in.data",
+        f"summary --json {ONE} -i in.data",
         f"doctor {INPUT}",
         f"html -o out/report.html {INPUT}",
         f"reduce -o out/reduced.brisk {INPUT}",

@@ -14,6 +14,8 @@ APP, CODE, STACK = 0x5000_0000, 0x10000, 0x7000_0000
 KERNEL, MODULE = 0xFFFFFFFF81000000, 0xFFFFFFFFC0000000
 TEXT_OFFSETS = range(0x310, 0x4A0, 9)
 FRAME_REGISTERS = {"x86_64": 1 << 6 | 1 << 7 | 1 << 8, "aarch64": 0xF << 29}
+GUEST_KERNEL, GUEST_USER = 4, 5
+TOTALS, TOTALS_MAGIC, FEATURE_RANK, ONE_AS_DOUBLE = 65, 0x544F544B53495242, 240, 0x3FF << 52
 EVERY_FIELD = 2**25 - 1 & ~pd.AUX & ~pd.WEIGHT
 
 
@@ -96,6 +98,55 @@ def deferred_stacks() -> Any:
                          callchain=[pd.CONTEXT_KERNEL, KERNEL + 0x110, pd.CONTEXT_DEFERRED, cookie])
         recording.side_band(pd.CALLCHAIN_DEFERRED, recording.words([cookie, 1, APP + 0x400]), 10, time=10 * cookie + 1)
     recording.add(pd.AUXTRACE, recording.words([16, 0, 0, 0, 0])).records.append(bytes(16))
+    return recording
+
+
+def totals(order: str = "<") -> Any:
+    """What only brisk records: rows of totals, a rank, and time off the CPU."""
+    fields = pd.BASIC | pd.IDENTIFIER | pd.CALLCHAIN
+    events = pd.Event("cpu-clock", pd.SOFTWARE, 0, fields), pd.Event("offcpu-time", pd.SOFTWARE, 10, fields)
+    recording = with_processes(pd.Recording(*events, order=order))
+    recording.features[FEATURE_RANK] = recording.pack("III", 1, 2, 4)
+
+    def add_row(kind: int, time: int, *values: int, names: bytes = b"") -> None:
+        recording.add(TOTALS, recording.words([TOTALS_MAGIC, 1, kind, time, *values]) + pd.padded(names))
+
+    add_row(1, 1, 1, 0)
+    add_row(2, 1, 0, 0, ONE_AS_DOUBLE, names=b"cpu-clock\0ns\0")
+    add_row(2, 1, 1, 2**64 - 1, ONE_AS_DOUBLE, names=b"instructions\0\0")
+    for time in 10**8, 2 * 10**8:
+        for event in 0, 1:
+            recording.sample(event, APP + 0x400, time=time - 9, period=10**7, callchain=[APP + 0x400, APP + 0x420])
+        add_row(3, time, 10**8, 10**7, 9 * 10**6, 10**6)
+        add_row(4, time, 0, 10**7, 10**7, 10**7)
+        add_row(4, time, 1, 5000, 10**7, 10**6)
+        add_row(5, time, 10, 11, 10**7, 9 * 10**6, 10**6)
+    add_row(6, 3 * 10**8, 10, 11, 1, 5000)
+    add_row(7, 3 * 10**8, 10**7, 10**6)
+    return recording
+
+
+def rare_records(order: str = "<") -> Any:
+    """One of each type that the other recordings lack."""
+    recording = with_processes(pd.Recording(pd.Event(sample_type=pd.BASIC | pd.CPU | pd.IDENTIFIER), order=order))
+    pack, words = recording.pack, recording.words
+    thread = pack("ii", 10, 10)
+    from_tool = {
+        67: pack("i", -1) + b"2" * 20 + bytes(4) + pd.text("/bin/other"), 69: words([1, 100, 0, 0, 10]),
+        70: words([1, 0]), 73: words([1, 10]) + b"app".ljust(16, b"\0"), 74: pack("4H", 0, 2, 0, 1),
+        78: words([2, 100]) + pd.text("renamed"), 79: words([1, 2, 3, 4, 5, 1]), 82: b"",
+    }
+    from_kernel = {
+        6: words([5, 100, 100]), 8: thread + words([7]), 11: words([0, 16, 1]), 12: thread, 13: words([3]), 15: thread,
+        16: thread + words([2, 1, 2, 3, 4]), 18: pack("HHI", 1, 0, 5) + bytes(8), 19: words([5]) + pd.text("/job"),
+        20: pack("QHH", KERNEL + 0x110, 2, 2) + b"\x66\x90\xeb\0", 21: words([1]),
+    }
+    for kind, body in from_tool.items():
+        recording.add(kind, body)
+    for kind, body in from_kernel.items():
+        recording.side_band(kind, body, 10, time=kind)
+    for time, mode in enumerate([pd.USER, pd.HYPERVISOR, GUEST_KERNEL, GUEST_USER], 30):
+        recording.sample(ip=APP + 0x400, time=time, mode=mode)
     return recording
 
 
@@ -185,6 +236,10 @@ RECORDINGS: dict[str, Callable[[], Any]] = {
     "samples-dwarf": lambda: copied_stacks().as_file(),
     "samples-dwarf-arm64": lambda: copied_stacks("aarch64").as_file(),
     "samples-deferred": lambda: deferred_stacks().as_file(),
+    "samples-totals": lambda: totals().as_file(),
+    "samples-totals-pipe-swapped": lambda: totals(">").as_pipe(),
+    "samples-rare": lambda: rare_records().as_file(),
+    "samples-rare-swapped": lambda: rare_records(">").as_file(),
     "samples-jit": lambda: jit().as_file(),
     "groups": lambda: groups().as_file(),
     "groups-pipe-swapped": lambda: groups(">").as_pipe(),

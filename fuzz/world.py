@@ -11,9 +11,8 @@ from support.sysfs import make_sysfs
 import recordings
 import seeds
 from readers import FILE_TARGETS
-from recordings import CODE, KERNEL, MODULE
+from recordings import CODE, GUEST_KERNEL, KERNEL, MODULE
 
-GUEST_KERNEL = 4
 # The real one takes far longer than all the rest.
 OBJDUMP = """#!/bin/sh
 start=${3#*=0x}
