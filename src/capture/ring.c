@@ -48,12 +48,25 @@ static void copy_record(const struct ring *ring, uint64_t position, struct buffe
 	buffer_add(out, ring->data, record->size - before_end);
 }
 
+static void release(struct ring *ring)
+{
+	ring->released = ring->tail;
+	__atomic_store_n(&ring->page->data_tail, ring->tail, __ATOMIC_RELEASE);
+}
+
 const struct record *ring_peek(struct ring *ring)
 {
 	if (ring->tail == ring->head)
 		return NULL;
 
 	const struct record *record = header_at(ring, ring->tail);
+	if (UNLIKELY(record->size < sizeof(*record) || record->size % sizeof(*record) ||
+		     record->size > ring->head - ring->tail)) {
+		ring->was_torn = true;
+		ring->tail = ring->head;
+		release(ring);
+		return NULL;
+	}
 	if (LIKELY((ring->tail & (ring->size - 1)) + record->size <= ring->size))
 		return record;
 	ring->joined.size = 0;
@@ -64,10 +77,8 @@ const struct record *ring_peek(struct ring *ring)
 void ring_advance(struct ring *ring, const struct record *record)
 {
 	ring->tail += record->size;
-	if (ring->tail == ring->head || ring->tail - ring->released >= ring->size / RELEASES_PER_LAP) {
-		ring->released = ring->tail;
-		__atomic_store_n(&ring->page->data_tail, ring->tail, __ATOMIC_RELEASE);
-	}
+	if (ring->tail == ring->head || ring->tail - ring->released >= ring->size / RELEASES_PER_LAP)
+		release(ring);
 }
 
 void ring_copy_backward(struct ring *ring, struct buffer *out)

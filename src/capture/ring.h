@@ -11,6 +11,7 @@ struct ring {
 	size_t size; /* a power of two */
 	/* Positions count bytes from the ring's creation. */
 	uint64_t tail, released, head;
+	bool was_torn; /* it held something that is no record, and what followed was skipped */
 	struct buffer joined; /* a record that wraps round the end */
 };
 

@@ -36,6 +36,6 @@ def test_they_agree(brisk, perf, options):
     assert attributes(perf, brisk, "--no-totals", *options.split()) == attributes(perf, perf, *options.split())
 
 
-def test_totals_add_only_what_stat_adds(brisk, perf):
+def test_totals_add_only_the_running_time(brisk, perf):
     require_kernel_space()
-    assert attributes(perf, brisk, "-e", "cpu-clock") == attributes(perf, perf, "-e", "cpu-clock", "-s")
+    assert attributes(perf, brisk, "-e", "cpu-clock") == attributes(perf, perf, "-e", "cpu-clock", "--running-time")

@@ -72,6 +72,13 @@ def test_every_thread_and_child_is_seen(brisk, mixed_load):
     assert all(counted(thread) in (thread["samples"], None) for thread in figures["threads"])
 
 
+def test_final_counts_stay_out_of_the_buffers_of_samples(brisk, mixed_load):
+    """The kernel writes them from any CPU, and two writers make a ring lose samples without a trace."""
+    brisk("record", "-e", "page-faults,cpu-clock", mixed_load, 2, 2, 0)
+    attributes = brisk("evlist", "-v")
+    assert "inherit: 1" in attributes and "inherit_stat" not in attributes
+
+
 def test_narrowing_to_a_process(brisk, spin):
     brisk("record", "-e", "page-faults", "sh", "-c", f"{spin} 60; ls /usr/bin >/dev/null; :")
     [process] = [process for process in summary(brisk)["processes"] if process["comm"] == "named_spin"]

@@ -201,8 +201,7 @@ static void decide_reading(const struct plan *plan, struct planned_event *event)
 			  !(attribute->sample_type & PERF_SAMPLE_READ);
 	if (has_totals || options->thread_counts || options->with_running_time)
 		attribute->read_format |= counting_format;
-	attribute->inherit_stat =
-		options->thread_counts || (has_totals && attribute->inherit && !attribute->write_backward);
+	attribute->inherit_stat = options->thread_counts;
 }
 
 static struct error *decide_sampling(const struct plan *plan, struct planned_event *event)
@@ -236,7 +235,7 @@ static void decide_counting(struct planned_event *event)
 
 	attribute->read_format = counting_format;
 	attribute->inherit &= event->role != ROLE_ANCHOR;
-	attribute->inherit_stat = attribute->inherit;
+	attribute->inherit_stat = attribute->inherit && event->role != ROLE_WATCH;
 	if (event->role == ROLE_WATCH) {
 		attribute->mmap = attribute->task = 1;
 		attribute->watermark = 1;

@@ -55,11 +55,14 @@ static size_t largest_allowed(const struct plan *plan)
 	uint64_t rings = plan->options->per_thread ? MAXIMUM(target->threads.count, 1) : target->cpus.count;
 	uint64_t polite = MINIMUM(memory / SHARE_OF_MEMORY, (uint64_t)MOST_IN_ALL) / rings;
 	uint64_t lockable = buffer_size_lock_limit() / rings;
+	uint64_t small_rings = 1;
 	size_t size = LARGEST_RING;
 
+	VECTOR_FOR_EACH (event, &plan->events)
+		small_rings += planned_event_needs_own_ring(*event);
 	while (size > USUAL_RING && size > polite)
 		size /= 2;
-	while (size > page && size + buffer_size_for_watch(size) + 2 * page > lockable)
+	while (size > page && size + page + small_rings * (buffer_size_for_watch(size) + page) > lockable)
 		size /= 2;
 	return size;
 }
@@ -97,7 +100,7 @@ size_t buffer_size_choose(const struct plan *plan)
 	if (plan->options->buffer_bytes)
 		return plan->options->buffer_bytes;
 	VECTOR_FOR_EACH (event, &plan->events)
-		if (planned_event_measures(*event))
+		if (planned_event_measures(*event) && planned_event_is_stored(*event))
 			bytes_per_second +=
 				samples_per_second(&(*event)->attribute) * sample_bytes(&(*event)->attribute);
 	/* Unwinding stalls whenever it meets a binary for the first time. */

@@ -10,7 +10,7 @@ enum { SMALLEST_FALLBACK_RING = 16 * 1024 };
 /* Events that only count need a ring for the counts of threads that end. */
 static bool writes_records(const struct planned_event *event)
 {
-	return event->role != ROLE_ANCHOR && (event->role != ROLE_COUNTED || event->attribute.inherit_stat);
+	return planned_event_is_stored(event) || event->role == ROLE_WATCH || event->attribute.inherit_stat;
 }
 
 static enum channel_kind kind_of(const struct planned_event *event)
@@ -20,8 +20,10 @@ static enum channel_kind kind_of(const struct planned_event *event)
 	return event->attribute.write_backward ? CHANNEL_BACKWARD : CHANNEL_DATA;
 }
 
-static void assign(struct channels *channels, struct hash_table *by_place, const struct planned_event *event)
+static void assign(struct channels *channels, struct hash_table *shared, const struct planned_event *event)
 {
+	CLEANUP(hash_table_deinit) struct hash_table own = { 0 };
+	struct hash_table *by_place = planned_event_needs_own_ring(event) ? &own : shared;
 	enum channel_kind kind = kind_of(event);
 
 	VECTOR_FOR_EACH (opened, &event->opened.descriptors) {
@@ -95,7 +97,7 @@ struct error *channels_init(struct channels *channels, const struct plan *plan)
 {
 	CLEANUP(hash_table_deinit) struct hash_table by_place = { 0 };
 
-	/* A ring has the wake-up threshold of the event that maps it, so the watch goes first. */
+	/* The watch goes first, so that a thread's start is read before its counts. */
 	VECTOR_FOR_EACH (event, &plan->events)
 		if ((*event)->role == ROLE_WATCH)
 			assign(channels, &by_place, *event);

@@ -1,4 +1,4 @@
-/* The ring buffers of a recording. The events of one CPU, or with --per-thread of one thread, share them. */
+/* The ring buffers of a recording. The events of one CPU, or with --per-thread of one thread, share most. */
 #pragma once
 
 #include "capture/record/plan.h"

@@ -260,7 +260,7 @@ static struct error *drain_in_order(struct collector *collector, const struct ch
 	}
 	for (size_t i = count / 2; i--;)
 		sift_down(heap, count, i);
-	while (unfinished) {
+	while (unfinished && count) {
 		TRY(take(collector, heap->next));
 		ring_advance(heap->ring, heap->next);
 		unfinished -= heap->ring->tail == heap->first_head;

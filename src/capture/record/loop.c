@@ -274,7 +274,7 @@ static struct error *start(struct loop *loop)
 
 	/* Listen first and look at /proc afterwards, or what happens in between would be in neither. */
 	VECTOR_FOR_EACH (event, &plan->events)
-		if (!plan->starts_at_exec && (*event)->attribute.mmap)
+		if (!plan->starts_at_exec && ((*event)->attribute.mmap || (*event)->role == ROLE_CLOCK))
 			opened_event_control(&(*event)->opened, PERF_EVENT_IOC_ENABLE);
 	if (delay && recorder->collector.meter)
 		meter_pause(recorder->collector.meter, true);

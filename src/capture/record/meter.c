@@ -19,7 +19,7 @@ struct counter {
 struct meter {
 	const struct plan *plan;
 	pid_t command;
-	const struct planned_event *watch;
+	const struct planned_event *clock;
 	VECTOR(struct counter) counters;
 	struct thread_meter threads;
 	bool has_begun, is_whole_run;
@@ -41,10 +41,12 @@ struct meter *meter_create(const struct plan *plan, pid_t command, struct buffer
 				 .counter_stride = 1,
 				 .thread_stride = 1 };
 	VECTOR_FOR_EACH (event, &plan->events) {
-		if ((*event)->role == ROLE_WATCH)
-			meter->watch = *event;
+		if ((*event)->role == ROLE_CLOCK)
+			meter->clock = *event;
 		if ((*event)->role == ROLE_SAMPLED || (*event)->role == ROLE_COUNTED)
 			VECTOR_PUSH(&meter->counters, (struct counter){ .event = *event });
+		if ((*event)->role == ROLE_TWIN && (*event)->opened.descriptors.count)
+			meter->counters.items[(*event)->original->stored->index].event = *event;
 	}
 	return meter;
 }
@@ -84,13 +86,13 @@ static void adopt_all_threads(struct meter *meter)
 	VECTOR_DEINIT(&tids);
 }
 
-/* The watch has been counting while we described the running processes. */
-static void leave_out_watch_so_far(struct meter *meter)
+/* The clock has been counting while we described the running processes. */
+static void leave_out_clock_so_far(struct meter *meter)
 {
-	VECTOR_FOR_EACH (opened, &meter->watch->opened.descriptors) {
+	VECTOR_FOR_EACH (opened, &meter->clock->opened.descriptors) {
 		struct metered_thread *thread =
 			hash_table_get(&meter->threads.threads, (uint32_t)opened->tid);
-		uint64_t counted = reading_of_descriptor(meter->watch, opened).value;
+		uint64_t counted = reading_of_descriptor(meter->clock, opened).value;
 
 		meter->cpu += counted;
 		thread->cpu_before -= MINIMUM(thread->cpu_before, counted);
@@ -110,7 +112,7 @@ static void begin_measuring(struct meter *meter)
 	} else {
 		VECTOR_FOR_EACH (thread, &target->threads)
 			thread_meter_adopt(&meter->threads, thread->pid, thread->tid)->is_attached = true;
-		leave_out_watch_so_far(meter);
+		leave_out_clock_so_far(meter);
 	}
 	meter->time = note_time(meter);
 }
@@ -131,13 +133,12 @@ void meter_begin_file(struct meter *meter)
 	for (size_t number = 0; number < meter->counters.count; number++) {
 		const struct planned_event *event = meter->counters.items[number].event;
 		const struct event_request *request = event->request;
+		const struct event *stored = (event->original ?: event)->stored;
 
-		put_row(meter,
-			(struct totals_row){ TOTALS_COUNTER,
-					     .counter = { number,
-							  event->stored ? event->stored->index : TOTALS_NONE,
-							  load_u64(&request->scale) },
-					     .name = request->name, .unit = request->unit ?: "" });
+		put_row(meter, (struct totals_row){ TOTALS_COUNTER,
+						    .counter = { number, stored ? stored->index : TOTALS_NONE,
+								 load_u64(&request->scale) },
+						    .name = request->name, .unit = request->unit ?: "" });
 	}
 }
 
@@ -165,7 +166,7 @@ static void take_final_count(struct meter *meter, const struct record *record)
 	meter->gets_final_counts = true;
 	if (!value)
 		return;
-	if (event == meter->watch)
+	if (event == meter->clock)
 		thread_meter_add_counted(&meter->threads, thread_meter_get(&meter->threads, pid, tid), value);
 	VECTOR_FOR_EACH (counter, &meter->counters)
 		if (counter->event == event)
@@ -202,7 +203,7 @@ static uint64_t time_it_should_run(const struct meter *meter, const struct plann
 		return increase->enabled;
 	/* A thread's event for one CPU is enabled also while the thread is on another, so that time is no guide. */
 	bool is_everywhere =
-		!target->has_cpu_list && event->attribute.inherit == meter->watch->attribute.inherit;
+		!target->has_cpu_list && event->attribute.inherit == meter->clock->attribute.inherit;
 	VECTOR_FOR_EACH (cpu_number, &target->cpus)
 		is_everywhere &=
 			!pmu || !pmu->cpus.count || number_ranges_contain(&pmu->cpus, (uint32_t)*cpu_number);
@@ -244,7 +245,7 @@ static void measure_span(struct meter *meter)
 					reading_of_cpus(&target->cpus) :
 					(struct busy_time){ meter->threads.user, meter->threads.system };
 	uint64_t cpu =
-		target->is_system_wide ? busy.user + busy.system : reading_of_event(meter->watch).value;
+		target->is_system_wide ? busy.user + busy.system : reading_of_event(meter->clock).value;
 	uint64_t cpu_before = target->is_system_wide ? meter->busy.user + meter->busy.system : meter->cpu;
 	uint64_t time = note_time(meter);
 	struct totals_row row = { TOTALS_SPAN,
@@ -353,13 +354,13 @@ static void share_out_rest(struct meter *meter, struct counter *counter)
 
 static void add_time_of_ended_attached_threads(struct meter *meter)
 {
-	VECTOR_FOR_EACH (opened, &meter->watch->opened.descriptors) {
+	VECTOR_FOR_EACH (opened, &meter->clock->opened.descriptors) {
 		struct metered_thread *thread =
 			hash_table_get(&meter->threads.threads, (uint32_t)opened->tid);
 
-		if (counts_alone(thread, meter->watch) && thread->end_time)
+		if (counts_alone(thread, meter->clock) && thread->end_time)
 			thread_meter_add_counted(&meter->threads, thread,
-						 reading_of_descriptor(meter->watch, opened).value);
+						 reading_of_descriptor(meter->clock, opened).value);
 	}
 }
 

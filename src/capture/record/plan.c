@@ -105,6 +105,18 @@ static struct error *assign_cgroups(struct plan *plan)
 	return NULL;
 }
 
+/* Whether one is opened is decided later, for cycles may yet become cpu-clock. */
+static void add_twins(struct plan *plan)
+{
+	for (size_t i = 0; i < plan->options->events.count; i++) {
+		const struct planned_event *original = plan->events.items[i];
+		struct planned_event *twin = add_event(plan, ROLE_TWIN, original->request);
+
+		twin->leader = twin;
+		twin->original = original;
+	}
+}
+
 static bool may_inherit(const struct plan *plan)
 {
 	VECTOR_FOR_EACH (event, &plan->events)
@@ -140,8 +152,12 @@ struct error *plan_init(struct plan *plan, struct record_options *options, const
 	if (needs_tracking_event(plan))
 		add_own_event(plan, ROLE_TRACKING, PERF_COUNT_SW_DUMMY, "dummy:u");
 	TRY(add_listed(plan, ROLE_COUNTED, &options->counted_events));
+	if (!options->no_totals && !options->thread_counts && !target->is_system_wide)
+		add_twins(plan);
+	if (!options->no_totals)
+		add_own_event(plan, ROLE_CLOCK, PERF_COUNT_SW_TASK_CLOCK, "task-clock");
 	if (has_watch)
-		add_own_event(plan, ROLE_WATCH, PERF_COUNT_SW_TASK_CLOCK, "task-clock");
+		add_own_event(plan, ROLE_WATCH, PERF_COUNT_SW_DUMMY, "dummy");
 	/*
 	 * When the kernel switches from a thread to one that inherited all its events, it swaps the two
 	 * sets and then their counts, pair by pair. But a copy is in another order than the original,

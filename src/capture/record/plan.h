@@ -11,9 +11,11 @@ enum event_role {
 	ROLE_SAMPLED,
 	ROLE_WAITS, /* samples context switches, which become the samples of --off-cpu */
 	ROLE_TRACKING, /* reports tasks and mappings where the first event would miss some */
-	/* These three are not. */
+	/* The others are not. */
 	ROLE_COUNTED,
-	ROLE_WATCH, /* counts CPU time, and wakes us when code is mapped or a thread starts or ends */
+	ROLE_TWIN, /* counts a sampled event for each thread: see planned_event_needs_own_ring */
+	ROLE_CLOCK, /* counts CPU time */
+	ROLE_WATCH, /* wakes us when code is mapped or a thread starts or ends */
 	ROLE_ANCHOR, /* is not inherited: see plan_init */
 };
 
@@ -21,6 +23,7 @@ struct planned_event {
 	enum event_role role;
 	struct event_request *request;
 	struct planned_event *leader; /* itself, outside a group */
+	const struct planned_event *original; /* of a twin */
 	const char *cgroup; /* or NULL */
 	struct call_graph call_graph;
 	struct perf_event_attr attribute;
@@ -67,10 +70,21 @@ static inline bool planned_event_is_stored(const struct planned_event *event)
 	return event->role <= ROLE_TRACKING;
 }
 
+/*
+ * A thread that ends writes its final counts into the rings of all CPUs, from its own. But only one CPU at a
+ * time may write to a ring: otherwise records are torn, or the kernel stops publishing them without a word.
+ * The kernel does take the counts of one event in turn, so such an event is safe in a ring of its own.
+ */
+static inline bool planned_event_needs_own_ring(const struct planned_event *event)
+{
+	return event->attribute.inherit_stat && !planned_event_is_stored(event);
+}
+
 /* Those that --delay and --control switch, unlike those that must not miss anything. */
 static inline bool planned_event_measures(const struct planned_event *event)
 {
-	return event->role == ROLE_SAMPLED || event->role == ROLE_WAITS || event->role == ROLE_COUNTED;
+	return event->role == ROLE_SAMPLED || event->role == ROLE_WAITS || event->role == ROLE_COUNTED ||
+	       event->role == ROLE_TWIN;
 }
 
 /* The stored event that wrote a sample or another record, or NULL. */

@@ -86,10 +86,28 @@ static bool give_way(struct plan *plan, struct planned_event *event, const struc
 	return false;
 }
 
+/* Makes it count what its original samples. Returns false if it is of no use, or would take a counter of the PMU. */
+static bool prepare_twin(struct planned_event *twin)
+{
+	const struct perf_event_attr *original = &twin->original->attribute;
+	struct perf_event_attr *attribute = &twin->attribute;
+
+	attribute->type = original->type;
+	attribute->config = original->config;
+	attribute->exclude_user = original->exclude_user;
+	attribute->exclude_kernel = original->exclude_kernel;
+	attribute->exclude_hv = original->exclude_hv;
+	attribute->sample_period = attribute->freq = attribute->precise_ip = 0;
+	return original->inherit &&
+	       (original->type == PERF_TYPE_SOFTWARE || original->type == PERF_TYPE_TRACEPOINT);
+}
+
 static struct error *open_event(struct opening *opening, struct planned_event *event)
 {
 	struct error *error;
 
+	if (event->role == ROLE_TWIN && !prepare_twin(event))
+		return NULL;
 	if (event->role == ROLE_WAITS && rights_paranoid_level() > 1)
 		return refusal_explain(EACCES, "the context switches that --off-cpu needs", &event->attribute,
 				       0);

@@ -140,6 +140,11 @@ static void explain_gaps(const struct recorder *recorder)
 			  "enlarge them with -m %zuK, or sample less with -F or -c",
 			  lost, 100.0 * (double)lost / (double)(lost + collector->samples), kibibytes,
 			  4 * kibibytes);
+	VECTOR_FOR_EACH (channel, &recorder->channels)
+		if ((*channel)->ring.was_torn)
+			notes_add(
+				notes,
+				"the kernel tore records in a buffer, and some are missing; -s can cause that");
 	if (collector->throttles > 1 && collector->throttles * 10000 > collector->samples)
 		notes_add(notes,
 			  "the kernel paused sampling %" PRIu64 " times, for being above "
@@ -240,7 +245,9 @@ void recorder_describe_events(const struct recorder *recorder, struct buffer *ou
 		[ROLE_WAITS] = "for --off-cpu",
 		[ROLE_TRACKING] = "for tasks and mappings",
 		[ROLE_COUNTED] = "counted",
-		[ROLE_WATCH] = "for CPU time and binaries",
+		[ROLE_TWIN] = "counted for each thread",
+		[ROLE_CLOCK] = "for CPU time",
+		[ROLE_WATCH] = "for threads and binaries",
 		[ROLE_ANCHOR] = "to keep counts apart",
 	};
 
@@ -248,6 +255,8 @@ void recorder_describe_events(const struct recorder *recorder, struct buffer *ou
 		const struct planned_event *event = *slot;
 		const struct perf_event_attr *attribute = &event->attribute;
 
+		if (event->role == ROLE_TWIN && !event->opened.descriptors.count)
+			continue;
 		buffer_printf(out,
 			      "%s, %s: type %u, config %#llx, %s %llu, precise_ip %u, sample_type %#llx, "
 			      "%u bytes of stack, %zu descriptors\n",
