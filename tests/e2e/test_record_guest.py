@@ -58,8 +58,8 @@ step sample-fold brisk fold -i sampled
 step sample-perf perf script -G -F event,ip,sym -i sampled
 step shared brisk record -e cpu-clock -F 100 --count $(yes cycles | head -12 | xargs | tr ' ' ,) -o shared spin 1000
 step shared-summary brisk summary --json -i shared
-step attributes-brisk sh -c 'brisk record -qg -e cycles --no-totals -B -o b.data true; perf evlist -v -i b.data'
-step attributes-perf sh -c 'perf record -qg -e cycles -k 1 -B -o p.data true; perf evlist -v -i p.data'
+step attributes-brisk sh -c 'brisk record -qg -F 100 -e cycles --no-totals -B -o b.data true; perf evlist -v -i b.data'
+step attributes-perf sh -c 'perf record -qg -F 100 -e cycles -k 1 -B -o p.data true; perf evlist -v -i p.data'
 step branches brisk record -e cycles --call-graph lbr true
 """
 
