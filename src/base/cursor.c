@@ -36,10 +36,12 @@ struct error *cursor_string(struct cursor *cursor, const char **out)
 struct error *cursor_section(struct cursor *cursor, uint64_t size, struct cursor *out)
 {
 	uint64_t origin = cursor_offset(cursor);
-	const uint8_t *bytes;
+	const uint8_t *bytes = cursor->position;
 
 	*out = (struct cursor){ 0 };
-	TRY(cursor_bytes(cursor, size, &bytes));
+	/* An empty cursor may hold a null pointer, to which C does not let even 0 be added. */
+	if (size)
+		TRY(cursor_skip(cursor, size));
 	*out = cursor_over(bytes, size, cursor->swap);
 	out->origin = origin;
 	return NULL;
@@ -48,5 +50,5 @@ struct error *cursor_section(struct cursor *cursor, uint64_t size, struct cursor
 struct error *cursor_seek(struct cursor *cursor, uint64_t offset)
 {
 	cursor->position = cursor->start;
-	return cursor_skip(cursor, offset);
+	return offset ? cursor_skip(cursor, offset) : NULL;
 }

@@ -23,7 +23,8 @@ static inline const uint8_t *dwarf_read_bytes(struct dwarf_reader *reader, uint6
 		reader->failed = true;
 		return NULL;
 	}
-	reader->cursor.position += size;
+	if (size) /* a missing section has a null pointer */
+		reader->cursor.position += size;
 	return bytes;
 }
 
