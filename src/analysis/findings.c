@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "perfdata/event_lookup.h"
 #include "symbols/jit/binaries.h"
 
 enum {
@@ -68,11 +69,13 @@ static void find_lost(const struct collector *collector, const struct replay_tot
 	/* Since Linux 6.0 a recorder repeats the ring buffers' losses in LOST_SAMPLES records. */
 	uint64_t lost = MAXIMUM(totals->lost_records, totals->lost_samples);
 	uint64_t total = lost + totals->samples < lost ? UINT64_MAX : lost + totals->samples;
+	bool has_rate = false;
 
+	VECTOR_FOR_EACH (event, &collector->recording->events)
+		has_rate |= (*event)->attribute.type != PERF_TYPE_TRACEPOINT && !event_is_dummy(*event);
 	add(collector->findings, FINDING_LOST_SAMPLES, lost, total,
-	    "were lost while recording (%" PRIu64
-	    " of them); record with larger buffers (-m) or a lower rate (-F)",
-	    lost);
+	    "were lost while recording (%" PRIu64 " of them); record with larger buffers (-m) or %s", lost,
+	    has_rate ? "a lower rate (-F)" : "fewer events");
 }
 
 static void find_cut_stacks(const struct collector *collector)

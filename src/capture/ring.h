@@ -12,6 +12,7 @@ struct ring {
 	/* Positions count bytes from the ring's creation. */
 	uint64_t tail, released, head;
 	bool was_torn; /* it held something that is no record, and what followed was skipped */
+	uint64_t most_filled; /* bytes, at any refresh */
 	struct buffer joined; /* a record that wraps round the end */
 };
 
@@ -23,6 +24,7 @@ void ring_unmap(struct ring *ring);
 static inline void ring_refresh(struct ring *ring)
 {
 	ring->head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
+	ring->most_filled = MAXIMUM(ring->most_filled, ring->head - ring->released);
 }
 
 /* The oldest unread record, or NULL. It is valid until ring_advance. */

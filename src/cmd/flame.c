@@ -50,6 +50,7 @@ static void set_defaults(void *state, const struct config *config)
 	reader_settings_init(&settings->reader);
 	record_settings_init(&settings->record, config);
 	settings->record.options.call_graph = (struct call_graph){ .mode = CALL_GRAPH_UNWIND };
+	settings->record.options.lacks_buffer_option = true;
 	settings->output = "flame.svg";
 }
 

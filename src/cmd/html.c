@@ -105,6 +105,7 @@ static struct error *read_recording(struct html_run *run, struct reader_settings
 				    struct invocation *invocation)
 {
 	TRY(reader_open(&run->reader, settings, invocation));
+	TRY(reader_refuse_counts(&run->reader));
 	gatherer_init(&run->gatherer, run->reader.recording, &run->summary_options);
 	run->for_stacks = sample_stream_consumer(&run->stream, receive_sample, run);
 	run->for_totals = gatherer_consumer(&run->gatherer);

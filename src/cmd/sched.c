@@ -118,7 +118,11 @@ static struct error *run_map(void *context, struct invocation *invocation)
 		sink.is_terminal && (settings->map.colored_cpus.count || settings->map.colored_pids.count);
 	sink.is_terminal &= !map.has_colors;
 	map.tracker.sink = &sink;
-	return sched_input_run(&input, &map.tracker, 0);
+	TRY(sched_input_run(&input, &map.tracker, 0));
+	if (settings->map.cpus.count && !map.columns.count)
+		notes_add(invocation->notes, "%s has no context switch on a CPU given with --cpus",
+			  input.reader.recording->name);
+	return NULL;
 }
 
 static const struct option map_options[] = {

@@ -67,9 +67,7 @@ static struct error *run(void *untyped, struct invocation *invocation)
 	CLEANUP(gatherer_deinit) struct gatherer gatherer = { 0 };
 
 	TRY(reader_open(&reader, &settings->reader, invocation));
-	if (reader.recording->features.present[FEATURE_STAT])
-		return error_create("%s holds the counts of 'stat record'; read it with 'brisk stat report'",
-				    reader.recording->name);
+	TRY(reader_refuse_counts(&reader));
 	gatherer_init(&gatherer, reader.recording, &settings->summary);
 
 	struct consumer consumer = gatherer_consumer(&gatherer);

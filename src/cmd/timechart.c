@@ -170,6 +170,8 @@ static struct error *run_chart(SETTINGS *settings, struct invocation *invocation
 
 	struct error *damage = reader_run(&reader, &consumer), *error = chart_finish(&chart);
 
+	if (!error && !chart.has_highlight && given_options_have(&invocation->given, "highlight"))
+		notes_add(invocation->notes, "no run in %s matches --highlight", reader.recording->name);
 	return error_first(damage, error ? error : write_chart(settings, &chart));
 }
 

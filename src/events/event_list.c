@@ -87,7 +87,7 @@ struct error *event_list_add_filter(struct event_list *list, const char *filter)
 			earlier ? format_string("(%s) && (%s)", earlier, filter) : copy_string(filter);
 		is_applied = true;
 	}
-	return is_applied ? NULL : error_usage("--filter must follow an -e that names a tracepoint");
+	return is_applied ? NULL : error_usage("it must follow an -e that names a tracepoint");
 }
 
 struct error *event_list_option(void *list, const char *value)

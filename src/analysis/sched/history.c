@@ -84,6 +84,7 @@ static void take_departure(struct history *history, const struct sched_event *ev
 	history->last_time = MAXIMUM(history->last_time, entry.time);
 	if (!is_chosen(&options->cpus, event->cpu) || !accepts_task(options, event->task))
 		return;
+	history->has_chosen_switch = true;
 	if (options->idle_only && !sched_task_is_idle(event->task)) {
 		if (sched_task_is_idle(event->other))
 			show(history, &entry, output);
@@ -140,6 +141,9 @@ struct error *history_init(struct history *history, const struct history_options
 
 void history_note_omissions(const struct history *history, struct notes *notes)
 {
+	if (!history->has_chosen_switch)
+		notes_add(notes, "%s has no context switch of the chosen tasks, CPUs and times",
+			  history->tracker.recording->name);
 	if (!history->tracker.sources.has_wakeups)
 		notes_add(
 			notes,

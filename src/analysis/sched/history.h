@@ -47,6 +47,7 @@ struct history {
 	void *show_context;
 
 	uint64_t first_time, last_time; /* of the switches in the window */
+	bool has_chosen_switch;
 	VECTOR(struct idle_cause *) idle_causes;
 	struct hash_table causes_by_key;
 	struct string_pool stacks;

@@ -207,6 +207,9 @@ void latency_finish(struct latency *latency, struct notes *notes)
 	latency->rows.count = kept;
 	if (kept)
 		qsort_r(latency->rows.items, kept, sizeof(struct latency_row), compare_rows, latency);
+	else if (latency->options->cpus.count)
+		notes_add(notes, "no task in %s waited for a CPU given with -C",
+			  latency->tracker.recording->name);
 	note_omissions(latency, notes);
 }
 

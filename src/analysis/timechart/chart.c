@@ -76,8 +76,10 @@ static void add_run(struct chart *chart, struct sched_task *task, struct lane_en
 	uint64_t length = time_between(entry->start, entry->end);
 
 	if ((options->highlighted_length && length > options->highlighted_length) ||
-	    (options->highlighted_name && text_equal(options->highlighted_name, task->comm)))
+	    (options->highlighted_name && text_equal(options->highlighted_name, task->comm))) {
 		entry->shade = SHADE_HIGHLIGHTED;
+		chart->has_highlight = true;
+	}
 	entry->subject = (struct span_subject){ task, task->comm,
 						chart->tracker.has_cpu_numbers ? (int64_t)task->cpu : -1 };
 	chart_task_of(task)->busy_time += length;

@@ -48,6 +48,7 @@ struct chart {
 	VECTOR(struct sched_task *) tasks;
 	size_t omitted_tasks;
 	uint32_t highest_frequency; /* kHz */
+	bool has_highlight;
 	struct lane_set spans, wakeups;
 
 	struct chart_source *sources; /* by the event's index */

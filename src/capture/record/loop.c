@@ -284,6 +284,8 @@ static struct error *start(struct loop *loop)
 		switch_events(recorder, "", true);
 	if (recorder->workload.pid)
 		TRY(workload_release(&recorder->workload));
+	if (recorder->context.on_start)
+		recorder->context.on_start(recorder->workload.pid != 0);
 	if (delay)
 		recorder_announce(recorder, "Events disabled");
 	return writer_publish(recorder->collector.writer);

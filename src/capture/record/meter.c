@@ -23,7 +23,7 @@ struct meter {
 	VECTOR(struct counter) counters;
 	struct thread_meter threads;
 	bool has_begun, is_whole_run;
-	bool gets_final_counts; /* many kernels from 5.13 on never send them */
+	bool gets_final_counts; /* some kernels never send them */
 	uint64_t counter_stride, thread_stride;
 	/* At the end of the last span. */
 	uint64_t time, cpu;

@@ -67,6 +67,10 @@ struct record_options {
 	int realtime_priority;
 	bool command_avoids_terminal; /* a browser has it */
 
+	/* For advice, where the command does not have record's options. */
+	bool lacks_buffer_option;
+	const char *rate_option; /* or NULL for -F and -c */
+
 	const char *output; /* or NULL */
 	int compression_level;
 	uint64_t most_bytes; /* or 0 */

@@ -117,6 +117,31 @@ static void add_twins(struct plan *plan)
 	}
 }
 
+static bool is_read_as_group(const struct event_request *request)
+{
+	return request->leader->group_size > 1 &&
+	       (request->reads_in_samples || request->leader->reads_in_samples);
+}
+
+/*
+ * Such a group is not inherited, since readers take the difference between the values of successive
+ * samples. If nothing else is sampled, the totals too must be of the first thread alone.
+ */
+static void keep_read_groups_to_their_threads(struct plan *plan)
+{
+	const struct event_list *events = &plan->options->events;
+	size_t count = 0;
+
+	if (!plan->inherits || plan->target->is_system_wide)
+		return;
+	VECTOR_FOR_EACH (request, events)
+		count += is_read_as_group(*request);
+	if (count)
+		notes_add(plan->notes, "a group with :S does not follow new threads and children; "
+				       "to see them, leave out :S or record with -a");
+	plan->inherits = count < events->count || plan->options->off_cpu;
+}
+
 static bool may_inherit(const struct plan *plan)
 {
 	VECTOR_FOR_EACH (event, &plan->events)
@@ -142,6 +167,7 @@ struct error *plan_init(struct plan *plan, struct record_options *options, const
 	};
 	if (!options->events.count)
 		TRY(add_default_event(plan, &options->events));
+	keep_read_groups_to_their_threads(plan);
 	VECTOR_FOR_EACH (warning, &options->events.warnings)
 		notes_add(notes, "%s", *warning);
 	if (options->exclude_self)

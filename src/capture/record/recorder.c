@@ -127,29 +127,56 @@ static void account_for_losses(struct recorder *recorder)
 	recorder->result.lost = MAXIMUM(lost, collector->lost);
 }
 
+/* Some kernels also count as lost the periods that a clock overran, which no buffer prevents. */
+static bool buffers_caused_losses(const struct recorder *recorder)
+{
+	VECTOR_FOR_EACH (channel, &recorder->channels)
+		if ((*channel)->kind != CHANNEL_BACKWARD &&
+		    (*channel)->ring.most_filled + UINT16_MAX > (*channel)->ring.size)
+			return true;
+	return recorder->collector.lost >= recorder->result.lost / 2 + 1;
+}
+
+/* The commands that follow tracepoints need every one of them, and may have other meanings for -F and -c. */
+static char *way_to_fewer_samples(const struct record_options *options)
+{
+	VECTOR_FOR_EACH (request, &options->events)
+		if ((*request)->attribute.type != PERF_TYPE_TRACEPOINT)
+			return format_string("sample less with %s", options->rate_option ?: "-F or -c");
+	return copy_string("record fewer events");
+}
+
+static void explain_losses(const struct recorder *recorder, const char *remedy)
+{
+	uint64_t lost = recorder->result.lost;
+	size_t kibibytes = recorder->channels.ring_size / 1024;
+	bool were_full = buffers_caused_losses(recorder);
+	AUTO_BUFFER cause = { 0 };
+
+	if (!were_full)
+		buffer_add_string(&cause, "although the buffers had room: the kernel could not keep up;");
+	else
+		buffer_printf(&cause, "because the buffers of %zu KiB filled up;", kibibytes);
+	if (were_full && !recorder->options->lacks_buffer_option)
+		buffer_printf(&cause, " enlarge them with -m %zuK, or", 4 * kibibytes);
+	notes_add(recorder->context.notes, "%" PRIu64 " records were lost (%.1f%%), %s %s", lost,
+		  100.0 * (double)lost / (double)(lost + recorder->collector.samples), buffer_string(&cause),
+		  remedy);
+}
+
 static void explain_gaps(const struct recorder *recorder)
 {
 	const struct collector *collector = &recorder->collector;
 	struct notes *notes = recorder->context.notes;
-	uint64_t lost = recorder->result.lost;
-	size_t kibibytes = recorder->channels.ring_size / 1024;
+	AUTO_FREE char *remedy = way_to_fewer_samples(recorder->options);
 
-	if (lost)
-		notes_add(notes,
-			  "%" PRIu64 " records were lost (%.1f%%), because the buffers of %zu KiB filled up; "
-			  "enlarge them with -m %zuK, or sample less with -F or -c",
-			  lost, 100.0 * (double)lost / (double)(lost + collector->samples), kibibytes,
-			  4 * kibibytes);
-	VECTOR_FOR_EACH (channel, &recorder->channels)
-		if ((*channel)->ring.was_torn)
-			notes_add(
-				notes,
-				"the kernel tore records in a buffer, and some are missing; -s can cause that");
+	if (recorder->result.lost)
+		explain_losses(recorder, remedy);
 	if (collector->throttles > 1 && collector->throttles * 10000 > collector->samples)
 		notes_add(notes,
 			  "the kernel paused sampling %" PRIu64 " times, for being above "
-			  "kernel.perf_event_max_sample_rate; sample less with -F or -c",
-			  collector->throttles);
+			  "kernel.perf_event_max_sample_rate; %s",
+			  collector->throttles, remedy);
 	if (collector->stacks)
 		live_stacks_explain(collector->stacks, notes);
 }

@@ -26,6 +26,8 @@ struct record_context {
 
 	/* Optional. Gets what a user should hear at once, such as the name of a finished file. */
 	void (*announce)(const char *line);
+	/* Optional. Called once the command, if there is one, has started. */
+	void (*on_start)(bool has_command);
 };
 
 struct record_result {

@@ -59,6 +59,9 @@ static struct error *run_report(void *context, struct invocation *invocation)
 
 	struct error *error = reader_run(&reader, &consumer);
 
+	if (!exits.rows.count)
+		notes_add(invocation->notes, "%s has no exits of the chosen kind, processes and virtual CPUs",
+			  reader.recording->name);
 	add_table(&exits, &exits.long_exits);
 	return error_first(error, sink_flush(invocation_output(invocation), &exits.long_exits));
 }

@@ -88,6 +88,12 @@ static struct error *add_record_words(struct string_list *words, const struct se
 	return NULL;
 }
 
+static void announce_start(bool has_command)
+{
+	fputs(has_command ? "" : "operf: Press Ctrl-C to stop profiling\n", stderr);
+	fputs("operf: Profiler started\n", stderr);
+}
+
 static struct error *record_with(const struct string_list *words, const char *path,
 				 struct invocation *invocation)
 {
@@ -104,8 +110,10 @@ static struct error *record_with(const struct string_list *words, const char *pa
 	struct record_settings record = { 0 };
 
 	record_settings_init(&record, invocation->config);
+	record.options.lacks_buffer_option = true;
+	record.options.rate_option = "a larger COUNT in --events";
 	struct error *error = options_parse(groups, OPTIONS_FIRST, &record, &arguments, &invocation->given) ?:
-				      record_into(path, &record, invocation, arguments.words);
+				      record_into(path, &record, invocation, arguments.words, announce_start);
 
 	record_settings_deinit(&record);
 	options_deinit(groups, &record);
@@ -218,8 +226,6 @@ static struct error *record_session(const struct settings *settings, const struc
 	remove_session(paths->unfinished);
 	TRY(folder_create(paths->unfinished, 0777));
 	TRY(write_settings(settings, paths->unfinished));
-	fputs(invocation->arguments.count ? "" : "operf: Press Ctrl-C to stop profiling\n", stderr);
-	fputs("operf: Profiler started\n", stderr);
 	struct error *error =
 		record_with(words, path, invocation) ?: keep_run(settings, paths, invocation->notes);
 

@@ -119,6 +119,45 @@ static void copy_settings(struct histogram_plan *plan, const struct histogram_se
 		!settings->fields && settings->sort && text_starts_with(settings->sort, "sym");
 }
 
+static struct error *check_ordering_event(const struct histogram_plan *plan, const char *name)
+{
+	size_t widest = 1;
+
+	VECTOR_FOR_EACH (events, &plan->tables)
+		widest = MAXIMUM(widest, events->count);
+	if (plan->histogram.ordering_event < widest)
+		return NULL;
+	if (widest == 1)
+		return error_usage(
+			"--group-sort-idx needs events side by side: record a group, or add --group");
+	return error_usage("--group-sort-idx: the events of %s are numbered from 0 to %zu", name, widest - 1);
+}
+
+/* Such a column has one meaningless value, as in perf. */
+static void note_unrecorded_keys(const struct histogram_plan *plan, struct notes *notes)
+{
+	static const struct {
+		const char *key, *option;
+		uint64_t field;
+	} needs[] = {
+		{ "cpu", "--sample-cpu", PERF_SAMPLE_CPU },
+		{ "socket", "--sample-cpu", PERF_SAMPLE_CPU },
+		{ "time", "-T", PERF_SAMPLE_TIME },
+		{ "cgroup", "--all-cgroups", PERF_SAMPLE_CGROUP },
+		{ "phys_daddr", "--phys-data", PERF_SAMPLE_PHYS_ADDR },
+		{ "data_page_size", "--data-page-size", PERF_SAMPLE_DATA_PAGE_SIZE },
+		{ "code_page_size", "--code-page-size", PERF_SAMPLE_CODE_PAGE_SIZE },
+		{ "transaction", "--transaction", PERF_SAMPLE_TRANSACTION },
+	};
+	const struct recording *recording = plan->histogram.context.recording;
+
+	VECTOR_FOR_EACH (key, &plan->layout.keys)
+		for (size_t i = 0; i < COUNT_OF(needs); i++)
+			if (text_equal(key->name, needs[i].key) && !any_event_has(recording, needs[i].field))
+				notes_add(notes, "%s has no values for the key '%s'; record with %s",
+					  recording->name, key->name, needs[i].option);
+}
+
 static struct error *make_plan(struct histogram_plan *plan, const struct histogram_settings *settings,
 			       const struct named_input *input, const char *default_sort)
 {
@@ -140,13 +179,20 @@ static struct error *make_plan(struct histogram_plan *plan, const struct histogr
 	request.has_children = settings->has_children && input->has_stacks && !settings->is_hierarchy &&
 			       request.mode == LEDGER_SAMPLES;
 	copy_settings(plan, settings);
-	TRY(layout_parse(&plan->layout, &request, &plan->histogram.context));
+
+	struct error *error = layout_parse(&plan->layout, &request, &plan->histogram.context);
+
+	if (error && settings->sort && settings->sort == settings->configured_sort)
+		return error_append(error, "; the keys '%s' are the sort_order in your perfconfig",
+				    settings->sort);
+	TRY(error);
 	if (plan->layout.has_children && (settings->is_hierarchy || request.mode == LEDGER_BRANCHES))
 		return error_usage("overhead_children goes with neither --hierarchy nor --branch-stack");
 	plan->ledger.mode = request.mode;
 	plan->ledger.details = layout_details(&plan->layout);
 	plan->ledger.filter = input->filter;
 	plan_tables(plan, settings->groups, input->event_count);
+	TRY(check_ordering_event(plan, input->name));
 	return plan_stacks(plan, settings, input);
 }
 
@@ -170,6 +216,7 @@ struct error *histogram_plan_for_reader(struct histogram_plan *plan,
 			      settings->text.call_graph.has_branches,
 	};
 
+	TRY(reader_refuse_counts(reader));
 	if (filter) {
 		plan->early_filter =
 			(struct filter){ .cpus = filter->cpus, .times = filter->times, .side = filter->side };
@@ -185,7 +232,9 @@ struct error *histogram_plan_for_reader(struct histogram_plan *plan,
 	plan->histogram.context.topology = &plan->topology;
 	notes_add_error(reader->invocation->notes,
 			cpu_topology_from_features(&plan->topology, &recording->features));
-	return make_plan(plan, settings, &input, default_sort);
+	TRY(make_plan(plan, settings, &input, default_sort));
+	note_unrecorded_keys(plan, reader->invocation->notes);
+	return NULL;
 }
 
 void histogram_plan_forget_addresses(struct histogram_plan *plan)

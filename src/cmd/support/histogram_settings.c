@@ -231,7 +231,7 @@ void histogram_settings_init(struct histogram_settings *settings, const struct c
 	settings->text.call_graph = CALL_GRAPH_DEFAULTS;
 	settings->has_children = config_flag(config, children, true);
 	settings->groups = config_flag(config, group, true) ? CHOICE_AUTOMATIC : CHOICE_NO;
-	settings->sort = config_string(config, sort);
+	settings->sort = settings->configured_sort = config_string(config, sort);
 	config_apply(config, limit, parse_percent_limit, &settings->text);
 	config_apply(config, "hist.percentage", parse_percentage_mode, &settings->is_relative);
 	config_apply(config, "color.ui", parse_colour_choice, &settings->colour);

@@ -157,6 +157,7 @@ struct error *profile_input_load_with_ranks(struct profile *profile, struct redu
 		return profile_input_adopt(profile, recording, settings, invocation);
 	}
 	TRY(reader_open(&reader, settings, invocation));
+	TRY(reader_refuse_counts(&reader));
 	return collect(profile, &reader);
 }
 

@@ -64,6 +64,16 @@ MUST_USE struct error *reader_adopt(struct reader *reader, struct recording *rec
  */
 MUST_USE struct error *reader_run(struct reader *reader, const struct consumer *consumer);
 
+/* For the commands that add up samples, of which a file from `stat record` has none. */
+static inline MUST_USE struct error *reader_refuse_counts(const struct reader *reader)
+{
+	if (!reader->recording->features.present[FEATURE_STAT])
+		return NULL;
+	return error_create(
+		"%s holds the counts of 'stat record', and no samples; read it with 'brisk stat report'",
+		reader->recording->name);
+}
+
 /* Safe on a zeroed reader. */
 void reader_deinit(struct reader *reader);
 

@@ -100,12 +100,13 @@ struct error *record_to_output(struct record_settings *settings, struct invocati
 }
 
 struct error *record_into(const char *path, struct record_settings *settings, struct invocation *invocation,
-			  char *const *command)
+			  char *const *command, void (*on_start)(bool has_command))
 {
 	struct record_context context = context_of(invocation, command);
 	AUTO_RECORDER *recorder = NULL;
 
 	settings->options.output = path;
+	context.on_start = on_start;
 	TRY(recorder_create(&settings->options, &context, &recorder));
 	invocation_print_notes(invocation);
 	return run_and_wait(recorder, invocation);
@@ -118,7 +119,7 @@ struct error *record_and_open(struct record_settings *settings, struct invocatio
 
 	TRY(folder_create_temporary(&folder));
 	AUTO_FREE char *path = format_string("%s/perf.data", folder);
-	struct error *error = record_into(path, settings, invocation, command) ?:
+	struct error *error = record_into(path, settings, invocation, command, NULL) ?:
 				      recording_open(path, invocation->notes, out);
 	settings->options.output = NULL;
 	unlink(path);

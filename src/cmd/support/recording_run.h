@@ -14,9 +14,10 @@
 MUST_USE struct error *record_to_output(struct record_settings *settings, struct invocation *invocation,
 					char *const *command);
 
-/* The same into `path`, with the notes but without record's own messages. */
+/* The same into `path`, with the notes but without record's own messages. `on_start` may be NULL. */
 MUST_USE struct error *record_into(const char *path, struct record_settings *settings,
-				   struct invocation *invocation, char *const *command);
+				   struct invocation *invocation, char *const *command,
+				   void (*on_start)(bool has_command));
 
 /*
  * Records into a temporary file, and opens that, which is gone once the recording is destroyed. Sets

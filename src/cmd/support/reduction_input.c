@@ -11,8 +11,7 @@ struct error *reduce_recording(struct reader *reader, const struct rank *rank, s
 	const struct recording *recording = reader->recording;
 	struct rank recorded_rank;
 
-	if (recording->features.present[FEATURE_STAT])
-		return error_create("%s holds the counts of 'stat record', and no samples", recording->name);
+	TRY(reader_refuse_counts(reader));
 	if (!rank)
 		TRY(error_prefix(rank_read(&recording->features, &recorded_rank), "%s", recording->name));
 	CLEANUP(reducer_deinit) struct reducer reducer;

@@ -165,7 +165,11 @@ static struct error *trace_recording(SETTINGS *settings, struct invocation *invo
 	TRY(check_recording(&run, settings,
 			    settings->record.options.call_graph.mode || settings->lines.least_frames));
 	TRY(open_output(&run.sink, settings->output, false));
-	return print_trace(&run, settings);
+	TRY(print_trace(&run, settings));
+	if (run.tracker.first_time == NO_TIME)
+		notes_add(invocation->notes, "%s has no events of the chosen tasks and times",
+			  run.reader.recording->name);
+	return NULL;
 }
 
 /* Showing a terminal's system calls on that terminal would make more of them, without end. */

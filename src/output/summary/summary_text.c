@@ -213,7 +213,7 @@ void summary_text_write(const struct summary *summary, struct buffer *out)
 {
 	static const char *const scopes[] = {
 		"the recording, which has no totals: times are derived from its samples",
-		[SCOPE_COMMAND] = "a command, with its threads and children",
+		[SCOPE_COMMAND] = "a command",
 		[SCOPE_TASKS] = "running tasks",
 		[SCOPE_SYSTEM] = "whole CPUs",
 	};
