@@ -64,12 +64,10 @@ static bool define_names(struct interpreter *python, PyObject *event_name,
 	return result;
 }
 
-static bool bind_tracepoint(struct interpreter *python, struct binding *binding,
-			    const struct trace_format *format)
+static bool describe_tracepoint(struct interpreter *python, struct binding *binding,
+				const struct trace_format *format)
 {
 	AUTO_FREE char *name = format_string("%s__%s", format->system, format->name);
-	int style, takes_dictionary, takes_callchain;
-	PyObject *handler;
 
 	if (!(binding->handler_name = text_object(name)) ||
 	    !(binding->field_names = field_names_object(format)))
@@ -77,6 +75,13 @@ static bool bind_tracepoint(struct interpreter *python, struct binding *binding,
 	for (const struct trace_name_table *table = format->tables; table; table = table->next)
 		if (table->field && !define_names(python, binding->handler_name, table))
 			return false;
+	return true;
+}
+
+static bool plan_tracepoint_call(struct interpreter *python, struct binding *binding)
+{
+	int style, takes_dictionary, takes_callchain;
+	PyObject *handler;
 	AUTO_OBJECT *plan = call_helper(
 		"plan_call", PyTuple_Pack(3, python->globals, binding->handler_name, binding->field_names));
 
@@ -92,6 +97,34 @@ static bool bind_tracepoint(struct interpreter *python, struct binding *binding,
 	return true;
 }
 
+static PyObject *global_name_of(const struct interpreter *python, const struct binding *binding)
+{
+	if (!binding->handler_name)
+		return PyUnicode_InternFromString(python->uses_sample_handler ? "sample" : "process_event");
+	if (binding->style == CALL_UNHANDLED)
+		return PyUnicode_InternFromString("trace_unhandled");
+	Py_INCREF(binding->handler_name);
+	return binding->handler_name;
+}
+
+static bool choose_handler(struct interpreter *python, struct binding *binding)
+{
+	Py_CLEAR(binding->handler);
+	Py_CLEAR(binding->global_name);
+	Py_CLEAR(binding->global);
+	if (binding->handler_name && !plan_tracepoint_call(python, binding))
+		return false;
+	if (!(binding->global_name = global_name_of(python, binding)))
+		return false;
+	binding->global = PyDict_GetItem(python->globals, binding->global_name);
+	Py_XINCREF(binding->global);
+	if (!binding->handler_name && binding->global && PyCallable_Check(binding->global)) {
+		Py_INCREF(binding->global);
+		binding->handler = binding->global;
+	}
+	return true;
+}
+
 bool handlers_bind(struct interpreter *python, const struct script_event *event)
 {
 	struct binding *binding = &python->bindings[event->event->index];
@@ -103,19 +136,19 @@ bool handlers_bind(struct interpreter *python, const struct script_event *event)
 						       (Py_ssize_t)attribute_size);
 	if (!binding->event_name || !binding->attribute)
 		return false;
-	if (event->format && !python->uses_sample_handler)
-		return bind_tracepoint(python, binding, event->format);
-	binding->handler = handler_find(python, python->uses_sample_handler ? "sample" : "process_event");
-	Py_XINCREF(binding->handler);
-	return true;
+	if (event->format && !python->uses_sample_handler &&
+	    !describe_tracepoint(python, binding, event->format))
+		return false;
+	return choose_handler(python, binding);
 }
 
 void handlers_deinit(struct interpreter *python)
 {
 	for (size_t i = 0; i < python->setup->event_count; i++) {
 		struct binding *binding = &python->bindings[i];
-		PyObject *objects[] = { binding->handler, binding->handler_name, binding->field_names,
-					binding->event_name, binding->attribute };
+		PyObject *objects[] = { binding->handler,    binding->handler_name, binding->field_names,
+					binding->event_name, binding->attribute,    binding->global_name,
+					binding->global };
 
 		for (size_t j = 0; j < COUNT_OF(objects); j++)
 			Py_XDECREF(objects[j]);
@@ -198,6 +231,12 @@ bool handlers_call(struct interpreter *python, const struct script_sample *sampl
 	struct binding *binding = &python->bindings[sample->event->event->index];
 	AUTO_OBJECT *result = NULL;
 
+	/* perf looks a handler up for each sample, so a script may replace it as it runs. */
+	if (UNLIKELY(PyDict_GetItem(python->globals, binding->global_name) != binding->global) &&
+	    !choose_handler(python, binding))
+		return false;
+	if (UNLIKELY(!binding->handler))
+		return true;
 	if (push_arguments(python, binding, sample))
 		result = PyObject_Vectorcall(binding->handler, python->arguments.items,
 					     python->arguments.count, NULL);

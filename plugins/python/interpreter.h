@@ -34,6 +34,7 @@ struct binding {
 	enum { CALL_WITH_DICTIONARY, CALL_WITH_FIELDS, CALL_UNHANDLED } style;
 	bool takes_dictionary, takes_callchain;
 	PyObject *handler_name; /* "sched__sched_switch" */
+	PyObject *global_name, *global; /* where the handler was found, and what that name held then */
 	PyObject *field_names; /* a tuple */
 
 	PyObject *event_name, *attribute;

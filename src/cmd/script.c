@@ -161,12 +161,12 @@ static struct error *print_readings(const struct script_settings *settings, stru
 
 static struct error *run_scripting(struct script_settings *settings, struct invocation *invocation)
 {
-	const struct option *unused = given_options_first_of(&invocation->given, text_options);
-
 	/* perf takes these beside a script too, so command lines that have them must go on working. */
-	if (unused)
-		notes_add(invocation->notes, "--%s shapes the text, and does not reach a script",
-			  unused->name);
+	for (const struct option *option = text_options; option->name; option++)
+		if (option->letter != 'G' && given_options_have(&invocation->given, option->name))
+			notes_add(invocation->notes, "--%s shapes the text, and does not reach a script",
+				  option->name);
+	settings->scripting.hides_stacks = settings->text.hide_stacks;
 	return scripting_run(&settings->scripting, &settings->reader, invocation);
 }
 

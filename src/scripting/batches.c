@@ -195,11 +195,11 @@ static uint32_t stack_id(struct batches *batches, const struct batch_row *row, s
 /* A string's text; for any other array without a fixed length, its bytes in hexadecimal. */
 static uint32_t string_id(struct batches *batches, const struct trace_field *field, struct span raw)
 {
-	struct span text =
-		field_is_text(field) ? trace_field_text(field, raw) : trace_field_bytes(field, raw);
+	bool is_text = field_holds_text(field, raw);
+	struct span text = is_text ? trace_field_text(field, raw) : trace_field_bytes(field, raw);
 	AUTO_BUFFER digits = { 0 };
 
-	if (!field_is_text(field)) {
+	if (!is_text) {
 		for (size_t i = 0; i < text.size; i++)
 			buffer_add_hex_zero_padded(&digits, text.data[i], 2);
 		text = (struct span){ (const uint8_t *)buffer_string(&digits), digits.size };

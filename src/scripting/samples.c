@@ -26,6 +26,24 @@ bool field_is_text(const struct trace_field *field)
 	return field->is_string && strstr(field->type, "char") && !strstr(field->type, "unsigned");
 }
 
+bool field_holds_text(const struct trace_field *field, struct span raw)
+{
+	if (!field_is_text(field))
+		return false;
+	if (field->place == TRACE_FIELD_FIXED || field->place == TRACE_FIELD_TAIL)
+		return true;
+	struct span bytes = trace_field_bytes(field, raw);
+
+	if (!bytes.size)
+		return true;
+	if (bytes.data[bytes.size - 1])
+		return false;
+	for (const uint8_t *at = bytes.data; *at; at++)
+		if (*at < ' ' && (*at < '\t' || *at > '\r'))
+			return false;
+	return true;
+}
+
 static void leave_frame(const struct item *item, uint64_t address, struct buffer *output)
 {
 	struct frame *frame = resolver_frame_in_any_mode(item->resolver, item->thread, address);
@@ -101,7 +119,7 @@ static struct script_value field_value(const struct trace_field *field, struct s
 	if (!field->is_array)
 		return (struct script_value){ field->is_signed ? SCRIPT_SIGNED : SCRIPT_UNSIGNED,
 					      trace_field_unsigned(field, raw) };
-	if (field_is_text(field))
+	if (field_holds_text(field, raw))
 		return (struct script_value){ SCRIPT_TEXT, 0, trace_field_text(field, raw) };
 	return (struct script_value){ SCRIPT_BYTES, 0, trace_field_bytes(field, raw) };
 }

@@ -27,6 +27,9 @@ uint64_t item_data_source(const struct item *item);
 /* An array of char. Those of u8 hold addresses and the like, and stay bytes. */
 bool field_is_text(const struct trace_field *field);
 
+/* Whether this sample has text in such an array. One of varying length may be a buffer, as that of write is. */
+bool field_holds_text(const struct trace_field *field, struct span raw);
+
 /* In `work`: resolves the item's data address and branches, and leaves their frames in the batch's output. */
 void sample_resolve_extras(const struct item *item, struct buffer *output);
 

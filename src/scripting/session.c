@@ -255,7 +255,7 @@ static struct error *check_handlers(const struct script_session *session, bool t
 				""));
 }
 
-static struct error *choose_handlers(struct script_session *session)
+static struct error *choose_handlers(struct script_session *session, bool hides_stacks)
 {
 	const struct script_language *language = session->callee.language;
 	struct consumer *consumer = &session->consumer;
@@ -286,6 +286,8 @@ static struct error *choose_handlers(struct script_session *session)
 		if (session->is_handled[i] || takes_records)
 			consumer->commit = commit;
 	}
+	if (hides_stacks)
+		consumer->needs &= ~NEED_STACK;
 	return check_handlers(session, takes_records);
 }
 
@@ -309,8 +311,9 @@ static struct error *start(struct script_session *session, const struct script_r
 	};
 	setenv("PERF_EXEC_PATH", session->companion_folder, true);
 	TRY(callee->language->load(&session->setup, &callee->interpreter));
-	TRY(choose_handlers(session));
+	/* It may define the other handlers. */
 	TRY(callee->language->call(callee->interpreter, "trace_begin", NULL, 0));
+	TRY(choose_handlers(session, request->hides_stacks));
 	if (session->tables)
 		TRY(tables_begin(session->tables));
 	return pause_script(session);

@@ -10,6 +10,7 @@ struct script_request {
 	char *const *arguments;
 	size_t argument_count;
 	bool wants_source_lines; /* in unwound stacks */
+	bool hides_stacks;
 	int *exit_status; /* set if the script exits by itself */
 };
 

@@ -80,6 +80,7 @@ static struct error *run_script(const struct job *job, const char *script, struc
 		.arguments = arguments.words,
 		.argument_count = (size_t)arguments.count,
 		.wants_source_lines = job->input->stacks.inlines != INLINE_NEVER,
+		.hides_stacks = job->settings->hides_stacks,
 		.exit_status = &invocation->exit_status,
 	};
 	struct script_session *session;

@@ -11,7 +11,7 @@ import time
 import pytest
 
 from support import perfdata as pd
-from support.scripting import BASE, FIELDS, script_file
+from support.scripting import BASE, FIELDS, request, script_file
 from support.tools import ROOT
 
 PRINT_EACH = "def process_event(event): print(event)"
@@ -347,3 +347,44 @@ def test_numpy_and_pandas_share_the_memory_of_kept_batches(run, demo):
         def trace_end():
             print([len(frame) for frame in frames], pandas.concat(frames).groupby('symbol').period.sum()['parse'])
     """).stdout == "[32768, 32768, 4464] 210000\n"
+
+
+def test_trace_begin_may_define_the_handlers(run):
+    result = run("""
+        def trace_begin():
+            globals()["process_event"] = lambda event: print("sampled")
+            globals()["demo__request"] = lambda *arguments: print("traced")
+    """)
+    assert result.stdout.split() == ["sampled", "traced"] * 2 + ["sampled"]
+
+
+def test_a_handler_may_replace_or_remove_itself(run):
+    result = run("""
+        def process_event(event):
+            print("first")
+            globals()["process_event"] = lambda event: print("later") or globals().pop("process_event")
+
+        def demo__request(*arguments):
+            print("own")
+            del globals()["demo__request"]
+
+        def trace_unhandled(name, context, fields):
+            print(fields["path"])
+    """)
+    assert result.stdout.split() == ["first", "own", "later", "/missing"]
+
+
+def test_hidden_stacks_are_hidden_from_a_script(run):
+    result = run("def process_event(event): print(event['symbol'], event['callchain'])", "-G")
+    assert (result.stdout, result.stderr) == ("parse []\nmain []\nparse []\n", "")
+
+
+def test_a_buffer_in_an_array_of_char_arrives_whole(run, demo):
+    recording = demo.recording()
+    for when, contents in enumerate([b"a\0bc", b"\1\0\0\0", b"a\tb\0"], 6):
+        recording.sample(1, time=when * 10**9, raw=request("abc", 0, 0, 0)[:-4] + contents)
+    recording.write()
+    each = run("def demo__request(*arguments): print(repr(arguments[8]))")
+    assert each.stdout.splitlines()[2:] == [repr(bytearray(b"a\0bc")), repr(bytearray(b"\1\0\0\0")), repr("a\tb")]
+    batch = run("def process_batch(b): print([b.strings[i] for i in b.fields['demo:request']['path']][2:])")
+    assert values(batch) == [["61006263", "01000000", "a\tb"]]
