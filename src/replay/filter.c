@@ -23,15 +23,28 @@ static bool accepts_number(const struct number_ranges *ranges, uint32_t number)
 }
 
 /* The kernel keeps 15 bytes of a name, so a longer one that was typed matches on those. */
-static bool is_process(const char *wanted, const struct thread_view *thread)
+static bool is_comm(const char *wanted, const char *comm)
 {
 	enum { KEPT_BYTES = 15 };
+
+	return text_equal(wanted, comm) || (strlen(comm) == KEPT_BYTES && text_starts_with(wanted, comm));
+}
+
+static bool accepts_comm(const struct string_list *comms, const struct thread_view *thread)
+{
+	VECTOR_FOR_EACH (wanted, comms)
+		if (is_comm(*wanted, thread->comm))
+			return true;
+	return !comms->count;
+}
+
+static bool is_process(const char *wanted, const struct thread_view *thread)
+{
 	uint64_t pid;
 
 	if (text_to_unsigned(wanted, 10, &pid) && pid == (uint32_t)thread->pid)
 		return true;
-	return !strncmp(wanted, thread->process_comm, KEPT_BYTES) ||
-	       !strncmp(wanted, thread->comm, KEPT_BYTES);
+	return is_comm(wanted, thread->process_comm) || is_comm(wanted, thread->comm);
 }
 
 static bool accepts_process(const struct string_list *processes, const struct thread_view *thread)
@@ -50,8 +63,7 @@ bool filter_accepts_context(const struct filter *filter, const struct item *item
 	       (!filter->side || filter->side & side_of_cpu_mode(item->sample.cpu_mode)) &&
 	       accepts_number(&filter->cpus, item->sample.cpu) &&
 	       accepts_number(&filter->pids, (uint32_t)thread->pid) &&
-	       accepts_number(&filter->tids, (uint32_t)thread->tid) &&
-	       (!filter->comms.count || string_list_contains(&filter->comms, thread->comm)) &&
+	       accepts_number(&filter->tids, (uint32_t)thread->tid) && accepts_comm(&filter->comms, thread) &&
 	       accepts_process(&filter->processes, thread);
 }
 

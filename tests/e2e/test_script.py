@@ -60,6 +60,17 @@ def test_names_from_a_file_with_windows_line_ends(brisk, small):
     assert "".join(brisk("script", "-F", "period", "-c", "file://names").split()) == "2345"
 
 
+@pytest.mark.parametrize("option", ["-c", "-p"])
+def test_a_name_matches_on_what_the_kernel_kept_of_it(brisk, option):
+    recording = Recording().comm(10, "a-long-program-").comm(20, "a-long")
+    recording.sample(pid=10, time=1, period=1).sample(pid=20, time=2, period=2).write()
+    assert brisk("script", "-F", "period", option, "a-long-program-name").split() == ["1"]
+
+
+def test_fields_for_a_kind_that_was_not_recorded_are_noted(brisk, small):
+    assert "no events of the kind 'trace'" in brisk.run("script", "-F", "trace:comm").stderr
+
+
 def test_default_fields(brisk, small):
     assert brisk("script").splitlines()[1] == (
         "        worker 1    11 [001]     2.000000:          2 cpu-clock:              1002 [unknown] (/bin/server)"
@@ -74,6 +85,7 @@ def test_default_fields(brisk, small):
         "-F +misc -F -dso",
         "-F hw:comm,ip -F sw:pid,event",
         "-F sw:",
+        "-F trace:comm -F sw:pid",
         "-F sw:-cpu",
         "--reltime",
         "--deltatime --ns",
@@ -108,7 +120,7 @@ def test_build_ids_within_mappings_are_listed(brisk):
         ("-F ip,symoff", "needs the field 'sym'"),
         ("-F tod", "record with -k"),
         ("-F ipc", "hardware trace"),
-        ("-F trace:comm", "no events of the kind"),
+        ("--addr-range 4", "--symbols"),
         ("-F disk:comm", "no kind of event"),
         ("--time 5,4", "stops before"),
         ("--time 60%/2", "within 0% to 100%"),

@@ -204,6 +204,8 @@ struct error *reader_adopt(struct reader *reader, struct recording *recording,
 	recording_name_tracepoints(recording);
 	TRY(check_symbol_options(&settings->symbols));
 	TRY(check_cpu_filter(&settings->filter, recording));
+	if (settings->filter.address_range && !settings->filter.symbols.count)
+		return error_usage("--addr-range widens the addresses in --symbols; give some");
 	settings->filter.times.count = 0;
 	return settings->times ? filter_add_times(&settings->filter, settings->times, recording) : NULL;
 }

@@ -203,9 +203,7 @@ static struct error *apply_to_kind(const struct field_choice *choice, unsigned k
 			wanted |= PLACE_FIELDS;
 	}
 	if (!first)
-		return chosen->is_named ? error_create("%s has no events of the kind '%s'; leave out that -F",
-						       recording->name, kind_names[kind]) :
-					  NULL;
+		return NULL;
 	wanted = (wanted | chosen->added) & ~chosen->removed;
 	TRY(drop_unrecorded(first, chosen->added, &wanted));
 	TRY(check_combination(recording, chosen->added, wanted));
@@ -221,4 +219,17 @@ struct error *field_choice_apply(const struct field_choice *choice, const struct
 	for (unsigned kind = 0; kind < EVENT_KINDS; kind++)
 		TRY(apply_to_kind(choice, kind, recording, shows_stacks, fields));
 	return NULL;
+}
+
+void field_choice_note_unused(const struct field_choice *choice, const struct recording *recording,
+			      struct notes *notes)
+{
+	bool is_recorded[EVENT_KINDS] = { 0 };
+
+	VECTOR_FOR_EACH (event, &recording->events)
+		is_recorded[kind_of(*event)] = true;
+	for (unsigned kind = 0; kind < EVENT_KINDS; kind++)
+		if (choice->kinds[kind].is_named && !is_recorded[kind])
+			notes_add(notes, "%s has no events of the kind '%s', so that -F changes nothing",
+				  recording->name, kind_names[kind]);
 }

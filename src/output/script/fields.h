@@ -64,6 +64,10 @@ MUST_USE struct error *field_choice_apply(const struct field_choice *choice,
 					  const struct recording *recording, bool shows_stacks,
 					  uint64_t *fields);
 
+/* Not an error: one command line must serve machines with and without hardware counters. */
+void field_choice_note_unused(const struct field_choice *choice, const struct recording *recording,
+			      struct notes *notes);
+
 static inline bool event_has_stacks(const struct event *event)
 {
 	return event_has(event, PERF_SAMPLE_CALLCHAIN);

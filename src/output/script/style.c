@@ -31,6 +31,7 @@ struct error *script_style_init(struct script_style *style, const struct script_
 	*style = (struct script_style){ options, recording, recording_machine(recording), notes,
 					NEW_ARRAY(struct event_style, recording->events.count) };
 	TRY(field_choice_apply(&options->fields, recording, !options->hide_stacks, fields));
+	field_choice_note_unused(&options->fields, recording, notes);
 	notes_add_error(notes, trace_catalog_read(&style->catalog, recording, notes));
 	VECTOR_FOR_EACH (event, &recording->events)
 		width = MAXIMUM(width, strnlen((*event)->name, RECORD_MOST_BYTES / 64));
