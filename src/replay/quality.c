@@ -126,6 +126,17 @@ static void count_broken_chain(struct quality *quality, const struct stack_tally
 	}
 }
 
+/* The kernel gives the registers but no stack while it replaces or frees a program's memory. */
+static bool has_only_entry_into_kernel(const struct stack *stack)
+{
+	uint32_t i = stack->count ? stack->count - 1 : 0;
+
+	while (i && stack->frames[i - 1]->is_inlined &&
+	       stack->frames[i - 1]->cpu_mode == PERF_RECORD_MISC_USER)
+		i--;
+	return i && stack->frames[i - 1]->cpu_mode != PERF_RECORD_MISC_USER;
+}
+
 /* The recorder does not store why a stack ended. The outermost frames of a stripped program have no names. */
 static enum stack_end end_of_recorded(const struct stack *stack)
 {
@@ -135,7 +146,8 @@ static enum stack_end end_of_recorded(const struct stack *stack)
 		struct frame *frame = stack->frames[i - 1];
 
 		if (frame->cpu_mode != PERF_RECORD_MISC_USER)
-			return i == stack->count ? STACK_ABSENT : STACK_UNFINISHED;
+			return i == stack->count || has_only_entry_into_kernel(stack) ? STACK_ABSENT :
+											STACK_UNFINISHED;
 		if (is_start_routine(frame))
 			return STACK_COMPLETE;
 	}

@@ -108,3 +108,13 @@ def test_a_sound_recording_gets_no_note(brisk):
     assert brisk("doctor", "-i", "perf.data").endswith("Nothing is missing.\n")
     assert "absent.data" in brisk.fails("doctor", "-i", "absent.data")
     assert "name one with -i" in brisk.fails("doctor", "--symfs", ".")
+
+
+def test_samples_in_the_midst_of_an_exec_are_not_taken_for_broken_stacks(brisk):
+    """A stack with callers in it may have ended early; one with only the entry into the kernel was never there."""
+    recording = Recording(perfdata.Event(sample_type=perfdata.BASIC | perfdata.CALLCHAIN, stack_size=8192))
+    recording.mmap(10, 0x1000, 0x1000, "/bin/app")
+    for user in ([0x1010], [0x1010], [0x1010], [0x1010, 0x1020]):
+        recording.sample(ip=0xA, callchain=[perfdata.CONTEXT_KERNEL, 0xA, perfdata.CONTEXT_USER, *user])
+    recording.write()
+    assert share(brisk.run("fold").stderr, "end early") == 25
