@@ -57,6 +57,17 @@ static bool is_another_inode(const struct binary *binary, const struct elf_image
 	return has_other_generation(image, identity->inode_generation);
 }
 
+/*
+ * `cp -p` sets the time of modification back, but not that of change. The latter says nothing of a file
+ * with a build-id, because perf's cache makes and removes hard links to those.
+ */
+static int64_t last_change(const struct elf_image *image)
+{
+	const struct stat *status = &image->status;
+
+	return image->build_id.size ? status->st_mtime : MAXIMUM(status->st_mtime, status->st_ctime);
+}
+
 /* For recordings that give no id. */
 static bool was_rewritten(const struct binary *binary, const struct elf_image *image)
 {
@@ -64,7 +75,7 @@ static bool was_rewritten(const struct binary *binary, const struct elf_image *i
 
 	return binary->identity.inode && binary_store_is_local(binary->store) &&
 	       (is_another_inode(binary, image) ||
-		(image->status.st_ino == binary->identity.inode && end && image->status.st_mtime > end));
+		(image->status.st_ino == binary->identity.inode && end && last_change(image) > end));
 }
 
 /* perf reads ids from the paths when the run is over, so after a rebuild it records the new file's. */

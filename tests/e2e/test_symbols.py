@@ -206,7 +206,7 @@ def test_one_path_with_two_build_ids(brisk, built):
     assert names_in(brisk) == ["outer", "wrong"]
 
 
-@pytest.mark.parametrize("how", ["replaced", "overwritten"])
+@pytest.mark.parametrize("how", ["replaced", "overwritten", "overwritten and dated back"])
 def test_a_file_without_any_id_is_refused_once_it_changes(brisk, built, how):
     path = Path(shutil.copy(built["no-id"], "app")).resolve()
     status, recording = path.stat(), Recording()
@@ -216,11 +216,28 @@ def test_a_file_without_any_id_is_refused_once_it_changes(brisk, built, how):
     assert names_in(brisk) == ["outer", "hidden"]
     if how == "replaced":
         os.replace(shutil.copy2(built["other"], "new"), path)
+    elif how == "overwritten and dated back":
+        path.write_bytes(path.read_bytes().replace(b"outer", b"wrong"))
+        os.utime(path, (0, status.st_mtime - 10))
+        os.utime("perf.data", (0, status.st_mtime - 5))
     else:
         shutil.copyfile(built["other"], path)
         os.utime(path, (status.st_atime, Path("perf.data").stat().st_mtime + 2))
     assert names_in(brisk) == [UNKNOWN] * 2
     assert "has changed since" in brisk.run("script").stderr
+
+
+def test_a_hard_link_as_perfs_cache_makes_is_no_change(brisk, built):
+    path = Path(shutil.copy(built["app"], "app")).resolve()
+    status, recording = path.stat(), Recording()
+    del recording.features[FEATURE_HOSTNAME]
+    inode = (os.major(status.st_dev), os.minor(status.st_dev), status.st_ino, 0)
+    sampled(path, both_functions(path), identified=False, inode=inode, recording=recording).write()
+    os.utime(path, (0, status.st_mtime - 10))
+    os.utime("perf.data", (0, status.st_mtime - 5))
+    os.link(path, "link")
+    os.unlink("link")
+    assert names_in(brisk) == ["outer", "hidden"]
 
 
 def test_the_id_that_perf_takes_from_a_file_rebuilt_during_the_run_is_not_trusted(brisk, perf, built):
