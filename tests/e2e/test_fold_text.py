@@ -99,6 +99,8 @@ def test_thread_names(brisk, comm):
         ("app    77 [001]    12.000001: sched:sched_switch: prev_comm=app ==> next_pid=0", "app-?/77", 1),
         ("app    77    12.000001:          2 page-faults:     7f0000001000 data+0x0 (/opt/app)", "app-?/77", 2),
         (":-1    -1/-1    [001]    12.000001: cycles: ", ":-1--1/-1", 1),
+        ("     app    77   1    12.000001:          9 cycles: ", "app-?/77", 9),
+        ("     app    70/77      1    12.000001:          9 cycles: ", "app-70/77", 9),
         ("app ", "app-?/?", 1),
         ("", "?-?/?", 1),
     ],
@@ -181,6 +183,7 @@ def test_a_bad_count_fails_but_loses_nothing_else(brisk):
     [
         (b"", "is empty"),
         (b"Dear reader,\nthis is a letter.\n", "is not a recording"),
+        (b"MemTotal: 9 kB\nMemFree: 8 kB\nBuffers: 7 kB\nCached:                6 kB\n", "is not a recording"),
         (b"\x7fELF\0\0\0\0 1\n", "is not a recording"),
         (gzip.compress(STACKS.encode()), "gzip -dc"),
         (STACKS.encode("utf-16"), "UTF-16"),

@@ -8,6 +8,8 @@
 
 enum {
 	LONGEST_COMM = 15,
+	NARROW_CPU_COLUMNS = 3,
+	ID_COLUMNS = 5,
 	PERIOD_COLUMNS = 10,
 	ADDRESS_COLUMNS = 16,
 };
@@ -211,6 +213,22 @@ static bool is_cpu(struct slice word)
 		slice_equals(word, "[-01]"));
 }
 
+/* -L prints the CPU without brackets, in fewer columns than the id before it. */
+static bool is_narrow_cpu(struct slice text, struct slice word)
+{
+	struct slice previous = slice_last_word(before(text, word));
+	int32_t number;
+
+	if (!parse_id(word, &number))
+		return false;
+	if (parse_id(previous, &number))
+		return padded_width(text, word) == 1 + NARROW_CPU_COLUMNS &&
+		       padded_width(text, previous) > ID_COLUMNS;
+	return slice_length(word) <= NARROW_CPU_COLUMNS && previous.start > slice_trim(text).start &&
+	       padded_width(text, previous) > ID_COLUMNS + 2 &&
+	       parse_pid_and_tid(previous, &(struct script_heading){ 0 });
+}
+
 static bool is_misc(struct slice word, struct slice previous)
 {
 	return consists_of(word, "KUHGgMESp") && (is_cpu(previous) || consists_of(previous, "0123456789/-"));
@@ -232,7 +250,7 @@ static void parse_thread(struct slice text, struct script_heading *heading)
 	previous = slice_last_word(before(text, word));
 	if (is_misc(word, previous))
 		word = previous;
-	if (is_cpu(word))
+	if (is_cpu(word) || is_narrow_cpu(text, word))
 		word = slice_last_word(before(text, word));
 	bool has_id = parse_id(word, &heading->tid) || parse_pid_and_tid(word, heading);
 	struct slice comm = slice_trim((struct slice){ text.start, has_id ? word.start : word.end });

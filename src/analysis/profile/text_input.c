@@ -1,6 +1,7 @@
 #include "analysis/profile/text_input.h"
 
 #include "analysis/profile/folded_text.h"
+#include "analysis/profile/script_line.h"
 #include "analysis/profile/script_text.h"
 
 enum { LINES_TO_JUDGE = 100 };
@@ -37,6 +38,7 @@ static struct error *check_encoding(struct slice start, const char *name)
 static enum text_kind judge(struct slice text)
 {
 	unsigned script_lines = 0, folded_lines = 0, lines = 0;
+	bool has_times = false;
 
 	if (memchr(text.start, 0, MINIMUM(slice_length(text), 1024)))
 		return TEXT_FOREIGN;
@@ -46,6 +48,7 @@ static enum text_kind judge(struct slice text)
 		if (slice_trim_end(line).end == line.start || *line.start == '#')
 			continue;
 		lines++;
+		has_times |= script_heading_parse(line).has_time;
 		if (script_text_recognises(line))
 			script_lines++;
 		/* A deep stack may be longer than all that we see. */
@@ -53,7 +56,8 @@ static enum text_kind judge(struct slice text)
 			 (line.end == text.end && memchr(line.start, ';', slice_length(line))))
 			folded_lines++;
 	}
-	if (script_lines && script_lines >= folded_lines)
+	/* Any table has a few lines that could be samples without times. */
+	if (script_lines && script_lines >= folded_lines && (has_times || 3 * script_lines >= lines))
 		return TEXT_SCRIPT;
 	return !lines ? TEXT_ONLY_COMMENTS : 3 * folded_lines >= lines ? TEXT_FOLDED : TEXT_FOREIGN;
 }
