@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from support.tools import Program, BUILD
+from support.tools import BUILD, Program, ReferencePerf
 
 pytest_plugins = ["support.recorder"]
 
@@ -32,7 +32,7 @@ def brisk():
 @pytest.fixture(scope="session")
 def perf():
     """The reference perf. Tests that compare with it are skipped where there is no version 6.1."""
-    program = Program.find("perf")
+    program = ReferencePerf.find("perf")
     version = program.run("--version", status=None).stdout
     if not version.startswith("perf version 6.1.") or "brisk" in version:
         pytest.skip(f"the reference is perf 6.1, and this is {version.strip() or 'a perf that does not run'}")

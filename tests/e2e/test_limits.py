@@ -104,7 +104,7 @@ def test_a_bomb_of_a_summary(capped):
 def put_recursion(depth, stacks):
     """A summary of one function that calls itself, with a sample at each of the deepest levels."""
     entries = [numbers(0, 0, depth - stacks + 1, 1, 1)] + [numbers(0, 0, 1, 1, 1)] * (stacks - 1)
-    source = numbers(1, 0, 0, 1, 7, 0, 2, 3, 1, 2, stacks, stacks, 2, 1)
+    source = numbers(1, 0, 0, 1, 7, 0, 0, 2, 3, 1, 2, stacks, stacks, 2, 1)
     put("deep.brisk", file_of(b"".join(map(listed, [
         [b"again\0", b"cycles\0"], [numbers(2, 2, 1)], [source], [numbers(1, 7, 8)], [numbers(1, 1, 0)],
         [bytes(2)] * depth, entries, []]))))

@@ -1,5 +1,6 @@
 """Running brisk and other programs from tests."""
 
+import contextlib
 import ctypes
 import functools
 import os
@@ -50,6 +51,29 @@ class Program:
         result = self.run(*arguments, status=None, **options)
         assert result.returncode != 0, result.stdout
         return result.stderr
+
+
+class ReferencePerf(Program):
+    """
+    As root, perf enters the mount namespace of whatever now has a recorded pid, and made-up recordings have the
+    pids of kernel threads. From a root of our own it would then look for files outside, so it loses that right.
+    """
+
+    READERS = {"annotate", "archive", "buildid-cache", "buildid-list", "diff", "inject", "report", "script"}
+
+    def run(self, *arguments, **options):
+        if os.geteuid() or not has_own_mounts() or not self.READERS & set(map(str, arguments[:2])):
+            return super().run(*arguments, **options)
+        return Program.find("setpriv").run("--bounding-set=-sys_admin", self.path, *arguments, **options)
+
+
+@functools.cache
+def has_own_mounts():
+    spaces = set()
+    for process in ("self", 1, 2):
+        with contextlib.suppress(OSError):
+            spaces.add(os.readlink(f"/proc/{process}/ns/mnt"))
+    return len(spaces) > 1
 
 
 def compile_program(source, output, *flags, compiler=None):
