@@ -99,9 +99,7 @@ def test_node_with_a_dump_and_no_word_of_the_clock(brisk, perf):
     for dump in Path().glob("jit-*.dump"):
         dump.unlink()
     assert count_paths(read_stacks(brisk, "--no-inline"), r";node::Start;.*;\w+:\*(churn|drive) .*hot.js") > 20
-    # Node 18 writes stray bytes where the source file's name belongs.
-    if int(Program(node)("-p", "parseInt(process.versions.node)")) >= 20:
-        assert source_lines(brisk, "-G").count("hot.js:5\n") > 20
+    assert source_lines(brisk, "-G").count("hot.js:5\n") > 20
     brisk("inject", "--jit", "-i", "perf.data", "-o", "out.data")
     assert re.search(r"\*(churn|drive) .*/out.data.jit/jitted-", perf("script", "-G", "-i", "out.data"))
 

@@ -155,7 +155,8 @@ def test_output_file(brisk):
 def test_recordings_are_read_both_ways(brisk, perf, touch, options):
     for writer in (brisk, perf) if not os.geteuid() else (brisk,):
         live = stat(writer, "-x,", "record", "-o", "perf.data", *options, touch, 10)
-        for reader in (brisk, perf):
+        # With -I, perf counts nothing if the command ends before it begins to wait.
+        for reader in (brisk, perf) if live or writer is brisk else ():
             assert stat(reader, "-x,", "report", "-i", "perf.data") == re.sub("brisk: .*\n", "", live)
         piped = writer("stat", "record", "-e", "faults", touch, PAGES, text=False)
         for reader in (brisk, perf):

@@ -32,24 +32,25 @@ static struct error *read_entries(const struct jit_dump *dump, const struct jit_
 	return NULL;
 }
 
-/* The length of `text` without V8's ":LINE:COLUMN", or 0. */
-static size_t length_before_position(const char *text)
+/* The length of the text's first `length` bytes without a ":NUMBER" at their end. */
+static size_t length_before_number(const char *text, size_t length)
 {
-	const char *column = strrchr(text, ':');
-	const char *line = column ? memrchr(text, ':', column - text) : NULL;
+	size_t start = length;
 
-	return line ? (size_t)(line - text) : 0;
+	while (start && text[start - 1] >= '0' && text[start - 1] <= '9')
+		start--;
+	return start && start < length && text[start - 1] == ':' ? start - 1 : length;
 }
 
 /*
- * Node 20 writes rubbish, with NULs in it, in place of a script's path. The path is also in the code's
- * name, "JS:*function PATH:LINE:COLUMN", and the record's size tells where it starts.
+ * Node 18 and 20 write rubbish, with NULs in it, in place of a script's path. The path is also in the code's
+ * name, "JS:*function PATH:LINE[:COLUMN]", and the record's size tells where it starts.
  */
 static bool read_entries_of_node(struct jit_dump *dump, struct jit_code *code, struct cursor record,
 				 struct jit_lines *out)
 {
 	enum { FIELDS = sizeof(struct jit_debug_record) - sizeof(struct jit_record_header) };
-	size_t end = length_before_position(code->name);
+	size_t end = length_before_number(code->name, length_before_number(code->name, strlen(code->name)));
 	struct cursor fields = record;
 	uint64_t count;
 
