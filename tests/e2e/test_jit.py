@@ -122,10 +122,11 @@ def test_lines_with_and_without_the_usual_bias(brisk, bias):
     assert lines(brisk) == ["a.js:7", "a.js:8", "b.js:9"]
 
 
-@pytest.mark.parametrize("position", [":1:13", ":1"], ids=["node-20", "node-18"])
-def test_lines_of_node_whose_file_names_are_rubbish(brisk, position):
-    entries = [(CODE + 0x40 + 8 * line, line, "\xa0I\0\0\3\0\0\0\0x") for line in range(1, 4)]
-    sample_at(of_dump(Dump().load(3, CODE, f"JS:*get x /a b/my.js{position}", lines=entries)), (5, 17)).write()
+@pytest.mark.parametrize("name, later_file", [
+    ("JS:*get x /a b/my.js:1:13", None), ("LazyCompile:*get x /a b/my.js:1", "\xff")], ids=["node-20", "node-18"])
+def test_lines_of_node_whose_file_names_are_rubbish(brisk, name, later_file):
+    entries = [(CODE + 0x40 + 8 * line, line, line > 1 and later_file or "\xa0I\0\0\3\0\0\0\0x") for line in (1, 2, 3)]
+    sample_at(of_dump(Dump().load(3, CODE, name, lines=entries)), (5, 17)).write()
     assert lines(brisk) == ["my.js:2"]
 
 

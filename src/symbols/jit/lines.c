@@ -6,9 +6,20 @@
 
 #define SAME_FILE "\xff"
 
-/* `file`, unless it is NULL, is every entry's, whatever bytes of that length stand in its place. */
+/* The file of every entry, whatever bytes of its length stand in its place. */
+struct known_file {
+	const char *path;
+	bool is_repeated; /* otherwise the entries after the first have SAME_FILE */
+};
+
+static size_t stored_size(const struct known_file *file, bool is_first)
+{
+	return strlen(is_first || file->is_repeated ? file->path : SAME_FILE) + 1;
+}
+
+/* `file` may be NULL. */
 static struct error *read_entries(const struct jit_dump *dump, const struct jit_code *code,
-				  struct cursor *cursor, const char *file, struct jit_lines *out)
+				  struct cursor *cursor, const struct known_file *file, struct jit_lines *out)
 {
 	uint64_t start = code->address + (dump->has_exact_line_addresses ? 0 : JIT_LINE_ADDRESS_BIAS), count;
 
@@ -16,12 +27,12 @@ static struct error *read_entries(const struct jit_dump *dump, const struct jit_
 	TRY(cursor_skip(cursor, sizeof(uint64_t)));
 	TRY(cursor_u64(cursor, &count));
 	for (uint64_t i = 0; i < count; i++) {
-		struct jit_line line = { .file = file };
+		struct jit_line line = { .file = file ? file->path : NULL };
 
 		TRY(cursor_u64(cursor, &line.offset));
 		TRY(cursor_u32(cursor, &line.line));
 		TRY(cursor_skip(cursor, sizeof(uint32_t)));
-		TRY(file ? cursor_skip(cursor, strlen(file) + 1) : cursor_string(cursor, &line.file));
+		TRY(file ? cursor_skip(cursor, stored_size(file, !i)) : cursor_string(cursor, &line.file));
 		if (out->count && text_equal(line.file, SAME_FILE))
 			line.file = VECTOR_LAST(out).file;
 		line.offset -= start;
@@ -47,7 +58,7 @@ static size_t length_before_number(const char *text, size_t length)
  * name, "JS:*function PATH:LINE[:COLUMN]", and the record's size tells where it starts.
  */
 static bool read_entries_of_node(struct jit_dump *dump, struct jit_code *code, struct cursor record,
-				 struct jit_lines *out)
+				 bool is_repeated, struct jit_lines *out)
 {
 	enum { FIELDS = sizeof(struct jit_debug_record) - sizeof(struct jit_record_header) };
 	size_t end = length_before_number(code->name, length_before_number(code->name, strlen(code->name)));
@@ -55,17 +66,19 @@ static bool read_entries_of_node(struct jit_dump *dump, struct jit_code *code, s
 	uint64_t count;
 
 	if (error_discard(cursor_skip(&fields, sizeof(uint64_t))) ||
-	    error_discard(cursor_u64(&fields, &count)) || count > cursor_remaining(&record))
+	    error_discard(cursor_u64(&fields, &count)) || !count || count > cursor_remaining(&record))
 		return false;
 	for (size_t start = 1; start < end; start++) {
-		size_t size = FIELDS + count * (sizeof(struct jit_debug_entry) + end - start + 1);
+		size_t first = end - start + 1, later = is_repeated ? first : sizeof(SAME_FILE);
+		size_t size = FIELDS + count * sizeof(struct jit_debug_entry) + first + (count - 1) * later;
 
 		if (code->name[start - 1] != ' ' || ALIGN_UP(size, 8) != cursor_remaining(&record))
 			continue;
 		AUTO_FREE char *script = copy_string_part(code->name + start, end - start);
 		struct cursor entries = record;
 
-		if (error_discard(read_entries(dump, code, &entries, script, out)))
+		if (error_discard(read_entries(dump, code, &entries,
+					       &(struct known_file){ script, is_repeated }, out)))
 			continue;
 		HOLD_LOCK(&dump->lock);
 		code->script = code->script ?: arena_copy_string(&dump->names, script);
@@ -73,6 +86,16 @@ static bool read_entries_of_node(struct jit_dump *dump, struct jit_code *code, s
 			line->file = code->script;
 		return true;
 	}
+	return false;
+}
+
+static bool is_javascript(const char *name)
+{
+	static const char *const kinds[] = { "JS:", "LazyCompile:", "Function:", "Script:", "Eval:" };
+
+	for (size_t i = 0; i < COUNT_OF(kinds); i++)
+		if (text_starts_with(name, kinds[i]))
+			return true;
 	return false;
 }
 
@@ -94,8 +117,9 @@ static void read_lines(struct jit_dump *dump, struct jit_code *code, struct curs
 		return;
 	bool is_sound = !error_discard(read_entries(dump, code, cursor, NULL, out));
 
-	if ((!is_sound || cursor_remaining(cursor) >= 8) && text_starts_with(code->name, "JS:"))
-		is_sound = read_entries_of_node(dump, code, whole, out);
+	if ((!is_sound || cursor_remaining(cursor) >= 8) && is_javascript(code->name))
+		is_sound = read_entries_of_node(dump, code, whole, true, out) ||
+			   read_entries_of_node(dump, code, whole, false, out);
 	if (!is_sound)
 		out->count = 0;
 	for (size_t i = 1; i < out->count; i++) {
