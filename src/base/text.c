@@ -130,6 +130,11 @@ static size_t distance(const char *a, const char *b)
 	return cost[rows][columns];
 }
 
+bool text_is_misspelt(const char *typed, const char *word)
+{
+	return !text_equal(typed, word) && distance(typed, word) <= 1;
+}
+
 static size_t nearness(const char *typed, const char *candidate)
 {
 	size_t edits = distance(typed, candidate);

@@ -40,6 +40,9 @@ void string_list_deinit(struct string_list *list);
 
 #define AUTO_STRING_LIST CLEANUP(string_list_deinit) struct string_list
 
+/* Whether the two differ, but only in case or by one slip of a finger. */
+bool text_is_misspelt(const char *typed, const char *word);
+
 /* Appends "; did you mean A or B?" to the error if some candidates are near what was typed. */
 MUST_USE struct error *error_suggest(struct error *error, const char *typed,
 				     const struct string_list *candidates);

@@ -227,6 +227,17 @@ static struct error *run_diff(struct flame_settings *settings, struct invocation
 	return error_first(TAKE(before.damage), TAKE(after.damage));
 }
 
+static struct error *check_output_name(const char *path)
+{
+	static const char *const other_formats[] = { ".png", ".jpg", ".jpeg", ".gif", ".pdf", ".json" };
+
+	for (size_t i = 0; i < COUNT_OF(other_formats); i++)
+		if (text_ends_with(path, other_formats[i]))
+			return error_usage(
+				"-o %s: the graph is SVG; name it *.svg, or see 'brisk export --help'", path);
+	return NULL;
+}
+
 static struct error *run(void *state, struct invocation *invocation)
 {
 	struct flame_settings *settings = state;
@@ -235,6 +246,7 @@ static struct error *run(void *state, struct invocation *invocation)
 	AUTO_BUFFER title = { 0 };
 	AUTO_SINK sink = { 0 };
 
+	TRY(check_output_name(settings->output));
 	if (settings->is_diff)
 		return run_diff(settings, invocation);
 	TRY(command->count ? check_command_settings(settings, command->words[0]) :

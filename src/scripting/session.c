@@ -195,6 +195,15 @@ static bool is_handler_name(const struct script_session *session, const char *na
 	       (hooks_know(name) || text_equal(name, "process_batch") || text_equal(name, "sample"));
 }
 
+static char *handler_name_of(const struct script_session *session, const struct script_event *event)
+{
+	const struct trace_format *format = event->format;
+
+	return format ? format_string("%s%s%s", format->system, session->callee.language->separator,
+				      format->name) :
+			copy_string("process_event");
+}
+
 /* The handlers that this recording's samples could go to, as an error's last words. */
 static struct error *explain_handlers(const struct script_session *session, struct error *error)
 {
@@ -205,9 +214,7 @@ static struct error *explain_handlers(const struct script_session *session, stru
 
 	for (size_t i = 0; i < session->setup.event_count && names.count < MOST_LISTED; i++) {
 		const struct trace_format *format = session->events[i].format;
-		AUTO_FREE char *name =
-			format ? format_string("%s%s%s", format->system, language->separator, format->name) :
-				 copy_string("process_event");
+		AUTO_FREE char *name = handler_name_of(session, &session->events[i]);
 
 		if (format && !string_list_contains(&names, "trace_unhandled"))
 			string_list_add(&names, "trace_unhandled");
@@ -226,6 +233,24 @@ static struct error *explain_handlers(const struct script_session *session, stru
 		       error;
 }
 
+/* Beside a handler that is called, one that is not is easily overlooked. */
+static void note_misspellings(const struct script_session *session)
+{
+	AUTO_STRING_LIST handlers = { 0 };
+
+	string_list_split(&handlers, "trace_begin trace_end trace_unhandled", " ");
+	for (size_t i = 0; i < session->setup.event_count; i++)
+		VECTOR_PUSH(&handlers, handler_name_of(session, &session->events[i]));
+	VECTOR_FOR_EACH (name, &session->functions) {
+		if (string_list_contains(&handlers, *name))
+			continue;
+		VECTOR_FOR_EACH (handler, &handlers)
+			if (text_is_misspelt(*name, *handler) && !has_function(session, *handler))
+				notes_add(session->notes, "%s: %s is no handler for %s; did you mean %s?",
+					  session->setup.path, *name, session->recording->name, *handler);
+	}
+}
+
 /* perf is silent when a script is never called, which looks like an empty recording. */
 static struct error *check_handlers(const struct script_session *session, bool takes_records)
 {
@@ -235,6 +260,8 @@ static struct error *check_handlers(const struct script_session *session, bool t
 		has_any |= is_handler_name(session, *name);
 	for (size_t i = 0; i < session->setup.event_count; i++)
 		takes_samples |= session->is_handled[i];
+	if (has_any)
+		note_misspellings(session);
 	if (takes_samples || takes_records)
 		return NULL;
 	if (has_any) {

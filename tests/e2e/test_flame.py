@@ -104,6 +104,7 @@ def test_output_choices(brisk):
         "http://www.w3.org/1999/xhtml",
     ]
     assert "overwrite the input" in brisk.fails("flame", "-i", "stacks", "-o", "./stacks")
+    assert "the graph is SVG" in brisk.fails("flame", "-i", "stacks", "-o", "stacks.png")
     assert "cannot write no/such.svg" in brisk.fails("flame", "-i", "stacks", "-o", "no/such.svg")
 
 

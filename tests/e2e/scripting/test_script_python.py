@@ -242,6 +242,13 @@ def test_a_handler_that_matches_nothing_gives_a_warning(run):
     assert "no sample matched a handler of script.py" in run("def demo__reqest(*arguments): pass").stderr
 
 
+def test_a_misspelt_handler_beside_a_good_one(run):
+    good = "def process_event(event): pass\n"
+    notes = run(good + "def demo__reqest(*arguments): pass\ndef trace_ends(): pass").stderr
+    assert "did you mean demo__request?" in notes and "did you mean trace_end?" in notes
+    assert "did you mean" not in run(good + "def demo__other(*arguments): pass\ndef process_events(): pass").stderr
+
+
 @pytest.mark.parametrize("where", ["", "def process_event(event): "])
 def test_exit(run, where):
     result = run(f"import sys\ndef trace_end(): print('end')\n{where}print('once'); sys.exit(3)", status=3)
