@@ -18,14 +18,9 @@ void binary_destroy(struct binary *binary)
 
 	if (supplier && supplier->unload && binary->parts[PART_SYMBOLS].is_loaded)
 		supplier->unload(binary->supplier_state);
-	VECTOR_FOR_EACH (symbol, &binary->table.symbols) {
-		const char *shown = atomic_load_explicit(&symbol->shown_name, memory_order_relaxed);
-
-		if (shown && shown != symbol->raw_name)
-			free((void *)shown);
-	}
 	binary_unload_source(binary);
 	symbol_table_deinit(&binary->table);
+	kallsyms_pieces_destroy(binary->pieces);
 	if (binary->kallsyms)
 		kallsyms_deinit(binary->kallsyms);
 	free(binary->kallsyms);
@@ -101,7 +96,8 @@ const struct build_id *binary_build_id(const struct binary *binary)
 const struct symbol *binary_find_symbol(struct binary *binary, uint64_t offset)
 {
 	binary_need(binary, PART_SYMBOLS);
-	return symbol_table_find(&binary->table, offset);
+	return binary->pieces ? kallsyms_pieces_find(binary->pieces, offset) :
+				symbol_table_find(&binary->table, offset);
 }
 
 bool binary_is_demangled(const struct binary *binary)
@@ -131,8 +127,11 @@ const char *symbol_name(struct binary *binary, const struct symbol *symbol)
 const struct symbol *binary_symbols(struct binary *binary, size_t *count)
 {
 	binary_need(binary, PART_SYMBOLS);
-	*count = binary->table.symbols.count;
-	return binary->table.symbols.items;
+	const struct symbol_table *table =
+		binary->pieces ? kallsyms_pieces_whole(binary->pieces) : &binary->table;
+
+	*count = table->symbols.count;
+	return table->symbols.items;
 }
 
 const struct symbol *binary_find_symbol_named(struct binary *binary, const char *name,

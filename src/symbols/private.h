@@ -7,7 +7,7 @@
 #include "base/parallel.h"
 #include "base/string_pool.h"
 #include "symbols/debug_file.h"
-#include "symbols/kernel/kallsyms.h"
+#include "symbols/kernel/kallsyms_pieces.h"
 #include "symbols/supplier.h"
 
 /* A part of a binary that the first thread to need it loads. A part may need those listed before it. */
@@ -40,6 +40,7 @@ struct binary {
 	uint64_t slide; /* of the kernel: an address in the run less the one in vmlinux */
 	bool has_slide;
 	const char *kallsyms_path; /* of the kernel, if its symbols came from one */
+	struct kallsyms_pieces *pieces; /* of the kernel, if its symbols are there and not in `table` */
 	struct kallsyms *kallsyms; /* of the kernel, if the modules' addresses in it are the run's */
 
 	/* These two change after they are loaded, under the lock of PART_SOURCE. */

@@ -1,6 +1,7 @@
 #include "symbols/symbol_table.h"
 
 #include <elf.h>
+#include <stdatomic.h>
 
 #include "base/text.h"
 #include "symbols/demangle.h"
@@ -174,6 +175,12 @@ const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_
 
 void symbol_table_deinit(struct symbol_table *table)
 {
+	VECTOR_FOR_EACH (symbol, &table->symbols) {
+		const char *shown = atomic_load_explicit(&symbol->shown_name, memory_order_relaxed);
+
+		if (shown && shown != symbol->raw_name)
+			free((void *)shown);
+	}
 	VECTOR_DEINIT(&table->symbols);
 	arena_deinit(&table->names);
 }

@@ -3,6 +3,7 @@
 import gzip
 import lzma
 import os
+import random
 import shutil
 from pathlib import Path
 
@@ -64,6 +65,27 @@ def test_given_kallsyms(brisk, contents):
     Path("kallsyms").write_text(contents)
     kernel_recording([MOVED + distance for distance in KALLSYMS_NAMES], MOVED).write()
     assert names_in(brisk, "--kallsyms", "kallsyms") == list(KALLSYMS_NAMES.values())
+
+
+@pytest.mark.threads
+@pytest.mark.parametrize("start, is_sorted", [(LINKED, True), (MOVED, True), (LINKED, False)])
+def test_a_long_copy_read_in_pieces_names_as_one_read_whole(brisk, start, is_sorted):
+    chance, offsets = random.Random(1), [0]
+    while len(offsets) < 20000:
+        offsets.append(offsets[-1] + chance.choice([0, 0, 16, 48]))
+    lines = [f"{LINKED + offset:x} {'r' if 9000 < index < 11000 else chance.choice('tTWr')} function_{index}\n"
+             for index, offset in enumerate(offsets)]
+    lines = lines if is_sorted else lines[12000:] + lines[:12000]
+    modules = [f"{MODULE + 4 * index:x} t part_{index}\t[snd_pcm]\n" for index in range(3000)]
+    contents = "".join([f"{LINKED:x} T _text\n", *lines, *modules])
+    cache_kallsyms(contents)
+    Path("whole").write_text(contents)
+    addresses = [*range(start, start + offsets[-1] + 64, 16), MODULE + 8, MODULE + 11000]
+    kernel_recording(addresses, start, module="[snd_pcm]").write()
+    words = ["script", "-F", "ip,sym,symoff"]
+    named = brisk(*words)
+    assert named == brisk(*words, "--kallsyms", "whole") and named.count("function_") > len(addresses) - 9
+    assert ("part_2750" in named) == (start == LINKED)
 
 
 def test_start_up_code_beyond_the_recorded_range(brisk):

@@ -125,6 +125,28 @@ struct error *kallsyms_read(struct kallsyms *list, const char *path, const char 
 			   reference);
 }
 
+const char *kallsyms_read_part(struct kallsyms *list, int descriptor, size_t offset, size_t size,
+			       const char *reference)
+{
+	char *block = arena_allocate(&list->core.names, size + 1);
+
+	if (pread(descriptor, block, size, (off_t)offset) != (ssize_t)size)
+		return NULL;
+	block[size] = '\n';
+	symbol_table_reserve(&list->core, size / USUAL_LINE_SIZE);
+	parse_block(list, block, size + 1, reference);
+	return block;
+}
+
+void kallsyms_finish_table(struct symbol_table *table, uint64_t distance)
+{
+	symbol_table_sort(table);
+	symbol_table_close_gaps(table, NULL, NULL);
+	if (distance)
+		symbol_table_move(table, distance);
+	symbol_table_finish(table, false);
+}
+
 void kallsyms_deinit(struct kallsyms *list)
 {
 	VECTOR_FOR_EACH (module, &list->modules)

@@ -21,5 +21,12 @@ struct kallsyms {
 MUST_USE struct error *kallsyms_read(struct kallsyms *list, const char *path, const char *reference);
 void kallsyms_deinit(struct kallsyms *list);
 
+/* Adds the lines in a part of an open list. Returns their text, with NULs for line ends, or NULL. */
+const char *kallsyms_read_part(struct kallsyms *list, int descriptor, size_t offset, size_t size,
+			       const char *reference);
+
+/* Gives the symbols their sizes, adds the distance to them, and makes the table ready for look-ups. */
+void kallsyms_finish_table(struct symbol_table *table, uint64_t distance);
+
 /* False if it cannot be read, or if kernel.kptr_restrict made its addresses zeros. Reads little. */
 bool kallsyms_shows_addresses(const char *path);

@@ -73,7 +73,10 @@ static bool read_list(struct binary *kernel, struct kallsyms *list)
 				   "record as root, or after `sysctl kernel.kptr_restrict=0`");
 		return false;
 	}
-	if (try_list(kernel, cached, false, list) || (is_running(kernel) && try_running(kernel, list)))
+	/* The cache has the kernel's own text, which is sorted. */
+	kernel->pieces = kallsyms_pieces_open(list, cached, kernel->identity.reference_symbol);
+	if (kernel->pieces || try_list(kernel, cached, false, list) ||
+	    (is_running(kernel) && try_running(kernel, list)))
 		return true;
 	if (is_running(kernel) && !kallsyms_shows_addresses(RUNNING_KALLSYMS))
 		binary_set_problem(kernel, BINARY_ADDRESSES_ARE_HIDDEN,
@@ -83,15 +86,6 @@ static bool read_list(struct binary *kernel, struct kallsyms *list)
 		binary_set_problem(kernel, BINARY_IS_MISSING,
 				   "the recorded kernel is not the running one; " HOW_TO_SUPPLY);
 	return false;
-}
-
-static void finish_table(struct symbol_table *table, uint64_t distance)
-{
-	symbol_table_sort(table);
-	symbol_table_close_gaps(table, NULL, NULL);
-	if (distance)
-		symbol_table_move(table, distance);
-	symbol_table_finish(table, false);
 }
 
 void kernel_load_kallsyms(struct binary *kernel)
@@ -107,7 +101,9 @@ void kernel_load_kallsyms(struct binary *kernel)
 	/* The modules' names are in the kernel's table too, which lives as long as they do. */
 	kernel->table = list.core;
 	list.core = (struct symbol_table){ 0 };
-	finish_table(&kernel->table, distance);
+	kallsyms_finish_table(&kernel->table, distance);
+	if (kernel->pieces)
+		kallsyms_pieces_move(kernel->pieces, distance);
 	if (distance)
 		kallsyms_deinit(&list);
 	else
@@ -142,7 +138,7 @@ static bool take_from_list(struct binary *module, const struct kallsyms *list)
 		symbol_table_deinit(&module->table);
 		return false;
 	}
-	finish_table(&module->table, -identity->start);
+	kallsyms_finish_table(&module->table, -identity->start);
 	return true;
 }
 
