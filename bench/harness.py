@@ -61,11 +61,14 @@ class Bench:
         return [self.brisk if words[0] == "brisk" else words[0], *words[1:]]
 
     def check(self, command: str, data: Path | None = None) -> bytes:
-        """Runs a command in the workloads' folder, and returns what it prints."""
-        return subprocess.run(
+        """Runs a command in the workloads' folder, and returns what it prints. Its notes are shown if it fails."""
+        result = subprocess.run(
             self.words(command, data), cwd=self.folder, env=self.environment, stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE, check=True,
-        ).stdout
+            capture_output=True,
+        )
+        if result.returncode:
+            raise ChildProcessError(f"`{command}` failed: {result.stderr.decode(errors='replace')}")
+        return result.stdout
 
     def workload(self, name: str) -> Path:
         path = self.folder / f"{name}.data"
@@ -110,6 +113,7 @@ class Bench:
         peer = peer or f"perf {arguments}"
         program = peer.split()[0]
         label = f"{data.stem if data else 'live'}: {arguments.replace(' -i {data}', '')} vs {program}"
+        label = label.replace(f"{ROOT}/", "")
         if program != "brisk" and not shutil.which(program):
             print(f"skip  {label}: {program} is not on PATH")
             return

@@ -1,17 +1,14 @@
-"""The same totals as total_by_symbol.py, through process_batch and numpy."""
+"""The same totals as total_by_symbol.py, through process_batch."""
 
-import numpy
 from brisk_script import Batch
 
-totals = numpy.zeros(0, numpy.int64)
+totals: dict[int, int] = {}
 
 
 def process_batch(batch: Batch) -> None:
-    global totals
-    sums = numpy.bincount(batch["symbol"], batch["period"], len(batch.symbols)).astype(numpy.int64)
-    sums[: len(totals)] += totals
-    totals = sums
+    for symbol, period in batch["period"].sum_by(batch["symbol"]).items():
+        totals[symbol] = totals.get(symbol, 0) + period
 
 
 def trace_end() -> None:
-    print(*sorted(totals[totals > 0].tolist(), reverse=True), sep="\n")
+    print(*sorted(totals.values(), reverse=True), sep="\n")

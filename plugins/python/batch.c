@@ -1,48 +1,10 @@
-/* process_batch: columns that own the engine's memory, so that nothing is copied and a script may keep them. */
-#include "interpreter.h"
-
-struct column {
-	PyObject_HEAD char *data;
-	char format[2];
-	int dimensions;
-	Py_ssize_t shape[2], strides[2];
-};
-
-static void column_destroy(PyObject *object)
-{
-	PyTypeObject *type = Py_TYPE(object);
-
-	free(((struct column *)object)->data);
-	type->tp_free(object);
-	Py_DECREF(type);
-}
-
-static int column_get_buffer(PyObject *object, Py_buffer *view, int flags)
-{
-	struct column *column = (struct column *)object;
-
-	if (PyBuffer_FillInfo(view, object, column->data, column->shape[0] * column->strides[0], false,
-			      flags))
-		return -1;
-	if (!(flags & PyBUF_ND))
-		return 0;
-	view->itemsize = column->strides[1];
-	view->format = flags & PyBUF_FORMAT ? column->format : NULL;
-	view->ndim = column->dimensions;
-	view->shape = column->shape;
-	view->strides = (flags & PyBUF_STRIDES) == PyBUF_STRIDES ? column->strides : NULL;
-	return 0;
-}
+/* process_batch: a batch's tables of columns, and the lists that turn ids into names. */
+#include "column.h"
 
 /* The memory is in C; brisk_script derives from it what makes it a sequence. */
 static bool make_types(struct interpreter *python)
 {
-	PyType_Slot slots[] = { { Py_tp_dealloc, column_destroy },
-				{ Py_bf_getbuffer, column_get_buffer },
-				{ 0 } };
-	PyType_Spec specification = { "brisk_script.Memory", sizeof(struct column), 0,
-				      Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE, slots };
-	AUTO_OBJECT *memory = PyType_FromSpec(&specification);
+	AUTO_OBJECT *memory = column_base_type_create();
 	AUTO_OBJECT *sequence = memory ? own_module_attribute("brisk_script", "ColumnMethods") : NULL;
 
 	if (!sequence)
@@ -55,24 +17,6 @@ static bool make_types(struct interpreter *python)
 			return false;
 	return python->column_type && (python->stacks = PyList_New(0)) &&
 	       (python->batch_type = own_module_attribute("brisk_script", "Batch"));
-}
-
-static PyObject *column_object(struct interpreter *python, struct script_column *given, size_t rows)
-{
-	struct column *column = (struct column *)PyType_GenericAlloc((PyTypeObject *)python->column_type, 0);
-
-	if (!column)
-		return NULL;
-	/* A batch from a pipe may be far smaller than the room that was made for it. */
-	column->data = reallocate(given->data.data, rows * given->width, given->item_size);
-	given->data = (struct buffer){ 0 };
-	column->format[0] = given->format;
-	column->dimensions = given->width > 1 ? 2 : 1;
-	column->shape[0] = (Py_ssize_t)rows;
-	column->shape[1] = given->width;
-	column->strides[0] = given->width * given->item_size;
-	column->strides[1] = given->item_size;
-	return (PyObject *)column;
 }
 
 static bool set_by_name(struct interpreter *python, PyObject *dictionary, const char *name, PyObject *value)
@@ -88,8 +32,8 @@ static PyObject *table_object(struct interpreter *python, struct script_table *t
 	AUTO_OBJECT *columns = PyDict_New();
 
 	VECTOR_FOR_EACH (column, &table->columns)
-		if (!columns ||
-		    !set_by_name(python, columns, column->name, column_object(python, column, table->rows)))
+		if (!columns || !set_by_name(python, columns, column->name,
+					     column_create(python->column_type, column, table->rows)))
 			return NULL;
 	return TAKE(columns);
 }

@@ -339,6 +339,26 @@ def test_batch_columns_without_numpy(run, demo):
 
 
 @pytest.mark.release_only
+def test_sums_of_columns_are_exact(run, demo):
+    by_symbol, by_result, by_address = values(run("""
+        def process_batch(batch):
+            fields = batch.fields['demo:request']
+            print(batch.period.sum_by(batch.symbol))
+            print(fields['size'].sum_by(fields['result']))
+            print(batch.time.sum_by(batch.ip))
+            for keys in (fields['mode'], [0] * 5, fields['sectors']):
+                try:
+                    batch.period.sum_by(keys)
+                except (TypeError, ValueError):
+                    continue
+                raise AssertionError(keys)
+    """))
+    assert (by_symbol, by_result) == ({1: 701, 2: 301}, {0: 4096, -2: -2})
+    assert by_address == {demo.parse: 7 * 10**9 + 6, demo.main + 1: 3 * 10**9, demo.main: 4 * 10**9}
+    demo.empty().sample(ip=2**64 - 4096).sample(ip=2**64 - 4096).write()
+    assert values(run("def process_batch(batch): print(batch.ip.sum_by(batch.ip))")) == [{2**64 - 4096: 2**65 - 8192}]
+
+
 def test_numpy_and_pandas_share_the_memory_of_kept_batches(run, demo):
     pytest.importorskip("pandas")
     recording = demo.empty().sample(ip=demo.parse, period=3)
