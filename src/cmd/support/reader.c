@@ -13,6 +13,9 @@
 
 enum { MOST_JOBS = 1024, LARGEST_NAME_LIST = 16 << 20 };
 
+/* A sixth of the pipeline's work is serial, so further threads would mostly add memory. */
+enum { USUAL_MOST_JOBS = 8 };
+
 static struct error *parse_jobs(void *field, const char *value)
 {
 	uint64_t jobs;
@@ -74,7 +77,8 @@ const struct option input_options[] = {
 	OPTION_FLAG('f', "force", SETTINGS, symbols.force,
 		    "do not warn of JIT maps that belong to other users"),
 	OPTION_CALLBACK(0, "jobs", SETTINGS, jobs, "N",
-			"work on N threads (default: one for each CPU that brisk may use)", parse_jobs),
+			"work on N threads (default: one for each usable CPU, and up to 8 for a recording)",
+			parse_jobs),
 	OPTION_END,
 };
 
@@ -194,7 +198,7 @@ struct error *reader_adopt(struct reader *reader, struct recording *recording,
 		.recording = recording,
 		.invocation = invocation,
 		.options = {
-			.jobs = reader_jobs(settings),
+			.jobs = settings->jobs ? (unsigned)settings->jobs : MINIMUM(reader_jobs(settings), (unsigned)USUAL_MOST_JOBS),
 			.symbols = settings->symbols,
 			.stacks = settings->stacks,
 			.filter = &settings->filter,
