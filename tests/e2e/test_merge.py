@@ -61,7 +61,8 @@ def test_an_idle_rank_fits_the_others(brisk, toy):  # noqa: F811
             recording.sample(1, toy.address("scan"), period=10)
         brisk("reduce", "-i", recording.write(), "--rank", count // 3, "-o", f"{count}.brisk")
     brisk("merge", "0.brisk", "3.brisk")
-    assert rows_of(brisk("report", "--ranks", "-i", "perf.brisk")) == [["15", "15", "15", "0", "30", "1", "toy", "scan"]]
+    assert rows_of(brisk("report", "--ranks", "-i", "perf.brisk")) == [
+        ["15", "15", "15", "0", "30", "1", "toy", "scan"]]
 
 
 def test_a_folder_gives_only_its_inputs(brisk):
@@ -131,7 +132,8 @@ def test_weights_beyond_64_bits_are_an_error(brisk):
 
 
 @pytest.mark.parametrize("ranks, size, message", [
-    ([0, 1, 3], 4, "rank 2 is missing"), ([1, 5], 9, "7 ranks are missing: 0,2-4,6-8"), ([0, 2], 0, "rank 1 is missing")])
+    ([0, 1, 3], 4, "rank 2 is missing"), ([1, 5], 9, "7 ranks are missing: 0,2-4,6-8"),
+    ([0, 2], 0, "rank 1 is missing")])
 def test_missing_ranks_are_reported(brisk, ranks, size, message):
     write_ranks("ranks", [Source({"main": 1}, rank, size) for rank in ranks])
     assert message in brisk.run("merge", "ranks").stderr
