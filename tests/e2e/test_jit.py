@@ -204,10 +204,12 @@ def test_inject_adds_the_build_ids_of_sampled_binaries(brisk, perf):
     require_sampling()
     program = compile_program("stacks.c", "app", "-Wl,--build-id=0x" + "ab" * 20, "-Wl,--no-as-needed", "-lm")
     piped = perf("record", "-q", "--no-bpf-event", "-e", "cpu-clock:u", "-o", "-", program, 20, "deep", text=False)
-    for option, has_unused in ("-b", False), ("--buildid-all", True):
+    # The program never calls libm, but now and then a sample falls in its start-up code.
+    libm_sampled = b"libm.so" in perf("script", "-i", "-", "-F", "ip,dso", input=piped, text=False)
+    for option, has_libm in ("-b", libm_sampled), ("--buildid-all", True):
         brisk("inject", option, "-o", "out.data", input=piped, text=False)
         listed = perf("buildid-list", "-i", "out.data")
-        assert f"{'ab' * 20} {program}" in listed and ("libm.so" in listed) == has_unused
+        assert f"{'ab' * 20} {program}" in listed and ("libm.so" in listed) == has_libm
     stream = brisk("inject", "-b", input=piped, text=False)
     assert b"ab" * 20 in perf("buildid-list", "-i", "-", input=stream, text=False)
     assert perf("script", "-i", "out.data") == perf("script", "-i", "-", input=piped, text=False).decode()

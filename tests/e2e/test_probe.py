@@ -13,9 +13,10 @@ from pathlib import Path
 import pytest
 
 from support.guest import Guest
+from support.recorder import TRACEFS
 from support.tools import WORKLOADS, Program, compile_program
 
-REGISTRY = Path("/sys/kernel/tracing/uprobe_events")
+REGISTRY = TRACEFS / "uprobe_events"
 SOURCE = (WORKLOADS / "probed.c").read_text().splitlines()
 MARKED_LINE = next(number for number, line in enumerate(SOURCE, 1) if "the marked line" in line)
 BUILDS = {
@@ -26,7 +27,13 @@ BUILDS = {
     "clang-O2": ("clang", "-O2"),
 }
 
-needs_uprobes = pytest.mark.skipif(not os.access(REGISTRY, os.W_OK), reason="adding uprobes needs root and tracefs")
+needs_uprobes = pytest.mark.usefixtures("writable_registry")
+
+
+@pytest.fixture(scope="session")
+def writable_registry(tracefs):
+    if not os.access(REGISTRY, os.W_OK):
+        pytest.skip("adding uprobes needs root and tracefs")
 
 
 def sdt_headers():

@@ -12,13 +12,12 @@ from support.guest import Guest
 from support.recorder import background, wait_until
 from support.tools import Program, compile_program
 
-EVENTS = Path("/sys/kernel/tracing/events")
 CALL = re.compile(r"\): \S+/\d+ (\w+)\((.*)\) += (.*)")
 
 
 @pytest.fixture
-def program(programs):
-    if not os.access(EVENTS / "raw_syscalls/sys_enter/id", os.R_OK):
+def program(programs, tracefs):
+    if not os.access(tracefs / "events/raw_syscalls/sys_enter/id", os.R_OK):
         pytest.skip("this user cannot use the system call tracepoints")
     return programs("system_calls.c", "-g")
 

@@ -13,7 +13,6 @@ from support import perfdata
 from support.scheduler import IS_PREEMPTED, SWITCH, WAKEUP, Scheduler
 from support.tracing import Tracepoint, TraceRecording, tracepoint_event, tracing_data
 
-EVENTS = Path("/sys/kernel/tracing/events")
 KERNEL_START = 0xFFFFFFFF81000000
 RAW_MARK = "[FAILED TO PARSE]"
 ALLOCATION = Tracepoint(
@@ -66,9 +65,10 @@ def test_damaged_formats_leave_the_rest_of_each_line(brisk):
     assert "tracepoints is damaged" in result.stderr and "lacks the format of kmem:kmalloc" in result.stderr
 
 
-def kernel_formats():
+@pytest.fixture(scope="module")
+def kernel_formats(tracefs):
     try:
-        paths = [path for path in sorted(EVENTS.glob("*/*/format")) if path.parts[-3] != "ftrace"]
+        paths = [path for path in sorted(tracefs.glob("events/*/*/format")) if path.parts[-3] != "ftrace"]
         formats = [(path.parts[-3], path.parts[-2], path.read_text()) for path in paths]
     except OSError:
         formats = []
@@ -147,8 +147,8 @@ LIBRARY_FAULTS = {
 }
 
 
-def test_every_format_of_the_running_kernel(brisk):
-    library, formats, choices = Library(), kernel_formats(), random.Random(1)
+def test_every_format_of_the_running_kernel(brisk, kernel_formats):
+    library, formats, choices = Library(), kernel_formats, random.Random(1)
     raws = [make_raw(text, choices) for _, _, text in formats]
     recording = perfdata.Recording(
         *(
@@ -175,8 +175,7 @@ def test_every_format_of_the_running_kernel(brisk):
 
 
 @pytest.mark.release_only
-def test_perf_reads_our_recording_alike(brisk, perf):
-    kernel_formats()
+def test_perf_reads_our_recording_alike(brisk, perf, kernel_formats):
     recorded = brisk.run("record", "-e", "sched:sched_process_e*,raw_syscalls:sys_enter", "true", status=None)
     if recorded.returncode:
         pytest.skip(f"tracepoints cannot be recorded here: {recorded.stderr}")

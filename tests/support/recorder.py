@@ -13,6 +13,7 @@ import pytest
 from support.tools import compile_program, require_sampling
 
 ROUNDS_FOR_A_MINUTE = 3000
+TRACEFS = Path("/sys/kernel/tracing")
 
 
 def paranoid_level():
@@ -22,6 +23,13 @@ def paranoid_level():
 def require_kernel_space():
     if os.geteuid() and paranoid_level() > 1:
         pytest.skip("this user may not measure the kernel")
+
+
+@pytest.fixture(scope="session")
+def tracefs(brisk):
+    """On a fresh machine nothing has mounted it yet. brisk does so, as perf does, where it may."""
+    brisk.run("list", "tracepoint", status=None)
+    return TRACEFS
 
 
 @pytest.fixture(scope="session")
