@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "probe/companion_paths.h"
 #include "symbols/binary_store.h"
 #include "symbols/cache/build_id_cache.h"
 #include "symbols/debug_file.h"
@@ -256,11 +257,24 @@ struct error *probe_target_check_running(const struct probe_target *target)
 			    target->image->path, target->is_module ? "module" : "kernel");
 }
 
+static void load_dwarf(struct probe_target *target)
+{
+	const char *holder = (target->debug_image ?: target->image)->path;
+	Dwarf_Addr bias;
+	Dwarf *dwarf = dwfl_module_getdwarf(target->elf, &bias);
+	struct error *error = dwarf ? companion_paths_check(dwarf, holder) : NULL;
+
+	target->dwarf = error ? NULL : dwarf;
+	if (error)
+		target->dwarf_refusal = probe_target_format(target, "%s", error->message);
+	error_discard(error);
+}
+
 Dwarf *probe_target_dwarf(struct probe_target *target)
 {
-	Dwarf_Addr bias;
-
-	return target->elf ? dwfl_module_getdwarf(target->elf, &bias) : NULL;
+	if (target->elf && !target->dwarf && !target->dwarf_refusal)
+		load_dwarf(target);
+	return target->dwarf;
 }
 
 struct error *probe_target_need_dwarf(struct probe_target *target, const char *purpose)
@@ -269,6 +283,10 @@ struct error *probe_target_need_dwarf(struct probe_target *target, const char *p
 
 	if (probe_target_dwarf(target))
 		return NULL;
+	if (target->dwarf_refusal)
+		return error_create(
+			"%s needs the debug data in %s, but %s; remove that, or put the right file there",
+			purpose, holder->path, target->dwarf_refusal);
 	if (holder && elf_image_has_dwarf(holder))
 		return error_create("%s needs the debug data in %s, which libdw cannot read (%s); if it is "
 				    "compressed with zstd, use 'objcopy --decompress-debug-sections'",

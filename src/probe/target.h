@@ -47,6 +47,8 @@ struct probe_target {
 	Dwfl_Callbacks callbacks;
 	struct elf_image *debug_image;
 	bool has_given_debug_file;
+	Dwarf *dwarf; /* once it is loaded */
+	const char *dwarf_refusal; /* why debug data that is there is not used, or NULL */
 	uint64_t text_start, text_end; /* of the kernel, or 0 */
 };
 

@@ -2,6 +2,7 @@
 
 import os
 import resource
+import shutil
 import signal
 import subprocess
 from pathlib import Path
@@ -13,7 +14,7 @@ import seeds
 from readers import RECORDING_READERS, SYMBOLS
 from support.binaries import build_id_of
 from support.recorder import wait_until
-from support.tools import Program
+from support.tools import Program, compile_program
 from world import make_world, put
 
 OUTPUTS = [(family, line) for family, lines in RECORDING_READERS.items() for line in lines if " out/" in line] + [
@@ -71,6 +72,21 @@ def test_what_a_binary_names(brisk, kind):
         assert " parse" in brisk(*f"script -F +srcline,+srccode -i in.data {SYMBOLS}".split(), timeout=30)
         assert "ret" in brisk(*f"annotate --stdio -l -s parse -i in.data {SYMBOLS}".split(), timeout=30)
     brisk.run(*"opannotate -s -R root --recording in.data".split(), status=None, timeout=30)
+
+
+@pytest.mark.parametrize("kind", ["fifo", "device", "folder"])
+@pytest.mark.parametrize("flags", ["-gdwarf-4 -gsplit-dwarf", "-gdwarf-5 -gsplit-dwarf", "-g"])
+def test_what_a_probed_binary_names(brisk, flags, kind):
+    Path("built").mkdir()
+    program = compile_program("inlined.c", "built/app", "-O0", *flags.split())
+    if flags == "-g":
+        Program.find("dwz")("-m", program.with_name("common"), program, shutil.copy(program, "twin"))
+    (companion,) = (path for path in Path("built").iterdir() if path.name != "app")
+    assert "main" in brisk("probe", "-x", program, "--line", "main")
+    replace(companion, kind)
+    message = brisk.fails("probe", "-x", program, "--line", "main", timeout=30)
+    assert f"{companion.name}, which is not a regular file" in message
+    assert "p:probe_app/main " in brisk("probe", "-x", program, "--definition", "main", timeout=30)
 
 
 def test_names_in_a_recording_do_not_lead_an_output_out_of_its_folder(brisk):
