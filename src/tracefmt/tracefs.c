@@ -136,8 +136,12 @@ static struct error *list_system(const char *root, const char *system, const cha
 {
 	AUTO_FREE char *path = format_string("%s/events/%s", root, system);
 	AUTO_STRING_LIST names = { 0 };
+	struct error *error = list_folders(root, path, pattern, &names);
 
-	TRY(list_folders(root, path, pattern, &names));
+	/* A system goes with its last probe, which another process may remove at any time. */
+	if (error && error->system_code != ENOENT)
+		return error;
+	error_discard(error);
 	VECTOR_FOR_EACH (name, &names) {
 		AUTO_FREE char *tracepoint = format_string("%s:%s", system, *name);
 

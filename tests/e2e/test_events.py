@@ -196,6 +196,7 @@ def test_tracepoints(brisk, monkeypatch):
     for number, name in enumerate(("sched/sched_wakeup", "sched/sched_waking", "probe/keep"), 7):
         Path("tracing/events", name).mkdir(parents=True)
         Path("tracing/events", name, "id").write_text(f"{number}\n")
+    Path("tracing/events/removed_meanwhile").symlink_to("nowhere")
     monkeypatch.setenv("TRACEFS_PATH", str(Path("tracing").resolve()))
     found = {event["name"]: event["config"] for event in encode(brisk, "sched:sched_wak*:u,probe:keep")}
     assert found == {"sched:sched_wakeup": 7, "sched:sched_waking": 8, "probe:keep": 9}

@@ -6,14 +6,13 @@ import re
 import shutil
 import signal
 import subprocess
-import time
 import uuid
 from pathlib import Path
 
 import pytest
 
 from support.guest import Guest
-from support.recorder import TRACEFS
+from support.recorder import TRACEFS, wait_until
 from support.tools import WORKLOADS, Program, compile_program
 
 REGISTRY = TRACEFS / "uprobe_events"
@@ -98,13 +97,6 @@ def texts(numbers):
 def counts(brisk, events, *command):
     rows = brisk.run("stat", "-x;", "-e", events, "--", *command).stderr.splitlines()
     return {row.split(";")[2]: int(row.split(";")[0]) for row in rows if row.count(";") > 3}
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 @needs_uprobes

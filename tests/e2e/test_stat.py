@@ -63,7 +63,9 @@ def shape(text):
 def test_output_has_perfs_shape(brisk, perf, touch, options):
     if os.geteuid() or Path("/sys/bus/event_source/devices/cpu").exists():
         pytest.skip("perf's choice of events and names depends on rights and hardware")
-    ours, theirs = (stat(program, *options.split(), touch, 10) for program in (brisk, perf))
+    # With -I, perf prints nothing if the command has ended before its first look.
+    command = "sh", "-c", f"{touch} 10; sleep 0.1"
+    ours, theirs = (stat(program, *options.split(), *command) for program in (brisk, perf))
     assert shape(ours) == shape(theirs)
 
 
