@@ -7,6 +7,7 @@ INPUT = f"-i in.data {SYMBOLS}"
 EXPORTS = "pprof speedscope firefox trace-event jsonl csv sqlite gmon".split()
 SIDE_BAND = "--show-mmap-events --show-task-events --show-switch-events --show-lost-events --show-round-events"
 DETAILS = "+addr,+data_src,+weight,+brstacksym,+iregs,+uregs,+phys_addr,+insn,+symoff"
+JIT_ANNOTATE = f"jit-annotate {ONE} --objdump ./objdump -i lists.data"
 
 MAIN_READERS = [f"script {INPUT}", f"report --stdio {INPUT}", f"flame -o out/flame.svg {INPUT}"]
 
@@ -38,6 +39,7 @@ RECORDING_READERS = {
         "opannotate -s -R root --recording in.data",
         "opgprof -o out/gmon.out -R root --recording in.data",
         "oparchive -l -R root --recording in.data",
+        "opimport -f -o out/imported.data in.data",
         f"report --mmaps {INPUT}",
         f"kvm --host report --stdio {INPUT}",
         *(f"export --format {name} -o out/{name} {INPUT}" for name in EXPORTS),
@@ -78,6 +80,7 @@ FILE_TARGETS = {
     ]),
     "elf": ("root/bin/in.ko", [
         *symbol_readers("elf.data"), f"annotate --stdio -l --objdump ./objdump -i elf.data {SYMBOLS}",
+        f"{JIT_ANNOTATE} root/bin/in.ko objects.map",
     ]),
     "jitdump": ("root/in/jit-10.dump", [
         *symbol_readers("jit.data"), f"inject --jit -o out/injected.data -i jit.data {SYMBOLS}",
@@ -87,6 +90,7 @@ FILE_TARGETS = {
         f"script -i lists.data {SYMBOLS}",
         f"script -i lists.data {ROOT} --kallsyms root/tmp/perf-30.map",
         f"script -i lists.data {SYMBOLS} --guestkallsyms kallsyms --guestmodules root/tmp/perf-30.map",
+        f"{JIT_ANNOTATE} root/bin/app root/tmp/perf-30.map",
     ]),
     "archive": ("in.tar", ["archive --unpack in.tar"]),
     # One file is .perfconfig, an event table, and what objdump prints.

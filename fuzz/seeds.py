@@ -25,6 +25,7 @@ SUBJECT = Path(__file__).resolve().with_name("subject.c")
 KALLSYMS = (f"{KERNEL:x} T _text\n{KERNEL + 0x100:x} T schedule\n{KERNEL + 0x100:x} W alias\n"
             f"{KERNEL + 0x800:x} T _etext\n{MODULE:x} t poll\t[net]\n{MODULE + 0x40:x} d table\t[net]\n")
 JIT_MAP = f"{CODE:x} 40 first\n0x{CODE + 0x20:x} 0x100 LazyCompile:*second a.js:1\r\n{CODE:x} 0 Lpkg/Class;::method\n"
+OBJECT_MAP = f"{CODE:x} 20 parse\n{CODE + 0x100:x} 40 walk\n"
 
 PRINT_FORMATS = [
     '"%5d|%-5u|%#06x|%.*s|%*s|%c|%llo", REC->n, REC->big, REC->n, 2, REC->comm, 4, __get_str(path), 65, REC->big',
@@ -177,7 +178,7 @@ GENERATORS: dict[str, Callable[[], list[bytes]]] = {
     "jitdump": lambda: [recordings.jit_dump(order).data for order in "<>"],
     "text": lambda: encoded(FOLDED, SCRIPT),
     "unwind": unwind_tables,
-    "symbol-list": lambda: encoded(JIT_MAP, KALLSYMS, f"net 4096 1 a,b, Live 0x{MODULE:x} (OE)\n"),
+    "symbol-list": lambda: encoded(JIT_MAP, OBJECT_MAP, KALLSYMS, f"net 4096 1 a,b, Live 0x{MODULE:x} (OE)\n"),
     "event": lambda: encoded(*EVENTS),
     "metric": lambda: encoded(*METRICS),
     "probe": lambda: encoded(*PROBES),

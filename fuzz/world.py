@@ -62,6 +62,7 @@ def make_world(folder: Path) -> None:
     put("root/bin/app", seeds.compile_subject())
     put("root/src/subject.c", seeds.SUBJECT.read_bytes())
     put("root/tmp/perf-10.map", seeds.JIT_MAP)
+    put("objects.map", seeds.OBJECT_MAP)
     put("root/jit-10.dump", recordings.jit_dump().data)
     put("good.data", recordings.frame_pointers().as_file())
     put("elf.data", sampled_elf_file())

@@ -88,6 +88,21 @@ def test_a_long_copy_read_in_pieces_names_as_one_read_whole(brisk, start, is_sor
     assert ("part_2750" in named) == (start == LINKED)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_damage_to_a_long_copy_spoils_only_names_near_it(brisk, seed):
+    chance, count = random.Random(seed), 20000
+    lines = [f"{LINKED + 16 * index:x} t function_{index}\n" for index in range(count)]
+    scraps = ["", "\n", "\0", "]", " ", "\t[module]", "\r", "x" * 2000, "\n" * 2000, "\0" * 40000]
+    damaged = chance.sample(range(count), 200)
+    for index in damaged:
+        kept = lines[index][:chance.randrange(len(lines[index]))]
+        lines[index] = kept + chance.choice(scraps) + "\n"
+    cache_kallsyms("".join([f"{LINKED:x} T _text\n", *lines]))
+    sampled = sorted(set(range(1, count, 7)) - set(damaged))
+    kernel_recording([LINKED + 16 * index for index in sampled]).write()
+    assert names_in(brisk) == [f"function_{index}" for index in sampled]
+
+
 def test_start_up_code_beyond_the_recorded_range(brisk):
     cache_kallsyms(KALLSYMS + f"{LINKED + (1 << 28) + 64:x} T start_kernel\n")
     kernel_recording([LINKED + (1 << 28) + 80, LINKED + (1 << 29), LINKED - 8]).write()
