@@ -20,6 +20,11 @@ const char *path_base_name(const char *path)
 	return slash ? slash + 1 : path;
 }
 
+char *path_resolve(const char *folder, const char *path)
+{
+	return *path == '/' ? copy_string(path) : format_string("%s/%s", folder, path);
+}
+
 bool text_to_unsigned(const char *text, int base, uint64_t *out)
 {
 	char *end;

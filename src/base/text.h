@@ -19,6 +19,9 @@ bool text_ends_with(const char *text, const char *suffix);
 /* The part after the last slash. */
 const char *path_base_name(const char *path);
 
+/* Where a path leads when it is taken from the folder. The caller frees it. */
+MUST_USE char *path_resolve(const char *folder, const char *path);
+
 /* Each takes the whole text or fails. Base 0 allows 0x. No sign or space passes as unsigned. */
 MUST_USE bool text_to_unsigned(const char *text, int base, uint64_t *out);
 MUST_USE bool text_to_signed(const char *text, int64_t *out);

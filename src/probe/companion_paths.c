@@ -7,15 +7,9 @@
 #include "base/text.h"
 #include "symbols/debug_file.h"
 
-/* Where a path leads when it is taken from the folder. The caller frees it. */
-static char *resolve(const char *folder, const char *path)
-{
-	return *path == '/' ? copy_string(path) : format_string("%s/%s", folder, path);
-}
-
 static struct error *check_path(const char *folder, const char *name)
 {
-	AUTO_FREE char *path = resolve(folder, name);
+	AUTO_FREE char *path = path_resolve(folder, name);
 	struct stat status;
 
 	if (stat(path, &status) || S_ISREG(status.st_mode))
@@ -36,7 +30,7 @@ static struct error *check_split_name(const char *folder, Dwarf_Die *skeleton, u
 
 	if (!name)
 		return NULL;
-	AUTO_FREE char *compiled_in = resolve(folder, string_of(skeleton, DW_AT_comp_dir) ?: ".");
+	AUTO_FREE char *compiled_in = path_resolve(folder, string_of(skeleton, DW_AT_comp_dir) ?: ".");
 
 	return check_path(folder, name) ?: check_path(compiled_in, name);
 }

@@ -95,7 +95,8 @@ static void index_module_files(struct hash_table *paths)
 
 	uname(&names);
 
-	AUTO_FREE char *list = format_string("/lib/modules/%s/modules.dep", names.release);
+	AUTO_FREE char *folder = format_string("/lib/modules/%s", names.release);
+	AUTO_FREE char *list = path_resolve(folder, "modules.dep");
 	if (error_discard(file_read(list, MOST_LIST_BYTES, &text)))
 		return;
 	string_list_split(&lines, buffer_string(&text), "\n");
@@ -106,10 +107,7 @@ static void index_module_files(struct hash_table *paths)
 		AUTO_FREE char *name = copy_string_part(file, strcspn(file, "."));
 		for (char *dash = name; (dash = strchr(dash, '-'));)
 			*dash = '_';
-		free(hash_table_put(paths, hash_bytes(0, name, strlen(name)),
-				    **line == '/' ?
-					    copy_string(*line) :
-					    format_string("/lib/modules/%s/%s", names.release, *line)));
+		free(hash_table_put(paths, hash_bytes(0, name, strlen(name)), path_resolve(folder, *line)));
 	}
 }
 

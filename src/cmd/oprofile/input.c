@@ -161,8 +161,7 @@ static struct error *add_matching_sessions(struct open_profile *profile, const c
 	else
 		string_list_add(&names, pattern);
 	VECTOR_FOR_EACH (name, &names) {
-		AUTO_FREE char *folder =
-			**name == '/' ? copy_string(*name) : format_string("%s/%s", samples, *name);
+		AUTO_FREE char *folder = path_resolve(samples, *name);
 
 		if (path_matches_any(&(struct string_list){ &pattern, 1 }, *name) &&
 		    !text_equal(*name, "operf.log") && !path_matches_any(&spec->excluded_sessions, *name))

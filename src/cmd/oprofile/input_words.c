@@ -70,8 +70,7 @@ void words_add_reading(struct string_list *words, const char *command,
 
 		string_list_split(words, settings->specs.count > 1 ? "" : "-i", " ");
 		VECTOR_PUSH(words, settings->reader.input ? copy_string(settings->reader.input) :
-				   *name == '/'		  ? copy_string(name) :
-							    format_string("%s/%s", samples, name));
+							    path_resolve(samples, name));
 		note_omitted_tags(&spec[i], invocation->notes);
 	}
 	words_add_option(words, "--symfs", settings->reader.symbols.symfs);
