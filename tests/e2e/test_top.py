@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 
 from support.guest import Guest
-from support.terminal import terminal, wait_until  # noqa: F401
+from support.recorder import wait_until
+from support.terminal import terminal  # noqa: F401
 from support.tools import compile_program, require_sampling
 
 CLOCK = ["-e", "cpu-clock:u", "-F", "1000"]

@@ -12,6 +12,7 @@ import pytest
 
 from support.tools import compile_program, require_sampling
 
+PATIENCE_SECONDS = 60
 ROUNDS_FOR_A_MINUTE = 3000
 TRACEFS = Path("/sys/kernel/tracing")
 
@@ -78,11 +79,12 @@ def symbols(reader, *arguments):
                                .splitlines() if len(line.split()) > 1)
 
 
-def wait_until(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline, "it did not happen"
+def wait_until(condition, describe=lambda: "timed out"):
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not (result := condition()):
+        assert time.monotonic() < deadline, describe()
         time.sleep(0.02)
+    return result
 
 
 @contextlib.contextmanager

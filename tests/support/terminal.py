@@ -2,14 +2,12 @@
 
 import re
 import shlex
-import time
 from pathlib import Path
 
 import pytest
 
+from support.recorder import wait_until
 from support.tools import BUILD, Program
-
-PATIENCE_SECONDS = 60
 
 # The shell outlives brisk, and notes how it ended and what state it left the terminal in.
 SCRIPT = """
@@ -24,14 +22,6 @@ stty -g >modes.after
 echo "ended with $status"
 exec cat
 """
-
-
-def wait_until(condition, describe=lambda: "timed out"):
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    while not (result := condition()):
-        assert time.monotonic() < deadline, describe()
-        time.sleep(0.02)
-    return result
 
 
 class Terminal:
