@@ -27,11 +27,31 @@ size_t utf8_decode(const char *text, size_t length, uint32_t *code_point)
 /* Writes what stands for a character and returns true, or returns false to keep the character. */
 typedef bool replace_function(struct buffer *out, uint32_t code_point, const char *bytes, size_t size);
 
+/* How many bytes at the start no form of escaping touches. */
+static inline size_t count_plain(const char *text, size_t length)
+{
+	const uint64_t special =
+		1ULL << '"' | 1ULL << '&' | 1ULL << '\'' | 1ULL << '<' | 1ULL << '>' | UINT32_MAX;
+	size_t count = 0;
+
+	for (; count < length; count++) {
+		unsigned char byte = (unsigned char)text[count];
+
+		if (byte < 64 ? special >> byte & 1 : byte == '\\' || byte >= 0x7f)
+			break;
+	}
+	return count;
+}
+
 static inline void escape(struct buffer *out, const char *text, size_t length, replace_function *replace)
 {
 	for (size_t at = 0, size; at < length; at += size) {
 		uint32_t code_point = INVALID;
 
+		size = count_plain(text + at, length - at);
+		buffer_add(out, text + at, size);
+		if (size)
+			continue;
 		size = utf8_decode(text + at, length - at, &code_point);
 		size += !size;
 		if (replace(out, code_point, text + at, size))

@@ -1,94 +1,88 @@
 #include "cmd/completion/tables.h"
 
-#include "base/escape.h"
+#include "base/json.h"
 #include "cmd/support/help.h"
 #include "cmd/support/subcommand.h"
 
 enum { FORMAT_VERSION = 1 };
 
-static void separate(struct buffer *out)
+static void add_member(struct json *json, const char *name, const char *value)
 {
-	if (!strchr("[{", out->data[out->size - 1]))
-		buffer_add_char(out, ',');
+	if (value)
+		json_string(json, name, value);
 }
 
-static void add_member(struct buffer *out, const char *name, const char *value)
+static void open_object(struct json *json)
 {
-	if (!value)
-		return;
-	separate(out);
-	buffer_printf(out, "\"%s\":\"", name);
-	escape_json_document(out, value, strlen(value));
-	buffer_add_char(out, '"');
+	json->line_break = "\n";
+	json_open(json, NULL, '{');
 }
 
-static void open_object(struct buffer *out)
+static void add_options(struct json *json, const struct option_group *groups)
 {
-	separate(out);
-	buffer_add_string(out, "\n{");
-}
-
-static void add_options(struct buffer *out, const struct option_group *groups)
-{
-	buffer_add_string(out, ",\"options\":[");
+	json_open(json, "options", '[');
 	OPTIONS_FOR_EACH (group, option, groups) {
 		if (!help_shows_option(groups, option))
 			continue;
-		open_object(out);
-		add_member(out, "group", group->title ?: "Options");
+		open_object(json);
+		add_member(json, "group", group->title ?: "Options");
 		if (option->letter && options_find_letter(groups, option->letter) == option)
-			add_member(out, "letter", (char[]){ option->letter, '\0' });
-		add_member(out, "name", option->name);
-		add_member(out, "value", option->value_name);
-		add_member(out, "help", option->help);
-		buffer_add_char(out, '}');
+			add_member(json, "letter", (char[]){ option->letter, '\0' });
+		add_member(json, "name", option->name);
+		add_member(json, "value", option->value_name);
+		add_member(json, "help", option->help);
+		json_close(json, '}');
 	}
-	buffer_add_char(out, ']');
+	json_close(json, ']');
 }
 
-static void add_text_and_options(struct buffer *out, const struct command *command)
+static void add_text_and_options(struct json *json, const struct command *command)
 {
-	add_member(out, "summary", command->summary);
-	add_member(out, "usage", command->usage ?: "[OPTIONS]");
-	add_member(out, "description", command->description);
-	add_options(out, command->groups);
+	add_member(json, "summary", command->summary);
+	add_member(json, "usage", command->usage ?: "[OPTIONS]");
+	add_member(json, "description", command->description);
+	add_options(json, command->groups);
 }
 
-static void add_subcommands(struct buffer *out, const struct subcommand *table)
+static void add_subcommands(struct json *json, const struct subcommand *table)
 {
-	buffer_add_string(out, ",\"subcommands\":[");
+	json_open(json, "subcommands", '[');
 	for (; table && table->name; table++) {
 		if (!subcommand_options_owner(table))
 			continue;
-		open_object(out);
-		add_member(out, "name", table->name);
+		open_object(json);
+		add_member(json, "name", table->name);
 		if (table->command)
-			add_text_and_options(out, table->command);
+			add_text_and_options(json, table->command);
 		else
-			add_member(out, "options_of", subcommand_options_owner(table)->name);
-		add_subcommands(out, table->inner);
-		buffer_add_char(out, '}');
+			add_member(json, "options_of", subcommand_options_owner(table)->name);
+		add_subcommands(json, table->inner);
+		json_close(json, '}');
 	}
-	buffer_add_char(out, ']');
+	json_close(json, ']');
 }
 
 void command_tables_describe(struct buffer *out, const struct command *program)
 {
+	struct json json = { out };
 	size_t count;
 	const struct command *const *commands = commands_all(&count);
 
-	buffer_printf(out, "{\"format\":%d", FORMAT_VERSION);
-	add_member(out, "name", program->name);
-	add_member(out, "version", BRISK_VERSION);
-	add_text_and_options(out, program);
-	buffer_add_string(out, ",\"subcommands\":[");
+	json_open(&json, NULL, '{');
+	json_unsigned(&json, "format", FORMAT_VERSION);
+	add_member(&json, "name", program->name);
+	add_member(&json, "version", BRISK_VERSION);
+	add_text_and_options(&json, program);
+	json_open(&json, "subcommands", '[');
 	for (size_t i = 0; i < count; i++) {
-		open_object(out);
-		add_member(out, "name", commands[i]->name);
-		add_member(out, "link", commands[i]->answers_to_link ? commands[i]->name : NULL);
-		add_text_and_options(out, commands[i]);
-		add_subcommands(out, commands[i]->subcommands);
-		buffer_add_char(out, '}');
+		open_object(&json);
+		add_member(&json, "name", commands[i]->name);
+		add_member(&json, "link", commands[i]->answers_to_link ? commands[i]->name : NULL);
+		add_text_and_options(&json, commands[i]);
+		add_subcommands(&json, commands[i]->subcommands);
+		json_close(&json, '}');
 	}
-	buffer_add_string(out, "]}\n");
+	json_close(&json, ']');
+	json_close(&json, '}');
+	buffer_add_char(out, '\n');
 }

@@ -68,7 +68,7 @@ static void apply_filters(struct imbalance *imbalance, const struct rank_report 
 
 /* Returns the number of rows. */
 static size_t add_tables(const struct rank_report *report, const struct reduction *reduction,
-			 bool with_callees, struct buffer *out)
+			 bool with_callees, struct json *json, struct buffer *out)
 {
 	size_t rows = 0;
 
@@ -81,7 +81,7 @@ static size_t add_tables(const struct rank_report *report, const struct reductio
 		apply_filters(&imbalance, report);
 		rows += imbalance.functions.count;
 		if (report->is_json)
-			rank_table_add_json(&imbalance, out);
+			rank_table_add_json(&imbalance, json);
 		else
 			rank_table_add_text(&imbalance, &report->histogram->text.style, out);
 	}
@@ -94,17 +94,18 @@ struct error *rank_report_run(const struct rank_report *report, struct invocatio
 		report->histogram->has_children && given_options_have(&invocation->given, "children");
 	AUTO_REDUCTION reduction = { 0 };
 	AUTO_BUFFER out = { 0 };
+	struct json json = { &out, .escapes_markup = true };
 
 	TRY(refuse_other_options(report->groups, &invocation->given));
 	TRY(load(report->reader, invocation, &reduction));
 	if (report->is_json)
-		rank_table_begin_json(&reduction, &out);
+		rank_table_begin_json(&reduction, &json);
 	else if (report->lists_sources || !report->histogram->text.style.is_quiet)
 		reduction_add_header(&reduction, report->lists_sources, &out);
-	if (!add_tables(report, &reduction, with_callees, &out))
+	if (!add_tables(report, &reduction, with_callees, &json, &out))
 		notes_add(invocation->notes, "%s has no samples%s", report->reader->input,
 			  reduction.entries.count ? " that the filters keep" : "");
 	if (report->is_json)
-		rank_table_end_json(&out);
+		rank_table_end_json(&json);
 	return table_flush(invocation_output(invocation), &out, false);
 }

@@ -1,68 +1,59 @@
-#include <inttypes.h>
-
-#include "base/escape.h"
 #include "output/cluster/rank_table.h"
 
-static void add_string(struct buffer *out, const char *key, const char *text)
-{
-	buffer_printf(out, "\"%s\":%s", key, text ? "\"" : "null");
-	if (text) {
-		escape_json(out, text, strlen(text));
-		buffer_add_char(out, '"');
-	}
-}
-
-static void add_spread(struct buffer *out, const struct reduction *reduction,
-		       const struct rank_spread *spread)
+static void add_spread(struct json *json, const struct reduction *reduction, const struct rank_spread *spread)
 {
 	const struct reduced_source *slowest = spread->slowest;
 
-	buffer_printf(out,
-		      "\"mean\":%.17g,\"deviation\":%.17g,\"minimum\":%" PRIu64 ",\"maximum\":%" PRIu64
-		      ",\"slowest\":{\"rank\":",
-		      spread->mean, spread->deviation, spread->least, spread->most);
-	if (slowest->rank.number == NO_RANK)
-		buffer_add_string(out, "null");
-	else
-		buffer_add_unsigned(out, slowest->rank.number, 0);
-	buffer_printf(out, ",\"pid\":%" PRIu32 ",", slowest->pid);
-	add_string(out, "host", reduction_string(reduction, slowest->host));
-	buffer_add_char(out, '}');
+	json_real(json, "mean", spread->mean, 17);
+	json_real(json, "deviation", spread->deviation, 17);
+	json_unsigned(json, "minimum", spread->least);
+	json_unsigned(json, "maximum", spread->most);
+	json_open(json, "slowest", '{');
+	json_unsigned_or_null(json, "rank", slowest->rank.number != NO_RANK, slowest->rank.number);
+	json_unsigned(json, "pid", slowest->pid);
+	json_string(json, "host", reduction_string(reduction, slowest->host));
+	json_close(json, '}');
 }
 
-void rank_table_begin_json(const struct reduction *reduction, struct buffer *out)
+void rank_table_begin_json(const struct reduction *reduction, struct json *json)
 {
 	AUTO_BUFFER missing = { 0 };
 
-	buffer_printf(out,
-		      "{\"version\":1,\"ranks\":%zu,\"missing_ranks\":%" PRIu64 ",\"lost_samples\":%" PRIu64
-		      ",\"events\":[",
-		      reduction->sources.count, reduction_list_missing_ranks(reduction, &missing),
-		      reduction_lost(reduction));
+	json_open(json, NULL, '{');
+	json_unsigned(json, "version", 1);
+	json_unsigned(json, "ranks", reduction->sources.count);
+	json_unsigned(json, "missing_ranks", reduction_list_missing_ranks(reduction, &missing));
+	json_unsigned(json, "lost_samples", reduction_lost(reduction));
+	json_open(json, "events", '[');
 }
 
-void rank_table_add_json(const struct imbalance *imbalance, struct buffer *out)
+void rank_table_add_json(const struct imbalance *imbalance, struct json *json)
 {
 	const struct reduction *reduction = imbalance->reduction;
 
-	buffer_add_string(out, out->data[out->size - 1] == '[' ? "\n{" : ",\n{");
-	add_string(out, "name", reduction_event_name(reduction, imbalance->event));
-	buffer_printf(out, ",\"with_callees\":%s,\"all\":{", imbalance->with_callees ? "true" : "false");
-	add_spread(out, reduction, &imbalance->all);
-	buffer_add_string(out, "},\"functions\":[");
+	json->line_break = "\n";
+	json_open(json, NULL, '{');
+	json_string(json, "name", reduction_event_name(reduction, imbalance->event));
+	json_bool(json, "with_callees", imbalance->with_callees);
+	json_open(json, "all", '{');
+	add_spread(json, reduction, &imbalance->all);
+	json_close(json, '}');
+	json_open(json, "functions", '[');
 	VECTOR_FOR_EACH (function, &imbalance->functions) {
-		buffer_add_string(out, function == imbalance->functions.items ? "\n{" : ",\n{");
-		add_string(out, "name", function->name);
-		buffer_add_char(out, ',');
-		add_string(out, "binary", function->binary);
-		buffer_add_char(out, ',');
-		add_spread(out, reduction, function);
-		buffer_add_char(out, '}');
+		json->line_break = "\n";
+		json_open(json, NULL, '{');
+		json_string(json, "name", function->name);
+		json_string(json, "binary", function->binary);
+		add_spread(json, reduction, function);
+		json_close(json, '}');
 	}
-	buffer_add_string(out, "]}");
+	json_close(json, ']');
+	json_close(json, '}');
 }
 
-void rank_table_end_json(struct buffer *out)
+void rank_table_end_json(struct json *json)
 {
-	buffer_add_string(out, "]}\n");
+	json_close(json, ']');
+	json_close(json, '}');
+	buffer_add_char(json->out, '\n');
 }

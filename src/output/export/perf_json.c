@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/json.h"
 #include "output/export/format.h"
 #include "output/export/frame_memo.h"
 
@@ -10,13 +11,10 @@ struct document {
 	bool has_samples;
 };
 
-static void add_header_text(struct buffer *out, const char *key, const char *value)
-{
-	buffer_printf(out, ",\n\t\t\"%s\": ", key);
-	export_add_json(out, value ?: "");
-}
+/* The levels at which samples and their frames stand. */
+enum { SAMPLE_DEPTH = 2, FRAME_DEPTH = 4 };
 
-static void add_headers(const struct recording *recording, struct buffer *out)
+static void add_headers(const struct recording *recording, struct json *json)
 {
 	const struct features *features = &recording->features;
 	const struct file_section *data = &recording->header.data;
@@ -25,68 +23,61 @@ static void add_headers(const struct recording *recording, struct buffer *out)
 	char date[32];
 
 	strftime(date, sizeof(date), "%FT%TZ", gmtime_r(&captured, &parts) ?: &parts);
-	buffer_printf(out,
-		      "{\n\t\"linux-perf-json-version\": 1,\n\t\"headers\": {\n\t\t\"header-version\": %d",
-		      !recording->has_old_magic);
-	add_header_text(out, "captured-on", date);
-	buffer_printf(out,
-		      ",\n\t\t\"data-offset\": %" PRIu64 ",\n\t\t\"data-size\": %" PRIu64
-		      ",\n\t\t\"feat-offset\": %" PRIu64,
-		      data->offset, data->size, data->offset + data->size);
-	add_header_text(out, "hostname", features->hostname);
-	add_header_text(out, "os-release", features->os_release);
-	add_header_text(out, "arch", features->architecture);
-	add_header_text(out, "cpu-desc", features->cpu_description);
-	add_header_text(out, "cpuid", features->cpu_id);
-	buffer_printf(out, ",\n\t\t\"nrcpus-online\": %u,\n\t\t\"nrcpus-avail\": %u", features->cpus_online,
-		      features->cpus_available);
-	if (features->clock.known)
-		buffer_printf(out,
-			      ",\n\t\t\"clockid\": %u,\n\t\t\"clock-time\": %" PRIu64
-			      ",\n\t\t\"real-time\": %" PRIu64,
-			      features->clock.clock_id, features->clock.clock_nanoseconds,
-			      features->clock.wall_nanoseconds);
-	add_header_text(out, "perf-version", features->version);
-	buffer_add_string(out, ",\n\t\t\"cmdline\": [");
-	for (size_t i = 0; i < features->command_line.count; i++) {
-		buffer_add_string(out, i ? ",\n\t\t\t" : "\n\t\t\t");
-		export_add_json(out, features->command_line.items[i]);
+	json_open(json, "headers", '{');
+	json_unsigned(json, "header-version", !recording->has_old_magic);
+	json_string(json, "captured-on", date);
+	json_unsigned(json, "data-offset", data->offset);
+	json_unsigned(json, "data-size", data->size);
+	json_unsigned(json, "feat-offset", data->offset + data->size);
+	json_string(json, "hostname", features->hostname ?: "");
+	json_string(json, "os-release", features->os_release ?: "");
+	json_string(json, "arch", features->architecture ?: "");
+	json_string(json, "cpu-desc", features->cpu_description ?: "");
+	json_string(json, "cpuid", features->cpu_id ?: "");
+	json_unsigned(json, "nrcpus-online", features->cpus_online);
+	json_unsigned(json, "nrcpus-avail", features->cpus_available);
+	if (features->clock.known) {
+		json_unsigned(json, "clockid", features->clock.clock_id);
+		json_unsigned(json, "clock-time", features->clock.clock_nanoseconds);
+		json_unsigned(json, "real-time", features->clock.wall_nanoseconds);
 	}
-	buffer_add_string(out, "\n\t\t]\n\t},\n\t\"samples\": [");
+	json_string(json, "perf-version", features->version ?: "");
+	json_open(json, "cmdline", '[');
+	VECTOR_FOR_EACH (word, &features->command_line)
+		json_string(json, NULL, *word);
+	json_close(json, ']');
+	json_close(json, '}');
 }
 
 static void add_frame(const struct frame *frame, struct buffer *out)
 {
-	buffer_printf(out, "\n\t\t\t\t{\n\t\t\t\t\t\"ip\": \"0x%" PRIx64 "\"", frame->address);
+	struct json json = { out, JSON_INDENTED, .depth = FRAME_DEPTH };
+
+	json_open(&json, NULL, '{');
+	buffer_printf(json_value(&json, "ip"), "\"0x%" PRIx64 "\"", frame->address);
 	if (frame->name) {
-		buffer_add_string(out, ",\n\t\t\t\t\t\"symbol\": ");
-		export_add_json(out, frame->name);
-		buffer_add_string(out, ",\n\t\t\t\t\t\"dso\": ");
-		export_add_json(out, binary_short_name(frame->binary));
+		json_string(&json, "symbol", frame->name);
+		json_string(&json, "dso", binary_short_name(frame->binary));
 	}
-	buffer_add_string(out, "\n\t\t\t\t}");
+	json_close(&json, '}');
 }
 
 static struct error *print_sample(UNUSED void *context, struct item *item, struct buffer *out)
 {
-	buffer_add_string(out, ",\n\t\t{\n\t\t\t\"timestamp\": ");
-	buffer_add_signed(out, (int64_t)item->sample.time, 0);
-	buffer_add_string(out, ",\n\t\t\t\"pid\": ");
-	buffer_add_signed(out, item->thread->pid, 0);
-	buffer_add_string(out, ",\n\t\t\t\"tid\": ");
-	buffer_add_signed(out, item->thread->tid, 0);
-	if (item->sample.cpu != NO_CPU) {
-		buffer_add_string(out, ",\n\t\t\t\"cpu\": ");
-		buffer_add_unsigned(out, item->sample.cpu, 0);
-	}
-	buffer_add_string(out, ",\n\t\t\t\"comm\": ");
-	export_add_json(out, item->thread->comm);
-	buffer_add_string(out, ",\n\t\t\t\"callchain\": [");
-	for (uint32_t i = 0; i < item->stack->count; i++) {
-		buffer_add_repeated(out, ',', i > 0);
-		frame_memo_print(item, item->stack->frames[i], add_frame, out);
-	}
-	buffer_add_string(out, "\n\t\t\t]\n\t\t}");
+	struct json json = { out, JSON_INDENTED, .place = JSON_AFTER_VALUE, .depth = SAMPLE_DEPTH };
+
+	json_open(&json, NULL, '{');
+	json_signed(&json, "timestamp", (int64_t)item->sample.time);
+	json_signed(&json, "pid", item->thread->pid);
+	json_signed(&json, "tid", item->thread->tid);
+	if (item->sample.cpu != NO_CPU)
+		json_unsigned(&json, "cpu", item->sample.cpu);
+	json_string(&json, "comm", item->thread->comm);
+	json_open(&json, "callchain", '[');
+	for (uint32_t i = 0; i < item->stack->count; i++)
+		frame_memo_print(item, item->stack->frames[i], add_frame, json_value(&json, NULL));
+	json_close(&json, ']');
+	json_close(&json, '}');
 	return NULL;
 }
 
@@ -110,10 +101,16 @@ struct error *export_perf_json(const struct export_job *job)
 				     .work = print_sample,
 				     .commit_output = write_samples };
 	AUTO_BUFFER text = { 0 };
+	struct json json = { &text, JSON_INDENTED };
 
-	add_headers(job->recording, &text);
+	json_open(&json, NULL, '{');
+	json_unsigned(&json, "linux-perf-json-version", 1);
+	add_headers(job->recording, &json);
+	json_open(&json, "samples", '[');
 	TRY(sink_flush(job->sink, &text));
 	TRY(job->run(job->context, &consumer));
-	buffer_add_string(&text, "\n\t]\n}\n");
+	json_close(&json, ']');
+	json_close(&json, '}');
+	buffer_add_char(&text, '\n');
 	return sink_flush(job->sink, &text);
 }

@@ -7,6 +7,7 @@
 #include "analysis/sched/tracker.h"
 #include "analysis/syscalls/tracker.h"
 #include "base/clock.h"
+#include "base/json.h"
 #include "output/export/format.h"
 
 /* Above the highest pid that Linux gives. The viewers join tracks by tid alone, so those differ too. */
@@ -15,6 +16,7 @@ enum { CPUS_PID = 1 << 23, STATES_PID = 1 << 24 };
 struct trace_writer {
 	const struct export_job *job;
 	struct buffer out;
+	struct json json;
 	struct trace_catalog catalog;
 	struct sched_tracker tasks;
 	struct consumer task_consumer;
@@ -23,43 +25,50 @@ struct trace_writer {
 	VECTOR(const char *) announced_names; /* by the thread's number */
 };
 
-static void add_microseconds(struct buffer *out, const char *key, uint64_t nanoseconds)
+static void add_microseconds(struct json *json, const char *key, uint64_t nanoseconds)
 {
-	buffer_add_string(out, key);
-	buffer_add_unsigned(out, nanoseconds / NANOSECONDS_PER_MICROSECOND, 0);
-	buffer_add_char(out, '.');
-	buffer_add_zero_padded(out, nanoseconds % NANOSECONDS_PER_MICROSECOND, 3);
+	json_unsigned(json, key, nanoseconds / NANOSECONDS_PER_MICROSECOND);
+	buffer_add_char(json->out, '.');
+	buffer_add_zero_padded(json->out, nanoseconds % NANOSECONDS_PER_MICROSECOND, 3);
 }
 
-/* The caller adds the closing brace. */
-static void begin_event(struct buffer *out, const char *phase, const char *name, int64_t pid, int64_t tid)
+static void begin_event(struct json *json, const char *phase, const char *name, int64_t pid, int64_t tid)
 {
-	buffer_add_string(out, ",\n{\"ph\":\"");
-	buffer_add_string(out, phase);
-	buffer_add_string(out, "\",\"name\":");
-	export_add_json(out, name);
-	buffer_add_string(out, ",\"pid\":");
-	buffer_add_signed(out, pid, 0);
-	buffer_add_string(out, ",\"tid\":");
-	buffer_add_signed(out, tid, 0);
+	json->line_break = "\n";
+	json_open(json, NULL, '{');
+	json_string(json, "ph", phase);
+	json_string(json, "name", name);
+	json_signed(json, "pid", pid);
+	json_signed(json, "tid", tid);
 }
 
-static void add_name(struct buffer *out, const char *what, int64_t pid, int64_t tid, const char *name)
+/* With one argument, unless `key` is NULL. */
+static void end_event(struct json *json, const char *key, int64_t value)
 {
-	begin_event(out, "M", what, pid, tid);
-	buffer_add_string(out, ",\"args\":{\"name\":");
-	export_add_json(out, name);
-	buffer_add_string(out, "}}");
+	if (key) {
+		json_open(json, "args", '{');
+		json_signed(json, key, value);
+		json_close(json, '}');
+	}
+	json_close(json, '}');
 }
 
-static void begin_slice(struct buffer *out, const char *category, const char *name, int64_t pid, int64_t tid,
+static void add_name(struct json *json, const char *what, int64_t pid, int64_t tid, const char *name)
+{
+	begin_event(json, "M", what, pid, tid);
+	json_open(json, "args", '{');
+	json_string(json, "name", name);
+	json_close(json, '}');
+	json_close(json, '}');
+}
+
+static void begin_slice(struct json *json, const char *category, const char *name, int64_t pid, int64_t tid,
 			uint64_t start, uint64_t end)
 {
-	begin_event(out, "X", name, pid, tid);
-	buffer_add_string(out, ",\"cat\":");
-	export_add_json(out, category);
-	add_microseconds(out, ",\"ts\":", start);
-	add_microseconds(out, ",\"dur\":", end - start);
+	begin_event(json, "X", name, pid, tid);
+	json_string(json, "cat", category);
+	add_microseconds(json, "ts", start);
+	add_microseconds(json, "dur", end - start);
 }
 
 static void state_ends(void *context, struct sched_task *task, uint64_t time)
@@ -72,34 +81,27 @@ static void state_ends(void *context, struct sched_task *task, uint64_t time)
 
 	if (sched_task_is_idle(task) || !names[task->state] || !time_between(task->since, time))
 		return;
-	begin_slice(&writer->out, "state", names[task->state], STATES_PID, (int64_t)STATES_PID + task->tid,
+	begin_slice(&writer->json, "state", names[task->state], STATES_PID, (int64_t)STATES_PID + task->tid,
 		    task->since, time);
-	buffer_add_char(&writer->out, '}');
+	json_close(&writer->json, '}');
 	if (task->state != TASK_RUNNING || !writer->tasks.has_cpu_numbers)
 		return;
-	begin_slice(&writer->out, "cpu", task->comm, CPUS_PID, (int64_t)CPUS_PID + 1 + task->cpu, task->since,
-		    time);
-	buffer_add_string(&writer->out, ",\"args\":{\"tid\":");
-	buffer_add_signed(&writer->out, task->tid, 0);
-	buffer_add_string(&writer->out, "}}");
+	begin_slice(&writer->json, "cpu", task->comm, CPUS_PID, (int64_t)CPUS_PID + 1 + task->cpu,
+		    task->since, time);
+	end_event(&writer->json, "tid", task->tid);
 }
 
 static struct error *call_ends(void *context, struct call_thread *thread, UNUSED const struct item *item,
 			       UNUSED struct buffer *output)
 {
-	struct buffer *out = &((struct trace_writer *)context)->out;
+	struct json *json = &((struct trace_writer *)context)->json;
 	const struct call *call = &thread->call;
 	uint64_t start = call->entered != NO_TIME ? call->entered : call->returned;
 
 	/* A call of which only one end was seen is a slice without length. */
-	begin_slice(out, "syscall", call->syscall->name, thread->pid, thread->tid, start,
+	begin_slice(json, "syscall", call->syscall->name, thread->pid, thread->tid, start,
 		    call_has_duration(call) ? call->returned : start);
-	if (call->returned != NO_TIME) {
-		buffer_add_string(out, ",\"args\":{\"result\":");
-		buffer_add_signed(out, call->result, 0);
-		buffer_add_char(out, '}');
-	}
-	buffer_add_char(out, '}');
+	end_event(json, call->returned != NO_TIME ? "result" : NULL, call->result);
 	return NULL;
 }
 
@@ -110,8 +112,8 @@ static void announce_thread(struct trace_writer *writer, const struct thread_vie
 	if (writer->announced_names.items[thread->number] == thread->comm)
 		return;
 	writer->announced_names.items[thread->number] = thread->comm;
-	add_name(&writer->out, "process_name", thread->pid, thread->pid, thread->process_comm);
-	add_name(&writer->out, "thread_name", thread->pid, thread->tid, thread->comm);
+	add_name(&writer->json, "process_name", thread->pid, thread->pid, thread->process_comm);
+	add_name(&writer->json, "thread_name", thread->pid, thread->tid, thread->comm);
 }
 
 static void add_instant(struct trace_writer *writer, const struct item *item)
@@ -123,15 +125,15 @@ static void add_instant(struct trace_writer *writer, const struct item *item)
 	    kind == CALL_SOURCE_RUNTIME ||
 	    writer->tasks.sources.by_event[item->event->index].kind == SCHED_SWITCH)
 		return;
-	begin_event(&writer->out, "i",
+	begin_event(&writer->json, "i",
 		    is_tracepoint	 ? item->event->name :
 		    item->location->name ?:
 					   "[unknown]",
 		    item->thread->pid, item->thread->tid);
-	buffer_add_string(&writer->out, ",\"s\":\"t\",\"cat\":");
-	export_add_json(&writer->out, item->event->name);
-	add_microseconds(&writer->out, ",\"ts\":", item->sample.time);
-	buffer_add_char(&writer->out, '}');
+	json_string(&writer->json, "s", "t");
+	json_string(&writer->json, "cat", item->event->name);
+	add_microseconds(&writer->json, "ts", item->sample.time);
+	json_close(&writer->json, '}');
 }
 
 static struct error *commit(void *context, struct item *item, struct buffer *output)
@@ -153,20 +155,20 @@ static void name_scheduler_tracks(struct trace_writer *writer)
 
 	if (!tracker->switches)
 		return;
-	add_name(&writer->out, "process_name", STATES_PID, STATES_PID, "Thread states");
+	add_name(&writer->json, "process_name", STATES_PID, STATES_PID, "Thread states");
 	VECTOR_FOR_EACH (task, &tracker->tasks) {
 		AUTO_FREE char *name = format_string("%s %d", (*task)->comm, (*task)->tid);
 
 		if (!sched_task_is_idle(*task))
-			add_name(&writer->out, "thread_name", STATES_PID, (int64_t)STATES_PID + (*task)->tid,
+			add_name(&writer->json, "thread_name", STATES_PID, (int64_t)STATES_PID + (*task)->tid,
 				 name);
 	}
 	for (size_t cpu = 0; tracker->has_cpu_numbers && cpu < tracker->cpus.count; cpu++) {
 		AUTO_FREE char *name = format_string("CPU %zu", cpu);
 
 		if (!cpu)
-			add_name(&writer->out, "process_name", CPUS_PID, CPUS_PID, "CPUs");
-		add_name(&writer->out, "thread_name", CPUS_PID, (int64_t)(CPUS_PID + 1 + cpu), name);
+			add_name(&writer->json, "process_name", CPUS_PID, CPUS_PID, "CPUs");
+		add_name(&writer->json, "thread_name", CPUS_PID, (int64_t)(CPUS_PID + 1 + cpu), name);
 	}
 }
 
@@ -176,13 +178,15 @@ static struct error *write_document(struct trace_writer *writer)
 	struct consumer consumer = { .context = writer,
 				     .needs = NEED_LOCATION | NEED_SYMBOLS,
 				     .commit = commit };
+	struct json *json = &writer->json;
 	AUTO_BUFFER unused = { 0 };
 
 	memcpy(consumer.record_types, writer->task_consumer.record_types, sizeof(consumer.record_types));
-	buffer_add_string(
-		&writer->out,
-		"{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n"
-		"{\"ph\":\"M\",\"name\":\"process_sort_index\",\"pid\":0,\"tid\":0,\"args\":{\"sort_index\":0}}");
+	json_open(json, NULL, '{');
+	json_string(json, "displayTimeUnit", "ns");
+	json_open(json, "traceEvents", '[');
+	begin_event(json, "M", "process_sort_index", 0, 0);
+	end_event(json, "sort_index", 0);
 	TRY(job->run(job->context, &consumer));
 	sched_tracker_finish(&writer->tasks);
 	TRY(call_tracker_finish(&writer->calls, &unused));
@@ -196,6 +200,7 @@ struct error *export_trace_events(const struct export_job *job)
 	AUTO_FREE struct trace_writer *writer = NEW(struct trace_writer);
 
 	writer->job = job;
+	writer->json.out = &writer->out;
 	notes_add_error(job->notes, trace_catalog_read(&writer->catalog, job->recording, job->notes));
 	sched_tracker_init(&writer->tasks, job->recording, &writer->catalog,
 			   &(struct sched_listener){ writer, .state_ends = state_ends });

@@ -51,7 +51,8 @@ static struct error *add_data(const struct html_report *report, struct buffer *o
 	AUTO_BUFFER packed = { 0 };
 
 	data_open(&json, NULL, '{');
-	overview_write(report, &json);
+	overview_write(report, &(struct json){ &json });
+	buffer_add_char(&json, ',');
 	stacks_write(report, &json);
 	json.data[json.size - 1] = '}';
 

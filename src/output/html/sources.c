@@ -1,6 +1,5 @@
 #include "output/html/sources.h"
 
-#include "output/html/data.h"
 #include "symbols/source.h"
 
 enum {
@@ -88,25 +87,24 @@ static struct source_sheet *sheet_of(const struct html_report *report, const str
 	return NULL;
 }
 
-static void write_line(const struct sheet_file *file, uint32_t number, struct buffer *out)
+static void write_line(const struct sheet_file *file, uint32_t number, struct json *json)
 {
 	const char *text = binary_source_text(file->binary, file->path, number) ?: "";
-	AUTO_FREE char *start = format_string("%.*s", LONGEST_LINE, text);
 
-	data_open(out, NULL, '[');
-	data_number(out, NULL, number);
-	data_text(out, NULL, start);
-	data_close(out, ']');
+	json_open(json, NULL, '[');
+	json_unsigned(json, NULL, number);
+	json_string_part(json, NULL, text, strnlen(text, LONGEST_LINE));
+	json_close(json, ']');
 }
 
-static void write_file(const struct sheet_file *file, struct buffer *out)
+static void write_file(const struct sheet_file *file, struct json *json)
 {
 	uint32_t last = 0;
 	bool is_own = false;
 
-	data_open(out, NULL, '{');
-	data_text(out, "path", file->path);
-	data_open(out, "lines", '[');
+	json_open(json, NULL, '{');
+	json_string(json, "path", file->path);
+	json_open(json, "lines", '[');
 	VECTOR_FOR_EACH (each, &file->lines) {
 		const struct sheet_line *line = *each;
 
@@ -119,68 +117,73 @@ static void write_file(const struct sheet_file *file, struct buffer *out)
 					  source_lead_in(file->binary, file->path, line->number, last);
 
 		for (uint32_t back = before + 1; back-- > 0;)
-			write_line(file, line->number - back, out);
+			write_line(file, line->number - back, json);
 		last = line->number;
 	}
-	data_close(out, ']');
-	data_number(out, "isOwn", is_own);
-	data_close(out, '}');
+	json_close(json, ']');
+	json_unsigned(json, "isOwn", is_own);
+	json_close(json, '}');
 }
 
 /* Pairs of a file's index and a line: the instruction's own, and those of the calls that inlined it. */
 static void write_places(const struct html_report *report, const struct source_sheet *sheet,
-			 const struct grid_series *series, struct buffer *out)
+			 const struct grid_series *series, struct json *json)
 {
 	struct source_frame frames[SOURCE_MOST_FRAMES];
 	size_t count = binary_find_source(series->binary, series->offset, frames);
 
-	data_open(out, "places", '[');
+	json_open(json, "places", '[');
 	for (size_t i = 0; i < count; i++) {
 		AUTO_FREE char *path =
 			frames[i].file ? source_paths_apply(&report->source_paths, frames[i].file) : NULL;
 
-		for (size_t file = 0; path && file < sheet->files.count; file++)
-			if (text_equal(sheet->files.items[file]->path, path))
-				buffer_printf(out, "[%zu,%u],", file, frames[i].line);
+		for (size_t file = 0; path && file < sheet->files.count; file++) {
+			if (!text_equal(sheet->files.items[file]->path, path))
+				continue;
+			json_open(json, NULL, '[');
+			json_unsigned(json, NULL, file);
+			json_unsigned(json, NULL, frames[i].line);
+			json_close(json, ']');
+		}
 	}
-	data_close(out, ']');
+	json_close(json, ']');
 }
 
 /* The labels of the functions inlined at the instruction, and last that of the real one. */
-static void write_labels(const struct grid_series *series, const struct hash_table *nodes, struct buffer *out)
+static void write_labels(const struct grid_series *series, const struct hash_table *nodes, struct json *json)
 {
 	const struct profile_stack *stack = series->entry->stack;
 	const struct flame_node *node = hash_table_get(nodes, (uintptr_t)series->entry);
 
-	data_open(out, "labels", '[');
+	json_open(json, "labels", '[');
 	for (uint32_t level = stack->depth; level-- > 0; node = node->parent) {
-		data_number(out, NULL, node->label->number);
+		json_unsigned(json, NULL, node->label->number);
 		if (!stack->frames[level]->is_inlined)
 			break;
 	}
-	data_close(out, ']');
+	json_close(json, ']');
 }
 
 static void write_function(const struct html_report *report, const struct hot_function *function,
-			   const struct hash_table *nodes, const size_t *kept_before, struct buffer *out)
+			   const struct hash_table *nodes, const size_t *kept_before, struct json *json)
 {
-	data_open(out, NULL, '{');
-	data_open(out, "files", '[');
+	json_open(json, NULL, '{');
+	json_open(json, "files", '[');
 	VECTOR_FOR_EACH (file, &function->sheet->files)
-		write_file(*file, out);
-	data_close(out, ']');
-	data_open(out, "instructions", '[');
+		write_file(*file, json);
+	json_close(json, ']');
+	json_open(json, "instructions", '[');
 	VECTOR_FOR_EACH (index, &function->series) {
 		const struct grid_series *series = report->grid->series.items[*index];
 
-		data_open(out, NULL, '{');
-		data_number(out, "series", kept_before[*index]);
-		write_labels(series, nodes, out);
-		write_places(report, function->sheet, series, out);
-		data_close(out, '}');
+		json_open(json, NULL, '{');
+		json_unsigned(json, "series", kept_before[*index]);
+		write_labels(series, nodes, json);
+		write_places(report, function->sheet, series, json);
+		json_close(json, '}');
 	}
-	data_close(out, ']');
-	data_close(out, '}');
+	json_close(json, ']');
+	json_close(json, '}');
 }
 
 static void choose_functions(const struct html_report *report, const struct hot_functions *functions)
@@ -200,7 +203,7 @@ static void choose_functions(const struct html_report *report, const struct hot_
 	}
 }
 
-void sources_write(const struct html_report *report, const struct hash_table *nodes, struct buffer *out)
+void sources_write(const struct html_report *report, const struct hash_table *nodes, struct json *json)
 {
 	const struct time_grid *grid = report->grid;
 	AUTO_FREE size_t *kept_before = NEW_ARRAY(size_t, grid->series.count + 1);
@@ -210,14 +213,14 @@ void sources_write(const struct html_report *report, const struct hash_table *no
 	choose_functions(report, &functions);
 	for (size_t i = 0; i < grid->series.count; i++)
 		kept_before[i + 1] = kept_before[i] + !grid->series.items[i]->is_dropped;
-	data_open(out, "sources", '[');
+	json_open(json, "sources", '[');
 	VECTOR_FOR_EACH (function, &functions) {
 		if ((*function)->sheet)
-			write_function(report, *function, nodes, kept_before, out);
+			write_function(report, *function, nodes, kept_before, json);
 		source_sheet_destroy((*function)->sheet);
 		VECTOR_DEINIT(&(*function)->series);
 		free(*function);
 	}
-	data_close(out, ']');
+	json_close(json, ']');
 	VECTOR_DEINIT(&functions);
 }

@@ -155,7 +155,8 @@ void stacks_write(const struct html_report *report, struct buffer *out)
 	write_threads(report->profile, out);
 	write_labels(&tree, out);
 	write_nodes(&tree, places, out);
-	sources_write(report, &nodes, out);
+	sources_write(report, &nodes, &(struct json){ out });
+	buffer_add_char(out, ',');
 	time_grid_finish(report->grid, MOST_CELLS);
 	write_grid(report, &nodes, places, out);
 }

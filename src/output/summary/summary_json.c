@@ -1,9 +1,8 @@
 #include "output/summary/summary_json.h"
 
-#include <inttypes.h>
 #include <math.h>
 
-#include "base/escape.h"
+#include "base/json.h"
 
 enum { SUMMARY_JSON_VERSION = 1 };
 
@@ -12,41 +11,21 @@ struct named_amount {
 	struct amount amount;
 };
 
-static void put_string(struct buffer *out, const char *key, const char *text)
+static void put_amount(struct json *json, struct named_amount named)
 {
-	buffer_printf(out, "\"%s\": \"", key);
-	escape_json(out, text, strlen(text));
-	buffer_add_string(out, "\", ");
+	json_unsigned_or_null(json, named.name, named.amount.certainty, named.amount.value);
 }
 
-static void put_number(struct buffer *out, const char *key, uint64_t value)
+static void put_estimated(struct json *json, const struct named_amount *amounts, size_t count)
 {
-	buffer_printf(out, "\"%s\": %" PRIu64 ", ", key, value);
+	json_open(json, "estimated", '[');
+	for (size_t i = 0; i < count; i++)
+		if (amounts[i].amount.certainty == AMOUNT_ESTIMATED)
+			json_string(json, NULL, amounts[i].name);
+	json_close(json, ']');
 }
 
-static void put_amount(struct buffer *out, struct named_amount named)
-{
-	if (named.amount.certainty)
-		put_number(out, named.name, named.amount.value);
-	else
-		buffer_printf(out, "\"%s\": null, ", named.name);
-}
-
-static void put_estimated(struct buffer *out, const struct named_amount *amounts, size_t count)
-{
-	const char *separator = "";
-
-	buffer_add_string(out, "\"estimated\": [");
-	for (size_t i = 0; i < count; i++) {
-		if (amounts[i].amount.certainty == AMOUNT_ESTIMATED) {
-			buffer_printf(out, "%s\"%s\"", separator, amounts[i].name);
-			separator = ", ";
-		}
-	}
-	buffer_add_char(out, ']');
-}
-
-static void put_event(struct buffer *out, const struct summary *summary, const struct figures *figures,
+static void put_event(struct json *json, const struct summary *summary, const struct figures *figures,
 		      size_t index)
 {
 	const struct summary_event *event = &summary->events.items[index];
@@ -57,26 +36,21 @@ static void put_event(struct buffer *out, const struct summary *summary, const s
 		{ "cpu_ns_per_event", { 0, summary_time_between_events(summary, figures, index, &between) } },
 	};
 
-	buffer_add_char(out, '{');
-	put_string(out, "name", event->name);
-	put_number(out, "samples", own->samples);
-	put_number(out, "sampled_total", own->sampled_total);
-	put_amount(out, amounts[0]);
-	if (amounts[1].amount.certainty)
-		buffer_printf(out, "\"%s\": %.3f, ", amounts[1].name, between);
-	else
-		put_amount(out, amounts[1]);
+	json_open(json, NULL, '{');
+	json_string(json, "name", event->name);
+	json_unsigned(json, "samples", own->samples);
+	json_unsigned(json, "sampled_total", own->sampled_total);
+	put_amount(json, amounts[0]);
+	json_fixed(json, amounts[1].name, amounts[1].amount.certainty ? between : NAN, 3);
 	if (*event->unit && isfinite(event->scale)) {
-		put_string(out, "unit", event->unit);
-		buffer_printf(out, "\"scale\": %.15g, ", event->scale);
+		json_string(json, "unit", event->unit);
+		json_real(json, "scale", event->scale, 15);
 	}
-	put_estimated(out, amounts, COUNT_OF(amounts));
-	buffer_add_char(out, '}');
+	put_estimated(json, amounts, COUNT_OF(amounts));
+	json_close(json, '}');
 }
 
-/* `indent` goes before each event. */
-static void put_figures(struct buffer *out, const struct summary *summary, const struct figures *figures,
-			const char *indent)
+static void put_figures(struct json *json, const struct summary *summary, const struct figures *figures)
 {
 	const struct named_amount amounts[] = {
 		{ "wall_ns", figures->wall },
@@ -86,60 +60,71 @@ static void put_figures(struct buffer *out, const struct summary *summary, const
 	};
 
 	for (size_t i = 0; i < COUNT_OF(amounts); i++)
-		put_amount(out, amounts[i]);
-	put_number(out, "samples", figures->samples);
-	put_estimated(out, amounts, COUNT_OF(amounts));
-	buffer_add_string(out, ", \"events\": [");
+		put_amount(json, amounts[i]);
+	json_unsigned(json, "samples", figures->samples);
+	put_estimated(json, amounts, COUNT_OF(amounts));
+	json_open(json, "events", '[');
 	for (size_t i = 0; i < summary->events.count; i++) {
-		buffer_printf(out, "%s%s", i ? ", " : "", indent);
-		put_event(out, summary, figures, i);
+		if (figures == &summary->whole)
+			json->line_break = i ? " \n  " : "\n  ";
+		put_event(json, summary, figures, i);
 	}
-	buffer_add_char(out, ']');
+	json_close(json, ']');
 }
 
-static void put_tasks(struct buffer *out, const struct summary *summary, bool are_processes)
+static void open_on_new_line(struct json *json, const char *key, char bracket)
+{
+	json->line_break = key ? "\n " : "\n  ";
+	json_open(json, key, bracket);
+}
+
+static void put_tasks(struct json *json, const struct summary *summary, bool are_processes)
 {
 	const struct summary_task *tasks = are_processes ? summary->processes.items : summary->threads.items;
 	size_t count = are_processes ? summary->processes.count : summary->threads.count;
 
-	buffer_printf(out, ",\n \"%s\": [", are_processes ? "processes" : "threads");
+	open_on_new_line(json, are_processes ? "processes" : "threads", '[');
 	for (size_t i = 0; i < count; i++) {
-		buffer_printf(out, "%s\n  {\"pid\": %d, ", i ? "," : "", tasks[i].pid);
+		open_on_new_line(json, NULL, '{');
+		json_signed(json, "pid", tasks[i].pid);
 		if (are_processes)
-			put_number(out, "thread_count", tasks[i].thread_count);
+			json_unsigned(json, "thread_count", tasks[i].thread_count);
 		else
-			buffer_printf(out, "\"tid\": %d, ", tasks[i].tid);
-		put_string(out, "comm", tasks[i].comm);
-		put_figures(out, summary, &tasks[i].figures, "");
-		buffer_add_char(out, '}');
+			json_signed(json, "tid", tasks[i].tid);
+		json_string(json, "comm", tasks[i].comm);
+		put_figures(json, summary, &tasks[i].figures);
+		json_close(json, '}');
 	}
-	buffer_add_char(out, ']');
+	json_close(json, ']');
 }
 
 void summary_json_write(const struct summary *summary, bool with_intervals, struct buffer *out)
 {
 	static const char *const scopes[] = {
-		"null",
-		[SCOPE_COMMAND] = "\"command\"",
-		[SCOPE_TASKS] = "\"tasks\"",
-		[SCOPE_SYSTEM] = "\"system\"",
+		[SCOPE_COMMAND] = "command",
+		[SCOPE_TASKS] = "tasks",
+		[SCOPE_SYSTEM] = "system",
 	};
+	struct json json = { out, JSON_SPACED, .escapes_markup = true };
 
-	buffer_printf(out, "{\"version\": %d, \"scope\": %s, ", SUMMARY_JSON_VERSION, scopes[summary->scope]);
-	put_number(out, "lost", summary->lost);
-	put_figures(out, summary, &summary->whole, "\n  ");
-	put_tasks(out, summary, true);
-	put_tasks(out, summary, false);
+	json_open(&json, NULL, '{');
+	json_unsigned(&json, "version", SUMMARY_JSON_VERSION);
+	json_string(&json, "scope", scopes[summary->scope]);
+	json_unsigned(&json, "lost", summary->lost);
+	put_figures(&json, summary, &summary->whole);
+	put_tasks(&json, summary, true);
+	put_tasks(&json, summary, false);
 	if (with_intervals) {
-		buffer_add_string(out, ",\n \"intervals\": [");
+		open_on_new_line(&json, "intervals", '[');
 		VECTOR_FOR_EACH (interval, &summary->intervals) {
-			buffer_add_string(out, interval == summary->intervals.items ? "\n  {" : ",\n  {");
-			put_number(out, "start_ns", interval->start);
-			put_number(out, "lost", interval->lost);
-			put_figures(out, summary, &interval->figures, "");
-			buffer_add_char(out, '}');
+			open_on_new_line(&json, NULL, '{');
+			json_unsigned(&json, "start_ns", interval->start);
+			json_unsigned(&json, "lost", interval->lost);
+			put_figures(&json, summary, &interval->figures);
+			json_close(&json, '}');
 		}
-		buffer_add_char(out, ']');
+		json_close(&json, ']');
 	}
-	buffer_add_string(out, "}\n");
+	json_close(&json, '}');
+	buffer_add_char(out, '\n');
 }
