@@ -1,5 +1,5 @@
 project('brisk', 'c', version: '0.1.0', license: 'MIT', meson_version: '>=0.61',
-  default_options: ['c_std=gnu11', 'warning_level=2', 'werror=true', 'optimization=2', 'debug=true',
+  default_options: ['c_std=gnu11', 'warning_level=2', 'optimization=2', 'debug=true',
     'b_pie=true', 'b_staticpic=false'])
 
 compiler = meson.get_compiler('c')
