@@ -1,8 +1,6 @@
 """Fixtures for every test. Each test runs in its own folder, with its own HOME."""
 
-import functools
 import os
-import re
 
 import pytest
 
@@ -37,18 +35,6 @@ def perf():
     if not version.startswith("perf version 6.1.") or "brisk" in version:
         pytest.skip(f"the reference is perf 6.1, and this is {version.strip() or 'a perf that does not run'}")
     return program
-
-
-def pytest_collection_modifyitems(items):
-    """What is measured on a live program can be spoilt by a stall of the machine, so those tests get another try."""
-    for item in items:
-        if watches_live_programs(item.path):
-            item.add_marker(pytest.mark.flaky(reruns=1))
-
-
-@functools.cache
-def watches_live_programs(path):
-    return bool(re.search(r"require_sampling|\"(record|stat|top|trace|operf|ocount)\"|tmux|browser", path.read_text()))
 
 
 def pytest_runtest_setup(item):
