@@ -1,6 +1,7 @@
 #include <inttypes.h>
 
 #include "base/escape.h"
+#include "base/table.h"
 #include "output/cluster/rank_table.h"
 
 #define NANOSECONDS_IN_ONE 1e9
@@ -96,7 +97,7 @@ static void add_row(struct buffer *out, const struct imbalance *imbalance, const
 				  (found = strstr(buffer_string(&cell), style->separator));)
 			*found = '.';
 		table_add_gap(out, i == 0, style);
-		buffer_add_padded(out, buffer_string(&cell), columns[i].aligns_right ? width : -width);
+		display_add_padded(out, buffer_string(&cell), columns[i].aligns_right ? width : -width);
 	}
 	buffer_add_char(out, '\n');
 }
@@ -116,7 +117,7 @@ void rank_table_add_text(const struct imbalance *imbalance, const struct table_s
 		     row++) {
 			cell.size = 0;
 			add_cell(&cell, imbalance, &imbalance->functions.items[row], i);
-			columns[i].width = MAXIMUM(columns[i].width, cell.size);
+			columns[i].width = MAXIMUM(columns[i].width, display_width(cell.data, cell.size));
 		}
 	}
 	if (!style->is_quiet) {

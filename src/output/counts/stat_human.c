@@ -1,6 +1,7 @@
 #include <math.h>
 
 #include "base/escape.h"
+#include "base/table.h"
 #include "output/counts/stat_style.h"
 
 enum {
@@ -13,15 +14,6 @@ enum {
 	LEAST_METRIC_WIDTH = 20,
 };
 
-/* Names may come from a recording. */
-static void add_text(struct buffer *out, const char *text, int width)
-{
-	AUTO_BUFFER escaped = { 0 };
-
-	escape_terminal(&escaped, text, strlen(text));
-	buffer_add_padded(out, buffer_string(&escaped), width);
-}
-
 static void add_prefix(struct buffer *out, const struct stat_row *row)
 {
 	const struct grouping_words *grouping = stat_row_grouping(row);
@@ -30,7 +22,8 @@ static void add_prefix(struct buffer *out, const struct stat_row *row)
 		buffer_printf(out, "%*s ", TIME_WIDTH, row->time);
 	if (!grouping->name)
 		return;
-	add_text(out, row->place.stem, row->table->grouping == COUNTS_BY_THREAD ? THREAD_STEM_WIDTH : 0);
+	display_add_padded(out, row->place.stem,
+			   row->table->grouping == COUNTS_BY_THREAD ? THREAD_STEM_WIDTH : 0);
 	buffer_printf(out, "%-*d ", grouping->number_width, row->place.number);
 	if (grouping->shows_cpu_count)
 		buffer_printf(out, "%4u ", row->cpu_count);
@@ -43,7 +36,7 @@ static void add_derived(struct buffer *out, const struct derived_value *derived)
 	if (derived) {
 		buffer_printf(out, " # %*.*f%s ", strlen(derived->sign) == 1 ? 7 : 8, derived->precision,
 			      derived->value, derived->sign);
-		add_text(out, derived->label, 0);
+		display_add_padded(out, derived->label, 0);
 	}
 	buffer_add_repeated(out, ' ', DERIVED_WIDTH - MINIMUM(out->size - start, (size_t)DERIVED_WIDTH));
 }
@@ -64,12 +57,12 @@ static void add_count(struct buffer *out, const struct stat_row *row)
 	else
 		buffer_printf(out, row->layout->groups_digits ? "%'*.*f " : "%*.*f ", COUNT_WIDTH,
 			      stat_row_precision(row), stat_row_count(row));
-	add_text(out, row->column->unit, -row->unit_width);
+	display_add_padded(out, row->column->unit, -row->unit_width);
 	buffer_add_char(out, ' ');
-	add_text(out, row->column->name, excuse ? -UNCOUNTED_NAME_WIDTH : -NAME_WIDTH);
+	display_add_padded(out, row->column->name, excuse ? -UNCOUNTED_NAME_WIDTH : -NAME_WIDTH);
 	if (row->has_cgroups) {
 		buffer_add_char(out, ' ');
-		add_text(out, row->column->cgroup ?: "", 0);
+		display_add_padded(out, row->column->cgroup ?: "", 0);
 	}
 	add_derived(out, row->derived.count ? row->derived.items : NULL);
 	for (size_t i = 1; i < row->derived.count; i++) {
@@ -96,7 +89,7 @@ static void add_metric_names(struct buffer *out, const struct stat_row *row)
 	add_prefix(&prefix, row);
 	buffer_add_padded(out, row->time ? "#           time" : "", -(int)prefix.size);
 	VECTOR_FOR_EACH (derived, &row->derived) {
-		add_text(out, derived->label, metric_width(derived));
+		display_add_padded(out, derived->label, metric_width(derived));
 		buffer_add_char(out, ' ');
 	}
 	buffer_add_char(out, '\n');

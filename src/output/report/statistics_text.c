@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/escape.h"
+#include "base/table.h"
 
 static void add_count(struct buffer *out, const char *name, uint64_t count, uint64_t total)
 {
@@ -43,81 +44,25 @@ void statistics_add_records(struct buffer *out, const struct recording *recordin
 	}
 }
 
-static int decimal_width(uint64_t value)
-{
-	int width = 1;
-
-	for (; value >= 10; value /= 10)
-		width++;
-	return width;
-}
-
-struct thread_widths {
-	int pid, tid;
-	int *values; /* by column */
-};
-
-static struct thread_widths measure_threads(const struct thread_counters *counters)
-{
-	struct thread_widths widths = { 3, 3, NEW_ARRAY(int, counters->columns.count + 1) };
-
-	VECTOR_FOR_EACH (thread, &counters->threads) {
-		widths.pid = MAXIMUM(widths.pid, decimal_width((uint32_t)(*thread)->pid));
-		widths.tid = MAXIMUM(widths.tid, decimal_width((uint32_t)(*thread)->tid));
-		for (size_t i = 0; i < counters->columns.count; i++)
-			widths.values[i] = MAXIMUM(widths.values[i], decimal_width((*thread)->values[i]));
-	}
-	return widths;
-}
-
-static void add_event_name(struct buffer *out, const struct event *event, int width)
-{
-	AUTO_BUFFER name = { 0 };
-
-	escape_terminal(&name, event->name, strlen(event->name));
-	buffer_printf(out, "  %*s", width, buffer_string(&name));
-}
-
-static void add_raw_threads(struct buffer *out, const struct thread_counters *counters,
-			    const struct thread_widths *widths)
-{
-	int name_width = (int)strlen("Name"), count_width = (int)strlen("Count");
-
-	for (size_t i = 0; i < counters->columns.count; i++) {
-		name_width = MAXIMUM(name_width, (int)strlen(counters->columns.items[i]->name));
-		count_width = MAXIMUM(count_width, widths->values[i]);
-	}
-	buffer_printf(out, "  %*s  Raw  %*s\n", name_width, "Name", count_width, "Count");
-	VECTOR_FOR_EACH (thread, &counters->threads) {
-		for (size_t i = 0; i < counters->columns.count; i++) {
-			buffer_printf(out, "  %*d  %*d", widths->pid, (*thread)->pid, widths->tid,
-				      (*thread)->tid);
-			add_event_name(out, counters->columns.items[i], name_width);
-			buffer_printf(out, "  %3x  %*" PRIu64 "\n", counters->columns.items[i]->index,
-				      count_width, (*thread)->values[i]);
-		}
-	}
-}
-
 void statistics_add_threads(struct buffer *out, const struct thread_counters *counters, bool is_raw)
 {
-	struct thread_widths widths = measure_threads(counters);
-	AUTO_FREE int *values = widths.values;
+	struct text_table table = { 0 };
 
-	buffer_printf(out, "# %*s  %*s", widths.pid, "PID", widths.tid, "TID");
-	if (is_raw) {
-		add_raw_threads(out, counters, &widths);
-		return;
-	}
-	for (size_t i = 0; i < counters->columns.count; i++) {
-		values[i] = MAXIMUM(values[i], (int)strlen(counters->columns.items[i]->name));
-		add_event_name(out, counters->columns.items[i], values[i]);
-	}
-	buffer_add_char(out, '\n');
+	text_table_add_titles(&table, is_raw ? "PID,TID,Name,Raw,Count" : "PID,TID");
+	for (size_t i = 0; !is_raw && i < counters->columns.count; i++)
+		text_table_add_title(&table, counters->columns.items[i]->name);
 	VECTOR_FOR_EACH (thread, &counters->threads) {
-		buffer_printf(out, "  %*d  %*d", widths.pid, (*thread)->pid, widths.tid, (*thread)->tid);
-		for (size_t i = 0; i < counters->columns.count; i++)
-			buffer_printf(out, "  %*" PRIu64, values[i], (*thread)->values[i]);
-		buffer_add_char(out, '\n');
+		for (size_t i = 0; i < counters->columns.count; i++) {
+			if (is_raw || !i) {
+				text_table_add(&table, "%d", (*thread)->pid);
+				text_table_add(&table, "%d", (*thread)->tid);
+			}
+			if (is_raw) {
+				text_table_add(&table, "%s", counters->columns.items[i]->name);
+				text_table_add(&table, "%x", counters->columns.items[i]->index);
+			}
+			text_table_add(&table, "%" PRIu64, (*thread)->values[i]);
+		}
 	}
+	text_table_finish(&table, "# ", out);
 }

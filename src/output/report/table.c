@@ -1,6 +1,7 @@
 #include "output/report/table.h"
 
 #include "base/escape.h"
+#include "base/table.h"
 
 enum { LEVEL_WIDTH = 4, UNNAMED_SYMBOL_WIDTH = 18 };
 
@@ -48,18 +49,9 @@ static bool begins_character(char byte)
 	return (byte & 0xc0) != 0x80;
 }
 
-static size_t count_characters(const char *text, size_t length)
-{
-	size_t count = 0;
-
-	for (size_t i = 0; i < length; i++)
-		count += begins_character(text[i]);
-	return count;
-}
-
 size_t table_key_width(const struct sort_key *key)
 {
-	return MAXIMUM(strlen(key->title), key->least_width);
+	return MAXIMUM(display_width(key->title, strlen(key->title)), key->least_width);
 }
 
 size_t table_cell_width(const struct sort_key *key, const struct cell *cell)
@@ -70,25 +62,11 @@ size_t table_cell_width(const struct sort_key *key, const struct cell *cell)
 		AUTO_BUFFER escaped = { 0 };
 
 		escape_terminal(&escaped, cell->text, length);
-		width = count_characters(escaped.data, escaped.size);
+		width = display_width(escaped.data, escaped.size);
 	}
 	if (!(key->flags & KEY_HAS_LEVEL))
 		return width;
 	return LEVEL_WIDTH + (text_equal(cell->text, "0000000000000000") ? UNNAMED_SYMBOL_WIDTH : width);
-}
-
-/* Cuts what follows `start` to the width, and returns the number of characters that are left. */
-static size_t cut(struct buffer *out, size_t start, size_t width)
-{
-	size_t count = 0;
-
-	for (size_t i = start; i < out->size; i++) {
-		if (begins_character(out->data[i]) && count++ == width) {
-			out->size = i;
-			return width;
-		}
-	}
-	return count;
 }
 
 void table_add_cell(struct buffer *out, const struct sort_key *key, const struct cell *cell, size_t width,
@@ -106,7 +84,7 @@ void table_add_cell(struct buffer *out, const struct sort_key *key, const struct
 		if (out->data[i] == style->separator[0] && begins_character(out->data[i]))
 			out->data[i] = '.';
 
-	size_t padding = width - cut(out, start, width);
+	size_t padding = width - display_cut(out, start, width);
 
 	if (is_last && key->flags & KEY_IS_RAGGED)
 		return;

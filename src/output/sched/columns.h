@@ -1,8 +1,8 @@
 /* Times as the scheduling reports print them. Digits beyond the last are cut off, as in perf. */
 #pragma once
 
-#include "base/buffer.h"
 #include "base/clock.h"
+#include "base/table.h"
 
 static inline void store_three_digits(char *out, uint32_t value)
 {
@@ -48,8 +48,9 @@ static inline void add_milliseconds(struct buffer *out, uint64_t duration, int d
 /* Adds spaces until what was added since `start` fills the width. */
 static inline void pad_since(struct buffer *out, size_t start, size_t width)
 {
-	if (out->size - start < width)
-		buffer_add_repeated(out, ' ', width - (out->size - start));
+	size_t own = display_width(out->data + start, out->size - start);
+
+	buffer_add_repeated(out, ' ', MAXIMUM(width, own) - own);
 }
 
 static inline double to_milliseconds(uint64_t nanoseconds)

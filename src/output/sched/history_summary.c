@@ -50,8 +50,8 @@ static void add_task(struct summary *summary, struct sched_task *task)
 	AUTO_BUFFER name = { 0 };
 
 	history_add_task_name(task, &name);
-	buffer_printf(out, "%*s   %5d  %9" PRIu64 " ", HISTORY_NAME_WIDTH, buffer_string(&name), task->parent,
-		      runs->count);
+	display_add_padded(out, buffer_string(&name), HISTORY_NAME_WIDTH);
+	buffer_printf(out, "   %5d  %9" PRIu64 " ", task->parent, runs->count);
 	add_milliseconds(out, runs->total, 8);
 	if (summary->shows_waits) {
 		add_three_times(kept->waits[TASK_SLEEPING], kept->waits[TASK_BLOCKED],

@@ -47,9 +47,9 @@ static void set_mark(const struct history_text *text, size_t marks, uint32_t cpu
 		out->data[marks + cpu] = mark;
 }
 
-/* Returns the name's own length. */
-static size_t add_name_column(struct history_text *text, const struct sched_task *task, bool is_leaving,
-			      struct buffer *out)
+/* Returns whether the name has a byte for each cell, and fits the usual width. */
+static bool add_name_column(struct history_text *text, const struct sched_task *task, bool is_leaving,
+			    struct buffer *out)
 {
 	size_t start = out->size;
 
@@ -58,11 +58,11 @@ static size_t add_name_column(struct history_text *text, const struct sched_task
 	else
 		history_add_task_name(task, out);
 
-	size_t length = out->size - start;
+	size_t length = out->size - start, width = display_width(out->data + start, length);
 
-	text->name_width = MAXIMUM(text->name_width, length);
-	pad_since(out, start, text->name_width + 1);
-	return length;
+	text->name_width = MAXIMUM(text->name_width, width);
+	buffer_add_repeated(out, ' ', text->name_width + 1 - width);
+	return width == length && length <= HISTORY_NAME_WIDTH;
 }
 
 /* Lines are written in the serial stage, so the column is copied where it can be. */
@@ -73,10 +73,10 @@ static void add_leaving_name(struct history_text *text, const struct sched_task 
 
 	if (LIKELY(recent->task == task && recent->comm == task->comm && recent->pid == task->pid)) {
 		buffer_add(out, recent->text, sizeof(recent->text));
-		pad_since(out, start, text->name_width + 1);
+		buffer_add_repeated(out, ' ', text->name_width - HISTORY_NAME_WIDTH);
 		return;
 	}
-	if (add_name_column(text, task, true, out) <= HISTORY_NAME_WIDTH) {
+	if (add_name_column(text, task, true, out)) {
 		*recent = (struct name_column){ task, task->comm, task->pid };
 		memcpy(recent->text, out->data + start, sizeof(recent->text));
 	}

@@ -3,52 +3,13 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
-#include "base/escape.h"
+#include "base/table.h"
 #include "perfdata/off_cpu.h"
 
-/* Cells row by row. Numbers go right, and a name in the last column left. */
-struct table {
-	struct string_list cells;
-	size_t columns;
-	bool ends_with_name;
-};
-
-PRINTF_LIKE(2) static void add_cell(struct table *table, const char *format, ...)
+static void write_table(struct text_table *table, struct buffer *out)
 {
-	AUTO_BUFFER escaped = { 0 };
-	va_list arguments;
-
-	va_start(arguments, format);
-	AUTO_FREE char *text = format_string_v(format, arguments);
-	va_end(arguments);
-	escape_terminal(&escaped, text, strlen(text));
-	VECTOR_PUSH(&table->cells, buffer_take_string(&escaped));
-}
-
-static void add_headings(struct table *table, const char *headings)
-{
-	string_list_split(&table->cells, headings, ",");
-	table->columns = table->cells.count;
-}
-
-static void write_table(struct table *table, struct buffer *out)
-{
-	AUTO_FREE int *widths = NEW_ARRAY(int, table->columns);
-
-	for (size_t i = 0; i < table->cells.count; i++)
-		widths[i % table->columns] =
-			MAXIMUM(widths[i % table->columns], (int)strlen(table->cells.items[i]));
 	buffer_add_char(out, '\n');
-	for (size_t i = 0; i < table->cells.count; i++) {
-		bool is_last = (i + 1) % table->columns == 0;
-
-		buffer_add_string(out, "  ");
-		buffer_add_padded(out, table->cells.items[i],
-				  is_last && table->ends_with_name ? 0 : widths[i % table->columns]);
-		if (is_last)
-			buffer_add_char(out, '\n');
-	}
-	string_list_deinit(&table->cells);
+	text_table_finish(table, "  ", out);
 }
 
 static const char *mark_of(enum certainty certainty)
@@ -61,15 +22,15 @@ static double seconds_of(uint64_t nanoseconds)
 	return (double)nanoseconds / (double)NANOSECONDS_PER_SECOND;
 }
 
-static void add_seconds(struct table *table, struct amount time)
+static void add_seconds(struct text_table *table, struct amount time)
 {
 	if (time.certainty)
-		add_cell(table, "%s%.3f", mark_of(time.certainty), seconds_of(time.value));
+		text_table_add(table, "%s%.3f", mark_of(time.certainty), seconds_of(time.value));
 	else
-		add_cell(table, "-");
+		text_table_add(table, "-");
 }
 
-static void add_count(struct table *table, struct amount count)
+static void add_count(struct text_table *table, struct amount count)
 {
 	AUTO_BUFFER digits = { 0 }, grouped = { 0 };
 
@@ -79,15 +40,16 @@ static void add_count(struct table *table, struct amount count)
 			buffer_add_char(&grouped, ',');
 		buffer_add_char(&grouped, digits.data[i]);
 	}
-	add_cell(table, "%s%s", mark_of(count.certainty), count.certainty ? buffer_string(&grouped) : "-");
+	text_table_add(table, "%s%s", mark_of(count.certainty),
+		       count.certainty ? buffer_string(&grouped) : "-");
 }
 
-static void add_exact(struct table *table, uint64_t count)
+static void add_exact(struct text_table *table, uint64_t count)
 {
 	add_count(table, (struct amount){ count, AMOUNT_EXACT });
 }
 
-static void add_times(struct table *table, const struct figures *figures)
+static void add_times(struct text_table *table, const struct figures *figures)
 {
 	add_seconds(table, figures->wall);
 	add_seconds(table, figures->cpu);
@@ -98,16 +60,16 @@ static void add_times(struct table *table, const struct figures *figures)
 
 #define TIME_HEADINGS "Wall s,CPU s,User s,System s,Samples"
 
-static void add_event_headings(struct table *table, const struct summary *summary)
+static void add_event_headings(struct text_table *table, const struct summary *summary)
 {
-	add_headings(table, TIME_HEADINGS);
+	text_table_add_titles(table, TIME_HEADINGS);
 	VECTOR_FOR_EACH (event, &summary->events)
-		add_cell(table, "%s", event->name);
-	table->columns = table->cells.count;
+		text_table_add_title(table, event->name);
 }
 
 /* Of each event the count, or else what the samples add up to, which for waits is all there is. */
-static void add_figures(struct table *table, const struct summary *summary, const struct figures *figures)
+static void add_figures(struct text_table *table, const struct summary *summary,
+			const struct figures *figures)
 {
 	add_times(table, figures);
 	for (size_t i = 0; i < summary->events.count; i++) {
@@ -127,20 +89,20 @@ static void add_figures(struct table *table, const struct summary *summary, cons
 static void write_whole(const struct summary *summary, struct buffer *out)
 {
 	const struct figures *whole = &summary->whole;
-	struct table table = { 0 };
+	struct text_table table = { 0 };
 
-	add_headings(&table, TIME_HEADINGS ",Lost,CPUs busy");
+	text_table_add_titles(&table, TIME_HEADINGS ",Lost,CPUs busy");
 	add_times(&table, whole);
 	add_exact(&table, summary->lost);
 	if (whole->cpu.certainty && whole->wall.value)
-		add_cell(&table, "%s%.2f", mark_of(whole->cpu.certainty),
-			 (double)whole->cpu.value / (double)whole->wall.value);
+		text_table_add(&table, "%s%.2f", mark_of(whole->cpu.certainty),
+			       (double)whole->cpu.value / (double)whole->wall.value);
 	else
-		add_cell(&table, "-");
+		text_table_add(&table, "-");
 	write_table(&table, out);
 }
 
-static void add_time_between(struct table *table, enum certainty certainty, double time)
+static void add_time_between(struct text_table *table, enum certainty certainty, double time)
 {
 	static const char *const units[] = { "ns", "us", "ms", "s" };
 	size_t unit = 0;
@@ -148,16 +110,17 @@ static void add_time_between(struct table *table, enum certainty certainty, doub
 	for (; time >= 1000 && unit + 1 < COUNT_OF(units); unit++)
 		time /= 1000;
 	if (certainty)
-		add_cell(table, "%s%.3f %s", mark_of(certainty), time, units[unit]);
+		text_table_add(table, "%s%.3f %s", mark_of(certainty), time, units[unit]);
 	else
-		add_cell(table, "-");
+		text_table_add(table, "-");
 }
 
 static void write_events(const struct summary *summary, struct buffer *out)
 {
-	struct table table = { .ends_with_name = true };
+	struct text_table table = { 0 };
 
-	add_headings(&table, "Samples,Sampled total,Counted total,CPU time between,Event");
+	text_table_add_titles(&table, "Samples,Sampled total,Counted total,CPU time between,Event");
+	text_table_align_left(&table);
 	for (size_t i = 0; i < summary->events.count; i++) {
 		const struct summary_event *event = &summary->events.items[i];
 		const struct event_figures *own = &summary->whole.events[i];
@@ -170,19 +133,19 @@ static void write_events(const struct summary *summary, struct buffer *out)
 		add_count(&table, own->counted_total);
 		add_time_between(&table, certainty, between);
 		if (*event->unit && !event->is_time && own->counted_total.certainty)
-			add_cell(&table, "%s (%.6g %s)", event->name,
-				 (double)own->counted_total.value * event->scale, event->unit);
+			text_table_add(&table, "%s (%.6g %s)", event->name,
+				       (double)own->counted_total.value * event->scale, event->unit);
 		else
-			add_cell(&table, "%s%s", event->name, event->is_time ? " (ns)" : "");
+			text_table_add(&table, "%s%s", event->name, event->is_time ? " (ns)" : "");
 	}
 	write_table(&table, out);
 }
 
 static void write_intervals(const struct summary *summary, struct buffer *out)
 {
-	struct table table = { 0 };
+	struct text_table table = { 0 };
 
-	add_headings(&table, "From s");
+	text_table_add_titles(&table, "From s");
 	add_event_headings(&table, summary);
 	VECTOR_FOR_EACH (interval, &summary->intervals) {
 		add_seconds(&table, (struct amount){ interval->start, AMOUNT_EXACT });
@@ -195,16 +158,18 @@ static void write_tasks(const struct summary *summary, bool are_processes, struc
 {
 	const struct summary_task *tasks = are_processes ? summary->processes.items : summary->threads.items;
 	size_t count = are_processes ? summary->processes.count : summary->threads.count;
-	struct table table = { .ends_with_name = true };
+	struct text_table table = { 0 };
 
-	add_headings(&table, are_processes ? "PID,Threads" : "PID,TID");
+	text_table_add_titles(&table, are_processes ? "PID,Threads" : "PID,TID");
 	add_event_headings(&table, summary);
-	add_headings(&table, are_processes ? "Process" : "Thread");
+	text_table_add_titles(&table, are_processes ? "Process" : "Thread");
+	text_table_align_left(&table);
 	for (size_t i = 0; i < count; i++) {
-		add_cell(&table, "%d", tasks[i].pid);
-		add_cell(&table, "%" PRId64, are_processes ? (int64_t)tasks[i].thread_count : tasks[i].tid);
+		text_table_add(&table, "%d", tasks[i].pid);
+		text_table_add(&table, "%" PRId64,
+			       are_processes ? (int64_t)tasks[i].thread_count : tasks[i].tid);
 		add_figures(&table, summary, &tasks[i].figures);
-		add_cell(&table, "%s", tasks[i].comm);
+		text_table_add(&table, "%s", tasks[i].comm);
 	}
 	write_table(&table, out);
 }
