@@ -109,7 +109,7 @@ static void run_command(const char *line, int output)
 	AUTO_FREE char **rest = copy_bytes(typed + 1, words.count * sizeof(*typed));
 
 	notes_init(&notes);
-	config_load(&config, &notes);
+	notes_add_error(&notes, config_load(&config, &notes));
 	struct invocation invocation = { .command_line = typed, .config = &config, .notes = &notes };
 
 	sink_init(&invocation.output, output, "standard output");

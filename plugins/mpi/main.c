@@ -54,10 +54,11 @@ int main(int argc, char **argv)
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 	notes_init(&notes);
-	config_load(&config, &notes);
+	struct error *error = config_load(&config, &notes);
+
 	invocation->cache_folder = config_string(&config, "buildid.dir");
 	buffer_add_string(&invocation->name, "brisk-mpi");
-	struct error *error = dispatch(invocation, argc, argv);
+	error = error ?: dispatch(invocation, argc, argv);
 
 	/* Others may have had a better command line, and wait in the merge's first step. */
 	if (!member.has_begun)

@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <sys/stat.h>
 
-#include "base/file.h"
+#include "base/input_stream.h"
 #include "cmd/support/command.h"
 
 struct config_settings {
@@ -50,9 +50,7 @@ static struct error *change_file(const char *path, const char *key, const char *
 	AUTO_SINK file = { 0 };
 
 	if (!stat(target, &status) || errno != ENOENT)
-		TRY(file_read(target, CONFIG_MOST_BYTES, &text));
-	if (strlen(buffer_string(&text)) != text.size)
-		return error_create("%s is not text, so it is left as it is", path);
+		TRY(file_read_text(target, CONFIG_MOST_BYTES, &text));
 	config_text_set(&text, key, value);
 	TRY(sink_open(&file, target, status.st_mode & 0777));
 	TRY(sink_flush(&file, &text));
@@ -106,7 +104,7 @@ static struct error *run(void *context, struct invocation *invocation)
 		return error_usage("--list takes no names");
 	if (settings->is_system || settings->is_user) {
 		TRY(choose_file(settings, &path));
-		config_load_file(&one_file, path);
+		TRY(config_load_file(&one_file, path));
 		config = &one_file;
 	}
 	if (!invocation->arguments.count)

@@ -141,7 +141,7 @@ int main(int argc, char **argv)
 	signal(SIGXFSZ, let_the_write_fail);
 	signal(SIGBUS, explain_vanished_page);
 	notes_init(&notes);
-	config_load(&config, &notes);
+	struct error *error = config_load(&config, &notes);
 	/* Parsing rearranges the words, and recordings store them as typed. */
 	AUTO_FREE char **words = copy_bytes(argv + 1, (size_t)argc * sizeof(*argv));
 	struct invocation invocation = {
@@ -153,8 +153,8 @@ int main(int argc, char **argv)
 	};
 
 	buffer_add_string(&invocation.name, "brisk");
-	int status = invocation_finish(&invocation,
-				       dispatch(&invocation, argv[0], (struct arguments){ words, argc - 1 }));
+	error = error ?: dispatch(&invocation, argv[0], (struct arguments){ words, argc - 1 });
+	int status = invocation_finish(&invocation, error);
 
 	config_deinit(&config);
 	notes_deinit(&notes);

@@ -1,7 +1,7 @@
 #include "scripting/library.h"
 
-#include "base/file.h"
 #include "base/folder.h"
+#include "base/input_stream.h"
 
 enum { LARGEST_SCRIPT = 16 << 20 };
 
@@ -11,7 +11,7 @@ static char *header_value(const char *text, const char *key)
 	const char *value = strstr(text, start);
 
 	value = value ? value + strlen(start) : "";
-	return copy_string_part(value, strcspn(value, "\r\n"));
+	return copy_string_part(value, strcspn(value, "\n"));
 }
 
 static void add_script(struct script_library *library, const char *folder, const char *file)
@@ -20,7 +20,7 @@ static void add_script(struct script_library *library, const char *folder, const
 	AUTO_BUFFER contents = { 0 };
 
 	buffer_add_char(&contents, '\n');
-	if (error_discard(file_read(path, LARGEST_SCRIPT, &contents)))
+	if (error_discard(file_read_text(path, LARGEST_SCRIPT, &contents)))
 		return;
 	const char *text = buffer_string(&contents);
 	AUTO_FREE char *description = header_value(text, "description"),

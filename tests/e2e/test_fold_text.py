@@ -184,10 +184,9 @@ def test_a_bad_count_fails_but_loses_nothing_else(brisk):
         (b"", "is empty"),
         (b"Dear reader,\nthis is a letter.\n", "is not a recording"),
         (b"MemTotal: 9 kB\nMemFree: 8 kB\nBuffers: 7 kB\nCached:                6 kB\n", "is not a recording"),
-        (b"\x7fELF\0\0\0\0 1\n", "is not a recording"),
-        (gzip.compress(STACKS.encode()), "gzip -dc"),
+        (b"\x7fELF\0\0\0\0 1\n", "is not text"),
+        (gzip.compress(STACKS.encode())[:-9], "damaged"),
         (STACKS.encode("utf-16"), "UTF-16"),
-        (b"a 1\rb 2\r", "CR alone"),
         (b"a 18446744073709551615\nb 1\n", "64 bits"),
         (b"a;" * (9 << 20), "longer than 16 MB"),
     ],
@@ -206,7 +205,7 @@ def test_filters_are_refused_for_text(brisk):
 
 def test_mangled_text_never_crashes(brisk):
     generator = random.Random(2)
-    pieces = [*" \t\n:()[]/+.-#\0", "+0x", "[unknown]", " (inlined)", "9" * 21, " " * 17, "\r"]
+    pieces = [*" \t\n:()[]/+.-#", "+0x", "[unknown]", " (inlined)", "9" * 21, " " * 17, "\r"]
     lines = []
     for _ in range(5000):
         line = generator.choice(STACKS.splitlines())

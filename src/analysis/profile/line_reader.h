@@ -2,12 +2,10 @@
 #pragma once
 
 #include "analysis/profile/slice.h"
-#include "base/buffer.h"
-#include "base/bytes.h"
+#include "base/input_stream.h"
 
 struct line_reader {
 	const char *name; /* for messages */
-	int descriptor;
 	uint64_t line_number; /* of the line last returned, from 1 */
 	/* Optional: called after each read with the bytes so far, and `size`. */
 	void (*progress)(void *context, uint64_t done, uint64_t total);
@@ -17,18 +15,17 @@ struct line_reader {
 	/* Private. */
 	struct buffer buffer;
 	size_t position;
-	uint64_t bytes_read;
-	bool has_ended;
+	struct input_stream stream;
 };
 
 /* `consumed` was already read from the descriptor, which stays the caller's. */
 void line_reader_init(struct line_reader *reader, int descriptor, const char *name, struct span consumed);
 void line_reader_deinit(struct line_reader *reader);
 
-/* Before the first line: the start of the text, enough to tell its kind. Drops a byte order mark. */
+/* Before the first line: the start of the text, enough to tell its kind. */
 MUST_USE struct error *line_reader_preview(struct line_reader *reader, struct slice *out);
 
-/* The next line without its LF or CRLF, valid until the next call. After the last, it is absent. */
+/* The next line without its end, valid until the next call. After the last, it is absent. */
 MUST_USE struct error *line_reader_next(struct line_reader *reader, struct slice *out);
 
 /* Takes the first line off a text in memory. */

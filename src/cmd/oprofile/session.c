@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/input_stream.h"
 #include "base/sink.h"
 #include "output/repair.h"
 
@@ -41,8 +42,8 @@ struct error *session_settings_read(struct session_settings *settings, const cha
 
 	if (access(path, F_OK))
 		return NULL;
-	TRY(file_read(path, MOST_SETTINGS_BYTES, &text));
-	string_list_split(&lines, buffer_string(&text), "\r\n");
+	TRY(file_read_text(path, MOST_SETTINGS_BYTES, &text));
+	string_list_split(&lines, buffer_string(&text), "\n");
 	VECTOR_FOR_EACH (line, &lines)
 		TRY(error_prefix(apply_line(settings, *line), "%s", path));
 	return NULL;

@@ -5,17 +5,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/file.h"
+#include "base/input_stream.h"
 
 static const char *skip_spaces(const char *text)
 {
-	return text + strspn(text, " \t\r");
-}
-
-/* Of the byte order mark that some editors put first. */
-static size_t mark_length(const char *text)
-{
-	return text_starts_with(text, "\xef\xbb\xbf") ? 3 : 0;
+	return text + strspn(text, " \t");
 }
 
 /* Reads up to a comment, without the quotes and the spaces at its end. */
@@ -52,7 +46,7 @@ static bool parse_line(struct config *config, const char *line, char **section)
 		*section = copy_string_part(line + 1, strcspn(line + 1, "]"));
 		return strchr(line, ']');
 	}
-	size_t length = strcspn(line, " \t\r=#;");
+	size_t length = strcspn(line, " \t=#;");
 	const char *rest = skip_spaces(line + length);
 
 	if (!*section || !length || (*rest && !strchr("=#;", *rest)))
@@ -62,45 +56,46 @@ static bool parse_line(struct config *config, const char *line, char **section)
 	return true;
 }
 
-void config_load_file(struct config *config, const char *path)
+struct error *config_load_file(struct config *config, const char *path)
 {
 	AUTO_BUFFER text = { 0 };
 	AUTO_FREE char *section = NULL;
 	struct stat status;
 
 	if (stat(path, &status) || S_ISCHR(status.st_mode))
-		return;
+		return NULL;
 	/* It can name programs to run, and sudo may keep another user's HOME. */
 	if (status.st_uid && status.st_uid != geteuid()) {
 		notes_add(config->notes, "%s is ignored because it belongs to another user", path);
-		return;
+		return NULL;
 	}
-	notes_add_error(config->notes, file_read(path, CONFIG_MOST_BYTES, &text));
+	/* Nothing that this user does can mend the system's file. */
+	if (status.st_uid != geteuid() && access(path, R_OK)) {
+		notes_add(config->notes, "%s is ignored because you may not read it", path);
+		return NULL;
+	}
+	TRY(file_read_text(path, CONFIG_MOST_BYTES, &text));
 	char *rest = (char *)buffer_string(&text);
 
-	rest += mark_length(rest);
 	for (unsigned number = 1; rest; number++)
 		if (!parse_line(config, strsep(&rest, "\n"), &section))
 			notes_add(config->notes, "%s: line %u is ignored: expected [SECTION] or NAME = VALUE",
 				  path, number);
+	return NULL;
 }
 
-void config_load(struct config *config, struct notes *notes)
+struct error *config_load(struct config *config, struct notes *notes)
 {
 	const char *only = getenv("PERF_CONFIG"), *home = getenv("HOME");
 
 	*config = (struct config){ .notes = notes };
-	if (only) {
-		config_load_file(config, only);
-		return;
-	}
+	if (only)
+		return config_load_file(config, only);
 	if (!getenv("PERF_CONFIG_NOSYSTEM"))
-		config_load_file(config, CONFIG_SYSTEM_PATH);
-	if (home && !getenv("PERF_CONFIG_NOGLOBAL")) {
-		AUTO_FREE char *path = format_string("%s/.perfconfig", home);
+		TRY(config_load_file(config, CONFIG_SYSTEM_PATH));
+	AUTO_FREE char *path = home ? format_string("%s/.perfconfig", home) : NULL;
 
-		config_load_file(config, path);
-	}
+	return path && !getenv("PERF_CONFIG_NOGLOBAL") ? config_load_file(config, path) : NULL;
 }
 
 static void add_setting(struct buffer *out, const char *name, const char *value)
@@ -128,7 +123,7 @@ static struct setting_place find_place(const char *text, const char *section, co
 	CLEANUP(config_deinit) struct config seen = { 0 };
 	AUTO_FREE char *current = NULL;
 
-	for (size_t start = mark_length(text), end; text[start]; start = end) {
+	for (size_t start = 0, end; text[start]; start = end) {
 		AUTO_FREE char *line = copy_string_part(text + start, strcspn(text + start, "\n"));
 		size_t count = seen.keys.count;
 

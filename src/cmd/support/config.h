@@ -12,10 +12,10 @@ struct config {
 	struct notes *notes;
 };
 
-/* A file that cannot be understood gives a note, and the lines that can are used. */
-void config_load(struct config *config, struct notes *notes);
+/* A file that is not text is an error. A line that cannot be understood gives a note. */
+MUST_USE struct error *config_load(struct config *config, struct notes *notes);
 /* Adds one file's settings, if it exists. */
-void config_load_file(struct config *config, const char *path);
+MUST_USE struct error *config_load_file(struct config *config, const char *path);
 void config_deinit(struct config *config);
 
 /* Changes or adds "section.name" in a file's text, which holds no NUL. All other lines stay as they are. */

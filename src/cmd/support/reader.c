@@ -5,6 +5,7 @@
 
 #include "analysis/findings.h"
 #include "base/file.h"
+#include "base/input_stream.h"
 #include "base/parallel.h"
 #include "cmd/support/guest_options.h"
 #include "cmd/support/progress.h"
@@ -62,10 +63,8 @@ struct error *reader_parse_names(void *field, const char *value)
 			string_list_add(field, *name);
 			continue;
 		}
-		TRY(file_read(*name + strlen("file://"), LARGEST_NAME_LIST, &lines));
-		const char *text = buffer_string(&lines);
-
-		string_list_split(field, text_starts_with(text, "\xef\xbb\xbf") ? text + 3 : text, "\n");
+		TRY(file_read_text(*name + strlen("file://"), LARGEST_NAME_LIST, &lines));
+		string_list_split(field, buffer_string(&lines), "\n");
 	}
 	return ((struct string_list *)field)->count ? NULL : error_usage("the list is empty");
 }

@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "base/folder.h"
+#include "base/input_stream.h"
 #include "base/sink.h"
 #include "events/machine.h"
 #include "events/tables/convert.h"
@@ -195,12 +196,10 @@ static struct error *add_architecture(struct import *import, const char *folder)
 	AUTO_STRING_LIST rows = { 0 };
 	AUTO_BUFFER text = { 0 };
 
-	TRY(file_read(path, MOST_MAP_BYTES, &text));
+	TRY(file_read_text(path, MOST_MAP_BYTES, &text));
 	json_object_clear(import->standard);
 	TRY(visit_folder(import, folder, add_standard, import->standard));
-	const char *start = buffer_string(&text);
-
-	string_list_split(&rows, start + strspn(start, "\xef\xbb\xbf"), "\r\n");
+	string_list_split(&rows, buffer_string(&text), "\n");
 	VECTOR_FOR_EACH (row, &rows)
 		if (**row != '#')
 			TRY(add_map_row(import, folder, *row));

@@ -1,21 +1,18 @@
 #include "events/tables/json_file.h"
 
 #include "base/file.h"
+#include "base/input_stream.h"
 #include "events/tables/table.h"
 
 enum { MOST_BYTES = 32 << 20 };
 
 struct error *json_file_read(const char *path, json_t **out)
 {
-	static const char byte_order_mark[] = "\xef\xbb\xbf";
 	AUTO_BUFFER text = { 0 };
 	json_error_t fault;
 
-	TRY(file_read(path, MOST_BYTES, &text));
-	size_t skipped =
-		text_starts_with(buffer_string(&text), byte_order_mark) ? strlen(byte_order_mark) : 0;
-
-	*out = json_loadb(text.data + skipped, text.size - skipped, 0, &fault);
+	TRY(file_read_text(path, MOST_BYTES, &text));
+	*out = json_loads(buffer_string(&text), 0, &fault);
 	return *out ? NULL : error_create("%s:%d: not valid JSON: %s", path, fault.line, fault.text);
 }
 

@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "base/file.h"
+#include "base/input_stream.h"
 
 enum { MOST_SOURCE_BYTES = 64 << 20 };
 
@@ -239,7 +239,7 @@ struct error *source_lines_read(const struct probe_target *target, const char *p
 	AUTO_FREE char *located = locate_source(target->options->source_folder, path);
 	AUTO_BUFFER text = { 0 };
 
-	TRY(error_append(file_read(located, MOST_SOURCE_BYTES, &text),
+	TRY(error_append(file_read_text(located, MOST_SOURCE_BYTES, &text),
 			 "; name the folder that has the sources with --source"));
 	for (const char *next = buffer_string(&text); *next;) {
 		size_t length = strcspn(next, "\n");

@@ -4,9 +4,9 @@
 #include <gelf.h>
 #include <unistd.h>
 
+#include "base/decompress.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "symbols/elf/decompress.h"
 #include "symbols/elf/section.h"
 
 enum { MOST_UNPACKED_BYTES = 1 << 30, MOST_NOTE_BYTES = 1 << 20 };

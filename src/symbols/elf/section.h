@@ -1,7 +1,7 @@
 /* The contents of ELF sections: decompressed, and relocated if they are an object's debug data. */
 #pragma once
 
-#include "symbols/elf/decompress.h"
+#include "base/decompress.h"
 #include "symbols/elf/image.h"
 
 /* Reads a section into an empty buffer. A NUL follows the contents, and is not counted. */

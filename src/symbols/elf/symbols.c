@@ -1,7 +1,7 @@
 #include "symbols/elf/symbols.h"
 
+#include "base/decompress.h"
 #include "base/text.h"
-#include "symbols/elf/decompress.h"
 #include "symbols/elf/section.h"
 
 enum { MOST_EMBEDDED_BYTES = 256 << 20 };

@@ -1,4 +1,4 @@
-#include "symbols/elf/decompress.h"
+#include "base/decompress.h"
 
 enum { STEP_SIZE = 256 * 1024, LONGEST_STEP = 1 << 30, XZ_MEMORY_LIMIT = 256 << 20 };
 /* Code and symbols pack about 5 to 1. A small file may be mostly padding. */

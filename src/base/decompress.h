@@ -1,4 +1,4 @@
-/* The compression formats that ELF sections and kernel modules come in. */
+/* The compression formats that ELF sections, kernel modules and saved text come in. */
 #pragma once
 
 #include <lzma.h>
