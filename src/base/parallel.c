@@ -53,18 +53,25 @@ static sigset_t block_outside_signals(void)
 	return former;
 }
 
+bool parallel_start(pthread_t *thread, void *(*run)(void *context), void *context)
+{
+	sigset_t former = block_outside_signals();
+	bool has_started = !pthread_create(thread, NULL, run, context);
+
+	pthread_sigmask(SIG_SETMASK, &former, NULL);
+	return has_started;
+}
+
 void parallel_run(unsigned jobs, void (*run)(void *context, unsigned number), void *context)
 {
 	AUTO_FREE struct helper *helpers = NEW_ARRAY(struct helper, jobs);
 	unsigned started = 1;
-	sigset_t former = block_outside_signals();
 
 	for (; started < jobs; started++) {
 		helpers[started] = (struct helper){ .run = run, .context = context, .number = started };
-		if (pthread_create(&helpers[started].thread, NULL, run_helper, &helpers[started]))
+		if (!parallel_start(&helpers[started].thread, run_helper, &helpers[started]))
 			break;
 	}
-	pthread_sigmask(SIG_SETMASK, &former, NULL);
 	run(context, 0);
 	for (unsigned i = 1; i < started; i++)
 		pthread_join(helpers[i].thread, NULL);

@@ -18,6 +18,9 @@ void parallel_run(unsigned jobs, void (*run)(void *context, unsigned number), vo
 /* Calls `run` once for each index below `count`, on up to `jobs` threads. */
 void parallel_for(unsigned jobs, size_t count, void (*run)(void *context, size_t index), void *context);
 
+/* Starts a thread that takes no signals from outside. Returns false if the system refuses. */
+MUST_USE bool parallel_start(pthread_t *thread, void *(*run)(void *context), void *context);
+
 static inline void unlock_variable(pthread_mutex_t **lock)
 {
 	pthread_mutex_unlock(*lock);

@@ -48,10 +48,14 @@ static void copy_record(const struct ring *ring, uint64_t position, struct buffe
 	buffer_add(out, ring->data, record->size - before_end);
 }
 
-static void release(struct ring *ring)
+void ring_give_back(struct ring *ring, uint64_t position)
 {
-	ring->released = ring->tail;
-	__atomic_store_n(&ring->page->data_tail, ring->tail, __ATOMIC_RELEASE);
+	ring->given_back = position;
+	if (position == ring->released ||
+	    (position != ring->head && position - ring->released < ring->size / RELEASES_PER_LAP))
+		return;
+	ring->released = position;
+	__atomic_store_n(&ring->page->data_tail, position, __ATOMIC_RELEASE);
 }
 
 const struct record *ring_peek(struct ring *ring)
@@ -62,9 +66,12 @@ const struct record *ring_peek(struct ring *ring)
 	const struct record *record = header_at(ring, ring->tail);
 	if (UNLIKELY(record->size < sizeof(*record) || record->size % sizeof(*record) ||
 		     record->size > ring->head - ring->tail)) {
+		/* Skipping gives room back, so it waits until the records before are no longer in use. */
 		ring->was_torn = true;
-		ring->tail = ring->head;
-		release(ring);
+		if (ring->given_back == ring->tail) {
+			ring->tail = ring->head;
+			ring_give_back(ring, ring->tail);
+		}
 		return NULL;
 	}
 	if (LIKELY((ring->tail & (ring->size - 1)) + record->size <= ring->size))
@@ -72,13 +79,6 @@ const struct record *ring_peek(struct ring *ring)
 	ring->joined.size = 0;
 	copy_record(ring, ring->tail, &ring->joined);
 	return (const struct record *)ring->joined.data;
-}
-
-void ring_advance(struct ring *ring, const struct record *record)
-{
-	ring->tail += record->size;
-	if (ring->tail == ring->head || ring->tail - ring->released >= ring->size / RELEASES_PER_LAP)
-		release(ring);
 }
 
 void ring_copy_backward(struct ring *ring, struct buffer *out)

@@ -10,7 +10,7 @@ struct ring {
 	const uint8_t *data;
 	size_t size; /* a power of two */
 	/* Positions count bytes from the ring's creation. */
-	uint64_t tail, released, head;
+	uint64_t released, given_back, tail, head;
 	bool was_torn; /* it held something that is no record, and what followed was skipped */
 	uint64_t most_filled; /* bytes, at any refresh */
 	struct buffer joined; /* a record that wraps round the end */
@@ -27,9 +27,19 @@ static inline void ring_refresh(struct ring *ring)
 	ring->most_filled = MAXIMUM(ring->most_filled, ring->head - ring->released);
 }
 
-/* The oldest unread record, or NULL. It is valid until ring_advance. */
+/*
+ * The oldest unread record, or NULL. It is valid until its room is given back, even one that wraps:
+ * no two of those can be in the ring at once.
+ */
 const struct record *ring_peek(struct ring *ring);
-void ring_advance(struct ring *ring, const struct record *record);
+
+static inline void ring_advance(struct ring *ring, const struct record *record)
+{
+	ring->tail += record->size;
+}
+
+/* Lets the kernel write over what lies before `position`, which was the tail at some time. */
+void ring_give_back(struct ring *ring, uint64_t position);
 
 /* Appends what a backward ring has gained since the last call and still holds, the oldest first. */
 void ring_copy_backward(struct ring *ring, struct buffer *out);

@@ -27,10 +27,9 @@ static uint32_t read_cpu_number(int cpu, const char *folder, const char *name)
 	return read_cpu_line(line, cpu, folder, name) ? (uint32_t)strtol(line, NULL, 10) : UINT32_MAX;
 }
 
-/* Appends the distinct lists of CPUs that share something. Returns their number. */
-static size_t put_siblings(struct buffer *out, const struct cpu_list *online, const char *name)
+/* Adds the distinct lists of CPUs that share something. */
+static void list_siblings(const struct cpu_list *online, const char *name, struct string_list *lists)
 {
-	AUTO_STRING_LIST lists = { 0 };
 	CLEANUP(number_ranges_deinit) struct number_ranges covered = { 0 };
 	char line[LINE_SIZE];
 
@@ -38,9 +37,37 @@ static size_t put_siblings(struct buffer *out, const struct cpu_list *online, co
 		if (number_ranges_contain(&covered, (uint32_t)*cpu) ||
 		    !read_cpu_line(line, *cpu, "topology", name))
 			continue;
-		string_list_add(&lists, line);
+		string_list_add(lists, line);
 		error_discard(number_ranges_parse(&covered, line));
 	}
+}
+
+size_t topology_count(const char *unit)
+{
+	AUTO_FREE char *nodes = text_equal(unit, "numa") ? file_read_line(NODE_FOLDER "/has_cpu") : NULL;
+	AUTO_STRING_LIST lists = { 0 };
+	struct cpu_list members = { 0 };
+
+	error_discard(text_equal(unit, "numa") ? cpu_list_parse(&members, nodes ?: "0") :
+						 cpu_list_add_online(&members));
+
+	size_t count = text_equal(unit, "numa") || text_equal(unit, "cpu") ? MAXIMUM(members.count, 1) : 0;
+	if (text_equal(unit, "core") || text_equal(unit, "package")) {
+		list_siblings(&members,
+			      text_equal(unit, "core") ? "thread_siblings_list" : "core_siblings_list",
+			      &lists);
+		count = MAXIMUM(lists.count, 1);
+	}
+	VECTOR_DEINIT(&members);
+	return count;
+}
+
+/* Returns the number of lists. */
+static size_t put_siblings(struct buffer *out, const struct cpu_list *online, const char *name)
+{
+	AUTO_STRING_LIST lists = { 0 };
+
+	list_siblings(online, name, &lists);
 	put_u32(out, (uint32_t)lists.count);
 	VECTOR_FOR_EACH (list, &lists)
 		section_put_string(out, *list);

@@ -4,3 +4,6 @@
 #include "perfdata/write/writer.h"
 
 void topology_features_write(struct writer *writer);
+
+/* How many of "cpu", "core", "package" or "numa" (nodes) are online. 0 for any other word. */
+size_t topology_count(const char *unit);

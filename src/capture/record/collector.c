@@ -2,9 +2,13 @@
 
 #include "base/clock.h"
 #include "perfdata/side_band.h"
-#include "perfdata/spare_chain.h"
 
 enum { PASSED_ON_BYTES = 128 * 1024 };
+
+/* One stall can fill the rings for two drains. */
+enum { DRAINS_THAT_SHOW_OVERLOAD = 3 };
+
+static batch_store store_batch;
 
 void collector_init(struct collector *collector, const struct plan *plan, const char *cache_folder)
 {
@@ -14,16 +18,17 @@ void collector_init(struct collector *collector, const struct plan *plan, const 
 	VECTOR_FOR_EACH (event, &plan->events)
 		if ((*event)->call_graph.mode == CALL_GRAPH_UNWIND && !collector->stacks)
 			collector->stacks = live_stacks_create(plan, cache_folder);
+	collector->conveyor = conveyor_create(plan, collector->stacks, store_batch, collector);
 }
 
 void collector_deinit(struct collector *collector)
 {
+	conveyor_destroy(collector->conveyor);
 	keeper_destroy(collector->keeper);
 	live_stacks_destroy(collector->stacks);
 	waits_deinit(&collector->waits);
 	hash_table_deinit(&collector->processes);
 	buffer_deinit(&collector->records);
-	buffer_deinit(&collector->changed);
 }
 
 struct error *collector_pass_on(struct collector *collector)
@@ -55,29 +60,6 @@ static void note_what_was_sampled(struct collector *collector, const struct even
 	collector->last_sampled_pid = pid;
 }
 
-static void take_sample(struct collector *collector, const struct planned_event *event,
-			const struct record *record)
-{
-	if (collector->keeper)
-		note_what_was_sampled(collector, event->written, record);
-	if (event->call_graph.mode == CALL_GRAPH_UNWIND || event->call_graph.mode == CALL_GRAPH_DWARF) {
-		collector->changed.size = 0;
-		if (event->call_graph.mode == CALL_GRAPH_UNWIND)
-			live_stacks_put_sample(collector->stacks, event, record, &collector->changed);
-		else
-			spare_chain_put_sample(event->written, record, &collector->changed);
-		if (!collector->changed.size)
-			return;
-		record = (const struct record *)collector->changed.data;
-	}
-	if (event->role == ROLE_WAITS) {
-		waits_hold(&collector->waits, event->stored, record);
-		return;
-	}
-	count_sample(collector, event->stored, record);
-	buffer_add(&collector->records, record, record->size);
-}
-
 static void follow_processes(struct collector *collector, const struct record *record)
 {
 	struct task_record task;
@@ -91,16 +73,54 @@ static void follow_processes(struct collector *collector, const struct record *r
 		hash_table_remove(&collector->processes, (uint32_t)task.pid);
 }
 
+static const struct record *record_at(const struct buffer *records, size_t offset)
+{
+	return (const struct record *)(records->data + offset);
+}
+
+static const struct event *layout_of(const struct collector *collector, const struct record *record)
+{
+	return (plan_event_of(collector->plan, record) ?: collector->plan->events.items[0])->written;
+}
+
+static void count_samples_from(struct collector *collector, size_t start)
+{
+	const struct buffer *records = &collector->records;
+
+	for (size_t offset = start; offset < records->size; offset += record_at(records, offset)->size)
+		count_sample(collector, plan_event_of(collector->plan, record_at(records, offset))->stored,
+			     record_at(records, offset));
+}
+
+static void follow_waits(struct collector *collector, const struct record *record)
+{
+	size_t start = collector->records.size;
+
+	if (!collector->plan->options->off_cpu)
+		return;
+	waits_follow(&collector->waits, layout_of(collector, record), record, &collector->records);
+	count_samples_from(collector, start);
+}
+
+static bool take_note_of_sample(struct collector *collector, const struct record *record)
+{
+	const struct planned_event *event = plan_event_of(collector->plan, record);
+
+	if (event->role == ROLE_WAITS)
+		waits_hold(&collector->waits, event->stored, record);
+	else
+		count_sample(collector, event->stored, record);
+	return event->role != ROLE_WAITS;
+}
+
 /* Returns whether the record itself belongs in the file. */
-static bool take_note_of(struct collector *collector, const struct event *event, const struct record *record)
+static bool take_note_of(struct collector *collector, const struct record *record)
 {
 	const struct record_options *options = collector->plan->options;
 
 	switch (record->type) {
-	case PERF_RECORD_MMAP2:
-		if (collector->keeper)
-			keeper_take_mapping(collector->keeper, event, record, &collector->records);
-		return !collector->keeper;
+	case PERF_RECORD_SAMPLE:
+		return take_note_of_sample(collector, record);
 	case PERF_RECORD_READ:
 		if (collector->meter)
 			meter_take(collector->meter, record);
@@ -115,75 +135,75 @@ static bool take_note_of(struct collector *collector, const struct event *event,
 	case PERF_RECORD_FORK:
 	case PERF_RECORD_EXIT:
 		follow_processes(collector, record);
-		if (options->off_cpu && record->type == PERF_RECORD_EXIT)
-			waits_follow(&collector->waits, event, record, &collector->records);
+		if (record->type == PERF_RECORD_EXIT)
+			follow_waits(collector, record);
 		return true;
 	case PERF_RECORD_SWITCH:
 	case PERF_RECORD_SWITCH_CPU_WIDE:
-		if (options->off_cpu)
-			waits_follow(&collector->waits, event, record, &collector->records);
+		follow_waits(collector, record);
 		return options->switch_events;
 	default:
 		return true;
 	}
 }
 
-static const struct record *record_at(const struct buffer *records, size_t offset)
+static struct error *store_batch(void *context, const struct buffer *records)
 {
-	return (const struct record *)(records->data + offset);
-}
+	struct collector *collector = context;
 
-/* Whatever was just added, as the file's readers will see it. */
-static void review_added(struct collector *collector, size_t start)
-{
-	const struct buffer *records = &collector->records;
-
-	for (size_t offset = start; offset < records->size; offset += record_at(records, offset)->size) {
-		const struct record *record = record_at(records, offset);
-
-		if (record->type == PERF_RECORD_SAMPLE)
-			count_sample(collector, plan_event_of(collector->plan, record)->stored, record);
-		else if (collector->stacks)
-			live_stacks_follow(collector->stacks, record);
-	}
-}
-
-static void take_side_band(struct collector *collector, const struct event *event,
-			   const struct record *record)
-{
-	size_t start = collector->records.size;
-
-	if (take_note_of(collector, event, record))
-		buffer_add(&collector->records, record, record->size);
-	review_added(collector, start);
-}
-
-static const struct event *layout_of(const struct collector *collector, const struct record *record)
-{
-	return (plan_event_of(collector->plan, record) ?: collector->plan->events.items[0])->written;
-}
-
-static struct error *take(struct collector *collector, const struct record *record)
-{
-	if (LIKELY(record->type == PERF_RECORD_SAMPLE)) {
-		const struct planned_event *event = plan_event_of(collector->plan, record);
-
-		if (LIKELY(event))
-			take_sample(collector, event, record);
-	} else {
-		take_side_band(collector, layout_of(collector, record), record);
-	}
+	for (size_t offset = 0; offset < records->size; offset += record_at(records, offset)->size)
+		if (take_note_of(collector, record_at(records, offset)))
+			buffer_add(&collector->records, record_at(records, offset),
+				   record_at(records, offset)->size);
 	return collector->records.size >= PASSED_ON_BYTES ? collector_pass_on(collector) : NULL;
+}
+
+static void take_side_band(struct collector *collector, const struct record *record)
+{
+	struct buffer *out = conveyor_side_band(collector->conveyor);
+	size_t offset = out->size;
+
+	if (record->type == PERF_RECORD_MMAP2 && collector->keeper)
+		keeper_take_mapping(collector->keeper, layout_of(collector, record), record, out);
+	else
+		buffer_add(out, record, record->size);
+	/* The unwinder must see a mapping as the file's readers will. */
+	for (; collector->stacks && offset < out->size; offset += record_at(out, offset)->size)
+		live_stacks_follow(collector->stacks, record_at(out, offset));
+}
+
+static void take_sample(struct collector *collector, const struct record *record)
+{
+	const struct planned_event *event = plan_event_of(collector->plan, record);
+
+	if (UNLIKELY(!event))
+		return;
+	if (collector->keeper)
+		note_what_was_sampled(collector, event->written, record);
+	conveyor_add_sample(collector->conveyor, event, record);
+}
+
+/* The record is the ring's next, unless `ring` is NULL. */
+static struct error *take(struct collector *collector, const struct record *record, struct ring *ring)
+{
+	if (LIKELY(record->type == PERF_RECORD_SAMPLE))
+		take_sample(collector, record);
+	else
+		take_side_band(collector, record);
+	if (ring)
+		ring_advance(ring, record);
+	return conveyor_end_record(collector->conveyor, ring);
 }
 
 struct error *collector_take_made(struct collector *collector, struct buffer *records)
 {
-	size_t size = records->size;
+	struct error *error = NULL;
 
+	for (size_t offset = 0; offset < records->size && !error; offset += record_at(records, offset)->size)
+		error = take(collector, record_at(records, offset), NULL);
+	error = error_first(error, conveyor_finish(collector->conveyor));
 	records->size = 0;
-	for (size_t offset = 0; offset < size; offset += record_at(records, offset)->size)
-		TRY(take(collector, record_at(records, offset)));
-	return NULL;
+	return error;
 }
 
 void collector_cut_waits(struct collector *collector)
@@ -191,20 +211,30 @@ void collector_cut_waits(struct collector *collector)
 	size_t start = collector->records.size;
 
 	waits_cut(&collector->waits, clock_nanoseconds(collector->plan->clock_id), &collector->records);
-	review_added(collector, start);
+	count_samples_from(collector, start);
 }
 
-static struct error *drain_ring(struct collector *collector, struct channel *channel)
+static struct error *drain_each(struct collector *collector, const struct channels *channels)
 {
-	struct ring *ring = &channel->ring;
+	VECTOR_FOR_EACH (channel, channels) {
+		struct ring *ring = &(*channel)->ring;
 
+		if ((*channel)->kind != CHANNEL_DATA)
+			continue;
+		ring_refresh(ring);
+		for (const struct record *record; (record = ring_peek(ring));)
+			TRY(take(collector, record, ring));
+	}
+	return NULL;
+}
+
+static void drain_watch(struct collector *collector, struct ring *ring)
+{
 	ring_refresh(ring);
 	for (const struct record *record; (record = ring_peek(ring)); ring_advance(ring, record))
-		if (channel->kind == CHANNEL_DATA)
-			TRY(take(collector, record));
-		else if (collector->meter)
+		if (collector->meter)
 			meter_take(collector->meter, record);
-	return NULL;
+	ring_give_back(ring, ring->tail);
 }
 
 struct merged_ring {
@@ -261,8 +291,7 @@ static struct error *drain_in_order(struct collector *collector, const struct ch
 	for (size_t i = count / 2; i--;)
 		sift_down(heap, count, i);
 	while (unfinished && count) {
-		TRY(take(collector, heap->next));
-		ring_advance(heap->ring, heap->next);
+		TRY(take(collector, heap->next, heap->ring));
 		unfinished -= heap->ring->tail == heap->first_head;
 		if (!look_ahead(collector, heap))
 			*heap = heap[--count];
@@ -271,19 +300,30 @@ static struct error *drain_in_order(struct collector *collector, const struct ch
 	return NULL;
 }
 
+static void judge_pace(struct collector *collector, uint64_t start, uint64_t newly_lost)
+{
+	uint64_t end = clock_nanoseconds(CLOCK_MONOTONIC);
+	bool had_no_rest = start - collector->last_drain_end < (end - start) / 4;
+
+	collector->last_drain_end = end;
+	collector->busy_drains_with_losses =
+		newly_lost && had_no_rest ? collector->busy_drains_with_losses + 1 : 0;
+	if (collector->busy_drains_with_losses >= DRAINS_THAT_SHOW_OVERLOAD)
+		collector->lost_while_busy += newly_lost;
+}
+
 struct error *collector_drain(struct collector *collector, const struct channels *channels)
 {
-	bool needs_order = collector->plan->needs_order;
-
+	uint64_t start = clock_nanoseconds(CLOCK_MONOTONIC), lost_before = collector->lost;
 	/* Mappings first: their files may be gone in a moment. */
-	if (needs_order)
-		TRY(drain_in_order(collector, channels));
-	VECTOR_FOR_EACH (channel, channels)
-		if ((*channel)->kind == CHANNEL_DATA && !needs_order)
-			TRY(drain_ring(collector, *channel));
+	struct error *error =
+		(collector->plan->needs_order ? drain_in_order : drain_each)(collector, channels);
+
+	TRY(error_first(error, conveyor_finish(collector->conveyor)));
 	VECTOR_FOR_EACH (channel, channels)
 		if ((*channel)->kind == CHANNEL_WATCH)
-			TRY(drain_ring(collector, *channel));
+			drain_watch(collector, &(*channel)->ring);
+	judge_pace(collector, start, collector->lost - lost_before);
 	return NULL;
 }
 

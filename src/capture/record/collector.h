@@ -2,8 +2,8 @@
 #pragma once
 
 #include "capture/record/channels.h"
+#include "capture/record/conveyor.h"
 #include "capture/record/keeper.h"
-#include "capture/record/live_stacks.h"
 #include "capture/record/meter.h"
 #include "capture/record/waits.h"
 #include "perfdata/write/writer.h"
@@ -18,14 +18,17 @@ struct collector {
 	struct meter *meter; /* set by the owner */
 	struct live_stacks *stacks;
 
+	struct conveyor *conveyor;
 	struct waits waits;
 	struct hash_table processes; /* the pids of the living, as keys, for the beginning of the next file */
 
 	uint64_t samples, lost, throttles;
+	uint64_t lost_while_busy; /* though it was draining without rest, so no ring would have been enough */
 	uint64_t first_sample_time, last_sample_time; /* of this file, or 0 */
 
 	/* Private. */
-	struct buffer changed;
+	uint64_t last_drain_end;
+	unsigned busy_drains_with_losses; /* in a row */
 	int32_t last_sampled_pid;
 };
 

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "capture/record/crew.h"
 #include "capture/record/registers.h"
 #include "perfdata/write/records.h"
 #include "replay/chain_builder.h"
@@ -10,16 +11,22 @@
 
 enum { MOST_FRAMES = 1024, MOST_STACK_BYTES = 65528, WORD = sizeof(uint64_t) };
 
+/* What one thread needs for itself. */
+struct live_unwinder {
+	struct unwinder *unwinder;
+	uint64_t samples, cut_short;
+	uint32_t stack_size;
+	uint64_t addresses[MOST_FRAMES];
+};
+
 struct live_stacks {
 	struct graveyard graveyard;
 	struct machine machine;
 	struct binary_store *binaries;
 	struct jit_timeline jit;
 	struct unwind_tables *tables;
-	struct unwinder *unwinder;
-	uint64_t samples, cut_short;
-	uint32_t stack_size;
-	uint64_t addresses[MOST_FRAMES];
+	uint64_t retired_batches;
+	struct live_unwinder *members[CREW_MOST_MEMBERS]; /* each made by its thread, at its first sample */
 };
 
 struct live_stacks *live_stacks_create(const struct plan *plan, const char *cache_folder)
@@ -32,7 +39,6 @@ struct live_stacks *live_stacks_create(const struct plan *plan, const char *cach
 	machine_init(&stacks->machine, stacks->binaries, &stacks->graveyard);
 	jit_timeline_init(&stacks->jit, &plan->events.items[0]->attribute, true, stacks->binaries);
 	stacks->tables = unwind_tables_create();
-	stacks->unwinder = unwinder_create(stacks->tables, registers_machine(), false);
 	return stacks;
 }
 
@@ -40,7 +46,11 @@ void live_stacks_destroy(struct live_stacks *stacks)
 {
 	if (!stacks)
 		return;
-	unwinder_destroy(stacks->unwinder);
+	for (size_t i = 0; i < COUNT_OF(stacks->members); i++) {
+		if (stacks->members[i])
+			unwinder_destroy(stacks->members[i]->unwinder);
+		free(stacks->members[i]);
+	}
 	unwind_tables_destroy(stacks->tables);
 	jit_timeline_deinit(&stacks->jit);
 	machine_deinit(&stacks->machine);
@@ -51,49 +61,83 @@ void live_stacks_destroy(struct live_stacks *stacks)
 
 void live_stacks_follow(struct live_stacks *stacks, const struct record *record)
 {
+	bool is_mapping = record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2;
+
 	jit_timeline_observe(&stacks->jit, record);
 	/* Kernel stacks come as chains already. */
-	if (record->type != PERF_RECORD_KSYMBOL && record->type != PERF_RECORD_MMAP)
+	if (is_mapping ? record_cpu_mode(record) == PERF_RECORD_MISC_USER :
+			 record->type != PERF_RECORD_KSYMBOL)
 		error_discard(machine_apply(&stacks->machine, record));
 }
 
-static uint32_t unwind(struct live_stacks *stacks, const struct planned_event *event,
-		       const struct sample *sample, uint32_t user_start)
+void live_stacks_prepare(struct live_stacks *stacks, struct live_sample *sample)
 {
-	machine_advance_jit(&stacks->machine, &stacks->jit, sample->time);
-	/* No view outlives its sample here. */
-	graveyard_release_before(&stacks->graveyard, ++stacks->graveyard.current_batch);
+	const struct event *layout = sample->event->written;
+	const uint8_t *ids = sample->record->body + layout->offsets.thread;
+	int32_t pid = (int32_t)load_u32(ids), tid = (int32_t)load_u32(ids + sizeof(pid));
+
+	if (pid <= 0)
+		return;
+	machine_advance_jit(&stacks->machine, &stacks->jit, record_time(layout, sample->record));
+	sample->thread = machine_view(&stacks->machine, pid, tid);
+}
+
+void live_stacks_end_batch(struct live_stacks *stacks)
+{
+	stacks->graveyard.current_batch++;
+}
+
+void live_stacks_retire_batch(struct live_stacks *stacks)
+{
+	graveyard_release_before(&stacks->graveyard, ++stacks->retired_batches);
+}
+
+static struct live_unwinder *unwinder_of(struct live_stacks *stacks, unsigned member)
+{
+	struct live_unwinder **own = &stacks->members[member];
+
+	if (UNLIKELY(!*own)) {
+		*own = NEW(struct live_unwinder);
+		(*own)->unwinder = unwinder_create(stacks->tables, registers_machine(), false);
+	}
+	return *own;
+}
+
+static uint32_t unwind(struct live_unwinder *own, const struct live_sample *live, const struct sample *sample,
+		       uint32_t user_start)
+{
+	const struct planned_event *event = live->event;
 	struct unwind_request request = {
 		.event = event->written,
 		.sample = sample,
-		.code = thread_view_code(machine_view(&stacks->machine, sample->pid, sample->tid)),
+		.code = thread_view_code(live->thread),
 		.chain = sample->callchain + user_start,
 		.chain_count = sample->callchain_count - user_start,
 		.as_call_chain = true,
 	};
 	uint32_t most = MINIMUM(event->call_graph.most_frames ?: MOST_FRAMES, MOST_FRAMES);
-	struct unwind_result result = unwinder_run(stacks->unwinder, &request, stacks->addresses, most);
+	struct unwind_result result = unwinder_run(own->unwinder, &request, own->addresses, most);
 
-	stacks->samples += result.end != STACK_ABSENT;
-	stacks->cut_short += result.end == STACK_CUT_SHORT;
-	stacks->stack_size = event->attribute.sample_stack_user;
+	own->samples += result.end != STACK_ABSENT;
+	own->cut_short += result.end == STACK_CUT_SHORT;
+	own->stack_size = event->attribute.sample_stack_user;
 	return result.count;
 }
 
-static void put_call_chain(struct live_stacks *stacks, const struct planned_event *event,
+static void put_call_chain(struct live_unwinder *own, const struct live_sample *live,
 			   const struct sample *sample, struct buffer *out)
 {
 	uint32_t kept = sample_user_part(sample), unwound = 0;
 
-	if (sample->user_registers.abi && sample->pid > 0)
-		unwound = unwind(stacks, event, sample, MINIMUM(kept + 1, sample->callchain_count));
+	if (sample->user_registers.abi && live->thread)
+		unwound = unwind(own, live, sample, MINIMUM(kept + 1, sample->callchain_count));
 	if (!unwound)
 		kept = sample->callchain_count;
 	put_u64(out, kept + (unwound ? 1 + unwound : 0));
 	buffer_add(out, sample->callchain, (size_t)kept * WORD);
 	if (unwound) {
 		put_u64(out, (uint64_t)PERF_CONTEXT_USER);
-		buffer_add(out, stacks->addresses, (size_t)unwound * WORD);
+		buffer_add(out, own->addresses, (size_t)unwound * WORD);
 	}
 }
 
@@ -111,9 +155,11 @@ static const uint8_t *start_of_registers(const struct event *event, const struct
 	return event_has(event, PERF_SAMPLE_RAW) ? sample->raw.data + sample->raw.size : chain_end;
 }
 
-void live_stacks_put_sample(struct live_stacks *stacks, const struct planned_event *event,
-			    const struct record *record, struct buffer *out)
+void live_stacks_put_sample(struct live_stacks *stacks, unsigned member, const struct live_sample *live,
+			    struct buffer *out)
 {
+	const struct planned_event *event = live->event;
+	const struct record *record = live->record;
 	struct sample sample;
 
 	if (error_discard(sample_decode(event->written, record, &sample)))
@@ -130,7 +176,7 @@ void live_stacks_put_sample(struct live_stacks *stacks, const struct planned_eve
 	size_t start = record_begin(out, PERF_RECORD_SAMPLE, record->misc);
 
 	put_between(out, record->body, chain - WORD);
-	put_call_chain(stacks, event, &sample, out);
+	put_call_chain(unwinder_of(stacks, member), live, &sample, out);
 	put_between(out, chain_end, event_has(event->stored, PERF_SAMPLE_REGS_USER) ? copy : registers);
 	put_between(out, copy_end, record->body + record_body_size(record));
 	record_end(out, start);
@@ -138,12 +184,24 @@ void live_stacks_put_sample(struct live_stacks *stacks, const struct planned_eve
 
 void live_stacks_explain(const struct live_stacks *stacks, struct notes *notes)
 {
-	if (stacks->cut_short * 100 <= stacks->samples)
+	uint64_t samples = 0, cut_short = 0;
+	uint32_t stack_size = 0;
+
+	for (size_t i = 0; i < COUNT_OF(stacks->members); i++) {
+		const struct live_unwinder *own = stacks->members[i];
+
+		if (!own)
+			continue;
+		samples += own->samples;
+		cut_short += own->cut_short;
+		stack_size = MAXIMUM(stack_size, own->stack_size);
+	}
+	if (cut_short * 100 <= samples)
 		return;
 	notes_add(notes,
 		  "%" PRIu64 "%% of the stacks are longer than the %u bytes that were copied, and lack their "
 		  "outer frames; %s",
-		  stacks->cut_short * 100 / stacks->samples, stacks->stack_size,
-		  stacks->stack_size < MOST_STACK_BYTES ? "try --call-graph unwind,65528" :
-							  "build with -fno-omit-frame-pointer to go further");
+		  cut_short * 100 / samples, stack_size,
+		  stack_size < MOST_STACK_BYTES ? "try --call-graph unwind,65528" :
+						  "build with -fno-omit-frame-pointer to go further");
 }

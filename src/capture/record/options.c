@@ -40,6 +40,8 @@ struct error *record_options_check(const struct record_options *options)
 		  "counted events are part of the totals: leave out --no-totals" },
 		{ options->per_thread && options->inherit == EVENT_SWITCH_ON,
 		  "the kernel cannot follow new threads with --per-thread" },
+		{ options->threads > 1 && options->exclude_self,
+		  "--exclude-perf can leave out only one thread: leave out --threads" },
 		{ options->off_cpu && options->all_user,
 		  "threads wait in the kernel: --off-cpu rules out --all-user" },
 		{ is_piped && (switches || options->timestamp_filename),

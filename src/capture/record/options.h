@@ -65,6 +65,7 @@ struct record_options {
 	uint64_t buffer_bytes; /* for each ring; 0 to fit the samples */
 	bool overwrite, no_buffering;
 	int realtime_priority;
+	unsigned threads; /* that empty the rings; 0 for as many as the load needs */
 	bool command_avoids_terminal; /* a browser has it */
 
 	/* For advice, where the command does not have record's options. */

@@ -3,6 +3,7 @@
 #include <sched.h>
 #include <sys/ioctl.h>
 
+#include "base/parallel.h"
 #include "capture/record/readings.h"
 #include "capture/record/state.h"
 #include "perfdata/write/records.h"
@@ -146,19 +147,32 @@ static char *way_to_fewer_samples(const struct record_options *options)
 	return copy_string("record fewer events");
 }
 
+static void describe_cause_of_losses(const struct recorder *recorder, struct buffer *cause)
+{
+	const struct record_options *options = recorder->options;
+	size_t kibibytes = recorder->channels.ring_size / 1024;
+	unsigned threads = recorder->result.threads;
+
+	if (recorder->collector.lost_while_busy > recorder->collector.lost / 2) {
+		buffer_printf(cause, "because they came faster than %u thread%s could store them;", threads,
+			      threads == 1 ? "" : "s");
+		if (options->threads && options->threads < parallel_default_jobs())
+			buffer_add_string(cause, " raise --threads, or");
+	} else if (buffers_caused_losses(recorder)) {
+		buffer_printf(cause, "because the buffers of %zu KiB filled up;", kibibytes);
+		if (!options->lacks_buffer_option)
+			buffer_printf(cause, " enlarge them with -m %zuK, or", 4 * kibibytes);
+	} else {
+		buffer_add_string(cause, "although the buffers had room: the kernel could not keep up;");
+	}
+}
+
 static void explain_losses(const struct recorder *recorder, const char *remedy)
 {
 	uint64_t lost = recorder->result.lost;
-	size_t kibibytes = recorder->channels.ring_size / 1024;
-	bool were_full = buffers_caused_losses(recorder);
 	AUTO_BUFFER cause = { 0 };
 
-	if (!were_full)
-		buffer_add_string(&cause, "although the buffers had room: the kernel could not keep up;");
-	else
-		buffer_printf(&cause, "because the buffers of %zu KiB filled up;", kibibytes);
-	if (were_full && !recorder->options->lacks_buffer_option)
-		buffer_printf(&cause, " enlarge them with -m %zuK, or", 4 * kibibytes);
+	describe_cause_of_losses(recorder, &cause);
 	notes_add(recorder->context.notes, "%" PRIu64 " records were lost (%.1f%%), %s %s", lost,
 		  100.0 * (double)lost / (double)(lost + recorder->collector.samples), buffer_string(&cause),
 		  remedy);
@@ -205,6 +219,7 @@ static struct error *finish(struct recorder *recorder)
 	account_for_losses(recorder);
 	TRY(recorder_end_file(recorder));
 	recorder->result.samples = collector->samples;
+	recorder->result.threads = conveyor_thread_count(collector->conveyor);
 	explain_gaps(recorder);
 	return NULL;
 }

@@ -35,6 +35,7 @@ struct record_result {
 	uint64_t samples, lost, wakeups;
 	uint64_t bytes, uncompressed_bytes; /* of the last file */
 	size_t buffer_bytes; /* of each ring */
+	unsigned threads; /* the most that emptied them */
 };
 
 /*

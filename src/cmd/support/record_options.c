@@ -5,7 +5,9 @@
 #include <unistd.h>
 
 #include "base/quantity.h"
+#include "capture/record/crew.h"
 #include "capture/record/registers.h"
+#include "capture/topology_features.h"
 #include "cmd/support/guest_options.h"
 
 #define SETTINGS struct record_settings
@@ -166,6 +168,20 @@ static struct error *set_compression(void *field, const char *value)
 	return NULL;
 }
 
+static struct error *set_threads(void *field, const char *value)
+{
+	uint64_t count = MINIMUM(topology_count(value ?: "cpu"), (size_t)CREW_MOST_MEMBERS);
+
+	if (!count && strchr(value, '/'))
+		return error_usage(
+			"masks are not supported, for any thread empties any buffer: give their number");
+	if (!count && (!text_to_unsigned(value, 10, &count) || !count || count > CREW_MOST_MEMBERS))
+		return error_usage("'%s' is not cpu, core, package, numa or a number from 1 to %d", value,
+				   CREW_MOST_MEMBERS);
+	*(unsigned *)field = (unsigned)count;
+	return NULL;
+}
+
 const struct option record_event_options[] = {
 	CALLBACK('e', "event", events, "EVENTS",
 		 "what to sample (default: cycles, or cpu-clock without a PMU)", event_list_option),
@@ -264,6 +280,10 @@ const struct option record_session_options[] = {
 	FLAG(0, "no-buffering", no_buffering, "write each sample at once"),
 	OPTION_INTEGER('r', "realtime", SETTINGS, options.realtime_priority, "PRIORITY",
 		       "read the buffers at this SCHED_FIFO priority"),
+	CALLBACK(
+		0, "threads", threads, "[N]",
+		"empty the buffers on N threads, or one for each cpu, core, package or numa (default: as the load needs)",
+		set_threads),
 	FLAG('N', "no-buildid-cache", no_cache, "keep no copies of binaries"),
 	FLAG('B', "no-buildid", no_build_ids, "neither identify binaries nor keep copies"),
 	FLAG(0, "buildid-all", all_build_ids, "with -a, also keep the binaries of processes without samples"),
@@ -271,7 +291,6 @@ const struct option record_session_options[] = {
 	OPTION_ALREADY_SO(0, "timestamp-boundary", NULL),
 	OPTION_REFUSED(0, "affinity", "use taskset"),
 	OPTION_REFUSED(0, "aio", "buffers are sized so that writing need not be asynchronous"),
-	OPTION_REFUSED(0, "threads", "one thread reads all buffers; raise -m if samples are lost"),
 	OPTION_REFUSED(0, "mmap-flush", "buffers are emptied ten times a second, or when half full"),
 	OPTION_REFUSED(0, "num-thread-synthesize", "one thread reads /proc"),
 	OPTION_REFUSED(0, "proc-map-timeout", "a process's mappings are always read to their end"),

@@ -47,6 +47,12 @@ static void describe_result(struct record_result result, const struct record_set
 {
 	AUTO_BUFFER line = { 0 };
 
+	if (settings->verbosity) {
+		buffer_printf(&line, "%u thread%s emptied the buffers", result.threads,
+			      result.threads == 1 ? "" : "s");
+		announce(buffer_string(&line));
+		line.size = 0;
+	}
 	if (stands_in_for_perf()) {
 		buffer_printf(&line, "Woken up %" PRIu64 " times to write data", result.wakeups);
 		announce(buffer_string(&line));
