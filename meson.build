@@ -16,6 +16,7 @@ libraries = [
   dependency('libdw'),
   dependency('libzstd'),
   dependency('zlib'),
+  dependency('libisal'),
   dependency('liblzma'),
   dependency('jansson'),
   dependency('libseccomp'),

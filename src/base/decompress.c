@@ -1,8 +1,15 @@
 #include "base/decompress.h"
 
+#include <isa-l/igzip_lib.h>
+
 enum { STEP_SIZE = 256 * 1024, LONGEST_STEP = 1 << 30, XZ_MEMORY_LIMIT = 256 << 20 };
 /* Code and symbols pack about 5 to 1. A small file may be mostly padding. */
 enum { MOST_EXPANSION = 100, FREELY_UNPACKED_BYTES = 32 << 20 };
+
+struct inflater {
+	struct inflate_state state;
+	struct isal_gzip_header header; /* ISA-L would forget a header that comes in pieces */
+};
 
 enum packing packing_of_file(struct span start)
 {
@@ -18,9 +25,11 @@ enum packing packing_of_file(struct span start)
 void unpacker_init(struct unpacker *unpacker, enum packing packing)
 {
 	*unpacker = (struct unpacker){ .packing = packing };
-	if (packing == PACKING_ZLIB &&
-	    inflateInit2(&unpacker->zlib, MAX_WBITS + 32) == Z_OK) /* either header */
+	if (packing == PACKING_ZLIB) {
+		unpacker->inflater = NEW(struct inflater);
+		isal_inflate_init(&unpacker->inflater->state);
 		return;
+	}
 	if (packing == PACKING_XZ && lzma_stream_decoder(&unpacker->xz, XZ_MEMORY_LIMIT, 0) == LZMA_OK)
 		return;
 	if (packing == PACKING_ZSTD && (unpacker->zstd = ZSTD_createDStream()))
@@ -30,8 +39,7 @@ void unpacker_init(struct unpacker *unpacker, enum packing packing)
 
 void unpacker_deinit(struct unpacker *unpacker)
 {
-	if (unpacker->packing == PACKING_ZLIB)
-		inflateEnd(&unpacker->zlib);
+	free(unpacker->inflater);
 	lzma_end(&unpacker->xz);
 	ZSTD_freeDStream(unpacker->zstd);
 }
@@ -39,18 +47,22 @@ void unpacker_deinit(struct unpacker *unpacker)
 /* Each of these advances both positions, and says whether all went well. */
 static bool step_zlib(struct unpacker *unpacker, ZSTD_inBuffer *input, ZSTD_outBuffer *output)
 {
-	z_stream *stream = &unpacker->zlib;
+	struct inflate_state *stream = &unpacker->inflater->state;
 
-	stream->next_in = (Bytef *)input->src;
+	stream->next_in = (uint8_t *)input->src;
+	if (!stream->crc_flag && input->size)
+		stream->crc_flag = *stream->next_in == 0x1f ? ISAL_GZIP : ISAL_ZLIB;
 	stream->avail_in = input->size;
 	stream->next_out = output->dst;
 	stream->avail_out = output->size;
-	int status = inflate(stream, Z_NO_FLUSH);
+	bool is_in_header = stream->crc_flag == ISAL_GZIP && !stream->wrapper_flag;
+	int status = is_in_header ? isal_read_gzip_header(stream, &unpacker->inflater->header) :
+				    isal_inflate(stream);
 
 	input->pos = input->size - stream->avail_in;
 	output->pos = output->size - stream->avail_out;
-	unpacker->is_at_end = status == Z_STREAM_END;
-	return status == Z_OK || status == Z_STREAM_END;
+	unpacker->is_at_end = stream->block_state == ISAL_BLOCK_FINISH;
+	return status == ISAL_DECOMP_OK || status == ISAL_END_INPUT;
 }
 
 static bool step_xz(struct unpacker *unpacker, ZSTD_inBuffer *input, ZSTD_outBuffer *output)

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <lzma.h>
-#include <zlib.h>
 #include <zstd.h>
 
 #include "base/buffer.h"
@@ -16,7 +15,7 @@ enum packing packing_of_file(struct span start);
 struct unpacker {
 	enum packing packing;
 	bool is_at_end; /* of a stream; in zstd another may follow */
-	z_stream zlib;
+	struct inflater *inflater;
 	lzma_stream xz;
 	ZSTD_DStream *zstd;
 };

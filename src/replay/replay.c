@@ -39,7 +39,8 @@ struct replay *replay_create(struct recording *recording, const struct replay_op
 	replay->recording = recording;
 	replay->options = *options;
 	replay->notes = notes;
-	replay->binaries = binary_store_create(&options->symbols, &system, notes);
+	replay->options.symbols.jobs = options->jobs;
+	replay->binaries = binary_store_create(&replay->options.symbols, &system, notes);
 	replay->tables = unwind_tables_create();
 	quality_init(&replay->quality, recording, replay->tables);
 	return replay;

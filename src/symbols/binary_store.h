@@ -14,6 +14,7 @@ struct symbol_options {
 	const struct string_list *search_folders; /* where else a binary may be, by its base name */
 	bool demangle, demangle_kernel;
 	bool force; /* use files of other users */
+	unsigned jobs; /* the threads that loading a binary may use; 0 is 1 */
 	struct guest_files guest;
 };
 

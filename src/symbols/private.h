@@ -43,9 +43,8 @@ struct binary {
 	struct kallsyms_pieces *pieces; /* of the kernel, if its symbols are there and not in `table` */
 	struct kallsyms *kallsyms; /* of the kernel, if the modules' addresses in it are the run's */
 
-	/* These two change after they are loaded, under the lock of PART_SOURCE. */
 	struct debug_info *debug_info;
-	struct hash_table source_files;
+	struct hash_table source_files; /* changes under the lock of PART_SOURCE */
 };
 
 /* A file that binary_store_locate has found. */

@@ -19,8 +19,8 @@ void binary_load_source(struct binary *binary)
 	if (image && !elf_image_has_dwarf(image))
 		image = binary_debug_image(binary);
 	if (image && elf_image_has_dwarf(image))
-		binary->debug_info =
-			debug_info_create(image, &search, binary_is_demangled(binary), binary->store->notes);
+		binary->debug_info = debug_info_create(image, &search, binary_is_demangled(binary),
+						       binary->store->options.jobs, binary->store->notes);
 }
 
 void binary_unload_source(struct binary *binary)
@@ -55,8 +55,6 @@ static size_t find(struct binary *binary, uint64_t offset, bool with_lines, stru
 	}
 	if (!binary_offset_to_address(binary, offset, &address))
 		return 0;
-	HOLD_LOCK(&binary->parts[PART_SOURCE].lock);
-
 	return debug_info_find(binary->debug_info, address, with_lines, frames);
 }
 

@@ -151,15 +151,13 @@ def test_dwz(brisk, app, in_leaf, flags):
     assert "common is missing" in brisk.run("script", "--inline").stderr
 
 
-@pytest.mark.release_only
-@pytest.mark.parametrize("method", ["none", "zlib"])
-def test_debug_data_is_not_held_whole(brisk, method):
-    """64 units of 1 MB come before the program's own, and each has a function with a sample."""
+def record_large_program(method, count):
+    """Units of 1 MB come before the program's own, and each has a function with a sample."""
     units = "".join(f"""
         .text; .type f{n}, %function; f{n}: .zero 16; .size f{n}, 16
         .section .debug_info; .long 2f - 1f; 1: .short 4; .long .Labbreviations; .byte 8
         .byte 1; .quad f{n}, 16; .byte 2; .long 1 << 20; .zero 1 << 20; .byte 0; 2:
-        """ for n in range(64))
+        """ for n in range(count))
     Path("large.s").write_text(units + """
         .section .debug_abbrev; .Labbreviations: .byte 1, 0x11, 1, 0x11, 1, 0x12, 7, 0, 0, 2, 0x34, 0, 2, 4, 0, 0, 0
         .section .note.GNU-stack, ""
@@ -168,7 +166,24 @@ def test_debug_data_is_not_held_whole(brisk, method):
     path = compile_program(Path("large.s"), "app", SOURCE, "-O2", "-g", linking)
     symbols = symbols_of(path)
     start, size = symbols["outer"]
-    record(path, [symbols[f"f{n}"][0] for n in range(64)] * 2 + list(range(start, start + size)))
+    record(path, [symbols[f"f{n}"][0] for n in range(count)] * 2 + list(range(start, start + size)))
+    return path
+
+
+@pytest.mark.threads
+def test_a_large_compressed_section_on_several_threads_and_without_a_temporary_folder(brisk, monkeypatch):
+    record_large_program("zlib", 16)
+    alone = brisk.run("script", "--inline", "--jobs", 1)
+    assert " leaf+" in alone.stdout and "damaged" not in alone.stderr
+    assert brisk.run("script", "--inline", "--jobs", 4).stdout == alone.stdout
+    monkeypatch.setenv("TMPDIR", "missing")
+    assert brisk.run("script", "--inline", "--jobs", 4).stdout == alone.stdout
+
+
+@pytest.mark.release_only
+@pytest.mark.parametrize("method", ["none", "zlib"])
+def test_debug_data_is_not_held_whole(brisk, method):
+    path = record_large_program(method, 64)
     result = Program.find("time").run("-f", "%M", brisk.path, "script", "--inline")
     path.unlink()
     assert " leaf+" in result.stdout and int(result.stderr.split()[-1]) < 48 * 1024 and "damaged" not in result.stderr

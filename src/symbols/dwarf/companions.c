@@ -76,7 +76,8 @@ static struct dwarf_file *adopt(struct dwarf_companions *companions, struct elf_
 {
 	if (!image)
 		return NULL;
-	VECTOR_PUSH(&companions->files, (struct dwarf_companion){ dwarf_file_create(image, is_split) });
+	VECTOR_PUSH(&companions->files,
+		    (struct dwarf_companion){ dwarf_file_create(image, is_split, companions->jobs) });
 	return VECTOR_LAST(&companions->files).file;
 }
 

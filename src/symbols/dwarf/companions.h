@@ -11,10 +11,11 @@ struct dwarf_companion {
 	struct build_id supplement_id; /* if it is the supplement */
 };
 
-/* Set the first two and zero the rest. */
+/* Set the first three and zero the rest. */
 struct dwarf_companions {
 	struct debug_search search;
 	struct notes *notes;
+	unsigned jobs;
 
 	VECTOR(struct dwarf_companion) files;
 	struct dwarf_file *package;

@@ -2,11 +2,13 @@
 
 #include <dwarf.h>
 
+#include "base/spin.h"
 #include "symbols/demangle.h"
 #include "symbols/dwarf/entry.h"
 #include "symbols/dwarf/line_table.h"
 
 enum { MOST_NESTING = 1024, MOST_ORIGINS = 16, MOST_INDEX_BYTES = 16 << 20, NO_CALL = -1, IGNORED = -2 };
+enum { USUAL_PART_SIZE = 256 * 1024 };
 
 struct inlined_call {
 	uint64_t entry_offset;
@@ -31,6 +33,7 @@ struct unit_index {
 };
 
 struct debug_info {
+	pthread_mutex_t lock; /* guards all; it is let go of while a unit is searched, which takes longest */
 	struct dwarf_file *file;
 	struct dwarf_companions companions;
 	bool demangle;
@@ -80,12 +83,13 @@ static void read_unit_list(struct debug_info *info)
 }
 
 struct debug_info *debug_info_create(struct elf_image *image, const struct debug_search *search,
-				     bool demangle, struct notes *notes)
+				     bool demangle, unsigned jobs, struct notes *notes)
 {
 	struct debug_info *info = NEW(struct debug_info);
 
-	info->file = dwarf_file_create(image, false);
-	info->companions = (struct dwarf_companions){ *search, notes };
+	pthread_mutex_init(&info->lock, NULL);
+	info->file = dwarf_file_create(image, false, jobs);
+	info->companions = (struct dwarf_companions){ *search, notes, jobs };
 	info->demangle = demangle;
 	dwarf_companions_add_supplement(&info->companions, info->file);
 	read_unit_list(info);
@@ -124,6 +128,7 @@ void debug_info_destroy(struct debug_info *info)
 	string_pool_deinit(&info->strings);
 	dwarf_companions_deinit(&info->companions);
 	dwarf_file_destroy(info->file);
+	pthread_mutex_destroy(&info->lock);
 	free(info);
 }
 
@@ -170,29 +175,58 @@ static size_t bytes_of(const struct range_index *index)
 	return index->ranges.capacity * sizeof(struct indexed_range);
 }
 
+static void search_unit(struct debug_info *info, struct dwarf_unit *unit, struct entry_offsets *functions)
+{
+	AUTO_BUFFER room = { 0 };
+
+	for (uint64_t offset = unit->first_entry, size = USUAL_PART_SIZE; offset < unit->end;) {
+		dwarf_file_trim(unit->file);
+		struct dwarf_reader part = dwarf_section_lend(&unit->file->sections[DEBUG_INFO], offset,
+							      MINIMUM(size, unit->end - offset), &room);
+		struct dwarf_entry entry;
+
+		pthread_mutex_unlock(&info->lock);
+		uint64_t stop = dwarf_find_functions(unit, part, functions);
+
+		spin_then_lock(&info->lock);
+		if (stop > offset) {
+			offset = stop;
+			size = USUAL_PART_SIZE;
+		} else if (size == USUAL_PART_SIZE && dwarf_entry_read(unit, offset, &entry)) {
+			size += entry.next - offset;
+		} else {
+			note_damage(info);
+			break;
+		}
+	}
+}
+
 static void find_functions(struct debug_info *info, struct unit_index *index)
 {
 	if (!index->has_entries)
 		index->entries = index->unit->split_name ?
 					 dwarf_companions_find_split(&info->companions, index->unit) :
 					 index->unit;
-	index->has_entries = index->has_functions = true;
+	index->has_entries = true;
 	/* A skeleton may have the inlined calls too, for readers that lack the split unit. */
 	index->entries = index->entries ?: index->unit;
 	struct dwarf_unit *unit = index->entries;
 	struct dwarf_entry entry;
-	uint64_t offset = unit->first_entry;
+	struct entry_offsets functions = { 0 };
 
-	for (; dwarf_entry_read(unit, offset, &entry); offset = entry.next) {
-		if (entry.tag != DW_TAG_subprogram)
-			continue;
-		dwarf_entry_add_ranges(unit, &entry, &index->function_ranges, offset);
-		dwarf_file_trim(unit->file);
+	search_unit(info, unit, &functions);
+	/* Another thread may have been quicker. */
+	if (!index->has_functions) {
+		VECTOR_FOR_EACH (offset, &functions.all) {
+			if (dwarf_entry_read(unit, *offset, &entry))
+				dwarf_entry_add_ranges(unit, &entry, &index->function_ranges, *offset);
+			dwarf_file_trim(unit->file);
+		}
+		range_index_finish(&index->function_ranges);
+		info->index_bytes += bytes_of(&index->function_ranges);
 	}
-	if (offset < unit->end)
-		note_damage(info);
-	range_index_finish(&index->function_ranges);
-	info->index_bytes += bytes_of(&index->function_ranges);
+	index->has_functions = true;
+	VECTOR_DEINIT(&functions.all);
 }
 
 static int32_t add_call(struct function *function, struct dwarf_unit *unit, uint64_t offset,
@@ -318,6 +352,8 @@ static struct source_frame line_at(struct debug_info *info, struct unit_index *i
 size_t debug_info_find(struct debug_info *info, uint64_t address, bool with_lines,
 		       struct source_frame frames[SOURCE_MOST_FRAMES])
 {
+	HOLD_BUSY_LOCK(&info->lock);
+
 	if (info->index_bytes > MOST_INDEX_BYTES)
 		clear_indexes(info);
 	dwarf_file_trim(info->file);

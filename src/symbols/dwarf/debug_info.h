@@ -1,6 +1,7 @@
 /*
  * Inlined functions and source lines from a binary's DWARF. A unit is read when an address first
- * falls in it, and a function's inlined calls when one first falls in that. Not thread-safe.
+ * falls in it, and a function's inlined calls when one first falls in that. Any thread may
+ * look addresses up.
  */
 #pragma once
 
@@ -9,7 +10,7 @@
 
 /* The image, the notes and the search's strings must outlive it. */
 struct debug_info *debug_info_create(struct elf_image *image, const struct debug_search *search,
-				     bool demangle, struct notes *notes);
+				     bool demangle, unsigned jobs, struct notes *notes);
 void debug_info_destroy(struct debug_info *info);
 
 /* As binary_find_source, or without `with_lines` as binary_find_inlines. */

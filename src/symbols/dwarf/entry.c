@@ -11,19 +11,22 @@ enum {
 	MOST_ABBREVIATIONS = 1 << 20,
 };
 
+/* An attribute that we keep, or whose size varies. */
 struct attribute_format {
 	int64_t constant;
+	uint16_t gap; /* the bytes of the other attributes before it */
 	uint16_t form;
 	uint8_t slot;
+	int8_t size;
 };
 
 struct abbreviation {
 	uint64_t code;
 	const struct attribute_format *attributes;
 	uint32_t tag;
-	int32_t skipped_size; /* VARIABLE_SIZE if the attributes must be decoded */
-	uint16_t attribute_count;
-	bool has_children;
+	int32_t size; /* of all attributes, or VARIABLE_SIZE */
+	uint16_t attribute_count, last_gap;
+	bool has_children, is_function_with_code;
 };
 
 struct abbreviation_table {
@@ -93,7 +96,7 @@ static int size_of_form(struct dwarf_sizes sizes, uint64_t form)
 	}
 }
 
-static uint64_t read_variable(struct dwarf_reader *reader, uint64_t form)
+static inline uint64_t read_variable(struct dwarf_reader *reader, uint64_t form)
 {
 	uint64_t offset = cursor_offset(&reader->cursor);
 
@@ -156,24 +159,28 @@ static bool read_abbreviation(struct dwarf_unit *unit, struct dwarf_reader *read
 		return false;
 	out->tag = dwarf_read_uleb(reader);
 	out->has_children = dwarf_read_unsigned(reader, 1);
-	bool is_wanted = is_decoded(out->tag), is_fixed = !is_wanted;
+	bool is_wanted = is_decoded(out->tag);
 
 	for (uint64_t name = dwarf_read_uleb(reader), form; (form = dwarf_read_uleb(reader));
 	     name = dwarf_read_uleb(reader)) {
+		int64_t constant = form == DW_FORM_implicit_const ? dwarf_read_sleb(reader) : 0;
 		int size = size_of_form(unit->sizes, form);
+		enum dwarf_slot slot = is_wanted ? slot_of(name) : SLOT_NONE;
 
+		out->size = size == VARIABLE_SIZE || out->size == VARIABLE_SIZE ? VARIABLE_SIZE :
+										  out->size + size;
+		out->is_function_with_code |=
+			out->tag == DW_TAG_subprogram && (slot == SLOT_LOW_ADDRESS || slot == SLOT_RANGES);
+		if (slot == SLOT_NONE && size != VARIABLE_SIZE) {
+			out->last_gap += size;
+			continue;
+		}
 		attributes[out->attribute_count++] =
-			(struct attribute_format){ form == DW_FORM_implicit_const ? dwarf_read_sleb(reader) :
-										    0,
-						   form, is_wanted ? slot_of(name) : SLOT_NONE };
-		is_fixed &= size != VARIABLE_SIZE;
-		out->skipped_size += size;
+			(struct attribute_format){ constant, out->last_gap, form, slot, (int8_t)size };
+		out->last_gap = 0;
 	}
-	if (!is_fixed) {
-		out->skipped_size = VARIABLE_SIZE;
-		out->attributes = arena_copy(&unit->file->arena, attributes,
-					     out->attribute_count * sizeof(*attributes));
-	}
+	out->attributes =
+		arena_copy(&unit->file->arena, attributes, out->attribute_count * sizeof(*attributes));
 	return !reader->failed && out->tag;
 }
 
@@ -188,77 +195,113 @@ static struct abbreviation_table *read_abbreviations(struct dwarf_unit *unit)
 	struct abbreviation_table *table = ARENA_NEW(&file->arena, struct abbreviation_table);
 	VECTOR(struct abbreviation) list = { 0 };
 	struct abbreviation abbreviation;
+	bool is_sorted = true;
 
+	VECTOR_PUSH(&list, (struct abbreviation){ 0 });
 	for (uint64_t offset = unit->abbreviations_offset; list.count < MOST_ABBREVIATIONS;) {
 		struct dwarf_reader reader =
 			dwarf_section_view(&file->sections[DEBUG_ABBREV], offset, LONGEST_ABBREVIATION);
 
 		if (!read_abbreviation(unit, &reader, &abbreviation))
 			break;
+		is_sorted &= abbreviation.code == list.count;
 		VECTOR_PUSH(&list, abbreviation);
 		offset = cursor_offset(&reader.cursor);
 	}
-	VECTOR_SORT(&list, compare_codes);
+	if (!is_sorted)
+		VECTOR_SORT(&list, compare_codes);
 	table->count = list.count;
 	table->abbreviations = arena_copy(&file->arena, list.items, list.count * sizeof(abbreviation));
 	VECTOR_DEINIT(&list);
 	return table;
 }
 
-static const struct abbreviation *find_abbreviation(struct dwarf_unit *unit, uint64_t code)
+static void load_abbreviations(struct dwarf_unit *unit)
 {
-	if (UNLIKELY(!unit->abbreviations)) {
-		struct hash_table *tables = &unit->file->abbreviation_tables;
-		uint64_t key = unit->abbreviations_offset << 16 | unit->sizes.version << 8 |
-			       unit->sizes.address << 4 | unit->sizes.offset;
+	struct hash_table *tables = &unit->file->abbreviation_tables;
+	uint64_t key = unit->abbreviations_offset << 16 | unit->sizes.version << 8 |
+		       unit->sizes.address << 4 | unit->sizes.offset;
 
-		if (!hash_table_get(tables, key))
-			hash_table_put(tables, key, read_abbreviations(unit));
-		unit->abbreviations = hash_table_get(tables, key);
-	}
-	const struct abbreviation_table *table = unit->abbreviations;
+	if (!hash_table_get(tables, key))
+		hash_table_put(tables, key, read_abbreviations(unit));
+	unit->abbreviations = hash_table_get(tables, key);
+}
 
-	if (code <= table->count && table->abbreviations[code - 1].code == code)
-		return &table->abbreviations[code - 1];
+/* Code 0, which ends a list of children, has one too. */
+static inline const struct abbreviation *find_abbreviation(const struct abbreviation_table *table,
+							   uint64_t code)
+{
+	if (LIKELY(code < table->count && table->abbreviations[code].code == code))
+		return &table->abbreviations[code];
 	return bsearch(&(struct abbreviation){ code }, table->abbreviations, table->count,
 		       sizeof(struct abbreviation), compare_codes);
 }
 
-static void read_attributes(struct dwarf_unit *unit, struct dwarf_reader *reader,
+static void read_attributes(const struct dwarf_unit *unit, struct dwarf_reader *reader,
 			    const struct abbreviation *abbreviation, struct dwarf_entry *entry)
 {
-	if (abbreviation->skipped_size != VARIABLE_SIZE) {
-		dwarf_read_bytes(reader, abbreviation->skipped_size);
-		return;
-	}
+	entry->slots = 0;
 	for (size_t i = 0; i < abbreviation->attribute_count; i++) {
 		const struct attribute_format *attribute = &abbreviation->attributes[i];
+		struct dwarf_value *value = &entry->values[attribute->slot];
 
-		entry->values[attribute->slot] = dwarf_read_value(reader, unit->sizes, attribute->form);
-		entry->values[attribute->slot].number += (uint64_t)attribute->constant;
+		dwarf_read_bytes(reader, attribute->gap);
+		if (attribute->size == VARIABLE_SIZE)
+			*value = dwarf_read_value(reader, unit->sizes, attribute->form);
+		else
+			*value = (struct dwarf_value){ dwarf_read_unsigned(reader, attribute->size) +
+							       (uint64_t)attribute->constant,
+						       attribute->form };
 		entry->slots |= 1U << attribute->slot;
 	}
+	dwarf_read_bytes(reader, abbreviation->last_gap);
 }
 
 bool dwarf_entry_read(struct dwarf_unit *unit, uint64_t offset, struct dwarf_entry *entry)
 {
 	if (offset < unit->first_entry || offset >= unit->end)
 		return false;
+	if (UNLIKELY(!unit->abbreviations))
+		load_abbreviations(unit);
 	for (uint64_t size = USUAL_ENTRY_SIZE, most = unit->end - offset;; size *= 64) {
 		struct dwarf_reader reader =
 			dwarf_section_view(&unit->file->sections[DEBUG_INFO], offset, MINIMUM(size, most));
-		uint64_t code = dwarf_read_uleb(&reader);
-		const struct abbreviation *abbreviation = code ? find_abbreviation(unit, code) : NULL;
+		const struct abbreviation *abbreviation =
+			find_abbreviation(unit->abbreviations, dwarf_read_uleb(&reader));
 
-		if (code && !abbreviation)
+		if (!abbreviation)
 			return false;
-		entry->slots = 0;
-		entry->tag = code ? abbreviation->tag : 0;
-		entry->has_children = code && abbreviation->has_children;
-		if (code)
-			read_attributes(unit, &reader, abbreviation, entry);
+		entry->tag = abbreviation->tag;
+		entry->has_children = abbreviation->has_children;
+		read_attributes(unit, &reader, abbreviation, entry);
 		entry->next = cursor_offset(&reader.cursor);
 		if (!reader.failed || size >= most)
 			return !reader.failed;
+	}
+}
+
+uint64_t dwarf_find_functions(const struct dwarf_unit *unit, struct dwarf_reader part,
+			      struct entry_offsets *out)
+{
+	for (struct dwarf_entry entry;;) {
+		uint64_t offset = cursor_offset(&part.cursor);
+		const struct abbreviation *abbreviation =
+			find_abbreviation(unit->abbreviations, dwarf_read_uleb(&part));
+
+		if (!abbreviation)
+			return offset;
+		if (abbreviation->size != VARIABLE_SIZE) {
+			dwarf_read_bytes(&part, (uint64_t)abbreviation->size);
+		} else {
+			struct dwarf_reader copy = part; /* so that `part` can stay in registers */
+
+			read_attributes(unit, &copy, abbreviation, &entry);
+			part.cursor.position = copy.cursor.position;
+			part.failed = copy.failed;
+		}
+		if (part.failed)
+			return offset;
+		if (abbreviation->is_function_with_code)
+			VECTOR_PUSH(&out->all, offset);
 	}
 }

@@ -46,6 +46,17 @@ static inline bool dwarf_entry_has(const struct dwarf_entry *entry, enum dwarf_s
 /* Fails at the unit's end, and on bad data. */
 MUST_USE bool dwarf_entry_read(struct dwarf_unit *unit, uint64_t offset, struct dwarf_entry *entry);
 
+struct entry_offsets {
+	VECTOR(uint64_t) all;
+};
+
+/*
+ * Steps over the whole entries in a part of a unit, and notes the functions that have code. Returns where
+ * it stopped. Once an entry of the unit has been read, any thread may call this at any time.
+ */
+uint64_t dwarf_find_functions(const struct dwarf_unit *unit, struct dwarf_reader part,
+			      struct entry_offsets *out);
+
 struct dwarf_value dwarf_read_value(struct dwarf_reader *reader, struct dwarf_sizes sizes, uint64_t form);
 
 /* Returns NULL for a value that is no string. Valid until the file is trimmed. */

@@ -4,19 +4,21 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/parallel.h"
 
 enum {
-	BLOCK_SIZE = 16 * 1024,
-	UNPACK_STEP = 16 * BLOCK_SIZE,
+	PLAIN_BLOCK_BITS = 14,
+	PACKED_BLOCK_BITS = 20,
+	PACKED_BLOCK_SIZE = 1 << PACKED_BLOCK_BITS,
 	MOST_UNSPILLED_BYTES = 8 << 20,
 	USUAL_STRING_SIZE = 256,
 	LONGEST_STRING = 1 << 20,
 };
 
 void dwarf_section_init(struct dwarf_section *section, struct elf_image *image,
-			const struct elf_section *header)
+			const struct elf_section *header, unsigned jobs)
 {
-	*section = (struct dwarf_section){ 0 };
+	*section = (struct dwarf_section){ .jobs = jobs, .spill = -1 };
 	if (!header || error_discard(elf_section_stream_init(&section->stream, image, header)))
 		return;
 	if (elf_section_needs_relocation(image, header)) {
@@ -31,14 +33,12 @@ void dwarf_section_init(struct dwarf_section *section, struct elf_image *image,
 
 	if (room == MAP_FAILED)
 		return;
-	/* Only a section that is unpacked from its start and then stays is filled densely. */
-	bool is_dense = section->stream.is_compressed && section->stream.size <= MOST_UNSPILLED_BYTES;
-
-	madvise(room, section->stream.size, is_dense ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
 	section->bytes = room;
 	section->size = section->stream.size;
-	section->has_block = NEW_ARRAY(bool, section->size / BLOCK_SIZE + 1);
-	section->spill = -1;
+	section->is_pinned = section->stream.is_compressed && section->size <= MOST_UNSPILLED_BYTES;
+	madvise(room, section->size, section->is_pinned ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+	section->block_bits = section->stream.is_compressed ? PACKED_BLOCK_BITS : PLAIN_BLOCK_BITS;
+	section->has_block = NEW_ARRAY(bool, (section->size >> section->block_bits) + 1);
 }
 
 void dwarf_section_deinit(struct dwarf_section *section)
@@ -51,71 +51,83 @@ void dwarf_section_deinit(struct dwarf_section *section)
 	elf_section_stream_deinit(&section->stream);
 }
 
-static void hold(struct dwarf_section *section, uint64_t offset, size_t size)
-{
-	memset(section->has_block + offset / BLOCK_SIZE, true, ALIGN_UP(size, BLOCK_SIZE) / BLOCK_SIZE);
-	section->held += size;
-}
+struct unpacking {
+	struct dwarf_section *section;
+	uint64_t end;
+	pthread_mutex_t lock;
+};
 
-/* Without a temporary file the blocks just stay in memory. */
-static bool spill(struct dwarf_section *section, const void *bytes, size_t size)
+static bool unpack_next(struct unpacking *unpacking, struct buffer *block, uint64_t *offset)
 {
-	if (section->spill < 0 && !section->spilled_size)
-		error_discard(file_open_temporary(&section->spill));
-	if (section->spill < 0 ||
-	    pwrite(section->spill, bytes, size, (off_t)section->spilled_size) != (ssize_t)size)
+	struct dwarf_section *section = unpacking->section;
+	HOLD_LOCK(&unpacking->lock);
+
+	*offset = section->unpacked_size;
+	block->size = 0;
+	if (section->is_damaged || *offset >= unpacking->end)
 		return false;
-	section->spilled_size += size;
-	return true;
+	section->is_damaged = error_discard(elf_section_stream_read(
+		&section->stream, MINIMUM(section->size - *offset, PACKED_BLOCK_SIZE), block));
+	section->unpacked_size += section->is_damaged ? 0 : block->size;
+	return !section->is_damaged;
 }
 
-static bool spill_unpacked(struct dwarf_section *section)
+/* Without room in a temporary file the blocks just stay in memory. */
+static void unpack_and_store(void *context, UNUSED unsigned number)
 {
-	return section->spilled_size == section->unpacked_size ||
-	       spill(section, section->bytes + section->spilled_size,
-		     section->unpacked_size - section->spilled_size);
-}
+	struct dwarf_section *section = ((struct unpacking *)context)->section;
+	AUTO_BUFFER block = { 0 };
 
-/* A compressed section can only be read from its start. */
-static bool unpack_beyond(struct dwarf_section *section, uint64_t offset)
-{
-	AUTO_BUFFER piece = { 0 };
-
-	while (section->unpacked_size <= offset) {
-		size_t size = MINIMUM(section->size - section->unpacked_size, UNPACK_STEP);
-
-		piece.size = 0;
-		if (section->is_damaged ||
-		    error_discard(elf_section_stream_read(&section->stream, size, &piece))) {
-			section->is_damaged = true;
-			return false;
-		}
-		if (section->held < MOST_UNSPILLED_BYTES || !spill_unpacked(section) ||
-		    !spill(section, piece.data, size)) {
-			memcpy(section->bytes + section->unpacked_size, piece.data, size);
-			hold(section, section->unpacked_size, size);
-		}
-		section->unpacked_size += size;
+	for (uint64_t offset; unpack_next(context, &block, &offset);) {
+		if (!section->is_pinned &&
+		    pwrite(section->spill, block.data, block.size, (off_t)offset) == (ssize_t)block.size &&
+		    mmap(section->bytes + offset, block.size, PROT_READ, MAP_SHARED | MAP_FIXED,
+			 section->spill, (off_t)offset) != MAP_FAILED)
+			continue;
+		section->is_pinned = true;
+		memcpy(section->bytes + offset, block.data, block.size);
 	}
-	return true;
+}
+
+/* A compressed section can only be read from its start. Two threads take turns to unpack and to store. */
+static bool unpack_up_to(struct dwarf_section *section, uint64_t end)
+{
+	struct unpacking unpacking = { section, end, PTHREAD_MUTEX_INITIALIZER };
+
+	if (end <= section->unpacked_size)
+		return true;
+	if (!section->is_pinned && section->spill < 0)
+		error_discard(file_open_temporary(&section->spill));
+	bool is_far = end - section->unpacked_size > PACKED_BLOCK_SIZE && !section->is_damaged;
+
+	parallel_run(is_far && section->jobs > 1 ? 2 : 1, unpack_and_store, &unpacking);
+	return end <= section->unpacked_size;
+}
+
+static bool read_plain(const struct dwarf_section *section, uint64_t offset, size_t size, void *out)
+{
+	return !error_discard(
+		elf_image_read(section->stream.image, section->stream.section->offset + offset, size, out));
 }
 
 static bool load_block(struct dwarf_section *section, size_t block)
 {
-	uint64_t offset = block * BLOCK_SIZE;
-	size_t size = MINIMUM(section->size - offset, BLOCK_SIZE);
-	uint8_t *place = section->bytes + offset;
+	uint64_t offset = (uint64_t)block << section->block_bits;
+	size_t size = MINIMUM(section->size - offset, 1U << section->block_bits);
 
-	if (!section->stream.is_compressed) {
-		if (error_discard(elf_image_read(section->stream.image,
-						 section->stream.section->offset + offset, size, place)))
-			return false;
-	} else if (!unpack_beyond(section, offset) || section->has_block[block] ||
-		   pread(section->spill, place, size, (off_t)offset) != (ssize_t)size) {
-		return section->has_block[block];
-	}
-	hold(section, offset, size);
-	return true;
+	section->held += size;
+	return section->has_block[block] = section->stream.is_compressed ?
+						   unpack_up_to(section, offset + size) :
+						   read_plain(section, offset, size, section->bytes + offset);
+}
+
+static struct dwarf_reader reader_over(const struct dwarf_section *section, const void *bytes,
+				       uint64_t offset, uint64_t size)
+{
+	struct dwarf_reader reader = { cursor_over(bytes, size, section->stream.image->swap) };
+
+	reader.cursor.origin = offset;
+	return reader;
 }
 
 struct dwarf_reader dwarf_section_view(struct dwarf_section *section, uint64_t offset, uint64_t size)
@@ -123,15 +135,23 @@ struct dwarf_reader dwarf_section_view(struct dwarf_section *section, uint64_t o
 	if (offset >= section->size)
 		return (struct dwarf_reader){ .cursor.origin = offset, .failed = true };
 	uint64_t end = offset + MINIMUM(size, section->size - offset);
+	unsigned bits = section->block_bits;
 
-	for (size_t block = offset / BLOCK_SIZE; section->has_block && block * BLOCK_SIZE < end; block++)
-		if (!section->has_block[block] && !load_block(section, block))
-			end = MAXIMUM(offset, block * BLOCK_SIZE);
-	struct dwarf_reader reader = { cursor_over(section->bytes + offset, end - offset,
-						   section->stream.image->swap) };
+	for (uint64_t block = offset >> bits; section->has_block && block << bits < end; block++)
+		if (UNLIKELY(!section->has_block[block]) && !load_block(section, block))
+			end = MAXIMUM(offset, block << bits);
+	return reader_over(section, section->bytes + offset, offset, end - offset);
+}
 
-	reader.cursor.origin = offset;
-	return reader;
+struct dwarf_reader dwarf_section_lend(struct dwarf_section *section, uint64_t offset, uint64_t size,
+				       struct buffer *room)
+{
+	if (!section->has_block || section->stream.is_compressed || offset >= section->size)
+		return dwarf_section_view(section, offset, size);
+	size = MINIMUM(size, section->size - offset);
+	void *copy = buffer_reserve(room, size);
+
+	return reader_over(section, copy, offset, read_plain(section, offset, size, copy) ? size : 0);
 }
 
 const char *dwarf_section_string(struct dwarf_section *section, uint64_t offset)
@@ -148,9 +168,9 @@ const char *dwarf_section_string(struct dwarf_section *section, uint64_t offset)
 
 void dwarf_section_drop(struct dwarf_section *section)
 {
-	if (!section->held || (section->stream.is_compressed && !spill_unpacked(section)))
+	if (!section->held || section->is_pinned)
 		return;
 	madvise(section->bytes, section->size, MADV_DONTNEED);
-	memset(section->has_block, false, section->size / BLOCK_SIZE + 1);
+	memset(section->has_block, false, (section->size >> section->block_bits) + 1);
 	section->held = 0;
 }

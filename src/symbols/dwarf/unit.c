@@ -36,7 +36,7 @@ static const struct elf_section *find_last_section(const struct elf_image *image
 	return found;
 }
 
-struct dwarf_file *dwarf_file_create(struct elf_image *image, bool is_split)
+struct dwarf_file *dwarf_file_create(struct elf_image *image, bool is_split, unsigned jobs)
 {
 	struct dwarf_file *file = NEW(struct dwarf_file);
 
@@ -46,7 +46,7 @@ struct dwarf_file *dwarf_file_create(struct elf_image *image, bool is_split)
 		AUTO_FREE char *name = format_string(".debug_%s%s", section_names[i],
 						     is_split && i != DEBUG_CU_INDEX ? ".dwo" : "");
 
-		dwarf_section_init(&file->sections[i], image, find_last_section(image, name));
+		dwarf_section_init(&file->sections[i], image, find_last_section(image, name), jobs);
 	}
 	return file;
 }

@@ -57,7 +57,7 @@ struct dwarf_unit {
 };
 
 /* The image must outlive the file. In a split file, sections end in ".dwo". */
-struct dwarf_file *dwarf_file_create(struct elf_image *image, bool is_split);
+struct dwarf_file *dwarf_file_create(struct elf_image *image, bool is_split, unsigned jobs);
 void dwarf_file_destroy(struct dwarf_file *file);
 
 /* Drops the blocks read from the file and its supplement, if they are many. That ends all views. */
