@@ -52,8 +52,9 @@ bool reduction_is_at(const char *path)
 struct error *reduction_encode(const struct reduction *reduction, struct buffer *out)
 {
 	AUTO_BUFFER body = { 0 };
-	struct header header = { REDUCTION_MAGIC, htole32(VERSION) };
+	struct header header = { .version = htole32(VERSION) };
 
+	memcpy(header.magic, REDUCTION_MAGIC, sizeof(header.magic));
 	for (size_t i = 0; i < reduction->events.count; i++) {
 		struct tally total = reduction_total(reduction, i);
 

@@ -93,9 +93,9 @@ static void add_row(struct buffer *out, const struct imbalance *imbalance, const
 		cell.size = 0;
 		add_cell(&cell, imbalance, row, i);
 		/* As in the other tables, so that a name cannot be taken for two cells. */
-		for (char *found; i >= SLOWEST && style->separator && !strchr(style->separator, '.') &&
-				  (found = strstr(buffer_string(&cell), style->separator));)
-			*found = '.';
+		for (const char *found; i >= SLOWEST && style->separator && !strchr(style->separator, '.') &&
+					(found = strstr(buffer_string(&cell), style->separator));)
+			cell.data[found - cell.data] = '.';
 		table_add_gap(out, i == 0, style);
 		display_add_padded(out, buffer_string(&cell), columns[i].aligns_right ? width : -width);
 	}

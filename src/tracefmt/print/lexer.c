@@ -29,7 +29,7 @@ static size_t quoted_length(const char *text)
 
 static size_t punctuation_length(const char *text)
 {
-	static const char pairs[][2] = { "->", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||" };
+	static const char pairs[][3] = { "->", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||" };
 
 	for (size_t i = 0; i < COUNT_OF(pairs); i++)
 		if (text[0] == pairs[i][0] && text[1] == pairs[i][1])
