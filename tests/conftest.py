@@ -4,9 +4,9 @@ import os
 
 import pytest
 
-from support.tools import BUILD, Program, ReferencePerf
+from support.tools import BUILD, Program, ReferencePerf, perf_version
 
-pytest_plugins = ["support.recorder"]
+pytest_plugins = ["support.expected", "support.recorder"]
 
 
 @pytest.fixture(autouse=True)
@@ -28,13 +28,22 @@ def brisk():
 
 
 @pytest.fixture(scope="session")
-def perf():
-    """The reference perf. Tests that compare with it are skipped where there is no version 6.1."""
-    program = ReferencePerf.find("perf")
-    version = program.run("--version", status=None).stdout
-    if not version.startswith("perf version 6.1.") or "brisk" in version:
-        pytest.skip(f"the reference is perf 6.1, and this is {version.strip() or 'a perf that does not run'}")
-    return program
+def any_perf():
+    """The machine's perf, for what holds with every version, such as that it reads brisk's files."""
+    if not perf_version():
+        pytest.skip("no perf is installed that runs")
+    return ReferencePerf.find("perf")
+
+
+@pytest.fixture(scope="session")
+def reference_perf():
+    return ReferencePerf.find("perf") if perf_version() == (6, 1) else None
+
+
+@pytest.fixture(scope="session")
+def perf(reference_perf):
+    """For comparing live runs with the text of perf 6.1. On a made-up input use `as_perf`, which never skips."""
+    return reference_perf or pytest.skip("compares a live run with perf 6.1, which is not installed")
 
 
 def pytest_runtest_setup(item):

@@ -25,6 +25,16 @@ def refused_by(brisk, name):
     return {line.split()[0] for line in brisk(*words_of(name), "--list-refused").splitlines()}
 
 
+def listed_by(as_perf, *arguments):
+    return set(as_perf.said(lambda perf: " ".join(sorted(perf(*arguments, status=None).split()))).split())
+
+
+def letters_of(perf, words):
+    """Such as "i--input k", with each letter's long option if it has one."""
+    described = perf.run(*words, "-h", status=None).stderr
+    return " ".join(map("".join, re.findall(r"^    -(\w)(?:, (--[\w-]+))?", described, re.MULTILINE)))
+
+
 def test_the_commands_are_as_the_table_says(brisk):
     assert len(ROWS) > 30 and all(re.match("Works|Differs: .|Not yet$", state) for state, _ in ROWS.values())
     for name in LACKING:
@@ -35,24 +45,23 @@ def test_the_commands_are_as_the_table_says(brisk):
             assert f"{option} is not supported: " in brisk.fails(*words_of(name), option, "--help")
 
 
-def test_the_table_has_every_command_of_perf(brisk, perf):
-    assert {name.split()[0] for name in ROWS} == {"perf", *perf("--list-cmds").split()}
+def test_the_table_has_every_command_of_perf(brisk, as_perf):
+    assert {name.split()[0] for name in ROWS} == {"perf", *listed_by(as_perf, "--list-cmds")}
     for name in ("data", "kvm", "mem", "sched", "script", "stat", "timechart", "trace"):
-        assert set(perf(name, "--list-cmds", status=None).split()) <= set(brisk(name, "--list-cmds").split())
+        assert listed_by(as_perf, name, "--list-cmds") <= set(brisk(name, "--list-cmds").split())
 
 
 @pytest.mark.parametrize("name", PRESENT)
-def test_every_option_of_perf_works_or_is_in_the_table(brisk, perf, name):
+def test_every_option_of_perf_works_or_is_in_the_table(brisk, as_perf, name):
     words = words_of(name)
-    theirs = set(perf(*words, "--list-opts", status=None).split()) - {"--help", "--list-cmds", "--list-opts"}
+    theirs = listed_by(as_perf, *words, "--list-opts") - {"--help", "--list-cmds", "--list-opts"}
     ours = set(brisk(*words, "--list-opts").split())
     ours |= {f"--no-{option[2:]}" for option in ours} | {option.replace("--no-", "--") for option in ours}
     # The table also has options that this perf was built without.
     assert theirs and theirs - ours - {"--(null)"} <= ROWS[name][1]
 
     letters = dict(re.findall(r"^  -(\w), (--[\w-]+)", brisk(*words, "--help"), re.MULTILINE))
-    described = perf.run(*words, "-h", status=None).stderr
-    for letter, option in re.findall(r"^    -(\w)(?:, (--[\w-]+))?", described, re.MULTILINE):
+    for letter, option in re.findall(r"(\w)(\S*)", as_perf.said(lambda perf: letters_of(perf, words))):
         if letter in letters:
             assert letters[letter] == option
         else:

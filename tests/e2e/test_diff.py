@@ -34,9 +34,9 @@ def files(tmp_path_factory, toy, other_toy):  # noqa: F811
     ((0, 2), "-C app,worker --percentage relative -s comm,sym"),
     ((0, 2), "--time 1.0,1.1:1.1, -q"),
 ])
-def test_tables_are_those_of_perf(brisk, perf, files, order, options):
+def test_tables_are_those_of_perf(as_perf, files, order, options):
     arguments = ["diff", *options.split(), *(files[index] for index in order)]
-    assert lines_of(brisk(*arguments)) == lines_of(perf(*arguments))
+    as_perf.answers(lambda program: lines_of(program(*arguments).replace(str(files[0].parent), "")))
 
 
 def test_default_files_and_configuration(brisk, toy):  # noqa: F811

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from support.sysfs import make_sysfs, write_tables
-from support.tools import require_sampling
+from support.tools import can_sample, require_sampling
 
 FLAGS = ("type", "config", "exclude_user", "exclude_kernel", "exclude_hv", "exclude_idle", "exclude_host",
          "exclude_guest", "precise_ip", "pinned", "exclusive", "bp_type")
@@ -81,12 +81,11 @@ def attributes_by_perf(perf, text):
     "cs/period=5/u,software/config=0x2/k,software/config=3,name=switches/",
     "mem:0x1000,mem:0x1000:w,mem:0x1000/8:rw:u",
 ])
-def test_attributes_agree_with_perf(brisk, perf, text):
-    require_sampling()
-    if os.geteuid():
-        pytest.skip("perf changes the attributes of an ordinary user")
+def test_attributes_agree_with_perf(brisk, as_perf, text):
+    if os.geteuid() or not can_sample():
+        as_perf.perf = None  # it changes the attributes that the kernel refuses
     ours = [{key: value for key, value in event.items() if key in FLAGS and value} for event in encode(brisk, text)]
-    assert ours == attributes_by_perf(perf, text)
+    assert ours == json.loads(as_perf.said(lambda perf: json.dumps(attributes_by_perf(perf, text))))
 
 
 @pytest.mark.parametrize("name, text, expected", [

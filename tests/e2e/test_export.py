@@ -18,7 +18,7 @@ import pytest
 from support import perfdata as pd
 from support.browser import browser  # noqa: F401
 from support.perfdata import Event, Recording
-from support.tools import ROOT, Program, compile_program, require_sampling
+from support.tools import ROOT, Program, compile_program
 
 HOSTILE = '=cmd("a",1)\'; DROP TABLE frames;--</script>\x1b'
 FUNCTIONS = {"main": 0x100, "vector<int>::sort": 0x200, HOSTILE: 0x300}
@@ -269,12 +269,10 @@ def test_trace_events_show_turns_on_a_cpu_and_samples(brisk):
     ]
 
 
-def test_system_calls_become_slices_and_fields(brisk):
-    require_sampling()
+def test_system_calls_become_slices_and_fields(brisk, tracepoints):
     Path("close.c").write_text("#include <unistd.h>\nint main(void) { for (int i = 0; i < 9; i++) close(777); }")
     program = compile_program(Path("close.c"), "close")
-    if brisk.run("record", "-e", "raw_syscalls:*", "-o", "perf.data", program, status=None).returncode:
-        pytest.skip("tracepoints cannot be recorded here")
+    brisk("record", "-e", "raw_syscalls:*", "-o", "perf.data", program)
     events = json.loads(brisk("export", "--format", "trace-event", "-o", "-"))["traceEvents"]
     failures = [event for event in events if event["name"] == "close" and event["args"]["result"] == -9]
     assert len(failures) == 9 and all(event["dur"] > 0 for event in failures)
@@ -282,15 +280,17 @@ def test_system_calls_become_slices_and_fields(brisk):
     assert sum(row["fields"].get("args", [0])[0] == 777 for row in rows) == 9
 
 
-def test_perfs_json_document(brisk, perf):
+def test_perfs_json_document(brisk, as_perf):
+    def convert(program):
+        program("data", "convert", "-f", "--to-json", "out.json")
+        return re.sub(r'(?<="captured-on": ")[-\dT:]+Z', "DATE", Path("out.json").read_text())
+
     made = Recording(Event(sample_type=pd.BASIC | pd.CPU | pd.CALLCHAIN)).comm(10, "app")
     made.features.update({number: made.string("x") for number in (4, 5, 8, 9)})
     made.features[11] = made.pack("I", 1) + made.string("perf")
     made.sample(callchain=[pd.CONTEXT_USER, 0x10, 0x20]).sample(time=2, callchain=[pd.CONTEXT_USER, 0x30]).write()
-    for program, output in [(brisk, "ours"), (perf, "theirs")]:
-        program("data", "convert", "--to-json", output)
-    assert Path("ours").read_text() == Path("theirs").read_text()
-    assert "add -f" in brisk.fails("data", "convert", "--to-json", "ours")
+    as_perf.answers(convert)
+    assert "add -f" in brisk.fails("data", "convert", "--to-json", "out.json")
 
 
 @pytest.mark.parametrize("format", ["speedscope", "firefox", "trace-event"])

@@ -91,9 +91,9 @@ def test_each_form_and_byte_order(brisk, form, order):
     assert script(brisk, "-F", FIELDS, text=False, **options).decode() == EXPECTED
 
 
-def test_perf_agrees_on_the_synthetic_recording(perf):
+def test_perf_agrees_on_the_synthetic_recording(as_perf):
     rich_recording().write()
-    assert script(perf, "-F", FIELDS) == EXPECTED
+    assert as_perf.said(lambda perf: script(perf, "-F", FIELDS)) == EXPECTED
 
 
 @pytest.mark.parametrize("size", [104, 136, 144, 512])
@@ -213,10 +213,10 @@ def busy_recording(seed, count):
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_order_threads_and_mappings_are_perfs(brisk, perf, seed):
+def test_order_threads_and_mappings_are_perfs(as_perf, seed):
     busy_recording(seed, 1500).write()
     arguments = ["--ns", "--show-task-events", "--show-mmap-events"] + ["--show-round-events"] * (seed == 4)
-    assert script(brisk, *arguments) == script(perf, *arguments)
+    as_perf.answers(lambda program: script(program, *arguments))
 
 
 @pytest.mark.threads

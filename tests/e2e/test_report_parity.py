@@ -1,5 +1,6 @@
 """`report` beside perf, on synthetic recordings."""
 
+import itertools
 import random
 import re
 
@@ -17,6 +18,7 @@ RECORD = ["record", "-q", "-B", "--no-bpf-event", "-o", "perf.data"]
 @pytest.fixture(scope="module")
 def files(tmp_path_factory, toy, other_toy):  # noqa: F811
     folder = tmp_path_factory.mktemp("recordings")
+    toy, other_toy = toy.under(folder), other_toy.under(folder)
     recordings = {
         "stacks": random_recording(toy, other_toy),
         "flat": random_recording(toy, other_toy, has_stacks=False),
@@ -25,7 +27,8 @@ def files(tmp_path_factory, toy, other_toy):  # noqa: F811
         "branches": branch_recording(toy, other_toy),
         "memory": memory_recording(toy),
     }
-    return {name: recording.write(folder / f"{name}.data") for name, recording in recordings.items()}
+    return {name: ["-i", recording.write(folder / f"{name}.data"), "--symfs", folder]
+            for name, recording in recordings.items()}
 
 
 def branch_recording(*toys):
@@ -65,19 +68,21 @@ def blocks_of(text):
     return [block.rstrip() for block in re.split(r"\n(?= {2,8}\d+\.\d\d%  )", text)]
 
 
-def assert_same(brisk, perf, *arguments):
+def assert_same(as_perf, *arguments):
     """The same bytes, but rows with the same first share may change places."""
-    ours, theirs = blocks_of(brisk(*arguments)), blocks_of(perf(*arguments))
-    assert len(theirs) > 1
-    assert sorted(ours) == sorted(theirs)
-    assert [block.split()[0] for block in ours] == [block.split()[0] for block in theirs]
+    def rows(program):
+        blocks = blocks_of(program(*arguments))
+        assert len(blocks) > 1
+        return [block for _, tied in itertools.groupby(blocks, lambda each: each.split()[0]) for block in sorted(tied)]
+
+    as_perf.answers(rows)
 
 
 @pytest.mark.parametrize("children", ["--children", "--no-children"])
 @pytest.mark.parametrize("order", ["caller", "callee"])
 @pytest.mark.parametrize("style", ["graph", "fractal", "flat", "folded"])
-def test_call_graph_styles(brisk, perf, files, style, order, children):
-    assert_same(brisk, perf, "report", "--stdio", "-i", files["stacks"], "-g", f"{style},0.3,{order}", children)
+def test_call_graph_styles(as_perf, files, style, order, children):
+    assert_same(as_perf, "report", "--stdio", *files["stacks"], "-g", f"{style},0.3,{order}", children)
 
 
 @pytest.mark.parametrize("name, options", [
@@ -114,8 +119,8 @@ def test_call_graph_styles(brisk, perf, files, style, order, children):
     ("memory", "--mem-mode"),
     ("memory", "--mem-mode -s dcacheline,phys_daddr,data_page_size,weight"),
 ])
-def test_tables(brisk, perf, files, name, options):
-    assert_same(brisk, perf, "report", "--stdio", "-i", files[name], *options.split())
+def test_tables(as_perf, files, name, options):
+    assert_same(as_perf, "report", "--stdio", *files[name], *options.split())
 
 
 @pytest.mark.parametrize("name, options", [
@@ -129,19 +134,18 @@ def test_tables(brisk, perf, files, name, options):
     ("branches", "-D --no-branch-stack"),
     ("memory", "-D"),
 ])
-def test_whole_text(brisk, perf, files, name, options):
-    arguments = ["report", "--stdio", "-i", files[name], *options.split()]
-    assert lines_of(brisk(*arguments)) == lines_of(perf(*arguments))
+def test_whole_text(as_perf, files, name, options):
+    arguments, folder = ["report", "--stdio", *files[name], *options.split()], str(files[name][-1])
+    as_perf.answers(lambda program: lines_of(program(*arguments).replace(folder, "")))
 
 
 @pytest.mark.parametrize("options", ["", "-p --data-page-size", "-t store"])
-def test_mem_report(brisk, perf, files, options):
-    assert_same(brisk, perf, "mem", *options.split(), "report", "-i", files["memory"], "--stdio")
+def test_mem_report(as_perf, files, options):
+    assert_same(as_perf, "mem", *options.split(), "report", *files["memory"], "--stdio")
 
 
-def test_mem_sample_list(brisk, perf, files):
-    arguments = ["mem", "report", "-D", "-x", ",", "-p", "-i", files["memory"]]
-    assert brisk(*arguments) == perf(*arguments)
+def test_mem_sample_list(as_perf, files):
+    as_perf.prints("mem", "report", "-D", "-x", ",", "-p", *files["memory"][:2])
 
 
 def test_counts_of_threads(brisk, perf):
@@ -151,11 +155,8 @@ def test_counts_of_threads(brisk, perf):
     assert ours == theirs and len(ours.splitlines()) > 1
 
 
-def test_tracepoint_keys(brisk, perf):
-    recorded = perf.run(*RECORD, "-e", "sched:sched_process_exit,sched:sched_process_exec",
-                        "sh", "-c", "ls; ls; id", status=None)
-    if recorded.returncode:
-        pytest.skip("tracepoints cannot be recorded here")
+def test_tracepoint_keys(brisk, perf, tracepoints):
+    perf(*RECORD, "-e", "sched:sched_process_exit,sched:sched_process_exec", "sh", "-c", "ls; ls; id")
     for options in ([], ["-s", "trace_fields"], ["-s", "comm,prio,exec.filename"], ["--raw-trace", "-s", "trace"]):
         ours, theirs = (lines_of(program("report", "--stdio", *options)) for program in (brisk, perf))
         assert sorted(line.split() for line in ours if "...." not in line) == sorted(

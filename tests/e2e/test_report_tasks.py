@@ -25,8 +25,8 @@ def test_tasks_stand_under_their_parents(brisk, family):
 
 
 @pytest.mark.parametrize("option", ["--tasks", "--mmaps"])
-def test_tasks_and_mappings_are_perfs(brisk, perf, family, option):
-    assert sorted(brisk("report", option).splitlines()) == sorted(perf("report", option).splitlines())
+def test_tasks_and_mappings_are_perfs(as_perf, family, option):
+    as_perf.answers(lambda program: sorted(program("report", option).splitlines()))
 
 
 def test_a_reused_id_makes_no_thread_its_own_ancestor(brisk):

@@ -48,13 +48,12 @@ def test_latency_is_what_happened(brisk, tracepoints):
 @pytest.mark.parametrize("command", [
     "latency", "latency -p -s switch,pid", "timehist -wMn", "timehist -SM", "timehist -sI", "timehist -s --state",
     "timehist -t 101,102", "map --compact", "script"])
-def test_same_text_as_perf(brisk, perf, command):
+def test_same_text_as_perf(as_perf, command):
     if command.startswith("map") and os.sysconf("SC_NPROCESSORS_CONF") < 2:
-        pytest.skip("perf's map has only as many columns as this machine has CPUs")
+        as_perf.perf = None  # its map has only as many columns as this machine has CPUs
     simulate(1500)[0].write()
-    ours, theirs = (program("sched", *command.split()).splitlines() for program in (brisk, perf))
-    assert len(ours) > 10
-    assert ours == theirs if command != "latency" else sorted(ours) == sorted(theirs)
+    order = sorted if command == "latency" else list
+    assert as_perf.answers(lambda program: order(program("sched", *command.split()).splitlines())).count("\n") > 10
 
 
 def test_preemptions(brisk):

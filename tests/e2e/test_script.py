@@ -1,5 +1,6 @@
 """`script`'s fields, filters and options; `evlist` and `buildid-list`."""
 
+import os
 import platform
 import shlex
 from pathlib import Path
@@ -96,14 +97,16 @@ def test_default_fields(brisk, small):
         "--time 25%-75%",
     ],
 )
-def test_text_is_perfs(brisk, perf, small, arguments):
-    words = ["script", "--symfs", "home", *arguments.split()]
-    assert brisk(*words) == perf(*words)
+def test_text_is_perfs(as_perf, small, arguments, monkeypatch):
+    # The header shows when the file was written.
+    os.utime(small, (0, 10**9))
+    monkeypatch.setenv("TZ", "UTC")
+    as_perf.prints("script", "--symfs", "home", *arguments.split())
 
 
 @pytest.mark.parametrize("arguments", ["evlist", "evlist -v", "evlist -F", "buildid-list", "buildid-list -H"])
-def test_lists_are_perfs(brisk, perf, small, arguments):
-    assert brisk(*arguments.split()) == perf(*arguments.split())
+def test_lists_are_perfs(as_perf, small, arguments):
+    as_perf.prints(*arguments.split())
 
 
 def test_build_ids_within_mappings_are_listed(brisk):
@@ -160,12 +163,12 @@ def test_modules_keep_their_addresses_under_an_old_kernel_mapping(brisk):
     ]
 
 
-def test_the_data_source_column_grows_as_in_perf(brisk, perf):
+def test_the_data_source_column_grows_as_in_perf(as_perf):
     recording = Recording(Event(sample_type=pd.BASIC | pd.DATA_SRC | pd.WEIGHT))
     for time, source in enumerate([0x10268100142, 0x11868100242, 0x10268100144], 1):
         recording.sample(time=time, data_source=source, weight=time)
     recording.write()
-    assert brisk("script", "-F", "data_src,weight") == perf("script", "-F", "data_src,weight")
+    as_perf.prints("script", "-F", "data_src,weight")
 
 
 def test_each_event_can_go_to_its_own_file(brisk):
@@ -196,19 +199,7 @@ def test_what_perf_records_reads_as_in_perf(brisk, perf, recording_options, fiel
     require_sampling()
     Path("spin.c").write_text("int main(void) { for (volatile int i = 0; i < 20000000; i++); }")
     program = compile_program(Path("spin.c"), "spin")
-    if perf.run(
-        "record",
-        "-e",
-        "cpu-clock:u",
-        "--no-bpf-event",
-        "-o",
-        "perf.data",
-        *recording_options.split(),
-        "--",
-        program,
-        status=None
-    ).returncode:
-        pytest.skip("perf cannot record here")
+    perf("record", "-e", "cpu-clock:u", "--no-bpf-event", "-o", "perf.data", *recording_options.split(), "--", program)
     arguments = ["script", "-F", fields, "-S", "main"]
     ours = brisk(*arguments)
     assert "main+0x" in ours and ours == perf(*arguments)

@@ -14,8 +14,10 @@ import pytest
 from support.binaries import build_id_of, code_segment, names_in, sampled, symbols_of
 from support.perfdata import BASIC, CALLCHAIN, Event, Recording
 from support.tools import WORKLOADS, Program, compile_program
+from support.toy_program import toy  # noqa: F401
 
 SOURCE = WORKLOADS / "inlined.c"
+SOURCE_FIELDS = ["-F ip,srcline", "-F +srcline --full-source-path", "-F +srccode"]
 CHAIN = ["leaf", "middle", "outer"]
 
 
@@ -235,8 +237,18 @@ def test_a_real_function_keeps_its_elf_name_and_is_not_called_inlined(brisk, app
     assert brisk("script", "-F", "ip,sym,dso", "--inline").split("\n")[3].split()[1:] == ["renamed", f"({app})"]
 
 
-@pytest.mark.parametrize("options", ["-F ip,srcline", "-F +srcline --full-source-path", "-F +srccode"])
-def test_source_fields_match_perf(brisk, perf, app, options):
+@pytest.mark.parametrize("options", SOURCE_FIELDS)
+def test_source_fields_match_perf(as_perf, toy, options):  # noqa: F811
+    recording = toy.recording()
+    for name in ("main", "main", "walk", "parse", "hash"):
+        recording.sample(ip=toy.address(name, 4))
+    recording.write()
+    text = as_perf.answers(lambda program: program("script", *options.split()).replace(str(toy.path.parent), "FOLDER"))
+    assert "toy.c:4" in text or "int walk(" in text
+
+
+@pytest.mark.parametrize("options", SOURCE_FIELDS)
+def test_source_fields_of_optimised_code_match_perf(brisk, perf, app, options):
     sampled(app, every_address(app)).write()
     expected = perf("script", "-i", "perf.data", *options.split())
     assert brisk("script", *options.split()) == expected

@@ -38,19 +38,24 @@ def write_busy_machine(cpus, rounds=1, order="<"):
     recording.write()
 
 
-@pytest.mark.parametrize("grouping", [(), ("-A",), ("--per-core",), ("--per-socket",), ("--per-die",), ("--per-node",)])
-def test_the_table_is_perfs(brisk, perf, grouping):
-    def compare(*style, tidy):
-        ours, theirs = (program.run("stat", *style, "report", "-i", "perf.data", *grouping).stderr
-                        for program in (brisk, perf))
-        assert tidy(ours).splitlines() == tidy(theirs).splitlines()
+@pytest.fixture
+def as_perf(as_perf):
+    if os.cpu_count() < 2:
+        as_perf.perf = None  # it cannot show more CPUs than the machine has that it runs on
+    return as_perf
 
-    # perf cannot show more CPUs than the machine has that it runs on.
-    write_busy_machine(min(os.cpu_count(), 2))
+
+@pytest.mark.parametrize("grouping", ["", "-A", "--per-core", "--per-socket", "--per-die", "--per-node"])
+def test_the_table_is_perfs(as_perf, grouping):
+    def compare(*style, tidy):
+        arguments = ["stat", *style, "report", "-i", "perf.data", *grouping.split()]
+        as_perf.answers(lambda program: tidy(program.run(*arguments).stderr).splitlines())
+
+    write_busy_machine(2)
     compare(tidy=str)
     # Its rows of a second ratio lack a field, and its ratios of intervals mix in earlier intervals.
     compare("-x;", tidy=lambda text: re.sub(";;;+", ";;;", text))
-    write_busy_machine(min(os.cpu_count(), 2), rounds=3)
+    write_busy_machine(2, rounds=3)
     compare(tidy=lambda text: re.sub(" +#.*| +$", "", text, flags=re.MULTILINE))
 
 
@@ -71,9 +76,9 @@ def test_an_intervals_ratios_are_its_own(brisk):
     assert [row["metric-value"] for row in rows if row["event"] == "instructions"] == [1, 3, 2.6]
 
 
-def test_script_prints_the_readings_as_perf_does(brisk, perf):
-    write_busy_machine(min(os.cpu_count(), 2), rounds=2)
-    assert brisk("script", "-i", "perf.data") == perf("script", "-i", "perf.data")
+def test_script_prints_the_readings_as_perf_does(as_perf):
+    write_busy_machine(2, rounds=2)
+    as_perf.prints("script", "-i", "perf.data")
 
 
 def test_either_byte_order(brisk):

@@ -58,7 +58,7 @@ def test_each_layout_of_segments(brisk, flags):
     assert names_in(brisk) == ["outer", "hidden"]
 
 
-def test_aliases_are_chosen_as_in_perf(brisk, perf):
+def test_aliases_are_chosen_as_in_perf(brisk, as_perf):
     groups = [
         [function("sized", "weak"), function("unsized_and_longer", size=0), function("last", "weak")],
         [function("weak_and_longer", "weak"), function("local", "local")],
@@ -70,7 +70,7 @@ def test_aliases_are_chosen_as_in_perf(brisk, perf):
     path = assemble("".join("".join(group) + ".zero 16\n" for group in groups))
     start = symbols_of(path)["sized"][0]
     sampled(path, range(start, start + 16 * len(groups), 16)).write()
-    assert names_in(brisk) == names_in(perf)
+    as_perf.answers(names_in)
     assert names_in(brisk)[1:] == ["local", "global", "_one", "much_longer", "abc::def"]
 
 

@@ -16,9 +16,7 @@ CALL = re.compile(r"\): \S+/\d+ (\w+)\((.*)\) += (.*)")
 
 
 @pytest.fixture
-def program(programs, tracefs):
-    if not os.access(tracefs / "events/raw_syscalls/sys_enter/id", os.R_OK):
-        pytest.skip("this user cannot use the system call tracepoints")
+def program(programs, tracepoints):
     return programs("system_calls.c", "-g")
 
 

@@ -175,9 +175,7 @@ def test_every_format_of_the_running_kernel(brisk, kernel_formats):
 
 
 @pytest.mark.release_only
-def test_perf_reads_our_recording_alike(brisk, perf, kernel_formats):
-    recorded = brisk.run("record", "-e", "sched:sched_process_e*,raw_syscalls:sys_enter", "true", status=None)
-    if recorded.returncode:
-        pytest.skip(f"tracepoints cannot be recorded here: {recorded.stderr}")
+def test_perf_reads_our_recording_alike(brisk, perf, tracepoints):
+    brisk("record", "-e", "sched:sched_process_e*,raw_syscalls:sys_enter", "true")
     ours = brisk("script")
     assert "sched_process_exec: filename=" in ours and ours == perf("script")

@@ -228,7 +228,7 @@ def test_damaged_tables_and_random_stacks_do_no_harm(brisk, scenes):
     assert len(addresses(brisk)) == 30 * 40
 
 
-def test_branch_call_stacks(brisk, perf):
+def test_branch_call_stacks(brisk, as_perf):
     event = Event(sample_type=BASIC | CALLCHAIN | perfdata.BRANCH_STACK, branch_type=1 | 1 << 11)
     recording = Recording(event).comm(10, "app").mmap(10, 0x400000, 0x1000, "//anon")
     calls = [(0x400210, 0x400100), (0x400310, 0x400200)]
@@ -236,7 +236,7 @@ def test_branch_call_stacks(brisk, perf):
     recording.sample(mode=perfdata.KERNEL, callchain=[CONTEXT_KERNEL, 0xFF10, CONTEXT_USER, 0x400110], branches=calls)
     recording.sample(mode=perfdata.KERNEL, callchain=[CONTEXT_KERNEL, 0xFF10], branches=calls).write()
     assert addresses(brisk) == [[0x400100, 0x400210, 0x400310], [0xFF10, 0x400100, 0x400210, 0x400310], [0xFF10]]
-    assert addresses(brisk) == addresses(perf)
+    as_perf.answers(addresses)
 
 
 @pytest.mark.guest

@@ -27,10 +27,19 @@ def require_kernel_space():
 
 
 @pytest.fixture(scope="session")
-def tracefs(brisk):
-    """On a fresh machine nothing has mounted it yet. brisk does so, as perf does, where it may."""
-    brisk.run("list", "tracepoint", status=None)
+def tracefs():
+    """On a fresh machine nothing has mounted it yet. Not left to brisk, whose failure would only skip the tests."""
+    if not os.geteuid() and not os.path.ismount(TRACEFS):
+        subprocess.run(["mount", "-t", "tracefs", "nodev", TRACEFS], capture_output=True)
     return TRACEFS
+
+
+@pytest.fixture(scope="session")
+def tracepoints(tracefs):
+    """Skips the test unless the kernel lets this user record tracepoints, those of system calls among them."""
+    require_sampling()
+    if not os.access(tracefs / "events/raw_syscalls/sys_enter/id", os.R_OK) or os.geteuid() and paranoid_level() >= 0:
+        pytest.skip("this user may not record tracepoints, or this kernel has none for system calls")
 
 
 @pytest.fixture(scope="session")

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from support import perfdata as pd
-from support.tools import BUILD, Program, compile_program
+from support.tools import BUILD, Program
 
 BASE = 0x400000
 FIELDS = pd.BASIC | pd.IDENTIFIER | pd.CPU
@@ -56,8 +56,8 @@ def request(path, mode, result, size, order="<"):
 class Demo:
     """`parse` and `main` are the addresses of a program's two functions."""
 
-    def __init__(self, folder):
-        self.program = compile_program("two_functions.c", folder / "app", "-g", "-fPIE", "-pie")
+    def __init__(self, program):
+        self.program = program
         symbols = re.findall(r"^(\w+) T (\w+)$", Program.find("nm")(self.program), re.MULTILINE)
         addresses = {name: BASE + int(address, 16) for address, name in symbols}
         self.parse, self.main = addresses["parse"], addresses["main"]

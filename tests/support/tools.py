@@ -5,6 +5,7 @@ import ctypes
 import functools
 import os
 import platform
+import re
 import shutil
 import struct
 import subprocess
@@ -65,6 +66,14 @@ class ReferencePerf(Program):
         if os.geteuid() or not has_own_mounts() or not self.READERS & set(map(str, arguments[:2])):
             return super().run(*arguments, **options)
         return Program.find("setpriv").run("--bounding-set=-sys_admin", self.path, *arguments, **options)
+
+
+@functools.cache
+def perf_version():
+    """Such as (6, 1). None if there is no perf, if it does not run, or if it is brisk under that name."""
+    said = Program("perf").run("--version", status=None).stdout if shutil.which("perf") else ""
+    found = re.match(r"perf version (\d+)\.(\d+)", said)
+    return (int(found[1]), int(found[2])) if found and "brisk" not in said else None
 
 
 @functools.cache

@@ -1,6 +1,8 @@
 """A library of functions that only take up room, and synthetic recordings of samples in them."""
 
+import copy
 import random
+import shutil
 from pathlib import Path
 
 import pytest
@@ -11,6 +13,8 @@ from support.tools import compile_program
 
 FUNCTIONS = "main parse scan walk visit emit store hash".split()
 BASE = 0x5000_0000
+# Every compiler and linker must put the functions at the same addresses, since expected outputs show them.
+FLAGS = "-g -w -shared -nostdlib -fPIC -falign-functions=64 -Wl,-Ttext=0x1000".split()
 THREADS = [(10, 10, "app"), (10, 11, "worker"), (20, 20, "helper-one")]
 
 
@@ -20,17 +24,23 @@ class Toy:
     def __init__(self, folder, name, functions=FUNCTIONS, base=BASE):
         source = Path(folder) / f"{name}.c"
         source.write_text("".join(f"int {each}(int x) {{ return x * 7 + 1; }}\n" for each in functions))
-        self.path = compile_program(source, Path(folder) / name, "-g", "-w", "-shared", "-nostdlib", "-fPIC")
+        self.path = compile_program(source, Path(folder) / name, *FLAGS)
         self.functions, self.base, self.symbols = functions, base, symbols_of(self.path)
-        self.build_id = build_id_of(self.path)
+        self.build_id, self.recorded_path = build_id_of(self.path), self.path
+
+    def under(self, root):
+        """The same library as /NAME for `--symfs ROOT`, so that no text depends on the test's folder."""
+        moved = copy.copy(self)
+        moved.recorded_path = Path("/", Path(shutil.copy(self.path, root)).name)
+        return moved
 
     def address(self, function, distance=0):
         return self.base + self.symbols[function][0] + distance
 
     def map_into(self, recording, *pids):
         for pid in pids:
-            recording.mmap(pid, self.base, self.path.stat().st_size, self.path)
-        return recording.build_id(self.path, self.build_id)
+            recording.mmap(pid, self.base, 0x2000 + 64 * len(self.functions), self.recorded_path)
+        return recording.build_id(self.recorded_path, self.build_id)
 
     def recording(self, *events):
         recording = Recording(*events)

@@ -1,12 +1,19 @@
 import pytest
 
 from support.scripting import Demo, script_file
-from support.tools import ROOT
+from support.tools import ROOT, compile_program
+from support.toy_program import toy  # noqa: F401
 
 
 @pytest.fixture(scope="session")
 def demo(tmp_path_factory):
-    return Demo(tmp_path_factory.mktemp("demo"))
+    return Demo(compile_program("two_functions.c", tmp_path_factory.mktemp("demo") / "app", "-g", "-fPIE", "-pie"))
+
+
+@pytest.fixture(scope="session")
+def fixed_demo(toy):  # noqa: F811
+    """Has the same addresses with every compiler."""
+    return Demo(toy.path)
 
 
 @pytest.fixture(autouse=True)

@@ -42,8 +42,8 @@ def test_what_a_filter_is_told_and_where_its_text_goes(brisk, chatty):
         "stop"]
 
 
-def test_agrees_with_perf(brisk, perf, chatty):
-    assert brisk(*CHATTY) == perf(*CHATTY)
+def test_agrees_with_perf(as_perf, chatty):
+    as_perf.prints(*CHATTY)
 
 
 @pytest.mark.parametrize("function", ["start", "filter_event", "stop"])

@@ -20,12 +20,6 @@ def require_python():
     script_file("")
 
 
-def require_tracepoints(brisk):
-    require_sampling()
-    if brisk.run("record", "-e", "raw_syscalls:sys_exit", "true", status=None).returncode:
-        pytest.skip("tracepoints cannot be recorded here")
-
-
 @pytest.mark.parametrize("word, language", [("py", "python"), ("perl", "perl")])
 def test_a_starter_runs_as_it_is(brisk, demo, word, language):
     name = "perf-script" + script_file("", language).suffix
@@ -68,8 +62,7 @@ def test_flamegraph(brisk):
     assert re.search(r"<title>parse \(700 ", Path("graph.svg").read_text())
 
 
-def test_system_calls_recorded_and_live(brisk):
-    require_tracepoints(brisk)
+def test_system_calls_recorded_and_live(brisk, tracepoints):
     brisk.run("script", "record", "failed-syscalls", "-q", *FAILING, status=None)
     report = brisk("script", "report", "failed-syscalls", "cat")
     assert re.search(r"\d+  (openat|\d+) +ENOENT", report)
@@ -115,11 +108,10 @@ def test_an_installed_brisk_finds_its_plug_ins_and_scripts(tmp_path):
 
 
 @pytest.mark.release_only
-def test_perfs_own_scripts_give_perfs_output(brisk, perf):
+def test_perfs_own_scripts_give_perfs_output(brisk, perf, tracepoints):
     folder = Path("/usr/lib/perf-core/scripts")
     if not folder.exists():
         pytest.skip("perf's scripts are not installed")
-    require_tracepoints(brisk)
     script_file("", "perl")
     brisk("record", "-q", "-e", "raw_syscalls:*,syscalls:sys_*_read", sys.executable, "-Sc", "")
     environment = {**os.environ, "PERL_HASH_SEED": "1"}

@@ -26,14 +26,15 @@ def test_arguments_of_each_handler(run, demo):
         f"2 {demo.parse} 1 3"]
 
 
-def test_agrees_with_perf(run, perf):
+def test_agrees_with_perf(as_perf, fixed_demo):
+    fixed_demo.recording().write()
     text = r"""
         use lib "$ENV{PERF_EXEC_PATH}/scripts/perl/Perf-Trace-Util/lib";
         use Perf::Trace::Core;
         sub demo::request { print "@_[0, 2 .. 6, 8 .. 11] ", flag_str($_[0], 'mode', $_[9]), "\n" }
         sub process_event { print unpack('H*', $_[0] . $_[1] . substr($_[2], 0, 136) . $_[3]), "\n" }
     """
-    assert run(text, language="perl").stdout == perf("script", "-s", script_file(text, "perl"))
+    as_perf.prints("script", "-s", script_file(text, "perl"))
 
 
 @pytest.mark.parametrize("text, status, output", [

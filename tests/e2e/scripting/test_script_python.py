@@ -79,10 +79,17 @@ def test_branches_registers_and_data_addresses(run, demo):
     assert [key for event in events for key in (*event, *event["sample"]) if f"`{key}`" not in manual] == []
 
 
-def test_agrees_with_perf(run, demo, perf):
-    varied(demo).write()
-    text = PRINT_EACH + "\ndef context_switch(*arguments): print(arguments)"
-    assert run(text).stdout == perf("script", "-s", script_file(text))
+def test_agrees_with_perf(as_perf, fixed_demo, toy):
+    def ask(program):
+        """Without what depends on the folder or the compiler."""
+        text = program("script", "-s", script).replace(str(toy.path), "PATH").replace(toy.build_id.hex(), "ID")
+        for name, (start, size) in toy.symbols.items():
+            text = text.replace(f"'end': {start + size},", f"'end': end of {name},")
+        return text
+
+    varied(fixed_demo).write()
+    script = script_file(PRINT_EACH + "\ndef context_switch(*arguments): print(arguments)")
+    as_perf.answers(ask)
 
 
 @pytest.mark.parametrize("part", [
