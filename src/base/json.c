@@ -38,22 +38,22 @@ void json_close(struct json *json, char bracket)
 
 void json_key(struct json *json, const char *key)
 {
-	json_string(json, NULL, key);
+	json_text(json, NULL, key);
 	buffer_add_string(json->out, json->spacing == JSON_WIDE ? " : " : json->spacing ? ": " : ":");
 	json->place = JSON_AT_VALUE;
 }
 
-void json_string_part(struct json *json, const char *key, const char *text, size_t length)
+void json_text_part(struct json *json, const char *key, const char *text, size_t length)
 {
 	buffer_add_char(json_value(json, key), '"');
 	(json->escapes_markup ? escape_json : escape_json_document)(json->out, text, length);
 	buffer_add_char(json->out, '"');
 }
 
-void json_string(struct json *json, const char *key, const char *text)
+void json_text(struct json *json, const char *key, const char *text)
 {
 	if (text)
-		json_string_part(json, key, text, strlen(text));
+		json_text_part(json, key, text, strlen(text));
 	else
 		buffer_add_string(json_value(json, key), "null");
 }
@@ -63,13 +63,13 @@ void json_fixed(struct json *json, const char *key, double value, int decimals)
 	if (isfinite(value))
 		buffer_printf(json_value(json, key), "%.*f", decimals, value);
 	else
-		json_string(json, key, NULL);
+		json_text(json, key, NULL);
 }
 
-void json_real(struct json *json, const char *key, double value, int digits)
+void json_double(struct json *json, const char *key, double value, int digits)
 {
 	if (isfinite(value))
 		buffer_printf(json_value(json, key), "%.*g", digits, value);
 	else
-		json_string(json, key, NULL);
+		json_text(json, key, NULL);
 }

@@ -3,6 +3,7 @@
  * may be flushed at any point. Start with `struct json json = { out };`.
  *
  * `key` is a literal that needs no escaping. It is NULL inside an array, and after json_key.
+ * The names here must differ from those of Jansson, such as json_string, or they would replace its own.
  */
 #pragma once
 
@@ -58,12 +59,12 @@ void json_close(struct json *json, char bracket);
 /* A key that is any text. */
 void json_key(struct json *json, const char *key);
 
-void json_string(struct json *json, const char *key, const char *text); /* NULL becomes null */
-void json_string_part(struct json *json, const char *key, const char *text, size_t length);
+void json_text(struct json *json, const char *key, const char *text); /* NULL becomes null */
+void json_text_part(struct json *json, const char *key, const char *text, size_t length);
 
 /* What is not finite becomes null. */
 void json_fixed(struct json *json, const char *key, double value, int decimals); /* %.*f */
-void json_real(struct json *json, const char *key, double value, int digits); /* %.*g */
+void json_double(struct json *json, const char *key, double value, int digits); /* %.*g */
 
 static inline void json_unsigned(struct json *json, const char *key, uint64_t value)
 {
@@ -85,5 +86,5 @@ static inline void json_unsigned_or_null(struct json *json, const char *key, boo
 	if (is_known)
 		json_unsigned(json, key, value);
 	else
-		json_string(json, key, NULL);
+		json_text(json, key, NULL);
 }

@@ -17,7 +17,7 @@ static void assert_document(struct json json, const char *expected)
 	json_fixed(&json, NULL, NAN, 2);
 	json_close(&json, ']');
 	json_key(&json, "a\"<");
-	json_string(&json, NULL, "\n\xff");
+	json_text(&json, NULL, "\n\xff");
 	json_close(&json, '}');
 	buffer_add(&flushed, out.data, out.size);
 	assert_string_equal(buffer_string(&flushed), expected);
@@ -44,7 +44,7 @@ TEST(a_line_break_follows_the_comma_once)
 	json_open(&json, NULL, '[');
 	json_bool(&json, NULL, true);
 	json.line_break = "\n";
-	json_real(&json, NULL, 0.5, 17);
+	json_double(&json, NULL, 0.5, 17);
 	json_unsigned_or_null(&json, NULL, false, 1);
 	json_close(&json, ']');
 	assert_string_equal(buffer_string(&out), "[true,\n0.5, null]");

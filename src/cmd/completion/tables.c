@@ -9,7 +9,7 @@ enum { FORMAT_VERSION = 1 };
 static void add_member(struct json *json, const char *name, const char *value)
 {
 	if (value)
-		json_string(json, name, value);
+		json_text(json, name, value);
 }
 
 static void open_object(struct json *json)

@@ -4,14 +4,14 @@ static void add_spread(struct json *json, const struct reduction *reduction, con
 {
 	const struct reduced_source *slowest = spread->slowest;
 
-	json_real(json, "mean", spread->mean, 17);
-	json_real(json, "deviation", spread->deviation, 17);
+	json_double(json, "mean", spread->mean, 17);
+	json_double(json, "deviation", spread->deviation, 17);
 	json_unsigned(json, "minimum", spread->least);
 	json_unsigned(json, "maximum", spread->most);
 	json_open(json, "slowest", '{');
 	json_unsigned_or_null(json, "rank", slowest->rank.number != NO_RANK, slowest->rank.number);
 	json_unsigned(json, "pid", slowest->pid);
-	json_string(json, "host", reduction_string(reduction, slowest->host));
+	json_text(json, "host", reduction_string(reduction, slowest->host));
 	json_close(json, '}');
 }
 
@@ -33,7 +33,7 @@ void rank_table_add_json(const struct imbalance *imbalance, struct json *json)
 
 	json->line_break = "\n";
 	json_open(json, NULL, '{');
-	json_string(json, "name", reduction_event_name(reduction, imbalance->event));
+	json_text(json, "name", reduction_event_name(reduction, imbalance->event));
 	json_bool(json, "with_callees", imbalance->with_callees);
 	json_open(json, "all", '{');
 	add_spread(json, reduction, &imbalance->all);
@@ -42,8 +42,8 @@ void rank_table_add_json(const struct imbalance *imbalance, struct json *json)
 	VECTOR_FOR_EACH (function, &imbalance->functions) {
 		json->line_break = "\n";
 		json_open(json, NULL, '{');
-		json_string(json, "name", function->name);
-		json_string(json, "binary", function->binary);
+		json_text(json, "name", function->name);
+		json_text(json, "binary", function->binary);
 		add_spread(json, reduction, function);
 		json_close(json, '}');
 	}

@@ -15,7 +15,7 @@ static struct json begin_object(struct buffer *out, const struct stat_row *row)
 		const char *stem = text_equal(row->place.stem, "CPU") ? "" : row->place.stem;
 		AUTO_FREE char *label = format_string("%s%d", stem, row->place.number);
 
-		json_string(&json, grouping->name, label);
+		json_text(&json, grouping->name, label);
 	}
 	if (grouping->shows_cpu_count)
 		json_unsigned(&json, "aggregate-number", row->cpu_count);
@@ -31,7 +31,7 @@ static void end_object(struct json *json)
 static void end_with_derived(struct json *json, const struct derived_value *derived)
 {
 	json_fixed(json, "metric-value", derived ? derived->value : 0, 6);
-	json_string(json, "metric-unit", derived ? derived->label : "");
+	json_text(json, "metric-unit", derived ? derived->label : "");
 	end_object(json);
 }
 
@@ -42,10 +42,10 @@ static void add_count(struct buffer *out, const struct stat_row *row)
 
 	/* Scripts look for perf's own "<not counted>", so its brackets stay as they are. */
 	buffer_printf(json_value(&json, "counter-value"), "\"%s\"", stat_row_excuse(row) ?: count);
-	json_string(&json, "unit", row->column->unit);
-	json_string(&json, "event", row->column->name);
+	json_text(&json, "unit", row->column->unit);
+	json_text(&json, "event", row->column->name);
 	if (row->has_cgroups)
-		json_string(&json, "cgroup", row->column->cgroup ?: "");
+		json_text(&json, "cgroup", row->column->cgroup ?: "");
 	if (row->table->seconds.count > 1)
 		json_fixed(&json, "variance", stat_spread_percent(&row->value->count), 2);
 	json_fixed(&json, "event-runtime", row->value->running, 0);
@@ -65,7 +65,7 @@ static void add_metrics(struct buffer *out, const struct stat_row *row)
 		AUTO_FREE char *value = format_string("%.*f", derived->precision, derived->value);
 
 		json_key(&json, derived->label);
-		json_string(&json, NULL, isnan(derived->value) ? "none" : value);
+		json_text(&json, NULL, isnan(derived->value) ? "none" : value);
 	}
 	end_object(&json);
 }

@@ -25,15 +25,15 @@ static void add_headers(const struct recording *recording, struct json *json)
 	strftime(date, sizeof(date), "%FT%TZ", gmtime_r(&captured, &parts) ?: &parts);
 	json_open(json, "headers", '{');
 	json_unsigned(json, "header-version", !recording->has_old_magic);
-	json_string(json, "captured-on", date);
+	json_text(json, "captured-on", date);
 	json_unsigned(json, "data-offset", data->offset);
 	json_unsigned(json, "data-size", data->size);
 	json_unsigned(json, "feat-offset", data->offset + data->size);
-	json_string(json, "hostname", features->hostname ?: "");
-	json_string(json, "os-release", features->os_release ?: "");
-	json_string(json, "arch", features->architecture ?: "");
-	json_string(json, "cpu-desc", features->cpu_description ?: "");
-	json_string(json, "cpuid", features->cpu_id ?: "");
+	json_text(json, "hostname", features->hostname ?: "");
+	json_text(json, "os-release", features->os_release ?: "");
+	json_text(json, "arch", features->architecture ?: "");
+	json_text(json, "cpu-desc", features->cpu_description ?: "");
+	json_text(json, "cpuid", features->cpu_id ?: "");
 	json_unsigned(json, "nrcpus-online", features->cpus_online);
 	json_unsigned(json, "nrcpus-avail", features->cpus_available);
 	if (features->clock.known) {
@@ -41,10 +41,10 @@ static void add_headers(const struct recording *recording, struct json *json)
 		json_unsigned(json, "clock-time", features->clock.clock_nanoseconds);
 		json_unsigned(json, "real-time", features->clock.wall_nanoseconds);
 	}
-	json_string(json, "perf-version", features->version ?: "");
+	json_text(json, "perf-version", features->version ?: "");
 	json_open(json, "cmdline", '[');
 	VECTOR_FOR_EACH (word, &features->command_line)
-		json_string(json, NULL, *word);
+		json_text(json, NULL, *word);
 	json_close(json, ']');
 	json_close(json, '}');
 }
@@ -56,8 +56,8 @@ static void add_frame(const struct frame *frame, struct buffer *out)
 	json_open(&json, NULL, '{');
 	buffer_printf(json_value(&json, "ip"), "\"0x%" PRIx64 "\"", frame->address);
 	if (frame->name) {
-		json_string(&json, "symbol", frame->name);
-		json_string(&json, "dso", binary_short_name(frame->binary));
+		json_text(&json, "symbol", frame->name);
+		json_text(&json, "dso", binary_short_name(frame->binary));
 	}
 	json_close(&json, '}');
 }
@@ -72,7 +72,7 @@ static struct error *print_sample(UNUSED void *context, struct item *item, struc
 	json_signed(&json, "tid", item->thread->tid);
 	if (item->sample.cpu != NO_CPU)
 		json_unsigned(&json, "cpu", item->sample.cpu);
-	json_string(&json, "comm", item->thread->comm);
+	json_text(&json, "comm", item->thread->comm);
 	json_open(&json, "callchain", '[');
 	for (uint32_t i = 0; i < item->stack->count; i++)
 		frame_memo_print(item, item->stack->frames[i], add_frame, json_value(&json, NULL));

@@ -36,8 +36,8 @@ static void begin_event(struct json *json, const char *phase, const char *name, 
 {
 	json->line_break = "\n";
 	json_open(json, NULL, '{');
-	json_string(json, "ph", phase);
-	json_string(json, "name", name);
+	json_text(json, "ph", phase);
+	json_text(json, "name", name);
 	json_signed(json, "pid", pid);
 	json_signed(json, "tid", tid);
 }
@@ -57,7 +57,7 @@ static void add_name(struct json *json, const char *what, int64_t pid, int64_t t
 {
 	begin_event(json, "M", what, pid, tid);
 	json_open(json, "args", '{');
-	json_string(json, "name", name);
+	json_text(json, "name", name);
 	json_close(json, '}');
 	json_close(json, '}');
 }
@@ -66,7 +66,7 @@ static void begin_slice(struct json *json, const char *category, const char *nam
 			uint64_t start, uint64_t end)
 {
 	begin_event(json, "X", name, pid, tid);
-	json_string(json, "cat", category);
+	json_text(json, "cat", category);
 	add_microseconds(json, "ts", start);
 	add_microseconds(json, "dur", end - start);
 }
@@ -130,8 +130,8 @@ static void add_instant(struct trace_writer *writer, const struct item *item)
 		    item->location->name ?:
 					   "[unknown]",
 		    item->thread->pid, item->thread->tid);
-	json_string(&writer->json, "s", "t");
-	json_string(&writer->json, "cat", item->event->name);
+	json_text(&writer->json, "s", "t");
+	json_text(&writer->json, "cat", item->event->name);
 	add_microseconds(&writer->json, "ts", item->sample.time);
 	json_close(&writer->json, '}');
 }
@@ -183,7 +183,7 @@ static struct error *write_document(struct trace_writer *writer)
 
 	memcpy(consumer.record_types, writer->task_consumer.record_types, sizeof(consumer.record_types));
 	json_open(json, NULL, '{');
-	json_string(json, "displayTimeUnit", "ns");
+	json_text(json, "displayTimeUnit", "ns");
 	json_open(json, "traceEvents", '[');
 	begin_event(json, "M", "process_sort_index", 0, 0);
 	end_event(json, "sort_index", 0);

@@ -17,12 +17,12 @@ static void write_amount(struct json *json, const char *key, struct amount amoun
 
 static void write_machine(const struct features *features, struct json *json)
 {
-	json_string(json, "host", features->hostname ?: "");
-	json_string(json, "processor", features->cpu_description ?: "");
-	json_string(json, "kernel", features->os_release ?: "");
+	json_text(json, "host", features->hostname ?: "");
+	json_text(json, "processor", features->cpu_description ?: "");
+	json_text(json, "kernel", features->os_release ?: "");
 	json_open(json, "command", '[');
 	VECTOR_FOR_EACH (word, &features->command_line)
-		json_string(json, NULL, word == features->command_line.items ? path_base_name(*word) : *word);
+		json_text(json, NULL, word == features->command_line.items ? path_base_name(*word) : *word);
 	json_close(json, ']');
 }
 
@@ -36,7 +36,7 @@ static void write_counts(const struct summary *summary, struct json *json)
 		if (summary->events.items[i].is_time || !summary->whole.events[i].counted_total.certainty)
 			continue;
 		json_open(json, NULL, '{');
-		json_string(json, "name", summary->events.items[i].name);
+		json_text(json, "name", summary->events.items[i].name);
 		write_amount(json, "amount", summary->whole.events[i].counted_total);
 		json_close(json, '}');
 	}
@@ -62,7 +62,7 @@ static void write_job(const struct reduction *reduction, struct json *json)
 		AUTO_BUFFER name = { 0 };
 
 		reduction_describe_source(reduction, source, &name);
-		json_string(json, NULL, buffer_string(&name));
+		json_text(json, NULL, buffer_string(&name));
 	}
 	json_close(json, ']');
 }
@@ -70,7 +70,7 @@ static void write_job(const struct reduction *reduction, struct json *json)
 static void write_note(const char *text, bool matters, struct json *json)
 {
 	json_open(json, NULL, '{');
-	json_string(json, "text", text);
+	json_text(json, "text", text);
 	json_unsigned(json, "matters", matters);
 	json_close(json, '}');
 }
@@ -79,10 +79,10 @@ static void write_spread(const struct reduction *reduction, const struct rank_sp
 			 struct json *json)
 {
 	json_open(json, key, '{');
-	json_string(json, "name", spread->name ?: "");
-	json_string(json, "binary", spread->binary ?: "");
-	json_real(json, "mean", spread->mean, 17);
-	json_real(json, "deviation", spread->deviation, 17);
+	json_text(json, "name", spread->name ?: "");
+	json_text(json, "binary", spread->binary ?: "");
+	json_double(json, "mean", spread->mean, 17);
+	json_double(json, "deviation", spread->deviation, 17);
 	json_unsigned(json, "least", spread->least);
 	json_unsigned(json, "most", spread->most);
 	json_unsigned(json, "slowest",
@@ -115,7 +115,7 @@ static void write_event(const struct html_report *report, const struct profile_e
 	bool is_time = text_equal(event->name, OFF_CPU_EVENT_NAME);
 
 	json_open(json, NULL, '{');
-	json_string(json, "name", event->name);
+	json_text(json, "name", event->name);
 	json_unsigned(json, "samples", event->total.samples);
 	json_unsigned(json, "weight", event->total.weight);
 	for (size_t i = 0; report->summary && i < report->summary->events.count; i++)
@@ -134,7 +134,7 @@ static void write_event(const struct html_report *report, const struct profile_e
 
 void overview_write(const struct html_report *report, struct json *json)
 {
-	json_string(json, "title", report->title);
+	json_text(json, "title", report->title);
 	json_open(json, "about", '{');
 	if (report->features)
 		write_machine(report->features, json);

@@ -93,7 +93,7 @@ static void write_line(const struct sheet_file *file, uint32_t number, struct js
 
 	json_open(json, NULL, '[');
 	json_unsigned(json, NULL, number);
-	json_string_part(json, NULL, text, strnlen(text, LONGEST_LINE));
+	json_text_part(json, NULL, text, strnlen(text, LONGEST_LINE));
 	json_close(json, ']');
 }
 
@@ -103,7 +103,7 @@ static void write_file(const struct sheet_file *file, struct json *json)
 	bool is_own = false;
 
 	json_open(json, NULL, '{');
-	json_string(json, "path", file->path);
+	json_text(json, "path", file->path);
 	json_open(json, "lines", '[');
 	VECTOR_FOR_EACH (each, &file->lines) {
 		const struct sheet_line *line = *each;

@@ -21,7 +21,7 @@ static void put_estimated(struct json *json, const struct named_amount *amounts,
 	json_open(json, "estimated", '[');
 	for (size_t i = 0; i < count; i++)
 		if (amounts[i].amount.certainty == AMOUNT_ESTIMATED)
-			json_string(json, NULL, amounts[i].name);
+			json_text(json, NULL, amounts[i].name);
 	json_close(json, ']');
 }
 
@@ -37,14 +37,14 @@ static void put_event(struct json *json, const struct summary *summary, const st
 	};
 
 	json_open(json, NULL, '{');
-	json_string(json, "name", event->name);
+	json_text(json, "name", event->name);
 	json_unsigned(json, "samples", own->samples);
 	json_unsigned(json, "sampled_total", own->sampled_total);
 	put_amount(json, amounts[0]);
 	json_fixed(json, amounts[1].name, amounts[1].amount.certainty ? between : NAN, 3);
 	if (*event->unit && isfinite(event->scale)) {
-		json_string(json, "unit", event->unit);
-		json_real(json, "scale", event->scale, 15);
+		json_text(json, "unit", event->unit);
+		json_double(json, "scale", event->scale, 15);
 	}
 	put_estimated(json, amounts, COUNT_OF(amounts));
 	json_close(json, '}');
@@ -91,7 +91,7 @@ static void put_tasks(struct json *json, const struct summary *summary, bool are
 			json_unsigned(json, "thread_count", tasks[i].thread_count);
 		else
 			json_signed(json, "tid", tasks[i].tid);
-		json_string(json, "comm", tasks[i].comm);
+		json_text(json, "comm", tasks[i].comm);
 		put_figures(json, summary, &tasks[i].figures);
 		json_close(json, '}');
 	}
@@ -109,7 +109,7 @@ void summary_json_write(const struct summary *summary, bool with_intervals, stru
 
 	json_open(&json, NULL, '{');
 	json_unsigned(&json, "version", SUMMARY_JSON_VERSION);
-	json_string(&json, "scope", scopes[summary->scope]);
+	json_text(&json, "scope", scopes[summary->scope]);
 	json_unsigned(&json, "lost", summary->lost);
 	put_figures(&json, summary, &summary->whole);
 	put_tasks(&json, summary, true);
