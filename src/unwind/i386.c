@@ -25,6 +25,65 @@ static bool signal_rule(int32_t context, struct unwind_rule *out)
 	return true;
 }
 
+enum { CALL_SIZE = 5 };
+
+static bool is_frame_register(unsigned number)
+{
+	return (number & 7) == ESP || (number & 7) == EBP;
+}
+
+/* The length of an instruction that adds a constant to a register, or 0. */
+static size_t addition_size(const uint8_t *at)
+{
+	if (at[0] == 0x05)
+		return 5;
+	return at[0] == 0x81 && (at[1] & 0xf8) == 0xc0 && !is_frame_register(at[1]) ? 6 : 0;
+}
+
+/* Position-independent code calls a thunk to learn its own address, and adds to that. */
+static bool calls_thunk(const struct code_window *code, size_t position)
+{
+	return position + CALL_SIZE + 2 <= code->bytes.size && code->bytes.data[position] == 0xe8 &&
+	       addition_size(code->bytes.data + position + CALL_SIZE);
+}
+
+/* The length of an instruction that compilers put outside the frame and that leaves the stack alone, or 0. */
+static size_t passing_size(const struct code_window *code, size_t position)
+{
+	if (position + 3 > code->bytes.size)
+		return 0;
+	const uint8_t *at = code->bytes.data + position;
+
+	if (calls_thunk(code, position))
+		return CALL_SIZE;
+	if (at[0] == 0x31 && at[1] >= 0xc0 && !is_frame_register(at[1])) /* xor, of a register */
+		return 2;
+	if ((at[0] & 0xf8) == 0xb8 && !is_frame_register(at[0])) /* mov, of a constant */
+		return 5;
+	if (at[0] == 0x8b && (at[1] & 0xc7) == ESP && at[2] == 0x24 && !is_frame_register(at[1] >> 3))
+		return 3; /* the thunk's mov (%esp) */
+	return addition_size(at);
+}
+
+/*
+ * The vDSO's C functions have no tables. They find their own address before they make a frame record, and
+ * clear registers after they have left it. There the rule is that of the push or return that lies ahead.
+ */
+static bool rule_outside_frame(const struct code_window *code, struct unwind_rule *out)
+{
+	/* A caller is looked up at the last byte of its call. */
+	bool is_in_call =
+		code->position >= CALL_SIZE - 1 && calls_thunk(code, code->position - (CALL_SIZE - 1));
+	struct code_window ahead = { code->bytes, code->position + is_in_call };
+
+	for (size_t size; (size = passing_size(code, ahead.position));)
+		ahead.position += size;
+	if (ahead.position >= code->bytes.size || !x86_rule_from_code(&architecture_i386, &ahead, out))
+		return false;
+	out->is_for_innermost = !is_in_call;
+	return true;
+}
+
 static bool rule_from_code(const struct code_window *code, struct unwind_rule *out)
 {
 	enum { ARGUMENTS_SIZE = 12, SIGINFO_SIZE = 128, CONTEXT_IN_UCONTEXT = 20 };
@@ -37,7 +96,7 @@ static bool rule_from_code(const struct code_window *code, struct unwind_rule *o
 		return signal_rule(4, out);
 	if (CODE_HAS(code, 0, SIGRETURN) || CODE_HAS(code, -5, SIGRETURN))
 		return signal_rule(0, out);
-	return x86_rule_from_code(&architecture_i386, code, out);
+	return rule_outside_frame(code, out);
 }
 
 const struct architecture architecture_i386 = {

@@ -89,6 +89,32 @@ def test_i386(brisk):
     check_scenes(read_stacks(brisk, "--no-inline"))
 
 
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="assembles 32-bit x86 code")
+def test_every_instruction_of_an_i386_function_like_the_vdsos(brisk):
+    """It has no table, works before its frame record is made and after it is left, and its caller keeps none."""
+    entered, pushed, framed = (0x7010, 0), (0x700C, 0), (0x700C, 0x700C)  # esp and ebp
+    steps = [("call thunk", entered), ("add $0x12345, %edi", entered), ("xor %eax, %eax", entered),
+             ("push %ebp", entered), ("mov %esp, %ebp", pushed), ("xor %eax, %eax", framed), ("leave", framed),
+             ("xor %edx, %edx", entered), ("add $0x12345, %eax", entered), ("ret", entered)]
+    Path("app.s").write_text("caller: .fill 32, 1, 0x90\nthunk: mov (%esp), %eax\nthunk_end: ret\n" + "".join(
+        f"step{number}: {instruction}\n" for number, (instruction, _) in enumerate(steps)) + ".zero 32\n")
+    program = compile_program(Path("app.s"), "app", "-m32", "-nostdlib", "-static", "-Wl,-Ttext=0x401000,-e,0")
+    recording, caller = x86_recording(program, architecture="i686"), address_of(program, "caller") + 16
+
+    def sample(name, stack_pointer, frame_pointer, words):
+        address = address_of(program, name)
+        stack = struct.pack(f"<{len(words)}I", *words).ljust(64, b"\0")
+        recording.sample(ip=address, registers=[frame_pointer, stack_pointer, address], stack=stack)
+
+    for number, (_, registers) in enumerate(steps):
+        sample(f"step{number}", *registers, [caller] if registers is entered else [0, caller])
+    for name in ("thunk", "thunk_end"):
+        sample(name, *pushed, [address_of(program, "step1"), caller])
+    recording.write()
+    outer, inner = caller - 1 - 0x400000, address_of(program, "step1") - 1 - 0x400000
+    assert [stack[1:] for stack in addresses(brisk)] == [[outer]] * len(steps) + [[inner, outer]] * 2
+
+
 @pytest.mark.threads
 def test_agrees_with_perf_and_at_every_job_count(brisk, perf, scenes):
     record(brisk, scenes, 15)

@@ -29,7 +29,8 @@ def count_paths(stacks, pattern):
 def check_scenes(stacks):
     """For a recording of workloads/stacks.c, without inlines."""
     working = [stack for stack in stacks if stack and (stack[0].name in ("spin", "labs") or "vdso" in stack[0].binary)]
-    assert count_paths(working, ";(main|thread_main);") == len(working)
+    # A 32-bit program makes every system call through the vDSO, before and after main too.
+    assert count_paths(working, r";(main|thread_main|__libc_start_main\w*|start_thread);") == len(working)
     spinning = [stack for stack in working if stack[0].name == "spin"]
     scenes = [";main;plain;spin;$", ";main;signalled;.*;handler;spin;$", ";main;realigned;spin;$",
               ";thread_main;spin;$"]
