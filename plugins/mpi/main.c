@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "base/leftovers.h"
 #include "base/parallel.h"
 #include "cmd/support/merging.h"
 #include "mpi_team.h"
@@ -51,6 +52,7 @@ int main(int argc, char **argv)
 	struct invocation *invocation = &member.invocation;
 
 	mpi_team_init(&member.mpi);
+	leftovers_watch();
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 	notes_init(&notes);

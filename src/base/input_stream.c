@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/input_files.h"
 #include "base/text.h"
 
 enum { BLOCK_SIZE = 256 * 1024, MAGIC_SIZE = 6, LOOK_AHEAD = 2 };
@@ -15,6 +16,9 @@ void input_stream_init(struct input_stream *stream, int descriptor, const char *
 {
 	*stream = (struct input_stream){ name, consumed.size, .descriptor = descriptor };
 	buffer_add(&stream->block, consumed.data, consumed.size);
+	/* Text in a pipe says nothing of who may read it. */
+	if (lseek(descriptor, 0, SEEK_CUR) >= 0)
+		input_files_add(descriptor);
 }
 
 void input_stream_deinit(struct input_stream *stream)
@@ -129,10 +133,10 @@ struct error *input_stream_read_text(struct input_stream *stream, struct buffer 
 struct error *file_read_text(const char *path, size_t limit, struct buffer *out)
 {
 	AUTO_CLOSE int descriptor = -1;
-	AUTO_INPUT_STREAM stream = { 0 };
+	AUTO_INPUT_STREAM stream = { path };
 
 	TRY(file_open_regular(path, &descriptor));
-	input_stream_init(&stream, descriptor, path, (struct span){ 0 });
+	stream.descriptor = descriptor;
 	while (!stream.has_ended) {
 		TRY(input_stream_read_text(&stream, out));
 		if (stream.text_offset > limit)

@@ -21,7 +21,10 @@ struct input_stream {
 	uint64_t text_offset;
 };
 
-/* `consumed` was already read from the descriptor, which stays the caller's. The stream must not move. */
+/*
+ * For a profile, which joins the input files that no output may replace. `consumed` was already read
+ * from the descriptor, which stays the caller's. The stream must not move.
+ */
 void input_stream_init(struct input_stream *stream, int descriptor, const char *name, struct span consumed);
 void input_stream_deinit(struct input_stream *stream);
 #define AUTO_INPUT_STREAM CLEANUP(input_stream_deinit) struct input_stream

@@ -11,6 +11,7 @@
 // NOLINTBEGIN(cppcoreguidelines-avoid-non-const-global-variables): shared with the signal handler
 static atomic_bool is_requested;
 static atomic_int grace_timer = -1;
+static struct sigaction earlier_action;
 // NOLINTEND(cppcoreguidelines-avoid-non-const-global-variables)
 
 void interrupt_request(void)
@@ -23,18 +24,19 @@ static void note_request(UNUSED int signal_number)
 {
 	int saved = errno;
 
+	sigaction(SIGINT, &earlier_action, NULL);
 	interrupt_request();
 	errno = saved;
 }
 
 void interrupt_catch(void)
 {
-	struct sigaction action;
+	struct sigaction action = { .sa_handler = note_request, .sa_flags = SA_RESTART };
 
-	if (sigaction(SIGINT, NULL, &action) || action.sa_handler != SIG_DFL)
+	if (grace_timer >= 0 || sigaction(SIGINT, NULL, &earlier_action) ||
+	    earlier_action.sa_handler == SIG_IGN)
 		return;
 	grace_timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
-	action = (struct sigaction){ .sa_handler = note_request, .sa_flags = SA_RESTART | SA_RESETHAND };
 	sigaction(SIGINT, &action, NULL);
 }
 

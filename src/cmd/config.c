@@ -1,6 +1,6 @@
 #include <ctype.h>
 #include <errno.h>
-#include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/input_stream.h"
 #include "cmd/support/command.h"
@@ -43,16 +43,13 @@ static struct error *check_key(const char *key)
 
 static struct error *change_file(const char *path, const char *key, const char *value)
 {
-	/* A file of settings is often a link into a repository, and must stay one. */
-	AUTO_FREE char *target = realpath(path, NULL) ?: copy_string(path);
-	struct stat status = { .st_mode = 0666 };
 	AUTO_BUFFER text = { 0 };
 	AUTO_SINK file = { 0 };
 
-	if (!stat(target, &status) || errno != ENOENT)
-		TRY(file_read_text(target, CONFIG_MOST_BYTES, &text));
+	if (!access(path, F_OK) || errno != ENOENT)
+		TRY(file_read_text(path, CONFIG_MOST_BYTES, &text));
 	config_text_set(&text, key, value);
-	TRY(sink_open(&file, target, status.st_mode & 0777));
+	TRY(sink_open(&file, path, 0666));
 	TRY(sink_flush(&file, &text));
 	return sink_finish(&file);
 }

@@ -1,5 +1,3 @@
-#include <unistd.h>
-
 #include "cmd/support/reader.h"
 #include "output/injection.h"
 
@@ -60,8 +58,6 @@ static struct error *run(void *untyped, struct invocation *invocation)
 	AUTO_WRITER *writer = NULL;
 	CLEANUP(destroy_variable) struct injection *injection = NULL;
 
-	if (text_equal(settings->injection.output_path, "-") && isatty(STDOUT_FILENO))
-		return error_usage("a recording is not written to a terminal; name a file with -o");
 	TRY(reader_open(&reader, &settings->reader, invocation));
 	if (reader.recording->features.present[FEATURE_AUXTRACE])
 		return error_create("%s holds a hardware trace, which the copy would lack; use perf inject",

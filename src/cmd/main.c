@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "base/leftovers.h"
 #include "cmd/program.h"
 #include "cmd/support/question.h"
 #include "scripting/languages.h"
@@ -127,6 +128,7 @@ static void explain_vanished_page(UNUSED int signal_number)
 		"brisk: an input file shrank or became unreadable while it was being read; "
 		"wait until its writer has finished, and try again\n";
 
+	leftovers_remove(); // NOLINT(bugprone-signal-handler): it is made for handlers
 	_exit(write(STDERR_FILENO, message, sizeof(message) - 1) < 0 ? 2 : 1);
 }
 
@@ -137,6 +139,7 @@ int main(int argc, char **argv)
 
 	if (argc < 1)
 		return 1;
+	leftovers_watch();
 	signal(SIGPIPE, let_the_write_fail);
 	signal(SIGXFSZ, let_the_write_fail);
 	signal(SIGBUS, explain_vanished_page);

@@ -2,7 +2,6 @@
 
 #include "analysis/timechart/io_calls.h"
 #include "base/clock.h"
-#include "base/file.h"
 #include "base/quantity.h"
 #include "cmd/support/subcommand.h"
 #include "output/timechart/svg.h"
@@ -158,8 +157,6 @@ static struct error *run_chart(SETTINGS *settings, struct invocation *invocation
 	TRY(check_parts(settings));
 	if (settings->style.width < CHART_LEAST_WIDTH || settings->style.width > CHART_MOST_WIDTH)
 		return error_usage("the width must be from %d to %d", CHART_LEAST_WIDTH, CHART_MOST_WIDTH);
-	if (file_is_same(settings->output, reader_input_path(&settings->reader)))
-		return error_usage("-o %s would overwrite the input", settings->output);
 	TRY(reader_open(&reader, &settings->reader, invocation));
 	TRY(trace_catalog_read(&catalog, reader.recording, invocation->notes));
 	TRY(chart_init(&chart, &settings->chart, reader.recording, &catalog));

@@ -163,7 +163,8 @@ static struct error *write_file(struct recording *recording, struct recording *l
 				struct notes *notes, uint64_t *samples)
 {
 	struct writer_options options = { .compression_level =
-						  recording->features.present[FEATURE_COMPRESSED] };
+						  recording->features.present[FEATURE_COMPRESSED],
+					  .sink_flags = later ? SINK_REPLACES_INPUT : 0 };
 	struct repair repair = { .recording = recording, .later = later, .notes = notes };
 	struct error *error = writer_open(output_path, &options, &repair.writer) ?: rewrite(&repair);
 

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/input_files.h"
 #include "base/interrupt.h"
 
 enum { READ_SIZE = 256 * 1024, PIPE_SIZE = 1 << 20 };
@@ -33,6 +34,7 @@ struct error *byte_source_init(struct byte_source *source, int descriptor, const
 			       struct span consumed)
 {
 	*source = (struct byte_source){ .name = copy_string(name), .descriptor = descriptor, .end = NO_END };
+	input_files_add(descriptor);
 	buffer_add(&source->window, consumed.data, consumed.size);
 	return examine(source);
 }

@@ -143,7 +143,8 @@ def with_unwinding():
 def test_unwinding_records(brisk, injected):
     with_unwinding().write()
     if injected:
-        brisk("inject", "--jit", "-i", "perf.data", "-o", "perf.data")
+        brisk("inject", "--jit", "-i", "perf.data", "-o", "out.data")
+        os.replace("out.data", "perf.data")
     assert [[frame.name for frame in stack] for stack in read_stacks(brisk)] == [["callee", "caller"]] * 2
 
 

@@ -226,7 +226,7 @@ def test_perfconfig_chooses_what_g_means(brisk, spin):
     ("-e cpu-clock -b", "branches"), ("--intr-regs=zz", "not a register"), ("--exclude-perf", "tracepoints"),
     ("--strict-freq -F 900000000", "perf_event_max_sample_rate"), ("--threads=0-1/0", "masks are not supported"),
     ("--threads=0", "1 to 1024"),
-    ("-o missing/perf.data", "cannot create missing/perf.data"), ("-o home", "Is a directory"),
+    ("-o missing/perf.data", "cannot write missing/perf.data"), ("-o home", "Is a directory"),
 ])
 def test_bad_options_start_nothing(brisk, spin, options, message):
     assert message in brisk.fails("record", *options.split(), "--", "touch", "started")

@@ -81,8 +81,8 @@ def test_repair_keeps_what_precedes_damage(brisk):
     recording = Recording().sample(time=1).sample(time=2)
     recording.records.append(bytes(64))
     recording.sample(time=3).write("perf.data")
-    assert "what precedes that is kept" in brisk.run("repair", "perf.data", "-o", "perf.data").stderr
-    assert len(brisk("script", "-F", "tid").split()) == 2
+    assert "what precedes that is kept" in brisk.run("repair", "perf.data", "-o", "whole").stderr
+    assert len(brisk("script", "-F", "tid", "-i", "whole").split()) == 2
 
 
 def test_repair_leaves_nothing_after_a_foreign_file(brisk):

@@ -207,7 +207,7 @@ def test_filters(brisk, mixture, options, names):
     ("-e opnat", "did you mean openat"), ("-e read,,write", "empty"), ("-e sched:sched_switch", "has no event"),
     ("-F all", "has no page faults"), ("--sched", "has no running times"), ("--call-graph fp", "has no stacks"),
     ("-Fsome", "all, maj and min"), ("--duration -1", "milliseconds"), ("-a", "does not apply"), ("true", "not both"),
-    ("-o perf.data", "is the recording"), ("-o missing/file", "cannot write"), ("--map-dump x", "BPF")])
+    ("-o perf.data", "would overwrite the input"), ("-o missing/file", "cannot write"), ("--map-dump x", "BPF")])
 def test_refusals(brisk, mixture, options, message):
     assert message in brisk.fails("trace", "-i", mixture.write(), *options.split())
 

@@ -11,6 +11,7 @@
 
 #include "analysis/cluster/body.h"
 #include "base/file.h"
+#include "base/input_files.h"
 #include "base/sink.h"
 
 enum { VERSION = 1, COMPRESSION_LEVEL = 7, READ_SIZE = 64 * 1024 };
@@ -132,6 +133,7 @@ struct error *reduction_read_descriptor(struct reduction *out, int descriptor, s
 {
 	AUTO_BUFFER file = { 0 };
 
+	input_files_add(descriptor);
 	buffer_add(&file, consumed.data, consumed.size);
 	for (ssize_t got; (got = read(descriptor, buffer_reserve(&file, READ_SIZE), READ_SIZE));) {
 		if (got < 0 && errno != EINTR)
@@ -153,7 +155,7 @@ struct error *reduction_read(struct reduction *out, const char *path)
 
 static struct error *open_output(struct sink *sink, const char *path)
 {
-	TRY(sink_open(sink, path, 0666));
+	TRY(sink_open(sink, path, 0666 | SINK_SYNCS));
 	return sink->is_terminal ? error_usage("a summary is not text; name a file with -o") : NULL;
 }
 

@@ -24,7 +24,7 @@ static bool names_files_by_time(const struct record_options *options)
 struct error *recorder_open_file(struct recorder *recorder)
 {
 	struct writer_options options = { .compression_level = recorder->options->compression_level,
-					  .keep_old = true };
+					  .sink_flags = SINK_KEEPS_OLD };
 	struct writer **writer = &recorder->collector.writer;
 
 	if (recorder->context.descriptor)

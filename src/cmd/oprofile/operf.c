@@ -189,7 +189,7 @@ static struct error *write_log(const struct session_paths *paths, struct invocat
 	buffer_printf(&text, "%s\nexit status %d\n", typed, invocation->exit_status);
 	VECTOR_FOR_EACH (line, &invocation->notes->lines)
 		buffer_printf(&text, "%s\n", *line);
-	TRY(sink_open(&sink, path, 0666));
+	TRY(sink_open(&sink, path, 0600));
 	TRY(sink_flush(&sink, &text));
 	return sink_finish(&sink);
 }

@@ -95,7 +95,7 @@ static struct error *open_recording(struct counting *counting)
 	bool is_piped = !fstat(STDOUT_FILENO, &status) && S_ISFIFO(status.st_mode);
 	const char *path = settings->recording_path ?: is_piped ? "-" : "perf.data";
 
-	TRY(writer_open(path, &(struct writer_options){ .keep_old = true }, &counting->writer));
+	TRY(writer_open(path, &(struct writer_options){ .sink_flags = SINK_KEEPS_OLD }, &counting->writer));
 	machine_features_write(counting->writer, counting->invocation->command_line);
 	/* Whoever reads the pipe prints the table. */
 	settings->counting.command_output_to_errors = text_equal(path, "-");

@@ -29,15 +29,8 @@ struct error *stat_printer_open(struct stat_printer *printer, const struct stat_
 		return NULL;
 	}
 	printer->is_unused_file = true;
-	if (!is_live && !settings->appends)
-		return sink_open(&printer->sink, path, 0666);
-	/* Intervals are to be read as they come, so the file is written in place. */
-	descriptor = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | (settings->appends ? O_APPEND : 0), 0666);
-	if (descriptor < 0)
-		return error_system(errno, "cannot write %s", path);
-	sink_init(&printer->sink, descriptor, path);
-	printer->sink.owns_descriptor = true;
-	return NULL;
+	/* Intervals are to be read as they come. */
+	return sink_open(&printer->sink, path, 0666 | (is_live || settings->appends ? SINK_IN_PLACE : 0));
 }
 
 static struct error *begin_file(struct stat_printer *printer)

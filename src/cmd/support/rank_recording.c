@@ -3,11 +3,11 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "analysis/cluster/encoding.h"
 #include "base/file.h"
+#include "base/leftovers.h"
 #include "capture/launcher.h"
 #include "cmd/support/recording_run.h"
 #include "cmd/support/reduction_input.h"
@@ -33,17 +33,6 @@ static struct error *check_options(const struct record_options *options)
 	if (options->output && (text_equal(options->output, "-") || !*options->output))
 		return error_usage("--per-rank and --reduce need a name for -o");
 	return record_options_check(options);
-}
-
-/* If this run fails, a merge must not take an earlier run's file for its result. */
-static struct error *set_aside(const char *path)
-{
-	AUTO_FREE char *old = format_string("%s.old", path);
-	struct stat status;
-
-	if (!lstat(path, &status) && S_ISREG(status.st_mode) && rename(path, old))
-		return error_system(errno, "cannot rename %s to %s", path, old);
-	return NULL;
 }
 
 static struct error *record_to_path(const char *path, struct record_settings *settings,
@@ -98,10 +87,14 @@ static struct error *record_and_reduce(const char *path, struct record_settings 
 	TRY(folder_create_temporary(&folder));
 	AUTO_FREE char *recording = format_string("%s/perf.data", folder);
 
+	leftovers_add(folder);
+	leftovers_add(recording);
 	settings->shown_output = "to a temporary file";
 	struct error *error = record_to_path(recording, settings, invocation) ?:
 				      reduce_file(recording, path, settings->quiet, invocation);
 
+	leftovers_forget(recording);
+	leftovers_forget(folder);
 	if (error && !access(recording, F_OK))
 		return error_append(error, "; the recording is kept as %s", recording);
 	unlink(recording);
@@ -127,7 +120,8 @@ struct error *record_for_cluster(const struct rank_recording_settings *cluster,
 		output = rank_path = format_string("%s/rank-%" PRIu32 "%s", output, options->rank.number,
 						   cluster->reduces ? REDUCTION_SUFFIX : ".data");
 	}
-	TRY(set_aside(output));
+	/* If this run fails, a merge must not take an earlier run's file for its result. */
+	TRY(file_set_aside(output));
 	return cluster->reduces ? record_and_reduce(output, settings, invocation) :
 				  record_whole(output, settings, invocation);
 }

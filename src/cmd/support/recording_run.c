@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/leftovers.h"
 
 #define MEBIBYTE (1024.0 * 1024.0)
 
@@ -125,11 +126,16 @@ struct error *record_and_open(struct record_settings *settings, struct invocatio
 
 	TRY(folder_create_temporary(&folder));
 	AUTO_FREE char *path = format_string("%s/perf.data", folder);
+
+	leftovers_add(folder);
+	leftovers_add(path);
 	struct error *error = record_into(path, settings, invocation, command, NULL) ?:
 				      recording_open(path, invocation->notes, out);
 	settings->options.output = NULL;
 	unlink(path);
 	rmdir(folder);
+	leftovers_forget(path);
+	leftovers_forget(folder);
 	return error;
 }
 

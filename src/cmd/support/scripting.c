@@ -121,18 +121,15 @@ static struct error *write_starter(const struct job *job)
 	TRY(trace_catalog_read(&catalog, reader.recording, job->invocation->notes));
 	starter_write(&text, language, reader.recording, &catalog);
 	AUTO_FREE char *name = format_string("perf-script.%s", language->extension);
-	AUTO_FREE char *old_name = format_string("%s.old", name);
-
 	/* A starter is there to be edited, and the edits must not be lost. */
-	if (!error_discard(file_read(name, SIZE_MAX, &old_text)) &&
-	    !text_equal(buffer_string(&old_text), buffer_string(&text))) {
-		if (rename(name, old_name))
-			return error_system(errno, "cannot keep %s as %s", name, old_name);
-		notes_add(job->invocation->notes, "the former %s is now %s", name, old_name);
-	}
-	TRY(sink_open(&file, name, 0666));
+	bool was_edited = !error_discard(file_read(name, SIZE_MAX, &old_text)) &&
+			  !text_equal(buffer_string(&old_text), buffer_string(&text));
+
+	TRY(sink_open(&file, name, 0666 | (was_edited ? SINK_KEEPS_OLD : 0)));
 	TRY(sink_flush(&file, &text));
 	TRY(sink_finish(&file));
+	if (was_edited)
+		notes_add(job->invocation->notes, "the former %s is now %s.old", name, name);
 	fprintf(stderr, "generated %s script: %s\n", language->title, name);
 	return NULL;
 }

@@ -1,7 +1,3 @@
-#include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "capture/proc.h"
@@ -12,17 +8,6 @@
 
 enum { LIVE_ROUND_MILLISECONDS = 50 };
 
-/* As in perf, an earlier file of that name becomes NAME.old. */
-static struct error *set_earlier_aside(const char *path)
-{
-	AUTO_FREE char *old = format_string("%s.old", path);
-	struct stat status;
-
-	if (!lstat(path, &status) && S_ISREG(status.st_mode) && status.st_size && rename(path, old))
-		return error_system(errno, "cannot rename %s to %s", path, old);
-	return NULL;
-}
-
 /* As in perf, the trace goes to standard error. A live one is a log, to be read while it grows. */
 static struct error *open_output(struct sink *sink, const char *path, bool is_live)
 {
@@ -30,16 +15,8 @@ static struct error *open_output(struct sink *sink, const char *path, bool is_li
 		sink_init(sink, STDERR_FILENO, "standard error");
 		return NULL;
 	}
-	if (!is_live || text_equal(path, "-"))
-		return sink_open(sink, path, 0666);
-	TRY(set_earlier_aside(path));
-	int descriptor = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-
-	if (descriptor < 0)
-		return error_system(errno, "cannot create %s", path);
-	sink_init(sink, descriptor, path);
-	sink->owns_descriptor = true;
-	return NULL;
+	TRY(sink_open(sink, path, 0666 | SINK_KEEPS_OLD));
+	return is_live ? sink_publish(sink) : NULL;
 }
 
 struct trace_run {
@@ -87,8 +64,6 @@ static struct error *print_trace(struct trace_run *run, const SETTINGS *settings
 			call_summary_write(&run->tracker, settings->with_error_counts, &run->sink), error);
 	if (error && error->kind == ERROR_FAILURE)
 		return error;
-	if (run->sink.temporary_path)
-		return error_first(set_earlier_aside(run->sink.name) ?: sink_finish(&run->sink), error);
 	return error_first(sink_finish(&run->sink), error);
 }
 
@@ -136,14 +111,6 @@ static struct error *filter_by_target(SETTINGS *settings)
 	return NULL;
 }
 
-static bool is_same_file(const char *a, const char *b)
-{
-	struct stat first, second;
-
-	return !stat(a, &first) && !stat(b, &second) && first.st_dev == second.st_dev &&
-	       first.st_ino == second.st_ino;
-}
-
 static struct error *trace_recording(SETTINGS *settings, struct invocation *invocation)
 {
 	static const char *const live_only[] = { "all-cpus",   "cpu",	     "uid",   "cgroup",
@@ -156,8 +123,6 @@ static struct error *trace_recording(SETTINGS *settings, struct invocation *invo
 		if (given_options_have(&invocation->given, live_only[i]))
 			return error_usage("--%s does not apply to a recording", live_only[i]);
 	TRY(invocation_refuse_options(invocation, record_session_options, "does not apply to a recording"));
-	if (settings->output && is_same_file(settings->output, settings->reader.input))
-		return error_usage("%s is the recording; give -o another name", settings->output);
 	TRY(filter_by_target(settings));
 	TRY(reader_open(&run.reader, &settings->reader, invocation));
 	TRY(trace_choose_for_recording(settings, run.reader.recording));

@@ -1,12 +1,8 @@
 #include "perfdata/write/writer.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/file.h"
 #include "perfdata/features.h"
 #include "perfdata/write/compressor.h"
 #include "perfdata/write/records.h"
@@ -18,10 +14,8 @@ enum {
 };
 
 struct writer {
-	int descriptor;
-	bool owns_descriptor, is_pipe_mode, keep_old;
-	char *name;
-	char *final_path, *temporary_path; /* until the file has its name */
+	struct sink sink;
+	bool is_pipe_mode;
 	struct compressor *compressor; /* or NULL */
 	struct buffer uncompressed, pending;
 	uint64_t written, record_bytes;
@@ -31,17 +25,13 @@ struct writer {
 	struct buffer features[FEATURE_LIMIT];
 };
 
-static struct error *writer_create(const char *name, const struct writer_options *options,
-				   struct writer **out)
+static struct error *writer_create(const struct writer_options *options, struct writer **out)
 {
 	struct compressor *compressor = NULL;
 
 	if (options->compression_level)
 		TRY(compressor_create(options->compression_level, &compressor));
 	*out = NEW(struct writer);
-	(*out)->descriptor = -1;
-	(*out)->name = copy_string(name);
-	(*out)->keep_old = options->keep_old;
 	(*out)->compressor = compressor;
 	return NULL;
 }
@@ -49,34 +39,9 @@ static struct error *writer_create(const char *name, const struct writer_options
 struct error *writer_open_descriptor(int descriptor, const char *name, const struct writer_options *options,
 				     struct writer **out)
 {
-	TRY(writer_create(name, options, out));
-	(*out)->descriptor = descriptor;
+	TRY(writer_create(options, out));
+	sink_init(&(*out)->sink, descriptor, name);
 	(*out)->is_pipe_mode = true;
-	return NULL;
-}
-
-static struct error *open_output(struct writer *writer)
-{
-	struct stat status;
-
-	writer->owns_descriptor = true;
-	if (!stat(writer->name, &status) && !S_ISREG(status.st_mode)) {
-		writer->descriptor = open(writer->name, O_WRONLY | O_CLOEXEC | O_NOCTTY);
-		if (writer->descriptor < 0)
-			return error_system(errno, "cannot write %s", writer->name);
-		writer->is_pipe_mode = lseek(writer->descriptor, 0, SEEK_CUR) < 0;
-		return NULL;
-	}
-
-	/* /dev/stdout and its like are links that must stay; in other folders a link is replaced. */
-	bool is_alias = text_starts_with(writer->name, "/dev/") || text_starts_with(writer->name, "/proc/");
-	writer->final_path = (is_alias ? realpath(writer->name, NULL) : NULL) ?: copy_string(writer->name);
-
-	AUTO_FREE char *path = format_string("%s.XXXXXX", writer->final_path);
-	writer->descriptor = mkostemp(path, O_CLOEXEC);
-	if (writer->descriptor < 0)
-		return error_system(errno, "cannot create %s", writer->name);
-	writer->temporary_path = TAKE(path);
 	return NULL;
 }
 
@@ -84,15 +49,15 @@ struct error *writer_open(const char *path, const struct writer_options *options
 {
 	AUTO_WRITER *writer = NULL;
 
-	if (!*path)
-		return error_usage("the output file's name is empty");
-	if (text_equal(path, "-") && isatty(STDOUT_FILENO))
+	TRY(writer_create(options, &writer));
+	/* Under that name, standard output that goes to a file gets a whole recording. */
+	TRY(sink_open(&writer->sink, text_equal(path, "/dev/stdout") ? "/dev/fd/1" : path,
+		      0600 | options->sink_flags));
+	if (writer->sink.is_terminal)
 		return error_create(
 			"a recording is not text: redirect standard output, or name a file with -o");
-	if (text_equal(path, "-"))
-		return writer_open_descriptor(STDOUT_FILENO, "standard output", options, out);
-	TRY(writer_create(path, options, &writer));
-	TRY(open_output(writer));
+	writer->is_pipe_mode =
+		!writer->sink.owns_descriptor || lseek(writer->sink.descriptor, 0, SEEK_CUR) < 0;
 	*out = TAKE(writer);
 	return NULL;
 }
@@ -101,18 +66,12 @@ void writer_destroy(struct writer *writer)
 {
 	if (!writer)
 		return;
-	if (writer->temporary_path)
-		unlink(writer->temporary_path);
-	if (writer->owns_descriptor)
-		descriptor_close(&writer->descriptor);
+	sink_deinit(&writer->sink);
 	for (unsigned feature = 0; feature < FEATURE_LIMIT; feature++)
 		buffer_deinit(&writer->features[feature]);
 	compressor_destroy(writer->compressor);
 	buffer_deinit(&writer->uncompressed);
 	buffer_deinit(&writer->pending);
-	free(writer->temporary_path);
-	free(writer->final_path);
-	free(writer->name);
 	free(writer);
 }
 
@@ -146,12 +105,7 @@ struct error *writer_copy_features(struct writer *writer, const struct features 
 
 static struct error *write_bytes(struct writer *writer, const void *bytes, size_t size)
 {
-	int code = descriptor_write_all(writer->descriptor, bytes, size);
-
-	if (code == EPIPE)
-		return error_stop();
-	if (code)
-		return error_system(code, "cannot write %s", writer->name);
+	TRY(sink_write(&writer->sink, bytes, size));
 	writer->written += size;
 	return NULL;
 }
@@ -304,22 +258,7 @@ struct error *writer_begin(struct writer *writer, struct event *const *events, s
 
 struct error *writer_publish(struct writer *writer)
 {
-	struct stat status;
-
-	if (!writer->temporary_path)
-		return NULL;
-	if (writer->keep_old && !stat(writer->final_path, &status) && status.st_size) {
-		AUTO_FREE char *old_path = format_string("%s.old", writer->final_path);
-
-		/* Replacing a file by rename makes ext4 write the new one out first. */
-		unlink(old_path);
-		if (rename(writer->final_path, old_path))
-			return error_system(errno, "cannot rename %s to %s", writer->name, old_path);
-	}
-	if (rename(writer->temporary_path, writer->final_path))
-		return error_system(errno, "cannot create %s", writer->name);
-	free(TAKE(writer->temporary_path));
-	return NULL;
+	return sink_publish(&writer->sink);
 }
 
 static struct error *write_features(struct writer *writer)
@@ -356,12 +295,13 @@ static struct error *complete_file(struct writer *writer)
 	struct error *error = write_features(writer);
 	if (error) {
 		/* Half a feature table would read as damaged records. */
-		UNUSED int ignored = ftruncate(
-			writer->descriptor, (off_t)(writer->header.data.offset + writer->header.data.size));
+		UNUSED int ignored = ftruncate(writer->sink.descriptor, (off_t)(writer->header.data.offset +
+										writer->header.data.size));
 		return error;
 	}
-	if (pwrite(writer->descriptor, &writer->header, sizeof(writer->header), 0) != sizeof(writer->header))
-		return error_system(errno, "cannot write %s", writer->name);
+	if (pwrite(writer->sink.descriptor, &writer->header, sizeof(writer->header), 0) !=
+	    sizeof(writer->header))
+		return error_system(errno, "cannot write %s", writer->sink.name);
 	return NULL;
 }
 
@@ -370,12 +310,7 @@ struct error *writer_finish(struct writer *writer)
 	TRY(writer_flush(writer));
 	if (!writer->is_pipe_mode)
 		TRY(complete_file(writer));
-	if (writer->owns_descriptor) {
-		writer->owns_descriptor = false;
-		if (close(writer->descriptor))
-			return error_system(errno, "cannot write %s", writer->name);
-	}
-	return writer_publish(writer);
+	return sink_finish(&writer->sink);
 }
 
 bool writer_is_pipe_mode(const struct writer *writer)
@@ -385,7 +320,7 @@ bool writer_is_pipe_mode(const struct writer *writer)
 
 bool writer_has_temporary_name(const struct writer *writer)
 {
-	return writer->temporary_path;
+	return writer->sink.temporary_path;
 }
 
 uint64_t writer_size(const struct writer *writer)

@@ -9,7 +9,7 @@
  */
 #pragma once
 
-#include "base/buffer.h"
+#include "base/sink.h"
 #include "perfdata/event.h"
 
 struct features;
@@ -17,7 +17,7 @@ struct writer;
 
 struct writer_options {
 	int compression_level; /* zstd, 1 to 22; 0 for none */
-	bool keep_old; /* an existing file becomes NAME.old */
+	unsigned sink_flags; /* such as SINK_KEEPS_OLD */
 };
 
 /* "-", a FIFO or anything else that cannot seek gets pipe mode. */

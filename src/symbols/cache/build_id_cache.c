@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/sink.h"
 #include "base/text.h"
 #include "symbols/cache/file_identity.h"
 #include "symbols/kernel/kallsyms.h"
@@ -96,23 +97,15 @@ struct error *build_id_cache_install(const char *folder, const char *name, const
 		return error_create("%s: has no build-id", name);
 	AUTO_FREE char *link = build_id_cache_link(folder, id);
 	AUTO_FREE char *path = format_string("%s/%s", link, source->file_name);
-	AUTO_FREE char *partial = format_string("%s/.partial-XXXXXX", link);
+	AUTO_SINK sink = { 0 };
 
 	TRY(create_entry(folder, name, id, link));
-	AUTO_CLOSE int output = mkostemp(partial, O_CLOEXEC);
-
-	if (output < 0)
-		return error_system(errno, "cannot create a file in %s", link);
-	struct error *error = source->write(source->context, output, path);
-
-	if (!error && source->must_have_id && !file_has_id(partial, id))
-		error = error_create("%s: is not the file that its id says; it has changed or is damaged",
-				     name);
-	if (!error && (fchmod(output, source->mode) || rename(partial, path)))
-		error = error_system(errno, "cannot create %s", path);
-	if (error)
-		unlink(partial);
-	return error;
+	TRY(sink_open(&sink, path, source->mode | SINK_IS_INTERNAL));
+	TRY(source->write(source->context, sink.descriptor, path));
+	if (source->must_have_id && !file_has_id(sink.temporary_path, id))
+		return error_create("%s: is not the file that its id says; it has changed or is damaged",
+				    name);
+	return sink_finish(&sink);
 }
 
 static struct error *copy_file(void *context, int output, const char *output_name)
