@@ -10,7 +10,7 @@
 #include "capture/refusal.h"
 #include "perfdata/format.h"
 
-/* What we can do without, newest first. An older kernel answers each with EINVAL. */
+/* What we can do without, newest first. A kernel or PMU that lacks one answers with EINVAL. */
 static const struct perf_event_attr optional_features[] = {
 	{ .read_format = READ_FORMAT_LOST }, /* Linux 6.0 */
 	{ .build_id = 1 }, /* 5.12 */
@@ -19,8 +19,10 @@ static const struct perf_event_attr optional_features[] = {
 	{ .ksymbol = 1, .bpf_event = 1 }, /* 5.1 */
 	{ .branch_sample_type = PERF_SAMPLE_BRANCH_NO_FLAGS | PERF_SAMPLE_BRANCH_NO_CYCLES }, /* 4.5 */
 	{ .mmap2 = 1, .comm_exec = 1 }, /* 3.16 */
-	{ .exclude_guest = 1 }, /* some PMUs have no such filter */
+	{ .exclude_guest = 1 }, /* some PMUs, such as AMD's IBS, have no such filter */
 };
+
+enum { GUEST_FILTER = COUNT_OF(optional_features) - 1 };
 
 /* Returns whether the attribute had any of the feature's bits. */
 static bool remove_feature(struct perf_event_attr *attribute, const struct perf_event_attr *feature)
@@ -34,6 +36,13 @@ static bool remove_feature(struct perf_event_attr *attribute, const struct perf_
 		bytes[i] &= (uint8_t)~bits;
 	}
 	return removed;
+}
+
+static void remove_features(struct perf_event_attr *attribute, uint32_t features)
+{
+	for (size_t i = 0; i < COUNT_OF(optional_features); i++)
+		if (features >> i & 1)
+			remove_feature(attribute, &optional_features[i]);
 }
 
 static bool raise_descriptor_limit(void)
@@ -58,6 +67,20 @@ int event_open_once(const struct perf_event_attr *attribute, pid_t tid, int cpu,
 	return result < 0 ? -errno : (int)result;
 }
 
+/* Apple's PMU insists on that filter, and others have none. */
+int event_try(struct perf_event_attr attribute)
+{
+	attribute.size = sizeof(attribute);
+	attribute.disabled = attribute.exclude_guest = 1;
+
+	AUTO_CLOSE int descriptor = event_open_once(&attribute, 0, -1, -1, 0);
+	if (descriptor == -EINVAL) {
+		attribute.exclude_guest = 0;
+		descriptor = event_open_once(&attribute, 0, -1, -1, 0);
+	}
+	return MAXIMUM(-descriptor, 0);
+}
+
 /* One event on its way to being open. */
 struct attempt {
 	struct event_opener *opener;
@@ -78,39 +101,73 @@ static int try_open(const struct attempt *attempt)
 			       attempt->cpu, attempt->leader, in_cgroup ? PERF_FLAG_PID_CGROUP : 0);
 }
 
-static int try_each_precision(const struct attempt *attempt)
+typedef int way_to_open(const struct attempt *attempt);
+
+static int try_each_precision(const struct attempt *attempt, way_to_open *try)
 {
 	struct perf_event_attr *attribute = attempt->request->attribute;
 	unsigned wanted = attribute->precise_ip;
-	int result = try_open(attempt);
+	int result = try(attempt);
 
-	while (result < 0 && result != -ESRCH && attempt->request->lower_precision && attribute->precise_ip) {
+	while (result < 0 && result != -ESRCH && attribute->precise_ip) {
 		attribute->precise_ip--;
-		result = try_open(attempt);
+		result = try(attempt);
 	}
 	if (result < 0)
 		attribute->precise_ip = wanted & 3;
 	return result;
 }
 
-static int try_without_features(const struct attempt *attempt)
+static int try_with_features_as_they_are(const struct attempt *attempt)
+{
+	return attempt->request->precision == PRECISION_IF_FREE ? try_each_precision(attempt, try_open) :
+								  try_open(attempt);
+}
+
+static int try_without(const struct attempt *attempt, const struct perf_event_attr *wanted, uint32_t features)
+{
+	*attempt->request->attribute = *wanted;
+	remove_features(attempt->request->attribute, features);
+	return try_with_features_as_they_are(attempt);
+}
+
+/* EINVAL does not say which feature is meant. So they go until it opens, and then each is tried again. */
+static int try_without_refused_features(const struct attempt *attempt)
 {
 	struct perf_event_attr *attribute = attempt->request->attribute, wanted = *attribute;
-	int result = try_each_precision(attempt);
+	int result = try_with_features_as_they_are(attempt);
 	uint32_t removed = 0;
 
 	for (size_t i = 0; result == -EINVAL && i < COUNT_OF(optional_features); i++) {
-		if (!remove_feature(attribute, &optional_features[i]))
+		if ((i == GUEST_FILTER && attempt->request->insists_on_host) ||
+		    !remove_feature(attribute, &optional_features[i]))
 			continue;
-		removed = 1U << i;
-		result = try_each_precision(attempt);
+		removed |= 1U << i;
+		result = try_with_features_as_they_are(attempt);
+	}
+	/* The last that went is known to be refused. Each try is closed, for it may hold a counter that the next needs. */
+	for (uint32_t feature = 1; result >= 0 && 2 * feature <= removed; feature *= 2) {
+		if (!(removed & feature))
+			continue;
+		close(result);
+		result = try_without(attempt, &wanted, removed & ~feature);
+		if (result >= 0)
+			removed &= ~feature;
+		else
+			result = try_without(attempt, &wanted, removed);
 	}
 	if (result < 0)
 		*attribute = wanted;
-	/* A kernel that lacks one feature lacks all newer ones. The last row is about one PMU only. */
-	else if (removed && removed < 1U << (COUNT_OF(optional_features) - 1))
-		attempt->opener->missing_features |= 2 * removed - 1;
+	else
+		attempt->opener->missing_features |= removed & ~(1U << GUEST_FILTER);
 	return result;
+}
+
+static int try_without_features(const struct attempt *attempt)
+{
+	return attempt->request->precision == PRECISION_HIGHEST ?
+		       try_each_precision(attempt, try_without_refused_features) :
+		       try_without_refused_features(attempt);
 }
 
 static int try_user_space_only(const struct attempt *attempt, int refusal)
@@ -240,9 +297,7 @@ struct error *event_open(struct event_opener *opener, const struct open_request 
 		return error_usage("a cgroup is measured on whole CPUs: add -a or -C");
 	if (request->cgroup)
 		TRY(cgroup_open(request->cgroup, &cgroup));
-	for (size_t i = 0; i < COUNT_OF(optional_features); i++)
-		if (opener->missing_features >> i & 1)
-			remove_feature(request->attribute, &optional_features[i]);
+	remove_features(request->attribute, opener->missing_features);
 
 	struct attempt attempt = { .opener = opener, .request = request, .opened = out, .cgroup = cgroup };
 	struct error *error = open_everywhere(&attempt);

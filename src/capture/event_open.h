@@ -15,11 +15,19 @@ struct event_opener {
 	uint32_t missing_features;
 };
 
+/* What gives way if the PMU refuses precise_ip. */
+enum precision {
+	PRECISION_AS_GIVEN,
+	PRECISION_HIGHEST, /* :P; it is lowered once nothing else helps */
+	PRECISION_IF_FREE, /* it is lowered first */
+};
+
 struct open_request {
 	const char *name; /* for messages */
 	/* Of `size` bytes. Changed to what the kernel accepted. */
 	struct perf_event_attr *attribute;
-	bool lower_precision; /* reduce precise_ip until it is accepted, as :P asks */
+	enum precision precision;
+	bool insists_on_host; /* exclude_guest was asked for, and is not just the default */
 	const struct cpu_list *cpus; /* those that its PMU covers; NULL or empty for all */
 	bool is_per_cpu_only; /* an uncore PMU: it counts on `cpus`, whatever the target */
 	const char *cgroup; /* or NULL */
@@ -52,6 +60,9 @@ bool event_error_is_unsupported(const struct error *error);
 /* PERF_EVENT_IOC_ENABLE, _DISABLE or _RESET, on every descriptor. */
 void opened_event_control(const struct opened_event *event, unsigned long request);
 void opened_event_close(struct opened_event *event);
+
+/* Opens the event on ourselves, switched off and with any exclude_guest that its PMU takes. Returns errno, or 0. */
+int event_try(struct perf_event_attr attribute);
 
 /* The bare system call, with close-on-exec. Returns a descriptor, or -errno. */
 int event_open_once(const struct perf_event_attr *attribute, pid_t tid, int cpu, int leader,

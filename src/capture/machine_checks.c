@@ -5,7 +5,6 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "base/file.h"
 #include "capture/event_open.h"
 #include "capture/proc.h"
 #include "capture/record/buffer_size.h"
@@ -20,15 +19,12 @@ enum { USUAL_FREQUENCY = 4000, AMPLE_RING_KIBIBYTES = 4096, DESCRIPTORS_PER_CPU 
 /* Each returns NULL if all is well, or else the cause and its fix. */
 typedef struct error *machine_check(const char *cache_folder);
 
-/* Opens a disabled event on ourselves, and closes it again. */
 static struct error *try_event(const char *name, struct perf_event_attr attribute)
 {
-	attribute.size = sizeof(attribute);
-	attribute.disabled = 1;
 	attribute.sample_period = 1000000;
 
-	AUTO_CLOSE int descriptor = event_open_once(&attribute, 0, -1, -1, 0);
-	return descriptor < 0 ? refusal_explain(-descriptor, name, &attribute, 0) : NULL;
+	int code = event_try(attribute);
+	return code ? refusal_explain(code, name, &attribute, 0) : NULL;
 }
 
 static struct error *check_own_programs(UNUSED const char *cache_folder)
@@ -106,7 +102,7 @@ static struct error *check_descriptors(UNUSED const char *cache_folder)
 	if (limit.rlim_max >= wanted)
 		return NULL;
 	return error_create(
-		"-p takes two descriptors for each thread and CPU, and the limit is %ju; raise 'ulimit -Hn' "
+		"-p takes a descriptor for each event, thread and CPU, and the limit is %ju; raise 'ulimit -Hn' "
 		"to %ju",
 		(uintmax_t)limit.rlim_max, (uintmax_t)wanted);
 }

@@ -7,9 +7,11 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/text.h"
 #include "capture/event_open.h"
 #include "capture/proc.h"
+#include "events/pmu.h"
 
 enum { SECCOMP_FILTERING = 2, DEFAULT_PARANOID_LEVEL = 2 };
 
@@ -42,8 +44,10 @@ int rights_paranoid_level(void)
 
 static bool machine_has_core_pmu(void)
 {
+	AUTO_FREE char *pattern =
+		format_string("%s/bus/event_source/devices/{cpu,cpum_cf,*/cpus}", sysfs_root());
 	glob_t found;
-	bool exists = !glob("/sys/bus/event_source/devices/{cpu,cpum_cf,*/cpus}", GLOB_BRACE, NULL, &found);
+	bool exists = !glob(pattern, GLOB_BRACE, NULL, &found);
 
 	globfree(&found);
 	return exists;
@@ -73,12 +77,26 @@ static bool belongs_to_other_user(pid_t tid)
 	return tid > 0 && proc_status_number(tid, "Uid", &owner) && owner != getuid();
 }
 
+/* Above 2, the kernels of Debian and Ubuntu refuse every event, also to CAP_PERFMON. Others behave as at 2. */
+static char *cause_of_total_ban(void)
+{
+	int64_t level = proc_kernel_setting("perf_event_paranoid", DEFAULT_PARANOID_LEVEL);
+	struct perf_event_attr harmless = { .type = PERF_TYPE_SOFTWARE,
+					    .exclude_kernel = 1,
+					    .exclude_hv = 1 };
+
+	if (level <= DEFAULT_PARANOID_LEVEL || rights_include(CAP_SYS_ADMIN) || event_try(harmless) != EACCES)
+		return NULL;
+	return format_string("kernel.perf_event_paranoid is %" PRId64
+			     ", and any measuring needs 2 or less; run "
+			     "'sysctl kernel.perf_event_paranoid=2' as root, or get CAP_SYS_ADMIN",
+			     level);
+}
+
 static char *permission_cause(const struct perf_event_attr *attribute, pid_t tid)
 {
 	int level = rights_paranoid_level();
 
-	if (level > 2)
-		return paranoid_cause("any measuring", 2);
 	if (tid < 0 && level > 0)
 		return paranoid_cause("measuring whole CPUs", 0);
 	if (!rights_include_monitoring() && belongs_to_other_user(tid))
@@ -117,6 +135,14 @@ static char *support_cause(int code, const struct perf_event_attr *attribute)
 	return copy_string("this machine does not have that event; see 'brisk list'");
 }
 
+/* On AMD, precise events go to IBS, which samples both spaces or neither. */
+static bool needs_both_spaces(const struct perf_event_attr *attribute)
+{
+	AUTO_FREE char *type = file_read_line("%s/bus/event_source/devices/ibs_op/type", sysfs_root());
+
+	return type && (attribute->precise_ip || attribute->type == strtoul(type, NULL, 10));
+}
+
 static char *invalid_cause(const struct perf_event_attr *attribute, pid_t tid)
 {
 	int64_t most = proc_kernel_setting("perf_event_max_sample_rate", INT64_MAX);
@@ -124,6 +150,11 @@ static char *invalid_cause(const struct perf_event_attr *attribute, pid_t tid)
 	if (attribute->freq && attribute->sample_freq > (uint64_t)most)
 		return format_string("the frequency is above kernel.perf_event_max_sample_rate, %" PRId64,
 				     most);
+	if (needs_both_spaces(attribute) && (attribute->exclude_kernel || attribute->exclude_user))
+		return copy_string(
+			"AMD's IBS cannot tell user from kernel space: leave out :u and :k, or the 'p'");
+	if (needs_both_spaces(attribute) && rights_paranoid_level() > 1)
+		return paranoid_cause("AMD's IBS, which cannot leave out the kernel,", 1);
 	if (attribute->type == PERF_TYPE_BREAKPOINT)
 		return copy_string("the CPU cannot watch that address with that length and kind of access");
 	if (attribute->sample_type & PERF_SAMPLE_BRANCH_STACK || attribute->precise_ip)
@@ -153,7 +184,7 @@ static char *cause_of(int code, const struct perf_event_attr *attribute, pid_t t
 	switch (code) {
 	case EACCES:
 	case EPERM:
-		return permission_cause(attribute, tid);
+		return cause_of_total_ban() ?: permission_cause(attribute, tid);
 	case ENOENT:
 	case ENODEV:
 	case ENXIO:

@@ -66,8 +66,7 @@ const struct record *ring_peek(struct ring *ring)
 	const struct record *record = header_at(ring, ring->tail);
 	if (UNLIKELY(record->size < sizeof(*record) || record->size % sizeof(*record) ||
 		     record->size > ring->head - ring->tail)) {
-		/* Skipping gives room back, so it waits until the records before are no longer in use. */
-		ring->was_torn = true;
+		/* This is no record, so the rest is skipped, once those before it are no longer in use. */
 		if (ring->given_back == ring->tail) {
 			ring->tail = ring->head;
 			ring_give_back(ring, ring->tail);
@@ -81,11 +80,18 @@ const struct record *ring_peek(struct ring *ring)
 	return (const struct record *)ring->joined.data;
 }
 
+void ring_pause(struct ring *ring, bool is_paused)
+{
+	if (is_paused != ring->is_paused)
+		ioctl(ring->descriptor, PERF_EVENT_IOC_PAUSE_OUTPUT, is_paused);
+	ring->is_paused = is_paused;
+}
+
 void ring_copy_backward(struct ring *ring, struct buffer *out)
 {
 	VECTOR(uint64_t) newest_first = { 0 };
 
-	ioctl(ring->descriptor, PERF_EVENT_IOC_PAUSE_OUTPUT, 1);
+	ring_pause(ring, true);
 	ring_refresh(ring);
 
 	/* The head counts down. The oldest record may have lost its end to the newest. */
@@ -99,6 +105,6 @@ void ring_copy_backward(struct ring *ring, struct buffer *out)
 	while (newest_first.count)
 		copy_record(ring, newest_first.items[--newest_first.count], out);
 	ring->tail = ring->head;
-	ioctl(ring->descriptor, PERF_EVENT_IOC_PAUSE_OUTPUT, 0);
+	ring_pause(ring, false);
 	VECTOR_DEINIT(&newest_first);
 }

@@ -11,7 +11,7 @@ struct ring {
 	size_t size; /* a power of two */
 	/* Positions count bytes from the ring's creation. */
 	uint64_t released, given_back, tail, head;
-	bool was_torn; /* it held something that is no record, and what followed was skipped */
+	bool is_paused;
 	uint64_t most_filled; /* bytes, at any refresh */
 	struct buffer joined; /* a record that wraps round the end */
 };
@@ -40,6 +40,9 @@ static inline void ring_advance(struct ring *ring, const struct record *record)
 
 /* Lets the kernel write over what lies before `position`, which was the tail at some time. */
 void ring_give_back(struct ring *ring, uint64_t position);
+
+/* While it is paused, the kernel drops what it would write, and wakes nobody. */
+void ring_pause(struct ring *ring, bool is_paused);
 
 /* Appends what a backward ring has gained since the last call and still holds, the oldest first. */
 void ring_copy_backward(struct ring *ring, struct buffer *out);

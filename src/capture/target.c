@@ -4,7 +4,9 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <mntent.h>
+#include <sched.h>
 #include <stdio.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -13,7 +15,7 @@
 #include "capture/proc.h"
 #include "capture/refusal.h"
 
-enum { CPU_LIMIT = 65535 };
+enum { CPU_LIMIT = 65535, CPU_SETS = 8, SPARE_DESCRIPTORS = 24 };
 
 bool cpu_list_contains(const struct cpu_list *cpus, int cpu)
 {
@@ -148,6 +150,31 @@ static void remove_repeats(struct target *target)
 	target->threads.count = kept;
 }
 
+static void add_affinity(cpu_set_t allowed[CPU_SETS], pid_t tid)
+{
+	cpu_set_t own[CPU_SETS];
+
+	if (!sched_getaffinity(tid, sizeof(own), own))
+		CPU_OR_S(sizeof(own), allowed, allowed, own);
+}
+
+/* A command inherits our own affinity. */
+static void find_usual_cpus(struct target *target)
+{
+	cpu_set_t allowed[CPU_SETS] = { 0 };
+
+	if (!target->is_system_wide && !target->is_attached)
+		add_affinity(allowed, 0);
+	VECTOR_FOR_EACH (thread, &target->threads)
+		add_affinity(allowed, thread->tid);
+	VECTOR_FOR_EACH (cpu, &target->cpus)
+		if (CPU_ISSET_S(*cpu, sizeof(allowed), allowed))
+			VECTOR_PUSH(&target->usual_cpus, *cpu);
+	if (!target->usual_cpus.count)
+		VECTOR_FOR_EACH (cpu, &target->cpus)
+			VECTOR_PUSH(&target->usual_cpus, *cpu);
+}
+
 struct error *target_init(struct target *target, const struct target_options *options, bool has_command)
 {
 	bool has_tasks = options->pids.count || options->tids.count;
@@ -162,6 +189,7 @@ struct error *target_init(struct target *target, const struct target_options *op
 	if (options->user)
 		TRY(add_user(target, options->user));
 	remove_repeats(target);
+	find_usual_cpus(target);
 	return NULL;
 }
 
@@ -184,13 +212,30 @@ static size_t take_new_threads(struct target *target, const struct target_option
 	return count;
 }
 
+/* Otherwise the want of descriptors would show later, as a binary or a list of symbols that cannot be read. */
+static struct error *open_leaving_descriptors(struct target_opener opener)
+{
+	struct rlimit limit;
+	int spares[SPARE_DESCRIPTORS];
+
+	if (!getrlimit(RLIMIT_NOFILE, &limit))
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
+	for (size_t i = 0; i < COUNT_OF(spares); i++)
+		spares[i] = open("/", O_PATH | O_CLOEXEC);
+
+	struct error *error = opener.open(opener.context);
+	for (size_t i = 0; i < COUNT_OF(spares); i++)
+		descriptor_close(&spares[i]);
+	return error;
+}
+
 struct error *target_open(struct target *target, const struct target_options *options,
 			  struct target_opener opener, struct notes *notes)
 {
 	enum { MOST_TRIES = 10 };
 
 	for (int tries = 1;; tries++) {
-		TRY(opener.open(opener.context));
+		TRY(open_leaving_descriptors(opener));
 		size_t new_threads =
 			target->threads.count ? take_new_threads(target, options, tries == MOST_TRIES) : 0;
 
@@ -209,6 +254,7 @@ struct error *target_open(struct target *target, const struct target_options *op
 void target_deinit(struct target *target)
 {
 	VECTOR_DEINIT(&target->cpus);
+	VECTOR_DEINIT(&target->usual_cpus);
 	VECTOR_DEINIT(&target->threads);
 }
 

@@ -25,6 +25,7 @@ struct cpu_list {
 
 struct target {
 	struct cpu_list cpus; /* those of -C, or all that are online */
+	struct cpu_list usual_cpus; /* those of them on which it may run now; it can widen that itself */
 	VECTOR(struct target_thread) threads; /* in order; none if system-wide */
 	bool is_system_wide; /* every task on `cpus` */
 	bool has_cpu_list; /* -C was given */
@@ -49,7 +50,8 @@ struct target_opener {
 
 /*
  * A thread that starts while the events are being opened is neither on the list nor sure to inherit
- * them. So this lists the threads again afterwards, and starts over if there is a new one.
+ * them. So this lists the threads again afterwards, and starts over if there is a new one. The events
+ * fail for want of descriptors unless they leave enough for the files that are opened later.
  */
 MUST_USE struct error *target_open(struct target *target, const struct target_options *options,
 				   struct target_opener opener, struct notes *notes);

@@ -22,14 +22,6 @@ def mixed_load(programs):
     return programs("mixed_load.c")
 
 
-@pytest.fixture
-def final_counts(brisk, spin):
-    """Skips the test on a kernel that sends no counts when a thread ends."""
-    brisk("record", "-o", "probe", "-s", "-B", "--no-totals", "-e", "cpu-clock:u", "sh", "-c", "/bin/true; :")
-    if "READ events" not in brisk("report", "--stats", "-i", "probe"):
-        pytest.skip("this kernel sends no counts when a thread ends")
-
-
 def counted(figures, name="page-faults"):
     return event_named(figures, name)["counted_total"]
 

@@ -73,13 +73,21 @@ def warm_cache(shared_cache):
     (Path.home() / ".debug").symlink_to(shared_cache)
 
 
+@pytest.fixture
+def final_counts(brisk, spin):
+    """Skips the test on a kernel that sends no counts when a thread ends."""
+    brisk("record", "-o", "probe", "-s", "-B", "--no-totals", "-e", "cpu-clock:u", "sh", "-c", "/bin/true; :")
+    if "READ events" not in brisk("report", "--stats", "-i", "probe"):
+        pytest.skip("this kernel sends no counts when a thread ends")
+
+
 def summary(brisk, *arguments):
     return json.loads(brisk("summary", "--json", *arguments))
 
 
 def event_named(figures, name):
     """An ordinary user's events get the modifier :u."""
-    return next(event for event in figures["events"] if event["name"] in (name, f"{name}:u"))
+    return next(event for event in figures["events"] if event["name"] in (name, f"{name}:u", f"{name}u"))
 
 
 def symbols(reader, *arguments):

@@ -73,6 +73,7 @@ static struct error *open_event(struct opening *opening, size_t index, size_t le
 	struct open_request wanted = {
 		.name = event->name,
 		.attribute = &event->attribute,
+		.insists_on_host = request->has_guest_or_host,
 		.cpus = &cpus,
 		.is_per_cpu_only = is_per_cpu_only(request),
 		.cgroup = event->cgroup,

@@ -1,7 +1,5 @@
 #include "capture/counting/defaults.h"
 
-#include <unistd.h>
-
 #include "capture/event_open.h"
 #include "events/catalog.h"
 
@@ -46,14 +44,9 @@ bool event_can_be_counted(const char *name)
 	VECTOR_FOR_EACH (request, &events) {
 		struct perf_event_attr attribute = (*request)->attribute;
 
-		attribute.disabled = attribute.exclude_kernel = attribute.exclude_hv = 1;
-		attribute.exclude_guest = 0;
-		int descriptor = event_open_once(&attribute, 0, -1, -1, 0);
-
-		if (descriptor >= 0) {
-			close(descriptor);
+		attribute.exclude_kernel = attribute.exclude_hv = 1;
+		if (!event_try(attribute))
 			return true;
-		}
 	}
 	return false;
 }

@@ -197,7 +197,7 @@ static void decide_reading(const struct plan *plan, struct planned_event *event)
 		}
 	}
 
-	bool has_totals = !options->no_totals && event->role == ROLE_SAMPLED &&
+	bool has_totals = !options->no_totals && event->role != ROLE_WAITS &&
 			  !(attribute->sample_type & PERF_SAMPLE_READ);
 	if (has_totals || options->thread_counts || options->with_running_time)
 		attribute->read_format |= counting_format;
@@ -229,15 +229,15 @@ static struct error *decide_sampling(const struct plan *plan, struct planned_eve
 	return NULL;
 }
 
-static void decide_counting(struct planned_event *event)
+static void decide_counting(const struct plan *plan, struct planned_event *event)
 {
 	struct perf_event_attr *attribute = &event->attribute;
 
 	attribute->read_format = counting_format;
 	attribute->inherit &= event->role != ROLE_ANCHOR;
-	attribute->inherit_stat = attribute->inherit && event->role != ROLE_WATCH;
+	attribute->inherit_stat = plan->has_final_counts && attribute->inherit && event->role != ROLE_WATCH;
 	if (event->role == ROLE_WATCH) {
-		attribute->mmap = attribute->task = 1;
+		attribute->mmap = 1;
 		attribute->watermark = 1;
 		attribute->wakeup_watermark = 1;
 	}
@@ -265,7 +265,7 @@ static struct error *decide_event(const struct plan *plan, struct planned_event 
 	}
 	if (planned_event_is_stored(event))
 		return error_prefix(decide_sampling(plan, event), "%s", event->request->name);
-	decide_counting(event);
+	decide_counting(plan, event);
 	return NULL;
 }
 
@@ -319,7 +319,7 @@ static struct error *prepare_for_order(struct plan *plan)
 	if (!plan->needs_order)
 		return NULL;
 
-	size_t buffer_size = buffer_size_choose(plan);
+	size_t buffer_size = buffer_sizes_choose(plan).usual;
 	VECTOR_FOR_EACH (event, &plan->events) {
 		struct perf_event_attr *attribute = &(*event)->attribute;
 
@@ -331,9 +331,8 @@ static struct error *prepare_for_order(struct plan *plan)
 			continue;
 		attribute->sample_type |= PERF_SAMPLE_TIME;
 		if ((*event)->call_graph.mode == CALL_GRAPH_UNWIND && !attribute->wakeup_events) {
-			/* Stack copies fill a ring fast: start early, and leave room for a stall. */
 			attribute->watermark = 1;
-			attribute->wakeup_watermark = (uint32_t)(buffer_size / 8);
+			attribute->wakeup_watermark = (uint32_t)(buffer_size / WAKEUPS_PER_RING_OF_STACKS);
 		}
 	}
 	return NULL;

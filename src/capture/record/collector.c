@@ -118,12 +118,15 @@ static bool take_note_of(struct collector *collector, const struct record *recor
 {
 	const struct record_options *options = collector->plan->options;
 
-	switch (record->type) {
-	case PERF_RECORD_SAMPLE:
+	if (LIKELY(record->type == PERF_RECORD_SAMPLE))
 		return take_note_of_sample(collector, record);
+	if (collector->meter)
+		meter_take(collector->meter, record);
+	switch (record->type) {
+	case PERF_RECORD_MMAP2:
+		collector->new_tasks_and_mappings++;
+		return true;
 	case PERF_RECORD_READ:
-		if (collector->meter)
-			meter_take(collector->meter, record);
 		return options->thread_counts;
 	case PERF_RECORD_LOST:
 		collector->lost += lost_record_count(record);
@@ -134,6 +137,7 @@ static bool take_note_of(struct collector *collector, const struct record *recor
 		return true;
 	case PERF_RECORD_FORK:
 	case PERF_RECORD_EXIT:
+		collector->new_tasks_and_mappings += record->type == PERF_RECORD_FORK;
 		follow_processes(collector, record);
 		if (record->type == PERF_RECORD_EXIT)
 			follow_waits(collector, record);
@@ -228,11 +232,15 @@ static struct error *drain_each(struct collector *collector, const struct channe
 	return NULL;
 }
 
-static void drain_watch(struct collector *collector, struct ring *ring)
+static void drain_unstored(struct collector *collector, struct channel *channel)
 {
+	struct ring *ring = &channel->ring;
+
+	if (!ring->page)
+		return;
 	ring_refresh(ring);
 	for (const struct record *record; (record = ring_peek(ring)); ring_advance(ring, record))
-		if (collector->meter)
+		if (channel->kind == CHANNEL_COUNTS)
 			meter_take(collector->meter, record);
 	ring_give_back(ring, ring->tail);
 }
@@ -321,8 +329,8 @@ struct error *collector_drain(struct collector *collector, const struct channels
 
 	TRY(error_first(error, conveyor_finish(collector->conveyor)));
 	VECTOR_FOR_EACH (channel, channels)
-		if ((*channel)->kind == CHANNEL_WATCH)
-			drain_watch(collector, &(*channel)->ring);
+		if ((*channel)->kind == CHANNEL_WATCH || (*channel)->kind == CHANNEL_COUNTS)
+			drain_unstored(collector, *channel);
 	judge_pace(collector, start, collector->lost - lost_before);
 	return NULL;
 }

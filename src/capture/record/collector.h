@@ -24,6 +24,7 @@ struct collector {
 
 	uint64_t samples, lost, throttles;
 	uint64_t lost_while_busy; /* though it was draining without rest, so no ring would have been enough */
+	uint64_t new_tasks_and_mappings;
 	uint64_t first_sample_time, last_sample_time; /* of this file, or 0 */
 
 	/* Private. */

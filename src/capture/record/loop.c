@@ -8,8 +8,15 @@
 
 enum {
 	TICK_MILLISECONDS = 100,
-	/* After the watch has woken us we stop listening to it this long, which bounds a fork storm's cost. */
+	/* After the watch has woken us it is silenced for this long, which bounds a fork storm's cost. */
 	WATCH_REST_MILLISECONDS = 2,
+	/* Without a watch we look for mappings this often: the longer there has been none, the more rarely. */
+	SHORTEST_GLANCE_MILLISECONDS = 2,
+	LONGEST_GLANCE_MILLISECONDS = 20,
+	QUIET_GLANCES = 8,
+	/* The rings of many busy CPUs wake us all the time, and one drain serves them all. */
+	LONGEST_REST_MICROSECONDS = 1000,
+	RESTS_PER_RING = 16,
 	/* How long a command that was told to end is still recorded. */
 	GRACE_MILLISECONDS = 1000,
 	ROUND_BYTES = 1 << 20,
@@ -25,6 +32,9 @@ struct loop {
 	struct pollfd *slots;
 	uint64_t now, start, tick_length, ticks;
 	uint64_t enable_at, switch_at, stop_at, watch_rests_until;
+	uint64_t last_news_time, news_count; /* of tasks and mappings */
+	uint64_t longest_glance; /* or 0 for no glances */
+	uint64_t rest_length, rests_until;
 	bool wants_switch, is_done;
 };
 
@@ -152,6 +162,35 @@ static uint64_t next_tick(const struct loop *loop)
 	return loop->start + (loop->ticks + 1) * loop->tick_length;
 }
 
+static uint64_t next_glance(struct loop *loop)
+{
+	uint64_t count = loop->recorder->collector.new_tasks_and_mappings;
+
+	if (count != loop->news_count)
+		loop->last_news_time = loop->now;
+	loop->news_count = count;
+
+	uint64_t wait = MAXIMUM((loop->now - loop->last_news_time) / QUIET_GLANCES,
+				SHORTEST_GLANCE_MILLISECONDS * NANOSECONDS_PER_MILLISECOND);
+	return loop->longest_glance ? loop->now + MINIMUM(wait, loop->longest_glance) : NEVER;
+}
+
+static struct timespec time_until(uint64_t until)
+{
+	uint64_t now = clock_nanoseconds(CLOCK_MONOTONIC), wait = until > now ? until - now : 0;
+
+	return (struct timespec){ (time_t)(wait / NANOSECONDS_PER_SECOND),
+				  (long)(wait % NANOSECONDS_PER_SECOND) };
+}
+
+static void rest(const struct loop *loop)
+{
+	struct timespec length = time_until(loop->rests_until);
+
+	if (length.tv_nsec)
+		nanosleep(&length, NULL);
+}
+
 static struct error *sleep_until_needed(struct loop *loop)
 {
 	const struct recorder *recorder = loop->recorder;
@@ -174,13 +213,22 @@ static struct error *sleep_until_needed(struct loop *loop)
 	if (watch_rests)
 		until = MINIMUM(until, loop->watch_rests_until);
 
-	uint64_t now = clock_nanoseconds(CLOCK_MONOTONIC), wait = until > now ? until - now : 0;
-	struct timespec timeout = { (time_t)(wait / NANOSECONDS_PER_SECOND),
-				    (long)(wait % NANOSECONDS_PER_SECOND) };
+	rest(loop);
+
+	uint64_t glance = next_glance(loop);
+	struct timespec timeout = time_until(MINIMUM(until, glance));
 	if (ppoll(loop->slots, count, &timeout, NULL) < 0 && errno != EINTR)
 		return error_system(errno, "cannot wait for the events");
 	loop->now = clock_nanoseconds(CLOCK_MONOTONIC);
 	return NULL;
+}
+
+/* Before the drain, so that whatever the drain misses wakes us. */
+static void end_rest_of_watch(const struct loop *loop)
+{
+	VECTOR_FOR_EACH (channel, &loop->recorder->channels)
+		if ((*channel)->kind == CHANNEL_WATCH && loop->now >= loop->watch_rests_until)
+			ring_pause(&(*channel)->ring, false);
 }
 
 static void review_channels(struct loop *loop)
@@ -189,8 +237,12 @@ static void review_channels(struct loop *loop)
 	bool has_thread = false;
 
 	VECTOR_FOR_EACH (channel, &loop->recorder->channels) {
-		if ((*channel)->kind == CHANNEL_WATCH && slot->revents & POLLIN)
+		if ((*channel)->kind == CHANNEL_WATCH && slot->revents & POLLIN) {
 			loop->watch_rests_until = after(loop, WATCH_REST_MILLISECONDS);
+			ring_pause(&(*channel)->ring, true);
+		}
+		if ((*channel)->kind == CHANNEL_DATA && slot->revents & POLLIN)
+			loop->rests_until = loop->now + loop->rest_length;
 		if (slot++->revents & (POLLHUP | POLLERR | POLLNVAL))
 			(*channel)->ended++;
 		has_thread |= channel_descriptor(*channel) >= 0;
@@ -251,6 +303,7 @@ static struct error *go_round(struct loop *loop)
 
 	TRY(sleep_until_needed(loop));
 	recorder->result.wakeups++;
+	end_rest_of_watch(loop);
 	TRY(collector_drain(&recorder->collector, &recorder->channels));
 	review_channels(loop);
 	if (loop->slots[INBOX_SLOT].revents)
@@ -291,6 +344,27 @@ static struct error *start(struct loop *loop)
 	return writer_publish(recorder->collector.writer);
 }
 
+/* A file must be copied before it is gone. A watch on the target's usual CPUs leaves only the rare move to us. */
+static uint64_t choose_longest_glance(const struct recorder *recorder, uint64_t tick_length)
+{
+	size_t watches = 0;
+
+	VECTOR_FOR_EACH (channel, &recorder->channels)
+		watches += (*channel)->kind == CHANNEL_WATCH;
+	if (!recorder->collector.keeper || watches == recorder->plan.online_cpus.count)
+		return 0;
+	return watches ? tick_length : LONGEST_GLANCE_MILLISECONDS * NANOSECONDS_PER_MILLISECOND;
+}
+
+static uint64_t choose_rest_length(const struct recorder *recorder)
+{
+	uint64_t ring_time = buffer_size_nanoseconds(&recorder->plan, recorder->channels.sizes.elsewhere);
+
+	if (!recorder->collector.stacks || recorder->options->no_buffering)
+		return 0;
+	return MINIMUM(ring_time / RESTS_PER_RING, LONGEST_REST_MICROSECONDS * NANOSECONDS_PER_MICROSECOND);
+}
+
 struct error *recorder_loop(struct recorder *recorder)
 {
 	const struct record_options *options = recorder->options;
@@ -305,6 +379,9 @@ struct error *recorder_loop(struct recorder *recorder)
 	};
 	struct error *error = start(&loop);
 
+	loop.last_news_time = loop.now;
+	loop.longest_glance = choose_longest_glance(recorder, loop.tick_length);
+	loop.rest_length = choose_rest_length(recorder);
 	loop.enable_at =
 		options->delay_milliseconds > 0 ? after(&loop, (uint64_t)options->delay_milliseconds) : NEVER;
 	loop.switch_at = options->switching.nanoseconds ? loop.now + options->switching.nanoseconds : NEVER;

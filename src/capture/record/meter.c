@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/cursor.h"
 #include "capture/proc.h"
+#include "capture/record/core_kinds.h"
 #include "capture/record/readings.h"
 #include "capture/record/thread_meter.h"
 
@@ -14,21 +15,35 @@ struct counter {
 	const struct planned_event *event;
 	struct reading last;
 	uint64_t shared_out; /* to threads */
+	bool is_partial; /* it counts on only some of the CPUs where the target's time is measured */
+	uint64_t time_on_its_cpus; /* if so, the target's, at the end of the last span */
 };
 
 struct meter {
 	const struct plan *plan;
 	pid_t command;
-	const struct planned_event *clock;
+	const struct planned_event *clock, *tracking; /* each may be NULL */
 	VECTOR(struct counter) counters;
 	struct thread_meter threads;
 	bool has_begun, is_whole_run;
 	bool gets_final_counts; /* some kernels never send them */
+	bool may_have_missed_threads;
 	uint64_t counter_stride, thread_stride;
 	/* At the end of the last span. */
 	uint64_t time, cpu;
 	struct busy_time busy;
 };
+
+static struct counter counter_for(const struct plan *plan, const struct planned_event *event)
+{
+	const struct target *target = plan->target;
+	const struct event_request *request = event->request;
+	bool has_all_cpus = target->is_system_wide || target->cpus.count == plan->online_cpus.count;
+
+	return (struct counter){ event, .is_partial = !(request->pmu && request->pmu->is_uncore) &&
+						      !(has_all_cpus &&
+							request_covers_cpus(request, &target->cpus)) };
+}
 
 struct meter *meter_create(const struct plan *plan, pid_t command, struct buffer *rows)
 {
@@ -43,8 +58,10 @@ struct meter *meter_create(const struct plan *plan, pid_t command, struct buffer
 	VECTOR_FOR_EACH (event, &plan->events) {
 		if ((*event)->role == ROLE_CLOCK)
 			meter->clock = *event;
+		if ((*event)->role == ROLE_TRACKING)
+			meter->tracking = *event;
 		if ((*event)->role == ROLE_SAMPLED || (*event)->role == ROLE_COUNTED)
-			VECTOR_PUSH(&meter->counters, (struct counter){ .event = *event });
+			VECTOR_PUSH(&meter->counters, counter_for(plan, *event));
 		if ((*event)->role == ROLE_TWIN && (*event)->opened.descriptors.count)
 			meter->counters.items[(*event)->original->stored->index].event = *event;
 	}
@@ -69,6 +86,41 @@ static void put_row(struct meter *meter, struct totals_row row)
 {
 	row.time = meter->threads.now;
 	totals_row_put(meter->threads.rows, &row);
+}
+
+static uint64_t increase_of(uint64_t now, uint64_t before)
+{
+	return now > before ? now - before : 0;
+}
+
+/* The tracking event needs no counter of the PMU, so on each CPU it runs whenever the target does. */
+static bool tracks_time_by_cpu(const struct meter *meter, const struct counter *counter)
+{
+	const struct planned_event *tracking = meter->tracking;
+
+	return counter->is_partial && tracking && !meter->plan->target->is_system_wide &&
+	       tracking->opened.descriptors.items[0].cpu >= 0 &&
+	       tracking->attribute.inherit == counter->event->attribute.inherit;
+}
+
+/* The target's time on the counter's CPUs since the last call. */
+static uint64_t take_time_on_its_cpus(const struct meter *meter, struct counter *counter)
+{
+	const struct target *target = meter->plan->target;
+	uint64_t before = counter->time_on_its_cpus, sum = 0;
+
+	VECTOR_FOR_EACH (opened, &meter->tracking->opened.descriptors)
+		if (request_covers_cpu(counter->event->request, opened->cpu) &&
+		    (!target->has_cpu_list || cpu_list_contains(&target->cpus, opened->cpu)))
+			sum += reading_of_descriptor(meter->tracking, opened).running;
+	counter->time_on_its_cpus = MAXIMUM(sum, before);
+	return increase_of(sum, before);
+}
+
+static void leave_out_pause(struct meter *meter, struct counter *counter)
+{
+	if (tracks_time_by_cpu(meter, counter))
+		take_time_on_its_cpus(meter, counter);
 }
 
 static void adopt_all_threads(struct meter *meter)
@@ -113,6 +165,8 @@ static void begin_measuring(struct meter *meter)
 		VECTOR_FOR_EACH (thread, &target->threads)
 			thread_meter_adopt(&meter->threads, thread->pid, thread->tid)->is_attached = true;
 		leave_out_clock_so_far(meter);
+		VECTOR_FOR_EACH (counter, &meter->counters)
+			leave_out_pause(meter, counter);
 	}
 	meter->time = note_time(meter);
 }
@@ -176,9 +230,11 @@ static void take_final_count(struct meter *meter, const struct record *record)
 void meter_take(struct meter *meter, const struct record *record)
 {
 	struct task_record task;
+	/* A FORK with this flag is our own description of a thread that was running. */
+	bool is_start = record->type == PERF_RECORD_FORK && !(record->misc & PERF_RECORD_MISC_FORK_EXEC);
 
-	if (record->type != PERF_RECORD_READ && record->type != PERF_RECORD_FORK &&
-	    record->type != PERF_RECORD_EXIT)
+	meter->may_have_missed_threads |= record->type == PERF_RECORD_LOST;
+	if (!is_start && record->type != PERF_RECORD_READ && record->type != PERF_RECORD_EXIT)
 		return;
 	note_time(meter);
 	if (record->type == PERF_RECORD_READ)
@@ -191,33 +247,32 @@ void meter_take(struct meter *meter, const struct record *record)
 		thread_meter_fork(&meter->threads, &task);
 }
 
-/* How long the event would have run if it had not shared the PMU. */
-static uint64_t time_it_should_run(const struct meter *meter, const struct planned_event *event,
-				   const struct reading *increase, uint64_t cpu)
+static bool may_share_pmu(const struct planned_event *event)
 {
-	const struct target *target = meter->plan->target;
-	const struct pmu *pmu = event->request->pmu;
 	uint32_t type = event->attribute.type;
 
-	if (target->is_system_wide || meter->plan->options->per_thread || (pmu && pmu->is_uncore))
-		return increase->enabled;
-	/* A thread's event for one CPU is enabled also while the thread is on another, so that time is no guide. */
-	bool is_everywhere =
-		!target->has_cpu_list && event->attribute.inherit == meter->clock->attribute.inherit;
-	VECTOR_FOR_EACH (cpu_number, &target->cpus)
-		is_everywhere &=
-			!pmu || !pmu->cpus.count || number_ranges_contain(&pmu->cpus, (uint32_t)*cpu_number);
-
-	bool needs_pmu =
-		type != PERF_TYPE_SOFTWARE && type != PERF_TYPE_TRACEPOINT && type != PERF_TYPE_BREAKPOINT;
-	return needs_pmu && is_everywhere && event->attribute.read_format & PERF_FORMAT_TOTAL_TIME_RUNNING ?
-		       cpu :
-		       increase->running;
+	return type != PERF_TYPE_SOFTWARE && type != PERF_TYPE_TRACEPOINT && type != PERF_TYPE_BREAKPOINT &&
+	       event->attribute.read_format & PERF_FORMAT_TOTAL_TIME_RUNNING;
 }
 
-static uint64_t increase_of(uint64_t now, uint64_t before)
+/* How long the event would have run if it had not shared the PMU. `cpu` is the target's time on all CPUs. */
+static uint64_t time_it_should_run(const struct meter *meter, struct counter *counter,
+				   const struct reading *increase, uint64_t cpu)
 {
-	return now > before ? now - before : 0;
+	const struct planned_event *event = counter->event;
+	const struct pmu *pmu = event->request->pmu;
+
+	if (meter->plan->target->is_system_wide || (pmu && pmu->is_uncore))
+		return increase->enabled;
+	if (!may_share_pmu(event))
+		return increase->running;
+	/* A thread's event is enabled also while the thread is on another CPU, so that time is no guide. */
+	if (counter->is_partial)
+		return tracks_time_by_cpu(meter, counter) ? take_time_on_its_cpus(meter, counter) :
+							    increase->running;
+	if (meter->plan->options->per_thread)
+		return increase->enabled;
+	return event->attribute.inherit == meter->clock->attribute.inherit ? cpu : increase->running;
 }
 
 static void measure_counter(struct meter *meter, struct counter *counter, uint64_t cpu)
@@ -228,13 +283,14 @@ static void measure_counter(struct meter *meter, struct counter *counter, uint64
 				    increase_of(now.running, last.running) };
 	struct totals_row row = { TOTALS_COUNT,
 				  .count = { (uint64_t)(counter - meter->counters.items), increase.value,
-					     time_it_should_run(meter, counter->event, &increase, cpu),
+					     time_it_should_run(meter, counter, &increase, cpu),
 					     increase.running } };
 
 	/* A read that races with a context switch can be off, which the next one makes up for. */
 	if (now.value >= last.value)
 		counter->last = now;
-	if (row.count.value || row.count.should_run != row.count.ran)
+	if (row.count.value || row.count.should_run != row.count.ran ||
+	    (counter->is_partial && row.count.ran))
 		put_row(meter, row);
 }
 
@@ -256,11 +312,13 @@ static void measure_span(struct meter *meter)
 	meter->time = time;
 	meter->cpu = MAXIMUM(cpu, cpu_before);
 	meter->busy = busy;
-	if (meter->threads.is_paused)
-		return;
-	put_row(meter, row);
+	if (!meter->threads.is_paused)
+		put_row(meter, row);
 	VECTOR_FOR_EACH (counter, &meter->counters)
-		measure_counter(meter, counter, row.span.cpu);
+		if (meter->threads.is_paused)
+			leave_out_pause(meter, counter);
+		else
+			measure_counter(meter, counter, row.span.cpu);
 }
 
 static void measure_threads(struct meter *meter)
@@ -309,9 +367,11 @@ void meter_pause(struct meter *meter, bool is_paused)
 }
 
 /* The descriptors of a thread that started no other have counted that thread alone. */
-static bool counts_alone(const struct metered_thread *thread, const struct planned_event *event)
+static bool counts_alone(const struct meter *meter, const struct metered_thread *thread,
+			 const struct planned_event *event)
 {
-	return thread && thread->is_attached && !(thread->has_children && event->attribute.inherit);
+	return thread && thread->is_attached &&
+	       !((thread->has_children || meter->may_have_missed_threads) && event->attribute.inherit);
 }
 
 static void share_out_to_attached(struct meter *meter, struct counter *counter)
@@ -319,7 +379,7 @@ static void share_out_to_attached(struct meter *meter, struct counter *counter)
 	VECTOR_FOR_EACH (opened, &counter->event->opened.descriptors) {
 		struct metered_thread *thread =
 			hash_table_get(&meter->threads.threads, (uint32_t)opened->tid);
-		uint64_t value = counts_alone(thread, counter->event) ?
+		uint64_t value = counts_alone(meter, thread, counter->event) ?
 					 reading_of_descriptor(counter->event, opened).value :
 					 0;
 
@@ -331,25 +391,21 @@ static void share_out_to_attached(struct meter *meter, struct counter *counter)
 /* What is left belongs to the threads that sent no count: to one thread or one process, if it is only one. */
 static void share_out_rest(struct meter *meter, struct counter *counter)
 {
-	const struct metered_thread *owner = NULL;
-	bool is_one_thread = true;
+	bool are_sent = meter->gets_final_counts && counter->event->attribute.inherit_stat;
+	pid_t pid = are_sent ? 0 : meter->threads.forgotten_process;
+	uint64_t tid = TOTALS_NONE;
 
 	HASH_TABLE_FOR_EACH (slot, &meter->threads.threads) {
 		const struct metered_thread *thread = slot->value;
-		bool has_sent = meter->gets_final_counts && thread->end_time && !thread->is_attached &&
-				counter->event->attribute.inherit_stat;
 
-		if (has_sent || counts_alone(thread, counter->event))
+		if ((are_sent && thread->end_time && !thread->is_attached) ||
+		    counts_alone(meter, thread, counter->event))
 			continue;
-		if (owner && owner->pid != thread->pid)
-			return;
-		is_one_thread = !owner;
-		owner = thread;
+		tid = pid ? TOTALS_NONE : (uint64_t)thread->tid;
+		pid = pid && pid != thread->pid ? -1 : thread->pid;
 	}
-	if (owner && counter->last.value > counter->shared_out)
-		put_thread_count(meter, counter, owner->pid,
-				 is_one_thread ? (uint64_t)owner->tid : TOTALS_NONE,
-				 counter->last.value - counter->shared_out);
+	if (pid > 0 && !meter->may_have_missed_threads && counter->last.value > counter->shared_out)
+		put_thread_count(meter, counter, pid, tid, counter->last.value - counter->shared_out);
 }
 
 static void add_time_of_ended_attached_threads(struct meter *meter)
@@ -358,7 +414,7 @@ static void add_time_of_ended_attached_threads(struct meter *meter)
 		struct metered_thread *thread =
 			hash_table_get(&meter->threads.threads, (uint32_t)opened->tid);
 
-		if (counts_alone(thread, meter->clock) && thread->end_time)
+		if (counts_alone(meter, thread, meter->clock) && thread->end_time)
 			thread_meter_add_counted(&meter->threads, thread,
 						 reading_of_descriptor(meter->clock, opened).value);
 	}

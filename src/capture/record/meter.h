@@ -14,7 +14,7 @@ void meter_destroy(struct meter *meter);
 /* The rows that begin a file. At the first call, measuring begins too. */
 void meter_begin_file(struct meter *meter);
 
-/* Takes FORK and EXIT from the watch's ring, and READ from any. */
+/* Takes any record but a sample. */
 void meter_take(struct meter *meter, const struct record *record);
 
 /* Call at every tick. It measures at fewer of them if that would take a notable share of a CPU. */

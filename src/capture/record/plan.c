@@ -4,7 +4,15 @@
 #include <unistd.h>
 
 #include "capture/record/attributes.h"
+#include "capture/record/buffer_size.h"
+#include "capture/record/core_kinds.h"
 #include "perfdata/off_cpu.h"
+
+/*
+ * What we add must not slow the target's threads much. A new thread copies every event on every CPU. And if any
+ * event keeps counts for each thread, the kernel walks all of them at each switch between two threads.
+ */
+enum { MOST_EVENTS_WITH_FINAL_COUNTS = 64, FEW_WATCHED_CPUS = 4, CPUS_FOR_EACH_WATCHED = 8 };
 
 static struct planned_event *add_event(struct plan *plan, enum event_role role, struct event_request *request)
 {
@@ -72,7 +80,24 @@ static struct error *exclude_own_tracepoints(struct event_list *list)
 				error_usage("--exclude-perf applies to tracepoints, and there is none");
 }
 
-/* The first event also reports tasks and mappings, unless it is off at times or in places. */
+static bool is_read_as_group(const struct event_request *request)
+{
+	return request->leader->group_size > 1 &&
+	       (request->reads_in_samples || request->leader->reads_in_samples);
+}
+
+static bool has_event_for_some_cores(const struct plan *plan, const struct event_list *list)
+{
+	VECTOR_FOR_EACH (request, list)
+		if (!request_covers_cpus(*request, &plan->online_cpus) && !(*request)->pmu->is_uncore)
+			return true;
+	return false;
+}
+
+/*
+ * The first event also reports tasks and mappings, unless it is off at times or in places. The tracking event
+ * also tells how long the target ran on each kind of core.
+ */
 static bool needs_tracking_event(const struct plan *plan)
 {
 	const struct record_options *options = plan->options;
@@ -80,7 +105,9 @@ static bool needs_tracking_event(const struct plan *plan)
 
 	return plan->target->is_system_wide || plan->target->has_cpu_list || options->delay_milliseconds ||
 	       options->control || options->overwrite || first->settings.overwrite == EVENT_SWITCH_ON ||
-	       first->settings.inherit == EVENT_SWITCH_OFF || (first->pmu && first->pmu->cpus.count);
+	       first->settings.inherit == EVENT_SWITCH_OFF || (is_read_as_group(first) && plan->inherits) ||
+	       (first->pmu && first->pmu->is_uncore) || has_event_for_some_cores(plan, &options->events) ||
+	       has_event_for_some_cores(plan, &options->counted_events);
 }
 
 static struct error *assign_cgroups(struct plan *plan)
@@ -117,14 +144,8 @@ static void add_twins(struct plan *plan)
 	}
 }
 
-static bool is_read_as_group(const struct event_request *request)
-{
-	return request->leader->group_size > 1 &&
-	       (request->reads_in_samples || request->leader->reads_in_samples);
-}
-
 /*
- * Such a group is not inherited, since readers take the difference between the values of successive
+ * A group that is read in its samples is not inherited, since readers take the difference between the values of successive
  * samples. If nothing else is sampled, the totals too must be of the first thread alone.
  */
 static void keep_read_groups_to_their_threads(struct plan *plan)
@@ -150,11 +171,70 @@ static bool may_inherit(const struct plan *plan)
 	return plan->inherits;
 }
 
+static size_t count_events_of_thread(const struct plan *plan)
+{
+	size_t count = 0;
+
+	VECTOR_FOR_EACH (event, &plan->events)
+		VECTOR_FOR_EACH (cpu, &plan->online_cpus)
+			count += request_covers_cpu((*event)->request, *cpu);
+	return count;
+}
+
+/*
+ * Unless counts are asked for, only where they cost little. For threads that were running they never do: the
+ * anchor would keep their children out of the kernel's quick switch for good.
+ */
+static bool affords_final_counts(const struct plan *plan)
+{
+	const struct record_options *options = plan->options;
+
+	if (plan->target->is_system_wide || !may_inherit(plan))
+		return false;
+	if (options->thread_counts || options->counted_events.count)
+		return true;
+	return !options->no_totals && plan->starts_at_exec &&
+	       count_events_of_thread(plan) <= MOST_EVENTS_WITH_FINAL_COUNTS;
+}
+
+/* Without the watch, the loop looks at the rings now and then. */
+static bool affords_watch(const struct plan *plan)
+{
+	const struct target *target = plan->target;
+	size_t cpus = target->usual_cpus.count;
+
+	if (plan->options->no_build_ids || target->is_attached || !buffer_size_has_room_for(cpus))
+		return false;
+	return target->is_system_wide ||
+	       cpus <= MAXIMUM(plan->online_cpus.count / CPUS_FOR_EACH_WATCHED, FEW_WATCHED_CPUS);
+}
+
+static struct error *add_unstored_events(struct plan *plan)
+{
+	const struct record_options *options = plan->options;
+
+	plan->has_final_counts = affords_final_counts(plan);
+	TRY(add_listed(plan, ROLE_COUNTED, &options->counted_events));
+	if (plan->has_final_counts && !options->thread_counts)
+		add_twins(plan);
+	if (!options->no_totals && !plan->target->is_system_wide)
+		add_own_event(plan, ROLE_CLOCK, PERF_COUNT_SW_TASK_CLOCK, "task-clock");
+	if (affords_watch(plan))
+		add_own_event(plan, ROLE_WATCH, PERF_COUNT_SW_DUMMY, "dummy");
+	/*
+	 * When the kernel switches from a thread to one that inherited all its events, it swaps the two
+	 * sets and then their counts, pair by pair. But a copy is in another order than the original,
+	 * which would mix up the counts. One event that is not inherited keeps the original out of swaps.
+	 */
+	if (plan->has_final_counts)
+		add_own_event(plan, ROLE_ANCHOR, PERF_COUNT_SW_DUMMY, "dummy");
+	return NULL;
+}
+
 struct error *plan_init(struct plan *plan, struct record_options *options, const struct target *target,
 			struct notes *notes)
 {
 	bool follows_by_default = !options->target.tids.count && !options->per_thread;
-	bool has_watch = !options->no_totals || !options->no_build_ids;
 
 	*plan = (struct plan){
 		.options = options,
@@ -165,8 +245,12 @@ struct error *plan_init(struct plan *plan, struct record_options *options, const
 								     options->inherit == EVENT_SWITCH_ON,
 		.starts_at_exec = !target->is_system_wide && !target->is_attached,
 	};
+	TRY(cpu_list_add_online(&plan->online_cpus));
 	if (!options->events.count)
 		TRY(add_default_event(plan, &options->events));
+	core_kinds_join_unsampled_cycles(&options->events);
+	core_kinds_keep_present(&options->events, &target->cpus, notes);
+	core_kinds_keep_present(&options->counted_events, &target->cpus, notes);
 	keep_read_groups_to_their_threads(plan);
 	VECTOR_FOR_EACH (warning, &options->events.warnings)
 		notes_add(notes, "%s", *warning);
@@ -177,20 +261,7 @@ struct error *plan_init(struct plan *plan, struct record_options *options, const
 		add_own_event(plan, ROLE_WAITS, PERF_COUNT_SW_CONTEXT_SWITCHES, OFF_CPU_EVENT_NAME);
 	if (needs_tracking_event(plan))
 		add_own_event(plan, ROLE_TRACKING, PERF_COUNT_SW_DUMMY, "dummy:u");
-	TRY(add_listed(plan, ROLE_COUNTED, &options->counted_events));
-	if (!options->no_totals && !options->thread_counts && !target->is_system_wide)
-		add_twins(plan);
-	if (!options->no_totals)
-		add_own_event(plan, ROLE_CLOCK, PERF_COUNT_SW_TASK_CLOCK, "task-clock");
-	if (has_watch)
-		add_own_event(plan, ROLE_WATCH, PERF_COUNT_SW_DUMMY, "dummy");
-	/*
-	 * When the kernel switches from a thread to one that inherited all its events, it swaps the two
-	 * sets and then their counts, pair by pair. But a copy is in another order than the original,
-	 * which would mix up the counts. One event that is not inherited keeps the original out of swaps.
-	 */
-	if (!target->is_system_wide && (has_watch || options->thread_counts) && may_inherit(plan))
-		add_own_event(plan, ROLE_ANCHOR, PERF_COUNT_SW_DUMMY, "dummy");
+	TRY(add_unstored_events(plan));
 	TRY(assign_cgroups(plan));
 	return attributes_decide(plan);
 }
@@ -207,6 +278,18 @@ bool plan_counts_inherited_threads(const struct plan *plan)
 	return counts;
 }
 
+bool plan_opens_on_any_cpu(const struct plan *plan, const struct planned_event *event)
+{
+	uint32_t type = event->attribute.type;
+	bool is_grouped = event->role == ROLE_COUNTED && event->request->leader->group_size > 1;
+
+	if (plan->options->per_thread || event->role == ROLE_ANCHOR || event->role == ROLE_CLOCK)
+		return true;
+	/* Before Linux 6.2, a hardware event cannot write to a software event's ring. */
+	return event->role == ROLE_TWIN || (event->role == ROLE_COUNTED && !is_grouped &&
+					    (type == PERF_TYPE_SOFTWARE || type == PERF_TYPE_TRACEPOINT));
+}
+
 void plan_deinit(struct plan *plan)
 {
 	VECTOR_FOR_EACH (event, &plan->events) {
@@ -217,6 +300,7 @@ void plan_deinit(struct plan *plan)
 	}
 	VECTOR_DEINIT(&plan->events);
 	VECTOR_DEINIT(&plan->stored);
+	VECTOR_DEINIT(&plan->online_cpus);
 	hash_table_deinit(&plan->by_id);
 	event_list_deinit(&plan->own_requests);
 	string_list_deinit(&plan->cgroups);

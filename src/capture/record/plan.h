@@ -15,7 +15,7 @@ enum event_role {
 	ROLE_COUNTED,
 	ROLE_TWIN, /* counts a sampled event for each thread: see planned_event_needs_own_ring */
 	ROLE_CLOCK, /* counts CPU time */
-	ROLE_WATCH, /* wakes us when code is mapped or a thread starts or ends */
+	ROLE_WATCH, /* wakes us when code is mapped */
 	ROLE_ANCHOR, /* is not inherited: see plan_init */
 };
 
@@ -39,10 +39,12 @@ struct plan {
 	const struct target *target;
 	struct notes *notes;
 	VECTOR(struct planned_event *) events; /* in the order of their roles */
+	struct cpu_list online_cpus;
 	int clock_id;
 	bool inherits; /* the default, for events that do not say */
 	bool starts_at_exec;
 	bool has_default_event;
+	bool has_final_counts; /* each thread sends its counts as it ends */
 	bool needs_order; /* records must be handled in order of time */
 
 	/* Set by plan_open. */
@@ -62,6 +64,9 @@ void plan_deinit(struct plan *plan);
 /* Whether counts are collected for each thread, through events that every new thread inherits. */
 bool plan_counts_inherited_threads(const struct plan *plan);
 
+/* Whether one descriptor serves a thread on all CPUs. Every descriptor is one more event that a new thread copies. */
+bool plan_opens_on_any_cpu(const struct plan *plan, const struct planned_event *event);
+
 /* Opens every event. Where there is no PMU, cycles becomes cpu-clock. The target is the plan's, and may gain threads. */
 MUST_USE struct error *plan_open(struct plan *plan, struct target *target);
 
@@ -71,7 +76,7 @@ static inline bool planned_event_is_stored(const struct planned_event *event)
 }
 
 /*
- * A thread that ends writes its final counts into the rings of all CPUs, from its own. But only one CPU at a
+ * A thread that ends writes its final counts from its own CPU, whichever ring they go to. But only one CPU at a
  * time may write to a ring: otherwise records are torn, or the kernel stops publishing them without a word.
  * The kernel does take the counts of one event in turn, so such an event is safe in a ring of its own.
  */

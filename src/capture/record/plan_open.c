@@ -1,5 +1,6 @@
 #include <errno.h>
 
+#include "capture/record/core_kinds.h"
 #include "capture/record/plan.h"
 #include "capture/refusal.h"
 
@@ -13,17 +14,21 @@ static struct error *open_as_planned(struct opening *opening, struct planned_eve
 {
 	const struct plan *plan = opening->plan;
 	const struct event_request *request = event->request;
+	const struct cpu_list *candidates =
+		event->role == ROLE_WATCH ? &plan->target->usual_cpus : &plan->online_cpus;
 	struct cpu_list cpus = { 0 };
 
-	if (request->pmu)
-		VECTOR_FOR_EACH (cpu, &opening->everywhere.cpus)
-			if (number_ranges_contain(&request->pmu->cpus, (uint32_t)*cpu))
-				VECTOR_PUSH(&cpus, *cpu);
+	VECTOR_FOR_EACH (cpu, candidates)
+		if (request_covers_cpu(request, *cpu))
+			VECTOR_PUSH(&cpus, *cpu);
 
 	struct open_request wanted = {
 		.name = request->name,
 		.attribute = &event->attribute,
-		.lower_precision = request->wants_most_precise,
+		.precision = !request->wants_most_precise ? PRECISION_AS_GIVEN :
+			     plan->has_default_event	  ? PRECISION_IF_FREE :
+							    PRECISION_HIGHEST,
+		.insists_on_host = request->has_guest_or_host,
 		.cpus = &cpus,
 		.is_per_cpu_only = request->pmu && request->pmu->is_uncore,
 		.cgroup = event->cgroup,
@@ -32,7 +37,7 @@ static struct error *open_as_planned(struct opening *opening, struct planned_eve
 	};
 	/* A process may map its code on a CPU where it is not sampled. */
 	opening->opener.target = planned_event_measures(event) ? plan->target : &opening->everywhere;
-	opening->opener.threads_on_any_cpu = plan->options->per_thread || event->role == ROLE_ANCHOR;
+	opening->opener.threads_on_any_cpu = plan_opens_on_any_cpu(plan, event);
 
 	struct error *error = event_open(&opening->opener, &wanted, &event->opened);
 	VECTOR_DEINIT(&cpus);
@@ -198,16 +203,10 @@ struct error *plan_open(struct plan *plan, struct target *target)
 {
 	struct opening opening = { .plan = plan, .opener.notes = plan->notes, .everywhere = *plan->target };
 
-	opening.everywhere.cpus = (struct cpu_list){ 0 };
+	opening.everywhere.cpus = plan->online_cpus;
 	opening.everywhere.has_cpu_list = false;
-
-	struct error *error =
-		cpu_list_add_online(&opening.everywhere.cpus) ?:
-								target_open(target, &plan->options->target,
-									    (struct target_opener){ &opening, open_all, close_all }, plan->notes);
-
-	if (!error)
-		describe_all(plan);
-	VECTOR_DEINIT(&opening.everywhere.cpus);
-	return error;
+	TRY(target_open(target, &plan->options->target,
+			(struct target_opener){ &opening, open_all, close_all }, plan->notes));
+	describe_all(plan);
+	return NULL;
 }

@@ -40,7 +40,8 @@ static struct error *open_events(struct recorder *recorder)
 {
 	TRY(plan_open(&recorder->plan, &recorder->target));
 	TRY(channels_init(&recorder->channels, &recorder->plan));
-	recorder->result.buffer_bytes = recorder->channels.ring_size;
+	recorder->result.buffer_bytes = recorder->channels.sizes.usual;
+	recorder->result.other_buffer_bytes = recorder->channels.sizes.elsewhere;
 	VECTOR_FOR_EACH (channel, &recorder->channels)
 		recorder->has_backward_rings |= (*channel)->kind == CHANNEL_BACKWARD;
 	if (!recorder->plan.starts_at_exec)
@@ -128,14 +129,19 @@ static void account_for_losses(struct recorder *recorder)
 	recorder->result.lost = MAXIMUM(lost, collector->lost);
 }
 
-/* Some kernels also count as lost the periods that a clock overran, which no buffer prevents. */
-static bool buffers_caused_losses(const struct recorder *recorder)
+/* The largest ring of samples that has been full, or NULL. */
+static const struct channel *find_filled_channel(const struct recorder *recorder)
 {
-	VECTOR_FOR_EACH (channel, &recorder->channels)
-		if ((*channel)->kind != CHANNEL_BACKWARD &&
-		    (*channel)->ring.most_filled + UINT16_MAX > (*channel)->ring.size)
-			return true;
-	return recorder->collector.lost >= recorder->result.lost / 2 + 1;
+	const struct channel *found = NULL;
+
+	VECTOR_FOR_EACH (channel, &recorder->channels) {
+		const struct ring *ring = &(*channel)->ring;
+
+		if ((*channel)->kind == CHANNEL_DATA && ring->most_filled &&
+		    ring->most_filled + UINT16_MAX > ring->size && (!found || ring->size > found->ring.size))
+			found = *channel;
+	}
+	return found;
 }
 
 /* The commands that follow tracepoints need every one of them, and may have other meanings for -F and -c. */
@@ -150,7 +156,8 @@ static char *way_to_fewer_samples(const struct record_options *options)
 static void describe_cause_of_losses(const struct recorder *recorder, struct buffer *cause)
 {
 	const struct record_options *options = recorder->options;
-	size_t kibibytes = recorder->channels.ring_size / 1024;
+	const struct channel *filled = find_filled_channel(recorder);
+	size_t usual = recorder->channels.sizes.usual, size = filled ? filled->ring.size : usual;
 	unsigned threads = recorder->result.threads;
 
 	if (recorder->collector.lost_while_busy > recorder->collector.lost / 2) {
@@ -158,11 +165,13 @@ static void describe_cause_of_losses(const struct recorder *recorder, struct buf
 			      threads == 1 ? "" : "s");
 		if (options->threads && options->threads < parallel_default_jobs())
 			buffer_add_string(cause, " raise --threads, or");
-	} else if (buffers_caused_losses(recorder)) {
-		buffer_printf(cause, "because the buffers of %zu KiB filled up;", kibibytes);
+	} else if (filled || recorder->collector.lost > recorder->result.lost / 2) {
+		buffer_printf(cause, "because the buffers of %zu KiB filled up%s;", size / 1024,
+			      size < usual ? " on CPUs to which the program was not bound at the start" : "");
 		if (!options->lacks_buffer_option)
-			buffer_printf(cause, " enlarge them with -m %zuK, or", 4 * kibibytes);
+			buffer_printf(cause, " enlarge them with -m %zuK, or", 4 * size / 1024);
 	} else {
+		/* Some kernels also count as lost the periods that a clock overran. */
 		buffer_add_string(cause, "although the buffers had room: the kernel could not keep up;");
 	}
 }
@@ -289,7 +298,7 @@ void recorder_describe_events(const struct recorder *recorder, struct buffer *ou
 		[ROLE_COUNTED] = "counted",
 		[ROLE_TWIN] = "counted for each thread",
 		[ROLE_CLOCK] = "for CPU time",
-		[ROLE_WATCH] = "for threads and binaries",
+		[ROLE_WATCH] = "for binaries",
 		[ROLE_ANCHOR] = "to keep counts apart",
 	};
 

@@ -34,7 +34,7 @@ struct record_result {
 	const char *path; /* of the last file, or NULL for a stream; it lives as long as the recorder */
 	uint64_t samples, lost, wakeups;
 	uint64_t bytes, uncompressed_bytes; /* of the last file */
-	size_t buffer_bytes; /* of each ring */
+	size_t buffer_bytes, other_buffer_bytes; /* of each ring where the target may run, and elsewhere */
 	unsigned threads; /* the most that emptied them */
 };
 

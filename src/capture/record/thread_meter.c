@@ -132,7 +132,12 @@ void thread_meter_poll(struct thread_meter *meter)
 		    !is_lingering_process(thread))
 			VECTOR_PUSH(&forgotten, thread->tid);
 	}
-	VECTOR_FOR_EACH (tid, &forgotten)
-		free(hash_table_remove(&meter->threads, (uint32_t)*tid));
+	VECTOR_FOR_EACH (tid, &forgotten) {
+		AUTO_FREE struct metered_thread *thread = hash_table_remove(&meter->threads, (uint32_t)*tid);
+
+		meter->forgotten_process =
+			meter->forgotten_process && meter->forgotten_process != thread->pid ? -1 :
+											      thread->pid;
+	}
 	VECTOR_DEINIT(&forgotten);
 }

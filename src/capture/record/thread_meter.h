@@ -22,6 +22,7 @@ struct thread_meter {
 	uint64_t now;
 	bool is_paused;
 	uint64_t user, system; /* the sums of what was reported */
+	pid_t forgotten_process; /* that of all the threads that were forgotten; 0 for none, -1 for several */
 	bool saw_orphan; /* a process ended whose times reach no ancestor's getrusage */
 };
 

@@ -34,11 +34,15 @@ static void announce(const char *line)
 
 static void describe_events(const struct recorder *recorder)
 {
+	struct record_result result = recorder_result(recorder);
 	AUTO_BUFFER text = { 0 };
 	AUTO_STRING_LIST lines = { 0 };
 
 	recorder_describe_events(recorder, &text);
-	buffer_printf(&text, "buffers of %zu KiB", recorder_result(recorder).buffer_bytes / 1024);
+	buffer_printf(&text, "buffers of %zu KiB", result.buffer_bytes / 1024);
+	if (result.other_buffer_bytes != result.buffer_bytes)
+		buffer_printf(&text, ", and of %zu KiB on the CPUs that the target is not bound to",
+			      result.other_buffer_bytes / 1024);
 	string_list_split(&lines, buffer_string(&text), "\n");
 	VECTOR_FOR_EACH (line, &lines)
 		announce(*line);
