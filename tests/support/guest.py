@@ -13,7 +13,8 @@ import pytest
 
 from support.tools import BUILD, ROOT, Program, compile_program
 
-TRIPLES = {"amd64": "x86_64-linux-gnu", "arm64": "aarch64-linux-gnu", "s390x": "s390x-linux-gnu"}
+TRIPLES = {"amd64": "x86_64-linux-gnu", "arm64": "aarch64-linux-gnu", "ppc64el": "powerpc64le-linux-gnu",
+           "riscv64": "riscv64-linux-gnu", "s390x": "s390x-linux-gnu"}
 HOST = {"x86_64": "amd64", "aarch64": "arm64"}.get(platform.machine())
 
 # Makes the arm64 guest's PMU count instructions, at one a nanosecond.
