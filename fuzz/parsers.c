@@ -161,7 +161,9 @@ static void use_rule_at(const struct cfi_table *table, uint64_t address)
 	struct cfi_function function;
 	struct unwind_rule rule;
 
-	if (!cfi_table_find(table, address, &function) || !cfi_function_rule(&function, address, &rule) ||
+	if (!cfi_table_find(table, address, &function) ||
+	    !cfi_function_rule(&function, address % 4 ? &architecture_x86_64 : &architecture_ppc64, address,
+			       &rule) ||
 	    rule.kind != RULE_RECOVER)
 		return;
 	for (unsigned i = 0; i <= rule.count; i++) {

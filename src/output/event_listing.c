@@ -198,7 +198,8 @@ static void add_request(struct buffer *out, const struct event_request *request)
 	};
 #undef FIELD
 
-	buffer_printf(out, "%s\ttype=%u config=%#llx", request->name, attribute->type, attribute->config);
+	buffer_printf(out, "%s\ttype=%u config=%#llx", request->name, attribute->type,
+		      (unsigned long long)attribute->config);
 	for (size_t i = 0; i < COUNT_OF(fields); i++)
 		if (fields[i].value)
 			buffer_printf(out, fields[i].is_hexadecimal ? " %s=%#llx" : " %s=%llu",

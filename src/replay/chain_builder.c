@@ -142,6 +142,31 @@ static bool build_with_leaf_caller(struct chain_builder *builder, const struct i
 	return true;
 }
 
+/* A user part starts again after each signal frame. */
+static bool build_without_false_entries(struct chain_builder *builder, const struct item *item,
+					uint32_t user_part)
+{
+	const struct sample *sample = &item->sample;
+	struct unwind_request request = prepare_request(builder, item, user_part);
+	uint32_t false_entry = 0;
+
+	if (user_part == sample->callchain_count || event_was_unwound(item->event))
+		return false;
+	start_with_kernel_part(builder, sample, user_part, sample->callchain_count);
+	for (uint32_t i = user_part; i < sample->callchain_count; i++) {
+		if (sample->callchain[i] == (uint64_t)PERF_CONTEXT_USER) {
+			request.chain = sample->callchain + i + 1;
+			request.chain_count = sample->callchain_count - i - 1;
+			false_entry = unwinder_false_entry(builder->unwinder, &request);
+			false_entry += false_entry ? i + 1 : 0;
+		}
+		/* The first frame of a process returns to 0. */
+		if (sample->callchain[i] && (!false_entry || i != false_entry))
+			VECTOR_PUSH(&builder->addresses, sample->callchain[i]);
+	}
+	return true;
+}
+
 struct chain chain_builder_build(struct chain_builder *builder, const struct item *item)
 {
 	const struct sample *sample = &item->sample;
@@ -152,6 +177,8 @@ struct chain chain_builder_build(struct chain_builder *builder, const struct ite
 		is_built = build_by_unwinding(builder, item, user_part);
 	else if (event_has_branch_call_stack(item->event))
 		is_built = build_from_branches(builder, sample, user_part);
+	else if (builder->has_false_entries)
+		is_built = build_without_false_entries(builder, item, user_part);
 	else if (sample->user_registers.values)
 		is_built = build_with_leaf_caller(builder, item, user_part);
 	if (is_built)

@@ -22,6 +22,7 @@ struct chain {
 struct chain_builder {
 	struct quality *quality;
 	uint32_t most_frames;
+	bool has_false_entries; /* as unwinder_chains_have_false_entries says */
 	struct unwinder *unwinder; /* made on first use */
 	VECTOR(uint64_t) addresses;
 	struct hash_table extents; /* of struct stack_extent */

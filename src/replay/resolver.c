@@ -68,6 +68,8 @@ struct resolver *resolver_create(const struct stack_options *options, bool finds
 	resolver->finds_symbols = finds_symbols;
 	resolver->budget = budget;
 	resolver->builder = (struct chain_builder){ .quality = quality, .most_frames = options->most_frames };
+	resolver->builder.has_false_entries =
+		unwinder_chains_have_false_entries(recording_machine(quality->recording));
 	return resolver;
 }
 
@@ -417,7 +419,7 @@ struct stack *resolver_stack(struct resolver *resolver, const struct item *item,
 	const struct sample *sample = &item->sample;
 	struct chain chain = { sample->callchain, sample->callchain_count };
 
-	if (chain_needs_building(item->event))
+	if (chain_needs_building(item->event) || resolver->builder.has_false_entries)
 		chain = chain_builder_build(&resolver->builder, item);
 	if (chain.addresses) {
 		struct stack *stack = stack_of_chain(resolver, item->thread, chain, hash);

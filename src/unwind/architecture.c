@@ -13,11 +13,17 @@ bool code_window_has(const struct code_window *code, int distance, const char *b
 
 const struct architecture *architecture_find(unsigned machine, uint64_t abi)
 {
+	static const struct architecture *const wide[] = { &architecture_arm64, &architecture_ppc64,
+							   &architecture_riscv64 };
+
 	if (machine == EM_386 || (machine == EM_X86_64 && abi == PERF_SAMPLE_REGS_ABI_32))
 		return &architecture_i386;
 	if (machine == EM_X86_64)
 		return &architecture_x86_64;
-	return machine == EM_AARCH64 && abi == PERF_SAMPLE_REGS_ABI_64 ? &architecture_arm64 : NULL;
+	for (size_t i = 0; abi == PERF_SAMPLE_REGS_ABI_64 && i < COUNT_OF(wide); i++)
+		if (wide[i]->machine == machine)
+			return wide[i];
+	return NULL;
 }
 
 bool architecture_frame_record(const struct architecture *architecture, const struct unwind_rule *rule,
@@ -34,10 +40,13 @@ bool architecture_keeps_frame_pointer(const struct architecture *architecture, c
 {
 	int32_t offset;
 
+	if (architecture->frame_links == LINKS_BACK_CHAIN)
+		return true;
 	/* A computed CFA means a realigned stack, which compilers reach through the frame pointer. */
 	if (rule->cfa.kind != RECOVER_FROM_REGISTER || rule->cfa.detail == architecture->frame_pointer)
 		return true;
-	return architecture->has_link_register && architecture_frame_record(architecture, rule, &offset);
+	return architecture_has_loose_records(architecture) &&
+	       architecture_frame_record(architecture, rule, &offset);
 }
 
 bool x86_rule_from_code(const struct architecture *architecture, const struct code_window *code,

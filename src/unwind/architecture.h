@@ -13,6 +13,15 @@ struct code_window {
 bool code_window_has(const struct code_window *code, int distance, const char *bytes, size_t size);
 #define CODE_HAS(code, distance, literal) code_window_has(code, distance, literal, sizeof(literal) - 1)
 
+/* How a frame leads to its caller's without tables. A record is the caller's frame pointer and a return address. */
+enum frame_links {
+	LINKS_AT_POINTER, /* the frame pointer is at a record */
+	LINKS_BELOW_POINTER, /* it is the CFA, with the record just below */
+	LINKS_BACK_CHAIN, /* the stack pointer is at the caller's, whose frame has the return address */
+};
+
+struct binary;
+
 struct architecture {
 	unsigned machine; /* EM_ */
 	uint8_t word_size;
@@ -23,11 +32,11 @@ struct architecture {
 	const uint8_t *sample_registers;
 	uint8_t register_count;
 
-	/*
-	 * A call leaves the return address in a register. A frame record may then lie anywhere in its
-	 * frame, so following one does not tell the caller's stack pointer.
-	 */
-	bool has_link_register;
+	/* NULL if a table's columns are the numbers above. A column of no use gives UNWIND_REGISTER_LIMIT. */
+	uint64_t (*register_of_column)(uint64_t column);
+
+	bool has_link_register; /* a call leaves the return address in a register */
+	enum frame_links frame_links;
 
 	/* The widths that addresses may have, widest first, where return addresses are signed above that. */
 	const uint8_t *address_bits;
@@ -35,9 +44,18 @@ struct architecture {
 
 	/* For an address that no table covers: recognises signal returns, prologues and epilogues. */
 	bool (*rule_from_code)(const struct code_window *code, struct unwind_rule *out);
+	/* Failing that, and unless it is NULL: works the rule out from the whole function. */
+	bool (*rule_by_tracing)(struct binary *binary, uint64_t offset, struct unwind_rule *out);
 };
 
-extern const struct architecture architecture_x86_64, architecture_i386, architecture_arm64;
+extern const struct architecture architecture_x86_64, architecture_i386, architecture_arm64,
+	architecture_ppc64, architecture_riscv64;
+
+/* A record may lie anywhere in its frame, so following one does not tell the caller's stack pointer. */
+static inline bool architecture_has_loose_records(const struct architecture *architecture)
+{
+	return architecture->has_link_register && architecture->frame_links == LINKS_AT_POINTER;
+}
 
 /* For a process on that machine, or NULL. `abi` is a PERF_SAMPLE_REGS_ABI_ value. */
 const struct architecture *architecture_find(unsigned machine, uint64_t abi);

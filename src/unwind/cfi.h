@@ -5,8 +5,8 @@
 #pragma once
 
 #include "base/vector.h"
+#include "unwind/architecture.h"
 #include "unwind/dwarf_reader.h"
-#include "unwind/rule.h"
 
 struct cfi_section {
 	struct span bytes;
@@ -58,4 +58,5 @@ void cfi_table_deinit(struct cfi_table *table);
 bool cfi_table_find(const struct cfi_table *table, uint64_t address, struct cfi_function *out);
 
 /* Runs the function's instructions up to the address. */
-bool cfi_function_rule(const struct cfi_function *function, uint64_t address, struct unwind_rule *out);
+bool cfi_function_rule(const struct cfi_function *function, const struct architecture *architecture,
+		       uint64_t address, struct unwind_rule *out);

@@ -12,6 +12,7 @@ struct row {
 
 struct program {
 	const struct cfi_function *function;
+	const struct architecture *architecture;
 	struct dwarf_reader reader;
 	uint64_t location;
 	struct row row, initial;
@@ -25,6 +26,12 @@ static struct recovery make_recovery(struct program *program, enum recovery_kind
 	if (detail > UINT16_MAX || value != (int32_t)value)
 		program->reader.failed = true;
 	return (struct recovery){ 0, kind, (uint16_t)detail, (int32_t)value };
+}
+
+static uint64_t register_of(const struct program *program, uint64_t column)
+{
+	return program->architecture->register_of_column ? program->architecture->register_of_column(column) :
+							   column;
 }
 
 static int64_t read_factored(struct program *program, bool is_signed)
@@ -59,7 +66,8 @@ static struct recovery read_recovery(struct program *program, uint8_t opcode, ui
 		return make_recovery(program, RECOVER_FROM_CFA, 0,
 				     read_factored(program, opcode == DW_CFA_val_offset_sf));
 	case DW_CFA_register:
-		return make_recovery(program, RECOVER_FROM_REGISTER, dwarf_read_uleb(&program->reader), 0);
+		return make_recovery(program, RECOVER_FROM_REGISTER,
+				     register_of(program, dwarf_read_uleb(&program->reader)), 0);
 	case DW_CFA_expression:
 		return read_expression(program, RECOVER_AT_EXPRESSION);
 	case DW_CFA_val_expression:
@@ -76,8 +84,9 @@ static struct recovery read_recovery(struct program *program, uint8_t opcode, ui
 	}
 }
 
-static void change_register(struct program *program, uint8_t opcode, uint64_t number)
+static void change_register(struct program *program, uint8_t opcode, uint64_t column)
 {
+	uint64_t number = register_of(program, column);
 	struct recovery recovery = read_recovery(program, opcode, number);
 
 	if (number < UNWIND_REGISTER_LIMIT)
@@ -172,7 +181,8 @@ static bool run(struct program *program, struct dwarf_reader instructions, uint6
 	return !program->reader.failed;
 }
 
-bool cfi_function_rule(const struct cfi_function *function, uint64_t address, struct unwind_rule *out)
+bool cfi_function_rule(const struct cfi_function *function, const struct architecture *architecture,
+		       uint64_t address, struct unwind_rule *out)
 {
 	const struct cfi_common *common = &function->common;
 	struct program program;
@@ -180,14 +190,18 @@ bool cfi_function_rule(const struct cfi_function *function, uint64_t address, st
 	memset(&program, 0, offsetof(struct program, remembered));
 	program.function = function;
 	program.location = function->start;
-	if (common->return_register >= UNWIND_REGISTER_LIMIT || !run(&program, common->instructions, address))
+	program.architecture = architecture;
+	uint64_t return_register = register_of(&program, common->return_register);
+
+	if (return_register >= UNWIND_REGISTER_LIMIT || !run(&program, common->instructions, address))
 		return false;
 	program.initial = program.row;
 	if (!run(&program, function->instructions, address))
 		return false;
 
-	unwind_rule_init(out, 0, 0, common->return_register);
-	if (program.row.registers[common->return_register].kind == RECOVER_UNDEFINED) {
+	unwind_rule_init(out, 0, 0, return_register);
+	out->is_at_end = address + 1 == function->end;
+	if (program.row.registers[return_register].kind == RECOVER_UNDEFINED) {
 		out->kind = RULE_OUTERMOST;
 		return true;
 	}

@@ -7,7 +7,7 @@
 #include "base/bytes.h"
 #include "base/memory.h"
 
-enum { UNWIND_REGISTER_LIMIT = 33 }; /* the general registers; no other leads to a caller */
+enum { UNWIND_REGISTER_LIMIT = 34 }; /* the general registers, the program counter and a link register */
 
 enum recovery_kind {
 	RECOVER_UNCHANGED,
@@ -40,6 +40,7 @@ struct unwind_rule {
 	uint8_t return_register;
 	bool is_signal_frame; /* the "caller" was interrupted: its address follows no call */
 	bool is_for_innermost; /* read off one instruction, so it does not hold for a return address */
+	bool is_at_end; /* of its function: a call here never returns, and the next function follows */
 	bool only_loads; /* every recovery is RECOVER_AT_CFA, so their order does not matter */
 	uint8_t count;
 	struct recovery cfa;

@@ -172,6 +172,12 @@ static bool is_in_stub(const struct elf_image *image, uint64_t address)
 	return false;
 }
 
+static bool is_dynamic_linker(struct binary *binary)
+{
+	return text_starts_with(binary_short_name(binary), "ld-") ||
+	       text_starts_with(binary_short_name(binary), "ld64.so");
+}
+
 /* The dynamic linker's entry code has no table. */
 static bool is_at_entry(const struct elf_image *image, uint64_t address)
 {
@@ -196,6 +202,23 @@ static bool read_rule_from_code(const struct architecture *architecture, struct 
 			return architecture->rule_from_code(&code, out);
 	}
 	return false;
+}
+
+static bool trace_rule(const struct architecture *architecture, struct binary *binary, uint64_t offset,
+		       struct unwind_rule *out)
+{
+	if (!architecture->rule_by_tracing || !architecture->rule_by_tracing(binary, offset, out))
+		return false;
+	const struct symbol *function = binary_find_symbol(binary, offset);
+
+	out->is_at_end = function && offset + 1 == function->end;
+	return true;
+}
+
+/* glibc's RISC-V assembly has tables that say nothing. An odd offset is in a call, so something was saved. */
+static bool is_blank(const struct architecture *architecture, uint64_t offset, const struct unwind_rule *rule)
+{
+	return architecture->rule_by_tracing && offset % 2 && rule->kind == RULE_RECOVER && !rule->count;
 }
 
 static bool is_for_architecture(struct binary *binary, const struct architecture *architecture)
@@ -224,8 +247,8 @@ static bool read_rule_from_dump(const struct architecture *architecture, struct 
 	cfi_table_prepare(&table);
 	uint64_t address =
 		(table.index.count == 1 ? table.index.items[0].start : start) + offset - code->offset;
-	bool is_found =
-		cfi_table_find(&table, address, &function) && cfi_function_rule(&function, address, out);
+	bool is_found = cfi_table_find(&table, address, &function) &&
+			cfi_function_rule(&function, architecture, address, out);
 
 	cfi_table_deinit(&table);
 	return is_found;
@@ -240,9 +263,7 @@ static enum rule_kind kind_without_tables(struct binary *binary, uint64_t offset
 		return RULE_NONE;
 	if (is_in_stub(image, address))
 		return RULE_STUB;
-	return text_starts_with(binary_short_name(binary), "ld-") && is_at_entry(image, address) ?
-		       RULE_OUTERMOST :
-		       RULE_NONE;
+	return is_dynamic_linker(binary) && is_at_entry(image, address) ? RULE_OUTERMOST : RULE_NONE;
 }
 
 void unwind_tables_rule(struct unwind_tables *tables, const struct architecture *architecture,
@@ -256,13 +277,19 @@ void unwind_tables_rule(struct unwind_tables *tables, const struct architecture 
 		*out = (struct unwind_rule){ .kind = RULE_NO_FILE };
 		return;
 	}
+	/* Some kernels' tables for the return from a signal handler are wrong. */
+	if (binary_kind(binary) == BINARY_VDSO && read_rule_from_code(architecture, binary, offset, out) &&
+	    out->is_signal_frame)
+		return;
 	if (dump ? read_rule_from_dump(architecture, dump, offset, out) :
 		   find_function(tables, binary, offset, &address, &function) &&
-			    cfi_function_rule(&function, address, out))
+			    cfi_function_rule(&function, architecture, address, out) &&
+			    !is_blank(architecture, offset, out))
 		return;
 	enum rule_kind kind = kind_without_tables(binary, offset);
 
-	if (kind != RULE_NONE || !read_rule_from_code(architecture, binary, offset, out))
+	if (kind != RULE_NONE || !(read_rule_from_code(architecture, binary, offset, out) ||
+				   trace_rule(architecture, binary, offset, out)))
 		*out = (struct unwind_rule){ .kind = kind };
 }
 
@@ -284,13 +311,17 @@ enum frame_pointer_use unwind_tables_frame_pointer_use(struct unwind_tables *tab
 	struct cfi_function function;
 	struct unwind_rule rule;
 	uint64_t address;
-
-	if (binary_kind(binary) != BINARY_FILE || !find_function(tables, binary, offset, &address, &function))
-		return FRAME_POINTER_UNKNOWN;
+	const struct elf_image *image = binary_kind(binary) == BINARY_FILE ? binary_image(binary) : NULL;
 	const struct architecture *architecture =
-		architecture_find(binary_image(binary)->machine, PERF_SAMPLE_REGS_ABI_64);
+		image ? architecture_find(image->machine, PERF_SAMPLE_REGS_ABI_64) : NULL;
 
-	if (!architecture || !cfi_function_rule(&function, address, &rule) || rule.kind != RULE_RECOVER)
+	if (!architecture)
+		return FRAME_POINTER_UNKNOWN;
+	bool has_rule = find_function(tables, binary, offset, &address, &function) ?
+				cfi_function_rule(&function, architecture, address, &rule) :
+				trace_rule(architecture, binary, offset, &rule);
+
+	if (!has_rule || rule.kind != RULE_RECOVER)
 		return FRAME_POINTER_UNKNOWN;
 	if (architecture_keeps_frame_pointer(architecture, &rule))
 		return FRAME_POINTER_KEPT;
@@ -300,19 +331,12 @@ enum frame_pointer_use unwind_tables_frame_pointer_use(struct unwind_tables *tab
 bool unwind_is_start_routine(struct binary *binary, uint64_t offset)
 {
 	static const char *const routines[] = {
-		"_start",
-		"__libc_start",
-		"libc_start_main",
-		"start_thread",
-		"thread_start",
-		"clone",
-		"__clone",
-		"__GI___clone",
-		"_dl_start",
-		"runtime.goexit",
-		"execute_native_thread_routine",
+		"_start",	"__libc_start",	  "libc_start_main", "start_thread",
+		"thread_start", "__thread_start", "clone",	     "__clone",
+		"__GI___clone", "_dl_start",	  "runtime.goexit",  "execute_native_thread_routine",
 	};
-	static const char *const libraries[] = { "libc.so", "libc-", "libpthread", "ld-", "libstdc++" };
+	static const char *const libraries[] = { "libc.so", "libc-",   "libpthread",
+						 "ld-",	    "ld64.so", "libstdc++" };
 	const struct symbol *symbol = binary_find_symbol(binary, offset);
 	const char *const *prefixes = symbol ? routines : libraries;
 	const char *name = symbol ? symbol->raw_name : binary_short_name(binary);

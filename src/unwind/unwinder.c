@@ -69,6 +69,8 @@ static const struct cached_rule *find_signed_code(struct walk *walk, uint64_t *a
 {
 	const struct architecture *architecture = walk->architecture;
 
+	if (!architecture->address_bits)
+		return find_code(walk, *address - 1);
 	for (unsigned i = 0; i < architecture->address_bits_count; i++) {
 		uint64_t bare = *address & ((UINT64_C(1) << architecture->address_bits[i]) - 1);
 		const struct cached_rule *code = find_code(walk, bare - 1);
@@ -100,8 +102,9 @@ static inline bool store_frame(struct walk *walk)
 {
 	if (walk->result.count == walk->most)
 		return false;
-	walk->addresses[walk->result.count++] =
-		walk->address - !(walk->is_exact || walk->request->as_call_chain);
+	bool is_kept = walk->is_exact || (walk->request->as_call_chain && !walk->code->rule.is_at_end);
+
+	walk->addresses[walk->result.count++] = walk->address - !is_kept;
 	return true;
 }
 
@@ -121,7 +124,8 @@ static bool find_cfa_by_record(const struct walk *walk, const struct unwind_rule
 {
 	int32_t offset;
 
-	if (rule->cfa.detail != walk->architecture->stack_pointer ||
+	if (!architecture_has_loose_records(walk->architecture) ||
+	    rule->cfa.detail != walk->architecture->stack_pointer ||
 	    !architecture_frame_record(walk->architecture, rule, &offset) ||
 	    !register_set_get(&walk->registers, walk->architecture->frame_pointer, cfa))
 		return false;
@@ -144,9 +148,13 @@ static inline void load_register(struct walk *walk, unsigned number, uint64_t ad
 {
 	uint64_t value;
 
-	/* Compilers do not describe an epilogue's pops: a slot below the stack is back in its register. */
+	/*
+	 * Compilers do not describe an epilogue's pops: a slot below the stack is back in its register.
+	 * On POWER it may as well be a leaf's, and the back chain needs no register.
+	 */
 	if (UNLIKELY(address < walk->stack.address && walk->stack.address - address < 256) &&
-	    number != walk->architecture->program_counter)
+	    number != walk->architecture->program_counter &&
+	    walk->architecture->frame_links != LINKS_BACK_CHAIN)
 		return;
 	if (LIKELY(stack_copy_read(&walk->stack, address, &value)))
 		register_set_put(&walk->registers, number, value);
@@ -208,9 +216,14 @@ static inline enum step step_by_rule(struct walk *walk, const struct unwind_rule
 		return STEP_FAILED;
 	if (!address)
 		return STEP_LAST;
-	/* Only a function that has not yet touched the stack shares its caller's stack pointer. */
+	/*
+	 * Only a function that has not yet touched the stack shares its caller's stack pointer. On POWER, the C
+	 * library also calls the vDSO without a frame.
+	 */
 	if (UNLIKELY(stack_pointer <= walk->floor) && !rule->is_signal_frame &&
-	    (stack_pointer < walk->floor || !walk->is_exact))
+	    (stack_pointer < walk->floor ||
+	     (!walk->is_exact &&
+	      (architecture->frame_links != LINKS_BACK_CHAIN || address == walk->address))))
 		return STEP_FAILED;
 	if (!enter(walk, address, rule->is_signal_frame))
 		return STEP_FAILED;
@@ -242,10 +255,20 @@ static enum step step_out_of_stub(struct walk *walk)
 	return STEP_FAILED;
 }
 
-static bool read_frame_record(struct walk *walk, uint64_t record, uint64_t *next, uint64_t *address)
+/* Reads the caller's frame pointer, and the return address into it. Both are 0 at the end of a back chain. */
+static bool read_frame_record(struct walk *walk, uint64_t pointer, uint64_t *next, uint64_t *address)
 {
-	return stack_copy_read(&walk->stack, record, next) &&
-	       stack_copy_read(&walk->stack, record + walk->stack.word_size, address);
+	enum frame_links links = walk->architecture->frame_links;
+	uint64_t word = walk->stack.word_size,
+		 record = pointer - (links == LINKS_BELOW_POINTER ? 2 * word : 0);
+
+	*address = 0;
+	if (!stack_copy_read(&walk->stack, record, next))
+		return false;
+	if (links == LINKS_BACK_CHAIN)
+		return !*next ||
+		       (*next > pointer && stack_copy_read(&walk->stack, *next + 2 * word, address));
+	return stack_copy_read(&walk->stack, record + word, address);
 }
 
 /*
@@ -275,8 +298,8 @@ static enum step step_out_of_leaf(struct walk *walk)
 	if (!register_set_get(&walk->registers, architecture->return_register, &link) ||
 	    !links_to_caller(walk, link, in_record) || step_out_of_stub(walk) != STEP_TAKEN)
 		return STEP_FAILED;
-	/* Any other leaf may have made room on the stack. */
-	if (!is_in_vdso)
+	/* Any other leaf may have made room on the stack. On POWER it has room below the stack. */
+	if (!is_in_vdso && architecture->frame_links != LINKS_BACK_CHAIN)
 		register_set_forget(&walk->registers, architecture->stack_pointer);
 	return STEP_TAKEN;
 }
@@ -286,30 +309,42 @@ static enum step step_by_frame_pointer(struct walk *walk, uint64_t record)
 	const struct architecture *architecture = walk->architecture;
 	uint64_t next, address;
 
-	if (record < walk->floor || record % architecture->word_size ||
-	    !read_frame_record(walk, record, &next, &address))
+	if (record < walk->floor + (architecture->frame_links == LINKS_BELOW_POINTER) ||
+	    record % architecture->word_size || !read_frame_record(walk, record, &next, &address))
 		return STEP_FAILED;
-	if (!address && !next && walk->code && walk->code->rule.kind != RULE_RECOVER)
+	/* On POWER the first frame of a process has a link but no return address. */
+	if (!address && (!next || architecture->frame_links == LINKS_BACK_CHAIN) && walk->code &&
+	    walk->code->rule.kind != RULE_RECOVER)
 		return STEP_LAST;
 	if (!enter(walk, address, false))
 		return STEP_FAILED;
-	walk->floor = record + 2 * architecture->word_size;
+	if (architecture->frame_links == LINKS_AT_POINTER)
+		walk->floor = record + 2 * architecture->word_size;
+	else
+		walk->floor = architecture->frame_links == LINKS_BACK_CHAIN ? next : record;
 	walk->registers.known = 0;
 	register_set_put(&walk->registers, architecture->frame_pointer, next);
-	if (!architecture->has_link_register)
+	if (!architecture_has_loose_records(architecture))
 		register_set_put(&walk->registers, architecture->stack_pointer, walk->floor);
 	return STEP_TAKEN;
 }
 
-/* The chain's entry that the kernel read from that frame record, or 0 if its walk did not pass there. */
+/*
+ * The chain's entry that the kernel read from that frame record, or 0 if its walk did not pass there. After
+ * the ip, POWER's chains have the link register, and RISC-V's have it in the place of the first record's entry.
+ */
 static uint32_t find_in_chain(struct walk *walk, uint64_t wanted)
 {
 	const struct unwind_request *request = walk->request;
+	enum frame_links links = walk->architecture->frame_links;
 	uint64_t record = walk->first_frame_pointer, address;
 
-	for (uint32_t i = 1; i < request->chain_count; i++) {
+	for (uint32_t i = 1 + (links == LINKS_BACK_CHAIN); i < request->chain_count; i++) {
+		/* POWER's kernel starts afresh at a signal frame. */
+		if (request->chain[i] >= (uint64_t)PERF_CONTEXT_MAX)
+			break;
 		if (record == wanted)
-			return i;
+			return i == 1 && links == LINKS_BELOW_POINTER ? 0 : i;
 		if (!read_frame_record(walk, record, &record, &address))
 			break;
 	}
@@ -464,7 +499,7 @@ bool unwinder_leaf_caller(struct unwinder *unwinder, const struct unwind_request
 	struct walk walk = { .cache = &unwinder->cache, .request = request, .architecture = architecture };
 	int32_t offset;
 
-	if (!architecture || !architecture->has_link_register || !request->chain_count ||
+	if (!architecture || !architecture_has_loose_records(architecture) || !request->chain_count ||
 	    !registers_get(sampled, architecture->sample_registers[architecture->return_register], out))
 		return false;
 	rule_cache_trim(&unwinder->cache);
@@ -483,4 +518,31 @@ bool unwinder_leaf_caller(struct unwinder *unwinder, const struct unwind_request
 		return false;
 	*out = walk.address;
 	return true;
+}
+
+uint32_t unwinder_false_entry(struct unwinder *unwinder, const struct unwind_request *request)
+{
+	const struct architecture *architecture =
+		architecture_find(unwinder->machine, PERF_SAMPLE_REGS_ABI_64);
+	struct walk walk = { .cache = &unwinder->cache, .request = request, .architecture = architecture };
+	int32_t offset;
+
+	rule_cache_trim(&unwinder->cache);
+	if (request->chain_count < 2 || !enter(&walk, request->chain[0], true))
+		return 0;
+	const struct unwind_rule *rule = &walk.code->rule;
+	bool has_rule = rule->kind == RULE_RECOVER && !rule->is_signal_frame;
+	bool is_saved = has_rule && unwind_rule_saves(rule, architecture->return_register, &offset);
+
+	if (has_rule && architecture->frame_links == LINKS_BACK_CHAIN &&
+	    (rule->cfa.value || rule->cfa.detail != architecture->stack_pointer))
+		return is_saved ? 1 : request->chain_count > 2 ? 2 : 0;
+	return (is_saved || rule->kind == RULE_NONE) && !links_to_caller(&walk, request->chain[1], 0);
+}
+
+bool unwinder_chains_have_false_entries(unsigned machine)
+{
+	const struct architecture *architecture = architecture_find(machine, PERF_SAMPLE_REGS_ABI_64);
+
+	return architecture && architecture->frame_links != LINKS_AT_POINTER;
 }

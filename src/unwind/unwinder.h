@@ -45,8 +45,9 @@ struct unwind_request {
 	const unaligned_u64 *chain;
 	uint32_t chain_count;
 	/*
-	 * Gives callers as a call chain stores them: the return address. Otherwise as perf prints
-	 * unwound stacks: one less, which lies within the call. An interrupted frame is always exact.
+	 * Gives callers as a call chain stores them: the return address, unless that is in the next
+	 * function. Otherwise as perf prints unwound stacks: one less, which lies within the call. An
+	 * interrupted frame is always exact.
 	 */
 	bool as_call_chain;
 };
@@ -72,6 +73,14 @@ struct unwind_result unwinder_run(struct unwinder *unwinder, const struct unwind
  * not saved it. Gives that caller's return address, if the sample has the register and the chain.
  */
 bool unwinder_leaf_caller(struct unwinder *unwinder, const struct unwind_request *request, uint64_t *out);
+
+/*
+ * On POWER and RISC-V the kernel puts the link register after the ip, whether it holds the caller or not.
+ * On POWER the next entry is stale if the function has a frame and has not saved the register there.
+ */
+bool unwinder_chains_have_false_entries(unsigned machine);
+/* On such a machine, the index of the false entry in the request's chain, or 0. */
+uint32_t unwinder_false_entry(struct unwinder *unwinder, const struct unwind_request *request);
 
 /* The PERF_REG_ bits that a recorder must ask for, or 0 if we cannot unwind that machine. */
 uint64_t unwinder_register_mask(unsigned machine);

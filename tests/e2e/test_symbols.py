@@ -115,6 +115,7 @@ int use(int n) { return puts("x") + abs(n) + taken() + indirect(); }
     ("x86_64", []), ("x86_64", ["-fcf-protection", "-Wl,-z,ibtplt"]), ("x86_64", ["-Wl,-z,now"]),
     ("x86_64", ["-fuse-ld=lld"]), ("x86_64", ["-fuse-ld=mold"]), ("i686", []),
     ("i686", ["-fcf-protection", "-Wl,-z,ibtplt"]), ("aarch64", []), ("aarch64", ["-Wl,-z,pac-plt"]),
+    ("powerpc64le", []), ("powerpc64le", ["-mcpu=power10"]), ("riscv64", []),
 ], ids=str)
 def test_every_call_through_a_stub_is_named(brisk, triple, flags):
     for flag in flags:
@@ -124,7 +125,8 @@ def test_every_call_through_a_stub_is_named(brisk, triple, flags):
     path = compile_program(Path("user.c"), "user.so", "-shared", "-fPIC", "-nostdlib", "-fno-builtin", "-Wl,--build-id",
                            *flags, compiler=f"{triple}-linux-gnu-gcc")
     code = Program.find(f"{triple}-linux-gnu-objdump")("--disassemble=use", path)
-    targets = [int(target, 16) for target in re.findall(r"\t(?:call|bl)\s+([0-9a-f]+) <(?!__x86)", code)]
+    calls = re.findall(r"\t(?:call|bl|jalr?)\s+(?:ra,|.* # )?([0-9a-f]+) <(?!__x86)", code)
+    targets = [int(target, 16) for target in calls]
     sampled(path, [target + distance for target in targets for distance in (0, 5)]).write()
     names = [re.sub(r"\$\w+$", "@plt", name) for name in names_in(brisk)]
     assert names[::2] == names[1::2]

@@ -157,6 +157,12 @@ def test_frame_pointers_lead_on_beyond_the_copy(brisk, perf, with_frame_pointers
     assert count_paths(theirs, ";spin;$") and not count_paths(theirs, ";spin;.*;spin;")
 
 
+def test_a_call_that_never_returns_stays_in_its_function(brisk):
+    record(brisk, compile_program("library_calls.c", "app", "-O2"), 100, graph="unwind")
+    stacks = read_stacks(brisk)
+    assert count_paths(stacks, ";main;never_returns;") == count_paths(stacks, ";never_returns;") > 20
+
+
 def address_of(program, name):
     return int(re.search(rf"^(\w+) . {name}$", Program.find("nm")(program), re.M)[1], 16)
 

@@ -69,7 +69,9 @@ class Guest:
         """Also for a library that a program opens with dlopen."""
         copy = self.folder / ".lib" / name
         if not copy.exists():
-            places = (self.sysroot / prefix / TRIPLES[self.architecture] / name for prefix in ("lib", "usr/lib"))
+            triple = TRIPLES[self.architecture]
+            places = [self.sysroot / prefix / triple / name for prefix in ("lib", "usr/lib")]
+            places.append(Path("/usr", triple, "lib", name))  # the cross compiler's own
             shutil.copy(next(place for place in places if place.exists()), copy)
             self.add_libraries_of(copy)
 

@@ -47,7 +47,7 @@ static bool rule_in(const struct buffer *bytes, bool is_big, uint64_t offset, st
 
 	cfi_table_prepare(&table);
 	bool is_found = cfi_table_find(&table, START + offset, &function) &&
-			cfi_function_rule(&function, START + offset, rule);
+			cfi_function_rule(&function, &architecture_x86_64, START + offset, rule);
 
 	cfi_table_deinit(&table);
 	return is_found;

@@ -7,7 +7,7 @@
 #include "base/text.h"
 
 #define X86_BRANCHES "ret* lret* iret* sysret*", "call* lcall*", "", "j* ljmp* loop* xbegin*"
-#define POWER_BRANCHES "blr b??lr b??lr[+-]", "bl bla bctrl blrl bcl", "bcd* bperm* br[dhw]", "b*"
+#define POWER_BRANCHES "b*lr b*lr[+-]", "bl bla bcl b*ctrl* b*lrl*", "bcd* bperm* br[dhw]", "b*"
 
 enum { LONGEST_WORD = 32, MACHINE_LOONGARCH = 258 };
 
@@ -46,6 +46,10 @@ bool instruction_set_is_native(const struct instruction_set *set)
 	return set->machine == EM_X86_64 || set->machine == EM_386;
 #elif defined(__aarch64__)
 	return set->machine == EM_AARCH64;
+#elif defined(__powerpc64__)
+	return set->machine == EM_PPC64 || set->machine == EM_PPC;
+#elif defined(__riscv)
+	return set->machine == EM_RISCV;
 #else
 	return set->machine == EM_NONE;
 #endif

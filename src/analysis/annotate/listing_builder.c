@@ -178,14 +178,16 @@ static void read_operands(struct builder *builder, struct instruction *instructi
 	struct named_address named;
 
 	instruction->kind = instruction_set_classify(builder->range->set, instruction->text);
+	bool is_branch = instruction->kind == INSTRUCTION_JUMP || instruction->kind == INSTRUCTION_CALL;
+
 	if (relocation) {
 		name_relocation(builder, instruction, relocation);
 	} else if (!instruction_find_address(instruction->text, &named)) {
 		return;
-	} else if (!named.is_comment) {
-		if (instruction->kind == INSTRUCTION_JUMP || instruction->kind == INSTRUCTION_CALL)
-			follow_branch(builder, instruction, &named);
-	} else {
+	} else if (is_branch && (!named.is_comment || builder->range->set->machine == EM_RISCV)) {
+		/* RISC-V branches far with two instructions. Elsewhere a comment names a pointer to the target. */
+		follow_branch(builder, instruction, &named);
+	} else if (named.is_comment) {
 		follow_reference(builder, instruction, &named);
 	}
 }

@@ -9,9 +9,12 @@
 #include "symbols/elf/section.h"
 #include "symbols/elf/symbols.h"
 
-enum { X86_STUB_SIZE = 16, X86_SHORT_STUB_SIZE = 8, ARM64_LONGEST_STUB = 24 };
+enum { X86_STUB_SIZE = 16, X86_SHORT_STUB_SIZE = 8, ARM64_LONGEST_STUB = 24, RISCV_STUB_SIZE = 16 };
 
 #define ARM64_BTI_C 0xd503245fU
+#define POWER_SAVE_TOC 0xf8410018U /* std r2, 24(r1) */
+#define POWER_MTCTR_R12 0x7d8903a6U
+#define POWER_BCTR 0x4e800420U
 
 struct stub {
 	uint64_t address, size;
@@ -105,6 +108,78 @@ static void find_arm64(struct search *search, const struct elf_section *section,
 	}
 }
 
+/* Each has "auipc t3, PAGE" and then "ld t3, OFFSET(t3)", or "lw". */
+static void find_riscv(struct search *search, const struct elf_section *section, struct span code)
+{
+	for (size_t at = 0; at + RISCV_STUB_SIZE <= code.size; at += RISCV_STUB_SIZE) {
+		uint32_t auipc = le32toh(load_u32(code.data + at)),
+			 load = le32toh(load_u32(code.data + at + 4));
+		int64_t distance = (int64_t)(int32_t)(auipc & ~0xfffU) + ((int32_t)load >> 20);
+
+		if ((auipc & 0xfff) == 0xe17 && (load & 0xfefff) == 0xe2e03)
+			VECTOR_PUSH(&search->stubs,
+				    (struct stub){ section->address + at, RISCV_STUB_SIZE,
+						   section->address + at + (uint64_t)distance });
+	}
+}
+
+/* What r2 holds, or 0 if parts of the file have their own. */
+static uint64_t find_power_toc(struct elf_image *image)
+{
+	const struct elf_section *table = elf_image_find_section(image, ".got");
+	struct span tags = elf_section_contents(image, elf_image_find_section_of_type(image, SHT_DYNAMIC));
+
+	for (size_t at = 0; at + sizeof(Elf64_Dyn) <= tags.size; at += sizeof(Elf64_Dyn))
+		if (elf_load(image, tags.data + at, 8) == DT_PPC64_OPT &&
+		    elf_load(image, tags.data + at + 8, 8) & PPC64_OPT_MULTI_TOC)
+			return 0;
+	return table ? table->address + 0x8000 : 0;
+}
+
+/* `before` holds the instructions before the stub's "mtctr r12; bctr", the last first. They load r12. */
+static bool decode_power(const uint32_t before[3], uint64_t toc, struct stub *stub)
+{
+	uint32_t load = before[0] & 0xffff0000;
+	uint64_t low = (uint64_t)(int16_t)before[0];
+	unsigned count = 2;
+
+	if (load == 0xe5800000 && before[1] >> 18 == 0x104) { /* pld r12, DISTANCE(pc) */
+		uint64_t distance = (uint64_t)(before[1] & 0x3ffff) << 16 | (before[0] & 0xffff);
+
+		stub->slot = stub->address - 8 + distance - (distance >> 33 << 34);
+	} else if (toc && load == 0xe98c0000 && before[1] >> 16 == 0x3d82) { /* addis r12, r2, HIGH; ld */
+		stub->slot = toc + ((uint64_t)(int16_t)before[1] << 16) + low;
+	} else if (toc && load == 0xe9820000) { /* ld r12, LOW(r2) */
+		stub->slot = toc + low;
+		count = 1;
+	} else {
+		return false;
+	}
+	count += before[count] == POWER_SAVE_TOC;
+	stub->address -= 4 * count;
+	stub->size = 4 * count + 8;
+	return true;
+}
+
+static void find_power(struct search *search, const struct elf_section *section, struct span code)
+{
+	const struct elf_image *image = search->image;
+	uint64_t toc = find_power_toc(search->image);
+
+	for (size_t at = 0; at + 8 <= code.size; at += 4) {
+		if (elf_load(image, code.data + at, 4) != POWER_MTCTR_R12 ||
+		    elf_load(image, code.data + at + 4, 4) != POWER_BCTR)
+			continue;
+		struct stub stub = { section->address + at };
+		uint32_t before[3] = { 0 };
+
+		for (size_t i = 0; i < COUNT_OF(before) && 4 * i < at; i++)
+			before[i] = (uint32_t)elf_load(image, code.data + at - 4 * (i + 1), 4);
+		if (decode_power(before, toc, &stub))
+			VECTOR_PUSH(&search->stubs, stub);
+	}
+}
+
 /* For machines whose code is not decoded, and only if the section has just the size for that. */
 static void find_by_counting(struct search *search, const struct elf_section *section, struct span code)
 {
@@ -127,7 +202,8 @@ static const struct stub_format formats[] = {
 	{ EM_AARCH64, R_AARCH64_RELATIVE, R_AARCH64_IRELATIVE, find_arm64 },
 	{ EM_ARM, R_ARM_RELATIVE, R_ARM_IRELATIVE, find_by_counting, 20, 12 },
 	{ EM_S390, R_390_RELATIVE, R_390_IRELATIVE, find_by_counting, 32, 32 },
-	{ EM_RISCV, R_RISCV_RELATIVE, R_RISCV_IRELATIVE, find_by_counting, 32, 16 },
+	{ EM_RISCV, R_RISCV_RELATIVE, R_RISCV_IRELATIVE, find_riscv },
+	{ EM_PPC64, R_PPC64_RELATIVE, R_PPC64_IRELATIVE, find_power },
 };
 
 /* The symbol at an indirect function's resolver has the function's name. */
@@ -179,19 +255,29 @@ static void name_stubs(struct search *search, const struct elf_section *section,
 	}
 }
 
+/* POWER's linkers put stubs among the functions that call them. */
+static bool may_hold_stubs(const struct elf_image *image, const struct elf_section *section)
+{
+	if (image->machine == EM_PPC64)
+		return section->flags & SHF_EXECINSTR;
+	return text_equal(section->name, ".plt") || text_equal(section->name, ".plt.sec") ||
+	       text_equal(section->name, ".plt.got") || text_equal(section->name, ".iplt");
+}
+
 static void find_stubs(struct search *search)
 {
-	static const char *const names[] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
 	struct elf_image *image = search->image;
 
 	search->lazy_section =
 		elf_image_find_section(image, ".rela.plt") ?: elf_image_find_section(image, ".rel.plt");
 	search->lazy_relocations = elf_section_contents(image, search->lazy_section);
-	for (size_t i = 0; i < COUNT_OF(names); i++) {
-		const struct elf_section *section = elf_image_find_section(image, names[i]);
+	for (const struct elf_section *section = image->sections;
+	     section < image->sections + image->section_count; section++) {
+		AUTO_BUFFER code = { 0 };
 
-		if (section)
-			search->format->find(search, section, elf_section_contents(image, section));
+		if (section->type != SHT_NOBITS && may_hold_stubs(image, section) &&
+		    !error_discard(elf_section_read(image, section, &code)))
+			search->format->find(search, section, span_of_buffer(&code));
 	}
 }
 
