@@ -5,6 +5,9 @@
 #include "base/cursor.h"
 #include "perfdata/write/records.h"
 
+/* The size that this type of record had in perf. From 7.2 on, perf warns of each that is shorter. */
+enum { LEAST_ROW_BYTES = 80 };
+
 static const uint8_t field_counts[] = {
 	[TOTALS_START] = 2,	  [TOTALS_COUNTER] = 3,	     [TOTALS_SPAN] = 4,	 [TOTALS_COUNT] = 4,
 	[TOTALS_THREAD_TIME] = 5, [TOTALS_THREAD_COUNT] = 4, [TOTALS_USAGE] = 2,
@@ -23,6 +26,7 @@ void totals_row_put(struct buffer *out, const struct totals_row *row)
 		put_padded_text(out, row->name, 1);
 		put_padded_text(out, row->unit, 1);
 	}
+	buffer_add_repeated(out, 0, LEAST_ROW_BYTES - MINIMUM(out->size - start, (size_t)LEAST_ROW_BYTES));
 	record_end(out, start);
 }
 

@@ -1,5 +1,6 @@
 """Totals: what `record` measures and `summary` prints."""
 
+import os
 import struct
 from pathlib import Path
 
@@ -84,6 +85,28 @@ def test_narrowing_to_a_process(brisk, spin):
 def test_an_orphan_is_not_missed(brisk, spin):
     brisk("record", "sh", "-c", f"({spin} 100 &) | cat")
     assert summary(brisk)["cpu_ns"] > 0.095 * SECOND
+
+
+def records_of(data, start, end):
+    while start < end:
+        kind, _, size = struct.unpack_from("=IHH", data, start)
+        yield kind, data[start + 8:start + size]
+        start += size
+
+
+def test_records_have_the_sizes_that_perf_7_insists_on(brisk):
+    piped = brisk("record", "-o", "-", "true", text=False)
+    records = list(records_of(piped, 16, len(piped)))
+    assert min(len(body) for kind, body in records if kind == 65) == 80 - 8
+    [end_mark] = [body[8:] for kind, body in records if kind == 80 and struct.unpack_from("=Q", body) == (32,)]
+    assert len(end_mark) == 8 + 8 * os.sysconf("SC_NPROCESSORS_ONLN")
+
+
+def test_a_copy_of_a_pipe_lacks_its_empty_end_mark(brisk):
+    recording = Recording()
+    recording.add(80, recording.words([32])).sample()
+    brisk("repair", "-", "-o", "perf.data", input=recording.as_pipe(), text=False)
+    assert not struct.unpack_from("=Q", Path("perf.data").read_bytes(), 72)[0] >> 32 & 1
 
 
 def row(recording, kind, time, *fields, text=b"", version=1):

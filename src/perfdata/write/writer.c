@@ -90,6 +90,9 @@ struct error *writer_copy_features(struct writer *writer, const struct features 
 	for (unsigned feature = 0; feature < FEATURE_LIMIT; feature++) {
 		struct span section = features->sections[feature];
 
+		/* The end mark of a pipe's features would make perf refuse the copy. */
+		if (!section.size && feature != FEATURE_BRANCH_STACK && feature != FEATURE_STAT)
+			continue;
 		if (features->present[feature] && feature != FEATURE_COMPRESSED &&
 		    feature != FEATURE_DIR_FORMAT && feature != FEATURE_AUXTRACE &&
 		    feature != FEATURE_GROUP_DESC && feature != FEATURE_BUILD_ID)
@@ -220,6 +223,27 @@ static void put_tracing_data_record(struct buffer *out, const struct buffer *sec
 	buffer_add_repeated(out, 0, padded - section->size);
 }
 
+/*
+ * To perf 6.1, this number marks the end of the features. To perf 7.2 it is the scheduling domains of each
+ * CPU, and damaged if it is empty. So the mark says of each CPU that no domain is described.
+ */
+static void put_end_of_features(struct writer *writer)
+{
+	const struct buffer *counts = &writer->features[FEATURE_NRCPUS];
+	uint32_t online =
+		counts->size >= 2 * sizeof(uint32_t) ? load_u32(counts->data + sizeof(uint32_t)) : 0;
+	AUTO_BUFFER section = { 0 };
+
+	if (!online || online > RECORD_MOST_BYTES / sizeof(uint64_t))
+		return;
+	put_u64(&section, 0); /* the version of /proc/schedstat, and the most domains */
+	for (uint32_t cpu = 0; cpu < online; cpu++) {
+		put_u32(&section, cpu);
+		put_u32(&section, 0);
+	}
+	put_feature_record(&writer->pending, END_OF_FEATURES, &section);
+}
+
 /* The features as pipe mode has them. */
 static void put_features_as_records(struct writer *writer, struct event *const *events, size_t count)
 {
@@ -228,7 +252,7 @@ static void put_features_as_records(struct writer *writer, struct event *const *
 	for (unsigned feature = FEATURE_HOSTNAME; feature < END_OF_FEATURES; feature++)
 		if (writer->has_feature[feature])
 			put_feature_record(out, feature, &writer->features[feature]);
-	put_feature_record(out, END_OF_FEATURES, &(struct buffer){ 0 });
+	put_end_of_features(writer);
 	if (writer->has_feature[FEATURE_TRACING_DATA])
 		put_tracing_data_record(out, &writer->features[FEATURE_TRACING_DATA]);
 	buffer_add(out, writer->features[FEATURE_BUILD_ID].data, writer->features[FEATURE_BUILD_ID].size);
