@@ -6,6 +6,8 @@
 
 enum { MOST_STUB_WORDS = 3 }; /* lazy binding pushes two words above the return address */
 
+enum { CACHE_LINE = 64, FETCHED_BYTES = 1536 };
+
 struct unwinder {
 	unsigned machine;
 	bool swap;
@@ -26,6 +28,7 @@ struct walk {
 	const struct cached_rule *code;
 	uint64_t floor; /* no caller's frame lies below this; the stack pointer, if that is known */
 
+	size_t fetched_size; /* of the copy */
 	uint64_t *addresses;
 	uint32_t most;
 	struct unwind_result result;
@@ -406,11 +409,23 @@ static inline enum step step_by_tables(struct walk *walk)
 	return walk->is_exact && walk->architecture->has_link_register ? step_out_of_leaf(walk) : STEP_FAILED;
 }
 
+/* A copy is read once, and each frame tells where the next is, so a walk would mostly wait for memory. */
+static inline void fetch_ahead(struct walk *walk)
+{
+	uint64_t offset = walk->floor - walk->stack.address;
+	uint64_t end = MINIMUM(offset + FETCHED_BYTES, walk->stack.bytes.size);
+
+	for (offset = MAXIMUM(offset, walk->fetched_size); offset < end; offset += CACHE_LINE)
+		__builtin_prefetch(walk->stack.bytes.data + offset);
+	walk->fetched_size = offset;
+}
+
 static enum stack_end walk_frames(struct walk *walk)
 {
 	for (;;) {
 		uint64_t record = 0;
 
+		fetch_ahead(walk);
 		if (!store_frame(walk))
 			return STACK_TOO_DEEP;
 		register_set_get(&walk->registers, walk->architecture->frame_pointer, &record);
