@@ -130,6 +130,7 @@ const struct symbol *binary_symbols(struct binary *binary, size_t *count)
 	const struct symbol_table *table =
 		binary->pieces ? kallsyms_pieces_whole(binary->pieces) : &binary->table;
 
+	symbol_table_read_names(table);
 	*count = table->symbols.count;
 	return table->symbols.items;
 }

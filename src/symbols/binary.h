@@ -28,9 +28,15 @@ enum binary_kind {
 
 struct symbol {
 	uint64_t start, end; /* offsets; `end` is beyond the last byte */
-	const char *raw_name; /* as in the file */
+	union {
+		const char *raw_name; /* as in the file */
+		struct {
+			uint32_t offset, aliases;
+		} unread; /* private: see symbol_table.h */
+	};
 	uint8_t binding; /* STB_ */
 	bool is_code;
+	_Atomic bool is_unread; /* private */
 	uint32_t distance_to_outer; /* private: back to an earlier symbol that reaches beyond `start` */
 	const char *_Atomic shown_name; /* private: use symbol_name */
 };

@@ -3,15 +3,11 @@
 #include <elf.h>
 #include <stdatomic.h>
 
+#include "base/spin.h"
 #include "base/text.h"
 #include "symbols/demangle.h"
 
 enum { PAGE = 4096, RADIX_BITS = 11, RADIX = 1 << RADIX_BITS };
-
-struct sort_key {
-	uint64_t start;
-	size_t index;
-};
 
 void symbol_table_reserve(struct symbol_table *table, size_t more)
 {
@@ -23,52 +19,64 @@ void symbol_table_reserve(struct symbol_table *table, size_t more)
 	table->symbols.capacity = more;
 }
 
-static bool is_sorted(const struct symbol_table *table)
+static void sort_by_digit(const struct address_key *from, struct address_key *to, size_t count,
+			  unsigned shift)
 {
-	for (size_t i = 1; i < table->symbols.count; i++)
-		if (table->symbols.items[i - 1].start > table->symbols.items[i].start)
-			return false;
-	return true;
-}
-
-static void sort_by_digit(const struct sort_key *from, struct sort_key *to, size_t count, unsigned shift)
-{
-	size_t places[RADIX + 1] = { 0 };
+	uint32_t places[RADIX + 1] = { 0 };
 
 	for (size_t i = 0; i < count; i++)
-		places[(from[i].start >> shift) % RADIX + 1]++;
+		places[(from[i].part >> shift) % RADIX + 1]++;
 	for (size_t digit = 1; digit < RADIX; digit++)
 		places[digit] += places[digit - 1];
 	for (size_t i = 0; i < count; i++)
-		to[places[(from[i].start >> shift) % RADIX]++] = from[i];
+		to[places[(from[i].part >> shift) % RADIX]++] = from[i];
 }
 
-/* A radix sort: it is stable, and large programs have hundreds of thousands of symbols. */
-void symbol_table_sort(struct symbol_table *table)
+/* A radix sort, for large programs have hundreds of thousands of symbols. */
+struct address_key *sort_addresses(const void *first, size_t stride, size_t count)
 {
-	if (is_sorted(table))
-		return;
-	size_t count = table->symbols.count;
-	AUTO_FREE struct symbol *unsorted = table->symbols.items;
-	AUTO_FREE struct sort_key *keys = reallocate(NULL, count, sizeof(*keys));
-	AUTO_FREE struct sort_key *spare = reallocate(NULL, count, sizeof(*spare));
+	const uint8_t *addresses = first;
+	struct address_key *keys = allocate_to_fill(count * sizeof(*keys));
+	AUTO_FREE struct address_key *spare = allocate_to_fill(count * sizeof(*keys));
 	uint64_t varying = 0;
 
 	for (size_t i = 0; i < count; i++) {
-		keys[i] = (struct sort_key){ unsorted[i].start, i };
-		varying |= unsorted[i].start ^ unsorted[0].start;
+		keys[i] = (struct address_key){ (uint32_t)load_u64(addresses + i * stride), i };
+		varying |= load_u64(addresses + i * stride) ^ load_u64(addresses);
 	}
-	for (unsigned shift = 0; shift < 64 && varying >> shift; shift += RADIX_BITS) {
-		struct sort_key *sorted = spare;
+	for (unsigned shift = 0; shift < 64 && varying >> shift;
+	     shift = MINIMUM(shift + RADIX_BITS, (shift | 31) + 1)) {
+		struct address_key *sorted = spare;
 
-		sort_by_digit(keys, sorted, count, shift);
+		for (size_t i = 0; shift == 32 && i < count; i++)
+			keys[i].part = load_u64(addresses + keys[i].index * stride) >> 32;
+		sort_by_digit(keys, sorted, count, shift % 32);
 		spare = keys;
 		keys = sorted;
 	}
-	table->symbols.items = allocate_to_fill(count * sizeof(*unsorted));
-	table->symbols.capacity = count;
+	return keys;
+}
+
+/* Often only a few were added to a sorted table, so the rest is sorted apart and merged in. */
+void symbol_table_sort(struct symbol_table *table)
+{
+	struct symbol *symbols = table->symbols.items;
+	size_t sorted = 1;
+
+	while (sorted < table->symbols.count && symbols[sorted - 1].start <= symbols[sorted].start)
+		sorted++;
+	if (sorted >= table->symbols.count)
+		return;
+	size_t count = table->symbols.count - sorted;
+	AUTO_FREE struct address_key *keys = sort_addresses(&symbols[sorted].start, sizeof(*symbols), count);
+	AUTO_FREE struct symbol *rest = allocate_to_fill(count * sizeof(*rest));
+
 	for (size_t i = 0; i < count; i++)
-		table->symbols.items[i] = unsorted[keys[i].index];
+		rest[i] = symbols[sorted + keys[i].index];
+	for (size_t place = table->symbols.count; count;)
+		symbols[--place] = sorted && symbols[sorted - 1].start > rest[count - 1].start ?
+					   symbols[--sorted] :
+					   rest[--count];
 }
 
 void symbol_table_close_gaps(struct symbol_table *table,
@@ -118,16 +126,61 @@ static int rank(const struct symbol *symbol)
 	       (symbol->binding == STB_GLOBAL);
 }
 
-static bool is_better(const struct symbol *challenger, const struct symbol *holder, bool demangled)
+static const struct symbol *with_name(struct unread_names *names, struct symbol *symbol)
+{
+	if (!symbol || !atomic_load_explicit(&symbol->is_unread, memory_order_acquire))
+		return symbol;
+	HOLD_BUSY_LOCK(&names->lock);
+
+	if (!symbol->is_unread)
+		return symbol;
+	const char *best = elf_strings_get(&names->strings, symbol->unread.offset, &names->arena);
+
+	for (size_t i = symbol->unread.aliases; i && names->aliases.items[i - 1]; i++) {
+		const char *alias =
+			elf_strings_get(&names->strings, names->aliases.items[i - 1], &names->arena);
+
+		best = is_better_name(alias, best, names->is_demangled) ? alias : best;
+	}
+	symbol->raw_name = best;
+	atomic_store_explicit(&symbol->is_unread, false, memory_order_release);
+	return symbol;
+}
+
+void symbol_table_read_names(const struct symbol_table *table)
+{
+	for (size_t i = 0; table->unread && i < table->symbols.count; i++)
+		with_name(table->unread, &table->symbols.items[i]);
+}
+
+/* Where two symbols differ in nothing else, choosing a name can wait. */
+static bool postpone_choice(struct unread_names *names, const struct symbol *challenger,
+			    struct symbol *holder)
+{
+	if (!challenger->is_unread || !holder->is_unread || challenger->end != holder->end ||
+	    holder->end == holder->start || challenger->binding != holder->binding ||
+	    challenger->is_code != holder->is_code)
+		return false;
+	if (holder->unread.aliases)
+		names->aliases.count--;
+	else
+		holder->unread.aliases = names->aliases.count + 1;
+	VECTOR_PUSH(&names->aliases, challenger->unread.offset);
+	VECTOR_PUSH(&names->aliases, 0);
+	return true;
+}
+
+static bool is_better(struct unread_names *names, struct symbol *challenger, struct symbol *holder,
+		      bool demangled)
 {
 	if (rank(challenger) != rank(holder))
 		return rank(challenger) > rank(holder);
-	return holder->end > holder->start &&
-	       is_better_name(challenger->raw_name, holder->raw_name, demangled);
+	return holder->end > holder->start && is_better_name(with_name(names, challenger)->raw_name,
+							     with_name(names, holder)->raw_name, demangled);
 }
 
 /* Walks outwards from a symbol that starts at or before the offset. */
-static const struct symbol *first_covering(const struct symbol *symbol, uint64_t offset)
+static struct symbol *first_covering(struct symbol *symbol, uint64_t offset)
 {
 	while (symbol->end <= offset) {
 		if (!symbol->distance_to_outer)
@@ -139,15 +192,20 @@ static const struct symbol *first_covering(const struct symbol *symbol, uint64_t
 
 void symbol_table_finish(struct symbol_table *table, bool demangled)
 {
+	struct unread_names *names = table->unread;
+	bool may_postpone = names && !names->aliases.count;
 	size_t kept = 0;
 
+	if (may_postpone)
+		names->is_demangled = demangled;
 	symbol_table_sort(table);
 	struct symbol *symbols = table->symbols.items;
 
 	for (size_t i = 0; i < table->symbols.count; i++) {
 		if (!kept || symbols[kept - 1].start != symbols[i].start)
 			symbols[kept++] = symbols[i];
-		else if (is_better(&symbols[i], &symbols[kept - 1], demangled))
+		else if (!(may_postpone && postpone_choice(names, &symbols[i], &symbols[kept - 1])) &&
+			 is_better(names, &symbols[i], &symbols[kept - 1], demangled))
 			symbols[kept - 1] = symbols[i];
 	}
 	table->symbols.count = kept;
@@ -170,7 +228,7 @@ const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_
 		else
 			high = middle;
 	}
-	return low ? first_covering(&table->symbols.items[low - 1], offset) : NULL;
+	return low ? with_name(table->unread, first_covering(&table->symbols.items[low - 1], offset)) : NULL;
 }
 
 void symbol_table_deinit(struct symbol_table *table)
@@ -183,6 +241,13 @@ void symbol_table_deinit(struct symbol_table *table)
 	}
 	VECTOR_DEINIT(&table->symbols);
 	arena_deinit(&table->names);
+	if (!table->unread)
+		return;
+	pthread_mutex_destroy(&table->unread->lock);
+	elf_strings_close(&table->unread->strings);
+	VECTOR_DEINIT(&table->unread->aliases);
+	arena_deinit(&table->unread->arena);
+	free(TAKE(table->unread));
 }
 
 void symbol_table_move(struct symbol_table *table, uint64_t distance)

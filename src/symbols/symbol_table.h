@@ -4,10 +4,24 @@
 #include "base/arena.h"
 #include "base/vector.h"
 #include "symbols/binary.h"
+#include "symbols/elf/section.h"
+
+/*
+ * A large program has tens of megabytes of names, of which a profile needs few. A symbol that `is_unread` gets
+ * its name, and the best of its aliases, when it is first found.
+ */
+struct unread_names {
+	pthread_mutex_t lock;
+	struct elf_strings strings;
+	VECTOR(uint32_t) aliases; /* runs of offsets, each ended by 0; symbols count their places from 1 */
+	bool is_demangled;
+	struct arena arena;
+};
 
 struct symbol_table {
 	VECTOR(struct symbol) symbols;
 	struct arena names; /* for whoever fills the table */
+	struct unread_names *unread; /* or NULL */
 };
 
 /* Makes room at once for about as many more symbols as will be added. */
@@ -30,6 +44,14 @@ static inline void symbol_table_add(struct symbol_table *table, uint64_t start, 
 /* Adds the distance, which may wrap round, to every symbol. */
 void symbol_table_move(struct symbol_table *table, uint64_t distance);
 
+struct address_key {
+	uint32_t part; /* private */
+	uint32_t index;
+};
+
+/* The stable order of 64-bit addresses that lie `stride` bytes apart. The caller frees it. */
+struct address_key *sort_addresses(const void *first, size_t stride, size_t count);
+
 /* Sorts by start. Symbols with the same start stay in the order in which they were added. */
 void symbol_table_sort(struct symbol_table *table);
 
@@ -45,5 +67,8 @@ void symbol_table_finish(struct symbol_table *table, bool demangled);
 
 /* The innermost symbol that covers the offset, or NULL. */
 const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t offset);
+
+/* Call this before walking through a finished table. */
+void symbol_table_read_names(const struct symbol_table *table);
 
 void symbol_table_deinit(struct symbol_table *table);

@@ -74,6 +74,28 @@ def test_aliases_are_chosen_as_in_perf(brisk, as_perf):
     assert names_in(brisk)[1:] == ["local", "global", "_one", "much_longer", "abc::def"]
 
 
+@pytest.mark.threads
+@pytest.mark.parametrize("count", [100, 1500], ids=["few are needed", "most are needed"])
+def test_names_from_a_large_table_are_those_from_a_small_one(brisk, count):
+    """A megabyte of names is read only where samples fall, and aliases are chosen only then."""
+    generator = random.Random(1)
+
+    def alias(place, number):
+        word = "x" * generator.choice([1, 2, 3, 500, 3000 if place < 9 else 4]) + f"{place}_{number}"
+        name = generator.choice([word, "_" + word, f"_ZN1a{len(word)}{word}Ev"])
+        return function(name, generator.choice(["globl"] * 6 + ["weak", "local"]), generator.choice([16] * 6 + [0, 8]))
+
+    source = function("first") + "".join(
+        ".zero 16\n" + "".join(alias(place, n) for n in range(generator.randint(1, 4))) for place in range(1500))
+    names = []
+    for padding in [1, 1 << 20]:
+        path = assemble(source + ".zero 16\n" + function("p" * padding, "local") + ".zero 16\n")
+        start = symbols_of(path)["first"][0]
+        sampled(path, range(start, start + 16 * count, 4)).write()
+        names.append(names_in(brisk, "--jobs", 4))
+    assert names[0] == names[1] and len(set(names[0])) > count * 0.9
+
+
 def test_sizes_labels_and_nesting(brisk):
     path = assemble(
         function("whole", size=48) + ".zero 8\nlabel:\n.zero 8\n" + function("part", size=8) + ".zero 48\n"

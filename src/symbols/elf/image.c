@@ -246,18 +246,23 @@ void elf_image_destroy(struct elf_image *image)
 	free(image);
 }
 
-struct error *elf_image_reopen(const struct elf_image *image, int *descriptor)
+bool elf_image_is_in(const struct elf_image *image, int descriptor)
 {
 	const struct stat *before = &image->status;
 	struct stat now;
 
+	return !fstat(descriptor, &now) && now.st_dev == before->st_dev && now.st_ino == before->st_ino &&
+	       now.st_size == before->st_size && now.st_mtim.tv_sec == before->st_mtim.tv_sec &&
+	       now.st_mtim.tv_nsec == before->st_mtim.tv_nsec;
+}
+
+struct error *elf_image_reopen(const struct elf_image *image, int *descriptor)
+{
 	*descriptor = -1;
 	if (image->bytes)
 		return error_create("%s: is not a plain ELF file", image->path);
 	TRY(file_open_regular(image->path, descriptor));
-	if (!fstat(*descriptor, &now) && now.st_dev == before->st_dev && now.st_ino == before->st_ino &&
-	    now.st_size == before->st_size && now.st_mtim.tv_sec == before->st_mtim.tv_sec &&
-	    now.st_mtim.tv_nsec == before->st_mtim.tv_nsec)
+	if (elf_image_is_in(image, *descriptor))
 		return NULL;
 	descriptor_close(descriptor);
 	return error_create("%s: has changed while it was being read", image->path);

@@ -68,6 +68,9 @@ MUST_USE struct error *elf_read_build_id(int descriptor, const char *name, struc
 /* Looks through ELF notes, such as those in /sys/kernel/notes. The size is 0 if there is none. */
 struct build_id elf_notes_build_id(struct span notes, bool swap);
 
+/* Whether the open file is the image's, and has not changed. */
+bool elf_image_is_in(const struct elf_image *image, int descriptor);
+
 /* Opens the image's file again. Fails if it lives in memory or has changed. */
 MUST_USE struct error *elf_image_reopen(const struct elf_image *image, int *descriptor);
 

@@ -1,5 +1,8 @@
 #include "symbols/elf/section.h"
 
+#include <unistd.h>
+
+#include "base/file.h"
 #include "base/parallel.h"
 #include "base/text.h"
 
@@ -7,6 +10,9 @@ enum {
 	COMPRESSION_ZSTD = 2, /* ELFCOMPRESS_ZSTD, which older headers lack */
 	GNU_HEADER_SIZE = 12, /* "ZLIB" and a big-endian size */
 	PIECE_SIZE = 128 * 1024,
+	LARGE_STRING_TABLE = 1 << 20,
+	USUAL_STRING_SIZE = 512,
+	STRING_READ_COST = 1024, /* one string takes about as long as this many bytes of the whole table */
 	MOST_WHOLE_BYTES = 1 << 30,
 	MOST_EXPANSION = 1100, /* deflate cannot pack tighter, and zstd does not with real DWARF */
 };
@@ -257,4 +263,50 @@ struct span elf_section_contents(struct elf_image *image, const struct elf_secti
 	}
 	own->is_loaded = true;
 	return own->contents;
+}
+
+struct elf_strings elf_strings_open(struct elf_image *image, const struct elf_section *section)
+{
+	struct elf_strings strings = { .image = image, .section = section, .descriptor = -1 };
+
+	if (!section || section->type != SHT_STRTAB || section->flags & SHF_COMPRESSED ||
+	    section->size < LARGE_STRING_TABLE || section->size > image->size ||
+	    section->offset > image->size - section->size ||
+	    error_discard(elf_image_reopen(image, &strings.descriptor)))
+		strings.all = elf_section_contents(image, section);
+	strings.size = strings.descriptor < 0 ? strings.all.size : section->size;
+	return strings;
+}
+
+void elf_strings_close(struct elf_strings *strings)
+{
+	descriptor_close(&strings->descriptor);
+}
+
+struct span elf_strings_all(struct elf_strings *strings)
+{
+	if (!strings->all.size)
+		strings->all = elf_section_contents(strings->image, strings->section);
+	return strings->all;
+}
+
+const char *elf_strings_get(struct elf_strings *strings, uint32_t offset, struct arena *arena)
+{
+	AUTO_BUFFER text = { 0 };
+
+	if (strings->read_count++ == strings->size / STRING_READ_COST)
+		elf_strings_all(strings);
+	if (strings->all.size)
+		return (const char *)strings->all.data + offset;
+	for (size_t rest = strings->size - offset;
+	     text.size < rest && strlen(buffer_string(&text)) == text.size;) {
+		size_t size = MINIMUM(rest - text.size, USUAL_STRING_SIZE + text.size);
+
+		if (pread(strings->descriptor, buffer_reserve(&text, size), size,
+			  (off_t)(strings->section->offset + offset + text.size)) != (ssize_t)size ||
+		    !elf_image_is_in(strings->image, strings->descriptor))
+			return "[file has changed]";
+		text.size += size;
+	}
+	return arena_copy_string(arena, buffer_string(&text));
 }

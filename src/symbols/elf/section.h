@@ -1,6 +1,7 @@
 /* The contents of ELF sections: decompressed, and relocated if they are an object's debug data. */
 #pragma once
 
+#include "base/arena.h"
 #include "base/decompress.h"
 #include "symbols/elf/image.h"
 
@@ -36,6 +37,28 @@ MUST_USE struct error *elf_section_stream_init(struct elf_section_stream *stream
 MUST_USE struct error *elf_section_stream_read(struct elf_section_stream *stream, size_t size,
 					       struct buffer *out);
 void elf_section_stream_deinit(struct elf_section_stream *stream);
+
+/* A string table. Of a large one only the strings that are asked for are read. Not thread-safe. */
+struct elf_strings {
+	uint64_t size;
+	struct span all; /* empty while strings are read singly */
+
+	/* Private. */
+	struct elf_image *image;
+	const struct elf_section *section;
+	int descriptor; /* kept, so that the file may be replaced meanwhile */
+	size_t read_count;
+};
+
+/* `section` may be NULL. */
+struct elf_strings elf_strings_open(struct elf_image *image, const struct elf_section *section);
+void elf_strings_close(struct elf_strings *strings);
+
+/* Reads the whole table after all. Empty if that fails. */
+struct span elf_strings_all(struct elf_strings *strings);
+
+/* The offset must be below the size. The string lives in the arena, or as long as the image. */
+const char *elf_strings_get(struct elf_strings *strings, uint32_t offset, struct arena *arena);
 
 struct elf_symbol {
 	uint64_t value, size;

@@ -231,13 +231,15 @@ static void name_stubs(struct search *search, const struct elf_section *section,
 	const struct elf_section *symbol_section = elf_section_linked(image, section);
 	AUTO_BUFFER relocations = { 0 };
 	AUTO_BUFFER symbols = { 0 };
-	struct span names = { 0 };
+	CLEANUP(elf_strings_close)
+	struct elf_strings names =
+		elf_strings_open(image, symbol_section ? elf_section_linked(image, symbol_section) : NULL);
 	struct elf_relocation relocation;
 	struct elf_symbol symbol;
 
 	error_discard(elf_section_read(image, section, &relocations));
-	if (symbol_section && !error_discard(elf_section_read(image, symbol_section, &symbols)))
-		names = elf_section_contents(image, elf_section_linked(image, symbol_section));
+	if (symbol_section)
+		error_discard(elf_section_read(image, symbol_section, &symbols));
 	for (size_t i = 0; elf_relocation_at(image, section, span_of_buffer(&relocations), i, &relocation);
 	     i++) {
 		struct stub *stub = relocation.type == search->format->relative ?
@@ -249,7 +251,8 @@ static void name_stubs(struct search *search, const struct elf_section *section,
 			name = name_of_indirect(search, section, &relocation);
 		else if (stub && elf_symbol_at(image, span_of_buffer(&symbols), relocation.symbol, &symbol) &&
 			 symbol.name && symbol.name < names.size)
-			name = format_string("%s@plt", (const char *)names.data + symbol.name);
+			name = format_string("%s@plt",
+					     elf_strings_get(&names, symbol.name, &search->table->names));
 		if (name)
 			stub->name = arena_copy_string(&search->table->names, name);
 	}

@@ -1,5 +1,7 @@
 #include "symbols/elf/symbols.h"
 
+#include <stdatomic.h>
+
 #include "base/decompress.h"
 #include "base/text.h"
 #include "symbols/elf/section.h"
@@ -11,61 +13,92 @@ static bool is_function(const struct elf_symbol *symbol)
 	return symbol->type == STT_FUNC || symbol->type == STT_GNU_IFUNC;
 }
 
-static bool is_wanted_label(const struct elf_symbol *symbol, const struct elf_section *section,
-			    const char *name)
+static bool is_wanted_label(const struct elf_symbol *symbol, const struct elf_section *section)
 {
-	/* A dollar sign marks where code and data alternate on ARM and RISC-V. */
 	return symbol->type == STT_NOTYPE && symbol->visibility != STV_HIDDEN &&
-	       symbol->visibility != STV_INTERNAL && *name != '$' &&
+	       symbol->visibility != STV_INTERNAL &&
 	       (strstr(section->name, "text") || strstr(section->name, "data"));
 }
 
-static void add_symbol(const struct elf_image *image, const struct elf_symbol *symbol, const char *name,
-		       struct symbol_table *table)
+/* Labels that start with a dollar sign mark where code and data alternate. */
+static bool has_marks(const struct elf_image *image)
 {
-	if (!*name || symbol->section >= MINIMUM(image->section_count, SHN_LORESERVE))
+	return image->machine == EM_ARM || image->machine == EM_AARCH64 || image->machine == EM_RISCV;
+}
+
+static void add_symbol(const struct elf_image *image, const struct elf_symbol *symbol,
+		       struct elf_strings *names, struct symbol_table *table)
+{
+	if (!symbol->name || symbol->name >= names->size ||
+	    symbol->section >= MINIMUM(image->section_count, SHN_LORESERVE))
 		return;
 	const struct elf_section *section = &image->sections[symbol->section];
 	uint64_t address = symbol->value + (image->type == ET_REL ? section->address : 0);
+	bool is_unread = table->unread && names == &table->unread->strings;
+	const char *name = is_unread ? NULL : elf_strings_get(names, symbol->name, &table->names);
 
-	if (!section->has_address ||
-	    !(is_function(symbol) || symbol->type == STT_OBJECT || is_wanted_label(symbol, section, name)))
+	if (!section->has_address || (name && !*name) ||
+	    !(is_function(symbol) || symbol->type == STT_OBJECT || is_wanted_label(symbol, section)))
+		return;
+	if (symbol->type == STT_NOTYPE && has_marks(image) && elf_strings_all(names).size &&
+	    names->all.data[symbol->name] == '$')
 		return;
 	if (image->machine == EM_ARM && is_function(symbol))
 		address &= ~1ULL; /* the mark of Thumb code */
 	symbol_table_add(table, address, symbol->size, name, symbol->binding, section->flags & SHF_EXECINSTR);
+	if (!is_unread)
+		return;
+	VECTOR_LAST(&table->symbols).unread.offset = symbol->name;
+	atomic_init(&VECTOR_LAST(&table->symbols).is_unread, true);
 }
 
 /* Reads the entries into `entries`, and returns the names. */
-static struct span read_table(struct elf_image *image, uint32_t section_type, struct buffer *entries)
+static struct elf_strings read_table(struct elf_image *image, uint32_t section_type, struct buffer *entries)
 {
 	const struct elf_section *section = elf_image_find_section_of_type(image, section_type);
+	bool is_read = section && !error_discard(elf_section_read(image, section, entries));
 
-	if (!section || error_discard(elf_section_read(image, section, entries)))
-		return (struct span){ 0 };
-	return elf_section_contents(image, elf_section_linked(image, section));
+	return elf_strings_open(image, is_read ? elf_section_linked(image, section) : NULL);
 }
 
 void elf_symbols_add(struct elf_image *image, uint32_t section_type, struct symbol_table *table)
 {
 	AUTO_BUFFER entries = { 0 };
-	struct span names = read_table(image, section_type, &entries);
+	struct elf_strings own = read_table(image, section_type, &entries), *names = &own;
 	struct elf_symbol symbol;
 
-	symbol_table_reserve(table, entries.size / sizeof(Elf64_Sym));
-	for (size_t i = 1; elf_symbol_at(image, span_of_buffer(&entries), i, &symbol); i++)
-		if (symbol.name < names.size)
-			add_symbol(image, &symbol, (const char *)names.data + symbol.name, table);
+	if (own.size > own.all.size && !table->unread) {
+		table->unread = copy_bytes(&(struct unread_names){ PTHREAD_MUTEX_INITIALIZER, own },
+					   sizeof(*table->unread));
+		names = &table->unread->strings;
+	}
+	size_t size = image->is_64_bit ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym), count = entries.size / size;
+	/* Adding them in order spares moving them. With a stride of 0 they come as they are. */
+	bool is_plain = image->is_64_bit && !image->swap && image->type != ET_REL;
+	AUTO_FREE struct address_key *order =
+		count ? sort_addresses(entries.data + offsetof(Elf64_Sym, st_value), is_plain ? size : 0,
+				       count) :
+			NULL;
+
+	symbol_table_reserve(table, count);
+	for (size_t i = 0; i < count; i++) {
+		__builtin_prefetch(entries.data + order[MINIMUM(i + 16, count - 1)].index * size);
+		if (order[i].index && elf_symbol_at(image, span_of_buffer(&entries), order[i].index, &symbol))
+			add_symbol(image, &symbol, names, table);
+	}
+	if (names == &own)
+		elf_strings_close(&own);
 }
 
 bool elf_symbols_find_value(struct elf_image *image, const char *name, uint64_t *value)
 {
 	AUTO_BUFFER entries = { 0 };
-	struct span names = read_table(image, SHT_SYMTAB, &entries);
+	CLEANUP(elf_strings_close) struct elf_strings names = read_table(image, SHT_SYMTAB, &entries);
+	struct span all = elf_strings_all(&names);
 	struct elf_symbol symbol;
 
 	for (size_t i = 1; elf_symbol_at(image, span_of_buffer(&entries), i, &symbol); i++) {
-		if (symbol.name < names.size && text_equal((const char *)names.data + symbol.name, name)) {
+		if (symbol.name < all.size && text_equal((const char *)all.data + symbol.name, name)) {
 			*value = symbol.value;
 			return true;
 		}

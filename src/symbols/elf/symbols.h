@@ -6,7 +6,7 @@
 
 /*
  * Adds the functions, objects and labels of the SHT_SYMTAB or SHT_DYNSYM section, if the image has
- * it. Their names live as long as the image.
+ * it. The image must outlive the table.
  */
 void elf_symbols_add(struct elf_image *image, uint32_t section_type, struct symbol_table *table);
 
