@@ -13,6 +13,7 @@ from support.recorder import event_named, summary
 SECOND = 10**9
 MAGIC, NONE = int.from_bytes(b"BRISKTOT", "little"), 2**64 - 1
 START, COUNTER, SPAN, COUNT, THREAD_TIME, THREAD_COUNT, USAGE = range(1, 8)
+EXCLUDE_KERNEL = 5
 ONE = struct.unpack("Q", struct.pack("d", 1))[0]
 
 pytestmark = pytest.mark.usefixtures("warm_cache")
@@ -156,6 +157,69 @@ def test_last_moments_are_estimated_from_samples(brisk):
     row(recording, SPAN, 50, 49, 40, 0, 0).write("perf.data")
     threads = summary(brisk)["threads"]
     assert [(thread["cpu_ns"], "cpu_ns" in thread["estimated"]) for thread in threads] == [(30, True), (10, True)]
+
+
+MILLISECOND = 10**6
+
+
+def forking_server(event, sees_kernel=True):
+    """Process 10 uses 600 ms of system time. Its 100 workers use 4 ms each, of which 3 are user time."""
+    recording = row(Recording(event), START, 1, 2, 0)
+    for pid in range(100, 200):
+        start = pid * 10 * MILLISECOND - SECOND + 5
+        recording.fork(pid, 10, time=start)
+        for step, mode in enumerate([perfdata.USER] * 3 + [perfdata.KERNEL] * sees_kernel):
+            recording.sample(pid=pid, time=start + step + 1, period=MILLISECOND, mode=mode)
+        recording.exit(pid, time=start + 9)
+    row(recording, THREAD_TIME, SECOND, 10, 10, 600 * MILLISECOND, 0, 600 * MILLISECOND)
+    row(recording, SPAN, SECOND, SECOND - 1, SECOND, 0, 600 * MILLISECOND).write("perf.data")
+
+
+@pytest.mark.parametrize("event, sees_kernel, expected", [
+    (Event("cpu-clock", type=perfdata.SOFTWARE, period=MILLISECOND), True, 0.3 * SECOND),
+    (Event("cpu-clock:u", type=perfdata.SOFTWARE, period=MILLISECOND,
+           flags=(perfdata.SAMPLE_ID_ALL, EXCLUDE_KERNEL)), False,
+     0.3 * SECOND),
+    (Event("cycles"), True, 0.3 * SECOND),
+    (Event("page-faults", type=perfdata.SOFTWARE, config=2), True, None),
+], ids=["clock", "user clock", "cycles", "faults"])
+def test_samples_split_the_time_of_threads_that_no_poll_saw(brisk, event, sees_kernel, expected):
+    forking_server(event, sees_kernel)
+    figures = summary(brisk, "--interval", "2s")
+    assert figures["user_ns"] == figures["intervals"][0]["user_ns"] == expected
+    assert ("user_ns" in figures["estimated"]) == bool(expected) and figures["threads"][0]["user_ns"] == 0
+
+
+@pytest.mark.parametrize("increase", [300 + 50, 300 + 50 - 100, 9000], ids=["counted", "polled", "attached"])
+def test_a_thread_that_calls_exec_is_counted_once(brisk, increase):
+    """The first thread uses 100. The second uses 300, and then 50 more under the id of the first."""
+    recording = row(Recording(), START, 1, 1, 0).comm(10, "app", time=2).fork(10, 10, tid=11, time=3)
+    row(recording, THREAD_TIME, 400, 10, 10, 100, 100, 0)
+    row(recording, THREAD_TIME, 400, 10, 11, 300, 300, 0)
+    recording.exit(10, time=410).comm(10, "next", time=420, is_exec=True).exit(10, time=470)
+    row(recording, THREAD_TIME, 500, 10, 10, increase, 0, 0)
+    row(recording, SPAN, 500, 499, 450, 400, 0).write("perf.data")
+    figures = summary(brisk)
+    assert [(thread["tid"], thread["cpu_ns"]) for thread in figures["threads"]] == [(11, 300), (10, 150)]
+    assert figures["processes"][0]["cpu_ns"] == figures["cpu_ns"] == 450
+    assert "cpu_ns" not in figures["processes"][0]["estimated"]
+
+
+def test_a_process_never_exceeds_the_run(brisk):
+    recording = row(Recording(), START, 1, 1, 0)
+    row(recording, THREAD_TIME, 500, 10, 10, 500, 500, 0)
+    row(recording, THREAD_TIME, 500, 20, 20, 100, 100, 0)
+    row(recording, SPAN, 500, 499, 480, 600, 0).write("perf.data")
+    processes = summary(brisk)["processes"]
+    assert [(task["cpu_ns"], "cpu_ns" in task["estimated"]) for task in processes] == [(400, True), (80, True)]
+
+
+def test_with_chosen_cpus_a_thread_has_only_its_time_on_them(brisk):
+    recording = row(Recording(Event("cpu-clock", type=perfdata.SOFTWARE)), START, 1, 3, 0)
+    for pid, polled, sampled in (10, 900, 100), (20, 300, 300):
+        row(recording.sample(pid=pid, time=9, period=sampled), THREAD_TIME, 1000, pid, pid, polled, polled, 0)
+    row(recording, SPAN, 1000, 999, 400, 400, 0).write("perf.data")
+    assert [(task["pid"], task["cpu_ns"]) for task in summary(brisk)["processes"]] == [(20, 300), (10, 100)]
 
 
 def test_a_reused_pid_is_another_process(brisk):

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "analysis/summary/thread_times.h"
 #include "base/clock.h"
 #include "perfdata/off_cpu.h"
 
@@ -14,6 +15,13 @@ static bool is_software(const struct event *event, uint64_t first, uint64_t last
 {
 	return event->attribute.type == PERF_TYPE_SOFTWARE && event->attribute.config >= first &&
 	       event->attribute.config <= last;
+}
+
+/* The upper half of the number may name a kind of core. */
+static bool is_cycles(const struct event *event)
+{
+	return event->attribute.type == PERF_TYPE_HARDWARE &&
+	       (uint32_t)event->attribute.config == PERF_COUNT_HW_CPU_CYCLES;
 }
 
 void gatherer_init(struct gatherer *gatherer, const struct recording *recording,
@@ -30,7 +38,9 @@ void gatherer_init(struct gatherer *gatherer, const struct recording *recording,
 						     .is_hidden = is_software(event, PERF_COUNT_SW_DUMMY,
 									      PERF_COUNT_SW_DUMMY) });
 		if (is_clock && !gatherer->clock)
-			gatherer->clock = event;
+			gatherer->clock = gatherer->timing_event = event;
+		if (is_cycles(event) && !gatherer->timing_event)
+			gatherer->timing_event = event;
 	}
 }
 
@@ -67,6 +77,8 @@ static struct gathered_thread *add_thread(struct gatherer *gatherer, int32_t pid
 
 		thread->main_thread =
 			main_thread && main_thread->pid == pid ? main_thread : add_thread(gatherer, pid, pid);
+		thread->next_thread = thread->main_thread->next_thread;
+		thread->main_thread->next_thread = thread;
 	}
 	return thread;
 }
@@ -140,6 +152,7 @@ static void take_sample(struct gatherer *gatherer, struct gathered_thread *threa
 	struct places places = all_places(gatherer, thread, sample->time);
 	bool is_user =
 		sample->cpu_mode == PERF_RECORD_MISC_USER || sample->cpu_mode == PERF_RECORD_MISC_GUEST_USER;
+	bool tells_time = gatherer->clock ? item->event == gatherer->clock : is_cycles(item->event);
 
 	if (item->event->index == 0)
 		thread->sampled_since_poll += sample->period;
@@ -150,7 +163,7 @@ static void take_sample(struct gatherer *gatherer, struct gathered_thread *threa
 		event->samples++;
 		event->sampled += sample->period;
 		/* The idle task uses no CPU. */
-		if (item->event == gatherer->clock && thread->tid)
+		if (tells_time && thread->tid)
 			*(is_user ? &sums->sampled_user : &sums->sampled_system) += sample->period;
 	}
 }
@@ -202,8 +215,14 @@ static void take_kernel_record(struct gatherer *gatherer, const struct item *ite
 	else if (is_switch ||
 		 (type == PERF_RECORD_COMM && item->sample.tid == thread->tid && !thread->on_cpu_since))
 		thread->on_cpu_since = time;
-	if (type == PERF_RECORD_EXIT)
+	if (type == PERF_RECORD_EXIT) {
 		thread->end_time = time ?: gatherer->end_time;
+		thread->at_exit =
+			(struct polled_times){ thread->sums.cpu, thread->sums.user, thread->sums.system };
+	}
+	if (type == PERF_RECORD_COMM && item->record->misc & PERF_RECORD_MISC_COMM_EXEC && thread->end_time &&
+	    thread == thread->main_thread)
+		thread_times_take_over(thread, time ?: gatherer->end_time);
 }
 
 static void take_thread_row(struct gatherer *gatherer, const struct totals_row *row)
@@ -222,6 +241,7 @@ static void take_thread_row(struct gatherer *gatherer, const struct totals_row *
 			sums_add(places.items[i], &(struct sums){ .cpu = row->thread_time.cpu,
 								  .user = row->thread_time.user,
 								  .system = row->thread_time.system });
+		thread_times_drop_repeated(thread);
 		return;
 	}
 	/* The count is over the thread's whole life, of which an earlier file may have a part. */

@@ -6,6 +6,10 @@
 #include "perfdata/recording.h"
 #include "replay/consumer.h"
 
+struct polled_times {
+	uint64_t cpu, user, system;
+};
+
 /* One life of a tid. */
 struct gathered_thread {
 	size_t number;
@@ -18,6 +22,17 @@ struct gathered_thread {
 	struct sums sums;
 	struct sums unassigned; /* of a main thread: counts of its process, but of no known thread */
 	struct hash_table intervals; /* struct sums by index, if the summary is narrowed */
+	struct gathered_thread
+		*next_thread; /* from the main thread through the others, since the last exec */
+
+	/* A thread that calls exec becomes the heir of the main thread: it goes on under that id. */
+	bool has_heir, is_heir;
+	struct polled_times at_exit, repeated;
+	uint64_t time_before_heir;
+
+	/* From thread_times_settle. */
+	bool is_estimated;
+	uint64_t user_time, unsplit_time;
 };
 
 struct gathered_event {
@@ -40,6 +55,7 @@ struct gatherer {
 	bool has_failed; /* it ended the run itself, and has nothing to conclude */
 	uint64_t used_user, used_system;
 	const struct event *clock; /* the first event that samples CPU time, or NULL */
+	const struct event *timing_event; /* that, or else the first that samples cycles, or NULL */
 
 	/* Private. */
 	struct hash_table living; /* by tid */

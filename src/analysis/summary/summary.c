@@ -1,5 +1,6 @@
 /* From the sums to the figures, and how sure each is. */
 #include "analysis/summary/gatherer.h"
+#include "analysis/summary/thread_times.h"
 #include "replay/filter.h"
 
 /* A process, or the chosen threads, taken together. */
@@ -7,16 +8,16 @@ struct group {
 	struct sums sums;
 	uint64_t start_time, end_time;
 	size_t thread_count, seen_count; /* those chosen, and all */
-	bool has_ended_thread;
-	uint64_t estimated_user; /* the threads' user times, each with its own estimate */
+	bool is_estimated;
+	uint64_t user_time, unsplit_time;
 	bool *lacks_count; /* by event */
 };
 
 struct conclusion {
 	const struct gatherer *gatherer;
 	struct summary *summary;
-	uint64_t unsplit_user, unsplit_cpu; /* the time that no poll has split, and the user part of it */
-	bool lacks_ends; /* threads were only polled, so the last moments of those that ended are missing */
+	struct run_split split;
+	struct polled_times polled; /* the sums over the intervals */
 	uint64_t *assigned; /* by event: the counts that belong to a known thread or process */
 	struct group *processes; /* by the number of the main thread */
 	struct group chosen;
@@ -43,11 +44,6 @@ enum certainty summary_time_between_events(const struct summary *summary, const 
 		return AMOUNT_UNKNOWN;
 	*nanoseconds = (double)figures->cpu.value / (double)count.value;
 	return MINIMUM(figures->cpu.certainty, count.certainty);
-}
-
-static uint64_t excess(uint64_t value, uint64_t over)
-{
-	return value > over ? value - over : 0;
 }
 
 /* An event that shared the PMU is scaled up to the time that it should have run. */
@@ -108,28 +104,17 @@ static void derive_times(const struct gatherer *gatherer, const struct sums *sum
 		figures->cpu = (struct amount){ sums->switched_cpu, AMOUNT_ESTIMATED };
 }
 
-static enum certainty certainty_of_split(const struct sums *sums)
+static enum certainty certainty_of_split(const struct sums *sums, uint64_t unsplit)
 {
-	/* Polls come in hundredths of a second, and miss a thread's last moments. */
-	return sums->user + sums->system >= sums->cpu - sums->cpu / 20 ? AMOUNT_EXACT : AMOUNT_ESTIMATED;
-}
-
-/* Time that no poll saw is split like the rest if that is most, and otherwise like all such time. */
-static uint64_t user_time_of(const struct conclusion *conclusion, const struct sums *sums)
-{
-	uint64_t polled = sums->user + sums->system;
-
-	if (polled && polled >= sums->cpu / 2)
-		return prorated(sums->cpu, sums->user, polled);
-	return sums->user +
-	       prorated(excess(sums->cpu, polled), conclusion->unsplit_user, conclusion->unsplit_cpu);
+	return unsplit > sums->cpu / 10 ? AMOUNT_UNKNOWN :
+	       is_split_by_polls(sums)	? AMOUNT_EXACT :
+					  AMOUNT_ESTIMATED;
 }
 
 static struct figures figures_of_group(const struct conclusion *conclusion, const struct group *group)
 {
 	const struct gatherer *gatherer = conclusion->gatherer;
 	struct figures figures = event_figures_of(conclusion, &group->sums, group->lacks_count);
-	bool lacks_an_end = conclusion->lacks_ends && group->has_ended_thread;
 
 	figures.wall = (struct amount){ excess(group->end_time, group->start_time),
 					gatherer->scope	   ? AMOUNT_EXACT :
@@ -137,8 +122,9 @@ static struct figures figures_of_group(const struct conclusion *conclusion, cons
 							     AMOUNT_UNKNOWN };
 	if (gatherer->scope)
 		set_times(&figures,
-			  (struct amount){ group->sums.cpu, lacks_an_end ? AMOUNT_ESTIMATED : AMOUNT_EXACT },
-			  group->estimated_user, certainty_of_split(&group->sums));
+			  (struct amount){ group->sums.cpu,
+					   group->is_estimated ? AMOUNT_ESTIMATED : AMOUNT_EXACT },
+			  group->user_time, certainty_of_split(&group->sums, group->unsplit_time));
 	else
 		derive_times(gatherer, &group->sums, &figures);
 	return figures;
@@ -161,28 +147,14 @@ static struct figures figures_of_run(const struct conclusion *conclusion)
 		set_times(&figures,
 			  (struct amount){ gatherer->used_user + gatherer->used_system, AMOUNT_EXACT },
 			  gatherer->used_user, AMOUNT_EXACT);
-	else
+	else if (gatherer->scope == SCOPE_SYSTEM ||
+		 (is_split_by_polls(sums) && sums->user + sums->system <= sums->cpu + sums->cpu / 20))
 		set_times(&figures, (struct amount){ sums->cpu, AMOUNT_EXACT },
-			  user_time_of(conclusion, sums), certainty_of_split(sums));
+			  prorated(sums->cpu, sums->user, sums->user + sums->system), AMOUNT_EXACT);
+	else
+		set_times(&figures, (struct amount){ sums->cpu, AMOUNT_EXACT }, conclusion->split.user,
+			  MINIMUM(certainty_of_split(sums, conclusion->split.unsplit), AMOUNT_ESTIMATED));
 	return figures;
-}
-
-/* Gives the time that no thread accounts for to those that ended, by what was sampled of their last moments. */
-static void estimate_ends(struct conclusion *conclusion)
-{
-	const struct gatherer *gatherer = conclusion->gatherer;
-	uint64_t polled = 0, sampled = 0;
-
-	VECTOR_FOR_EACH (thread, &gatherer->threads) {
-		polled += (*thread)->sums.cpu;
-		sampled += (*thread)->end_time ? (*thread)->sampled_since_poll : 0;
-	}
-
-	uint64_t missing = excess(gatherer->whole.cpu, polled);
-	conclusion->lacks_ends = gatherer->scope == SCOPE_SYSTEM || missing > gatherer->whole.cpu / 100;
-	VECTOR_FOR_EACH (thread, &gatherer->threads)
-		if (conclusion->lacks_ends && (*thread)->end_time && gatherer->scope != SCOPE_SYSTEM)
-			(*thread)->sums.cpu += prorated(missing, (*thread)->sampled_since_poll, sampled);
 }
 
 static void find_what_is_left(struct conclusion *conclusion)
@@ -196,12 +168,6 @@ static void find_what_is_left(struct conclusion *conclusion)
 	}
 	for (size_t i = 0; i < gatherer->events.count; i++)
 		conclusion->assigned[i] = sums_get_event(&all, i).counted;
-
-	uint64_t user = gatherer->has_usage ? excess(gatherer->used_user, all.user) : gatherer->whole.user;
-	uint64_t system =
-		gatherer->has_usage ? excess(gatherer->used_system, all.system) : gatherer->whole.system;
-	conclusion->unsplit_user = user + system ? user : 1;
-	conclusion->unsplit_cpu = user + system ?: 1;
 	sums_deinit(&all);
 }
 
@@ -226,8 +192,9 @@ static struct group group_of_thread(const struct conclusion *conclusion, const s
 		.start_time = MAXIMUM(thread->start_time, gatherer->start_time),
 		.end_time = thread->end_time ?: gatherer->end_time,
 		.thread_count = 1,
-		.has_ended_thread = thread->end_time,
-		.estimated_user = user_time_of(conclusion, &thread->sums),
+		.is_estimated = thread->is_estimated,
+		.user_time = thread->user_time,
+		.unsplit_time = thread->unsplit_time,
 		.lacks_count = ARENA_NEW_ARRAY(&conclusion->summary->arena, bool, gatherer->events.count),
 	};
 
@@ -248,8 +215,9 @@ static void join(const struct conclusion *conclusion, struct group *group, const
 	group->start_time = MINIMUM(group->start_time, more->start_time);
 	group->end_time = MAXIMUM(group->end_time, more->end_time);
 	group->thread_count += more->thread_count;
-	group->has_ended_thread |= more->has_ended_thread;
-	group->estimated_user += more->estimated_user;
+	group->is_estimated |= more->is_estimated;
+	group->user_time += more->user_time;
+	group->unsplit_time += more->unsplit_time;
 	for (size_t i = 0; i < events; i++)
 		group->lacks_count[i] |= more->lacks_count[i];
 }
@@ -307,6 +275,8 @@ static void list_threads(struct conclusion *conclusion)
 
 		struct group own = group_of_thread(conclusion, thread);
 		join(conclusion, process, &own);
+		/* No poll falls on the very moment of the exec. */
+		own.is_estimated |= thread->has_heir || thread->is_heir;
 		VECTOR_PUSH(&summary->threads,
 			    (struct summary_task){ thread->pid, thread->tid, name_of(thread), 1,
 						   figures_of_group(conclusion, &own) });
@@ -331,6 +301,10 @@ static void list_processes(struct conclusion *conclusion)
 				process->lacks_count[i] &=
 					!sums_get_event(&main_thread->unassigned, i).has_count;
 		}
+		/* However its threads' times were found, a process that has all of the run's has the right one. */
+		if (process->thread_count == summary->threads.count && !summary->is_narrowed &&
+		    gatherer->scope != SCOPE_SYSTEM && conclusion->split.adds_up)
+			process->is_estimated = false;
 		join(conclusion, &conclusion->chosen, process);
 		VECTOR_PUSH(&summary->processes,
 			    (struct summary_task){ main_thread->pid, main_thread->pid, name_of(main_thread),
@@ -359,17 +333,29 @@ static void set_interval_times(const struct conclusion *conclusion, const struct
 {
 	const struct figures *whole = &conclusion->summary->whole;
 	bool is_narrowed = conclusion->summary->is_narrowed;
-	uint64_t measured = is_narrowed ? whole->cpu.value : conclusion->gatherer->whole.cpu,
+	uint64_t measured = is_narrowed ? MAXIMUM(whole->cpu.value, conclusion->polled.cpu) :
+					  conclusion->polled.cpu,
 		 polled = sums->user + sums->system;
 	struct amount cpu = { prorated(whole->cpu.value, before + sums->cpu, measured) -
 				      prorated(whole->cpu.value, before, measured),
 			      is_narrowed || sums->is_spread ? AMOUNT_ESTIMATED : AMOUNT_EXACT };
 
-	if (polled && polled >= sums->cpu / 2)
-		set_times(figures, cpu, prorated(cpu.value, sums->user, polled), certainty_of_split(sums));
+	const struct polled_times *all = &conclusion->polled;
+	uint64_t unpolled = excess(whole->cpu.value, all->user + all->system);
+	enum certainty split =
+		is_split_by_polls(sums) ? AMOUNT_EXACT : MINIMUM(whole->user.certainty, AMOUNT_ESTIMATED);
+
+	/* What the polls miss is mostly other threads than those that they see. */
+	if (!is_split_by_polls(sums) && unpolled > whole->cpu.value / 20)
+		set_times(figures, cpu,
+			  sums->user + prorated(excess(cpu.value, polled),
+						MINIMUM(excess(whole->user.value, all->user), unpolled),
+						unpolled),
+			  split);
+	else if (polled && polled >= sums->cpu / 2)
+		set_times(figures, cpu, prorated(cpu.value, sums->user, polled), split);
 	else
-		set_times(figures, cpu, prorated(cpu.value, whole->user.value, whole->cpu.value),
-			  certainty_of_split(sums));
+		set_times(figures, cpu, prorated(cpu.value, whole->user.value, whole->cpu.value), split);
 }
 
 static void list_intervals(struct conclusion *conclusion)
@@ -381,6 +367,13 @@ static void list_intervals(struct conclusion *conclusion)
 		memset(allocate(gatherer->events.count), true, gatherer->events.count);
 	uint64_t length = gatherer->options->interval, cpu_before = 0;
 
+	for (size_t i = 0; i < gatherer->intervals.count; i++) {
+		const struct sums *sums = narrowed ? &narrowed[i] : &gatherer->intervals.items[i];
+
+		conclusion->polled.cpu += sums->cpu;
+		conclusion->polled.user += sums->user;
+		conclusion->polled.system += sums->system;
+	}
 	for (size_t i = 0; i < gatherer->intervals.count; i++) {
 		const struct sums *all = &gatherer->intervals.items[i], *sums = narrowed ? &narrowed[i] : all;
 		struct summary_interval interval = { i * length, all->lost,
@@ -429,7 +422,7 @@ struct error *gatherer_conclude(struct gatherer *gatherer, struct summary *out)
 	VECTOR_FOR_EACH (event, &gatherer->events)
 		if (!event->is_hidden)
 			VECTOR_PUSH(&out->events, event->description);
-	estimate_ends(&conclusion);
+	conclusion.split = thread_times_settle(gatherer);
 	find_what_is_left(&conclusion);
 	list_threads(&conclusion);
 	list_processes(&conclusion);

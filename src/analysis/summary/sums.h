@@ -13,7 +13,7 @@ struct sums {
 	/* From rows of totals. User and system time need not add up to `cpu`: they are polled. */
 	uint64_t wall, cpu, user, system;
 	bool is_spread; /* a part of them is a share of a longer span */
-	/* For recordings without totals: from the samples of a clock, and from context switches. */
+	/* For what the totals lack: from the samples of a clock or of cycles, and from context switches. */
 	uint64_t sampled_user, sampled_system, switched_cpu;
 	uint64_t lost;
 	VECTOR(struct event_sums) events; /* may be shorter than the list of events */
@@ -29,6 +29,11 @@ static inline struct event_sums *sums_event(struct sums *sums, size_t event)
 static inline struct event_sums sums_get_event(const struct sums *sums, size_t event)
 {
 	return event < sums->events.count ? sums->events.items[event] : (struct event_sums){ 0 };
+}
+
+static inline uint64_t excess(uint64_t value, uint64_t over)
+{
+	return value > over ? value - over : 0;
 }
 
 /* `value` times `part` over `whole`, without overflow on the way. 0 if `whole` is. */

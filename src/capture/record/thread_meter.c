@@ -128,8 +128,13 @@ void thread_meter_poll(struct thread_meter *meter)
 		    thread->last_parent != getpid() &&
 		    !hash_table_get(&meter->threads, (uint32_t)thread->last_parent))
 			meter->saw_orphan = true;
-		if (thread->polls_since_end >= POLLS_TO_FORGET && !thread->is_attached &&
-		    !is_lingering_process(thread))
+		if (thread->polls_since_end < POLLS_TO_FORGET || thread->is_gone)
+			continue;
+		thread->is_gone = !is_lingering_process(thread);
+		/* Another thread that called exec goes on under the id of the first. */
+		if (!thread->is_gone)
+			poll_thread(meter, thread);
+		else if (!thread->is_attached)
 			VECTOR_PUSH(&forgotten, thread->tid);
 	}
 	VECTOR_FOR_EACH (tid, &forgotten) {

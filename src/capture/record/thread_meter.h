@@ -14,6 +14,7 @@ struct metered_thread {
 	unsigned polls_since_end;
 	bool is_attached; /* it has descriptors of its own, and so sends no counts as it ends */
 	bool has_children;
+	bool is_gone; /* from /proc */
 };
 
 struct thread_meter {
