@@ -5,7 +5,9 @@ import re
 import sys
 from pathlib import Path
 
-LAYERS = "base perfdata tracefmt symbols unwind probe events replay capture analysis output scripting tui cmd".split()
+LAYERS = (
+    "base perfdata tracefmt symbols unwind probe events replay rewriting capture analysis output scripting tui cmd"
+).split()
 SOURCE = Path(__file__).resolve().parent.parent / "src"
 
 

@@ -1,5 +1,5 @@
 #include "cmd/support/reader.h"
-#include "output/injection.h"
+#include "rewriting/injection.h"
 
 struct settings {
 	struct reader_settings reader;

@@ -1,4 +1,4 @@
-#include "output/repair.h"
+#include "rewriting/repair.h"
 
 #include <inttypes.h>
 

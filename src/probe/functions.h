@@ -1,7 +1,26 @@
 /* Finding functions by name, among the symbols and in the debug data. */
 #pragma once
 
-#include "probe/sites.h"
+#include "probe/definition.h"
+#include "probe/dwarf/lines.h"
+
+struct probe_site {
+	uint64_t address;
+	const char *function; /* its name; lives as long as the target */
+	bool has_instance; /* debug data describes the place */
+	struct code_instance instance;
+};
+
+struct probe_sites {
+	struct probe_site *items;
+	size_t count, capacity;
+};
+
+static inline void probe_sites_deinit(struct probe_sites *sites)
+{
+	VECTOR_DEINIT(sites);
+}
+#define AUTO_PROBE_SITES CLEANUP(probe_sites_deinit) struct probe_sites
 
 /*
  * Fills an empty list with the entries of the point's function, inlined ones too, in order of address.

@@ -5,7 +5,6 @@
 #include <inttypes.h>
 #include <limits.h>
 
-#include "probe/functions.h"
 #include "symbols/demangle.h"
 #include "symbols/x86_length.h"
 

@@ -1,26 +1,7 @@
 /* From a probe point to the addresses that it stands for, and back. */
 #pragma once
 
-#include "probe/definition.h"
-#include "probe/dwarf/lines.h"
-
-struct probe_site {
-	uint64_t address;
-	const char *function; /* its name; lives as long as the target */
-	bool has_instance; /* debug data describes the place */
-	struct code_instance instance;
-};
-
-struct probe_sites {
-	struct probe_site *items;
-	size_t count, capacity;
-};
-
-static inline void probe_sites_deinit(struct probe_sites *sites)
-{
-	VECTOR_DEINIT(sites);
-}
-#define AUTO_PROBE_SITES CLEANUP(probe_sites_deinit) struct probe_sites
+#include "probe/functions.h"
 
 /* Fills an empty list, in order of address. To find none, or more than the options allow, is an error. */
 MUST_USE struct error *probe_sites_find(struct probe_sites *sites, struct probe_target *target,

@@ -2,6 +2,7 @@
 
 #include "base/folder.h"
 #include "capture/record/running_state.h"
+#include "perfdata/write/sections.h"
 #include "symbols/kernel/guest.h"
 
 static void describe_guest(const struct plan *plan, int32_t pid, struct buffer *records,

@@ -12,6 +12,7 @@
 #include "capture/record/mapped_file.h"
 #include "capture/record/other_vdso.h"
 #include "perfdata/write/records.h"
+#include "perfdata/write/sections.h"
 #include "symbols/cache/build_id_cache.h"
 #include "symbols/cache/file_identity.h"
 #include "symbols/kernel/running.h"

@@ -8,6 +8,7 @@
 
 #include "base/file.h"
 #include "capture/record/running_state.h"
+#include "perfdata/write/sections.h"
 #include "symbols/cache/build_id_cache.h"
 #include "symbols/kernel/module_list.h"
 #include "symbols/kernel/running.h"

@@ -7,7 +7,7 @@
 #include "base/file.h"
 #include "base/input_stream.h"
 #include "base/sink.h"
-#include "output/repair.h"
+#include "rewriting/repair.h"
 
 enum { SETTINGS_VERSION = 1, MOST_SETTINGS_BYTES = 1 << 16, BLOCK_SIZE = 1 << 20 };
 

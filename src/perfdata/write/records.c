@@ -2,6 +2,14 @@
 
 enum { WORD = 8, CPU_MAP_LIST = 0, MOST_LIST_BYTES = RECORD_MOST_BYTES - 4 * WORD };
 
+void put_padded_text(struct buffer *out, const char *text, size_t alignment)
+{
+	size_t length = strlen(text);
+
+	buffer_add(out, text, length);
+	buffer_add_repeated(out, 0, ALIGN_UP(length + 1, alignment) - length);
+}
+
 size_t record_begin(struct buffer *out, uint32_t type, uint16_t misc)
 {
 	struct record header = { .type = type, .misc = misc };

@@ -1,8 +1,27 @@
 /* Encoding records, in the host's byte order. Each function appends whole records to `out`. */
 #pragma once
 
+#include "base/buffer.h"
 #include "perfdata/sample.h"
-#include "perfdata/write/sections.h"
+#include "perfdata/side_band.h"
+
+static inline void put_u16(struct buffer *out, uint16_t value)
+{
+	buffer_add(out, &value, sizeof(value));
+}
+
+static inline void put_u32(struct buffer *out, uint32_t value)
+{
+	buffer_add(out, &value, sizeof(value));
+}
+
+static inline void put_u64(struct buffer *out, uint64_t value)
+{
+	buffer_add(out, &value, sizeof(value));
+}
+
+/* The text, a NUL, and zeros up to a multiple of `alignment`. */
+void put_padded_text(struct buffer *out, const char *text, size_t alignment);
 
 /* Starts a record and returns where, for record_end. */
 size_t record_begin(struct buffer *out, uint32_t type, uint16_t misc);

@@ -1,16 +1,6 @@
 #include "perfdata/write/sections.h"
 
-#include "perfdata/write/records.h"
-
 enum { NAME_ALIGNMENT = 64, BUILD_ID_FIELD_SIZE = 24 };
-
-void put_padded_text(struct buffer *out, const char *text, size_t alignment)
-{
-	size_t length = strlen(text);
-
-	buffer_add(out, text, length);
-	buffer_add_repeated(out, 0, ALIGN_UP(length + 1, alignment) - length);
-}
 
 void section_put_string(struct buffer *out, const char *text)
 {

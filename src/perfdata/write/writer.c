@@ -1,4 +1,5 @@
 #include "perfdata/write/writer.h"
+#include "perfdata/write/sections.h"
 
 #include <errno.h>
 #include <unistd.h>

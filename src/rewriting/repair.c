@@ -1,4 +1,5 @@
-#include "output/repair.h"
+#include "rewriting/repair.h"
+#include "perfdata/write/sections.h"
 
 #include "perfdata/record_stream.h"
 #include "perfdata/write/records.h"

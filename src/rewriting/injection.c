@@ -1,4 +1,5 @@
-#include "output/injection.h"
+#include "rewriting/injection.h"
+#include "perfdata/write/sections.h"
 
 #include <inttypes.h>
 #include <sys/mman.h>
