@@ -72,7 +72,10 @@ def symbol_readers(recording: str, options: str = SYMBOLS) -> list[str]:
 # For each target, where its input goes and what reads it.
 FILE_TARGETS = {
     "recording": ("in.data", ALL_RECORDING_READERS),
-    "text": ("in.txt", ["fold --all -i in.txt", "fold --tid --addrs -i in.txt", "flame -o out/flame.svg -i in.txt"]),
+    "text": ("in.txt", [
+        "fold --all -i in.txt", "fold --tid --addrs -i in.txt", "flame -o out/flame.svg -i in.txt",
+        "report --stdio -i in.txt", "html -o out/report.html -i in.txt",
+    ]),
     "summary": ("in.brisk", [
         f"fold {ONE} -i in.brisk", f"report --stdio {ONE} -i in.brisk", f"flame {ONE} -o out/flame.svg -i in.brisk",
         f"merge {ONE} -o out/merged.brisk good.brisk in.brisk", f"html {ONE} -o out/report.html -i in.brisk",

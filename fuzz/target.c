@@ -7,9 +7,9 @@
 #include <zlib.h>
 #include <zstd.h>
 
-#include "analysis/cluster/encoding.h"
 #include "base/file.h"
 #include "cmd/support/command.h"
+#include "profile/summary/encoding.h"
 
 enum { MOST_TABLE_BYTES = 1 << 16, CHECKSUM_AT = 12, SIZES_AT = 16, SUMMARY_HEADER_SIZE = 24 };
 

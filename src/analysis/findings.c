@@ -17,23 +17,35 @@ struct collector {
 	const struct quality *quality;
 };
 
+void findings_add(struct findings *findings, enum finding_kind kind, uint64_t samples, uint64_t total,
+		  const char *predicate)
+{
+	if (!samples)
+		return;
+	struct finding finding = { kind, NULL, samples, (double)samples / (double)MAXIMUM(total, samples) };
+
+	if (finding.share < 0.001)
+		finding.text = format_string("under 0.1%% of samples %s", predicate);
+	else
+		finding.text = format_string("%.1f%% of samples %s", 100 * finding.share, predicate);
+	VECTOR_PUSH(findings, finding);
+}
+
+const char *finding_predicate(const struct finding *finding)
+{
+	return strchr(finding->text, '%') + strlen("% of samples ");
+}
+
 static PRINTF_LIKE(5) void add(struct findings *findings, enum finding_kind kind, uint64_t samples,
 			       uint64_t total, const char *format, ...)
 {
 	va_list arguments;
 
-	if (!samples)
-		return;
 	va_start(arguments, format);
-	AUTO_FREE char *rest = format_string_v(format, arguments);
-	va_end(arguments);
-	struct finding finding = { kind, NULL, samples, (double)samples / (double)MAXIMUM(total, samples) };
+	AUTO_FREE char *predicate = format_string_v(format, arguments);
 
-	if (finding.share < 0.001)
-		finding.text = format_string("under 0.1%% of samples %s", rest);
-	else
-		finding.text = format_string("%.1f%% of samples %s", 100 * finding.share, rest);
-	VECTOR_PUSH(findings, finding);
+	va_end(arguments);
+	findings_add(findings, kind, samples, total, predicate);
 }
 
 static uint64_t count_at(const struct binary_quality *row, size_t member)

@@ -10,6 +10,7 @@ enum finding_kind {
 	FINDING_NO_FRAME_POINTERS,
 	FINDING_UNMAPPED,
 	FINDING_NO_SYMBOLS, /* one for each binary */
+	FINDING_KEPT, /* any of those, from a summary */
 };
 
 struct finding {
@@ -32,6 +33,11 @@ void findings_collect(struct findings *findings, const struct recording *recordi
 void findings_deinit(struct findings *findings);
 
 #define AUTO_FINDINGS CLEANUP(findings_deinit) struct findings
+
+/* The predicate is the text after "12.5% of samples ". */
+void findings_add(struct findings *findings, enum finding_kind kind, uint64_t samples, uint64_t total,
+		  const char *predicate);
+const char *finding_predicate(const struct finding *finding);
 
 static inline bool finding_matters(const struct finding *finding)
 {

@@ -52,39 +52,9 @@ static struct error *commit(void *context, struct item *item, UNUSED struct buff
 	return error_prefix(add_reading(context, item), "a READ record is damaged");
 }
 
-static void *worker_create(void *context)
+struct consumer thread_counters_consumer(struct thread_counters *counters)
 {
-	const struct consumer *inner = &((struct thread_counters *)context)->inner;
-
-	return inner->worker_create ? inner->worker_create(inner->context) : inner->context;
-}
-
-static struct error *commit_output(void *context, struct buffer *output)
-{
-	const struct consumer *inner = &((struct thread_counters *)context)->inner;
-
-	return inner->commit_output ? inner->commit_output(inner->context, output) : NULL;
-}
-
-static void worker_finish(void *context, void *worker)
-{
-	const struct consumer *inner = &((struct thread_counters *)context)->inner;
-
-	if (inner->worker_finish)
-		inner->worker_finish(inner->context, worker);
-}
-
-struct consumer thread_counters_consumer(struct thread_counters *counters, const struct consumer *inner)
-{
-	struct consumer consumer = counters->inner = *inner;
-
-	consumer.context = counters;
-	consumer.worker_create = worker_create;
-	consumer.commit = commit;
-	consumer.commit_output = commit_output;
-	consumer.worker_finish = worker_finish;
-	consumer.record_types[PERF_RECORD_READ] = true;
-	return consumer;
+	return (struct consumer){ counters, .record_types[PERF_RECORD_READ] = true, .commit = commit };
 }
 
 void thread_counters_deinit(struct thread_counters *counters)

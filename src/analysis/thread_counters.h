@@ -16,10 +16,8 @@ struct thread_counters {
 	VECTOR(struct thread_counts *) threads; /* in order of appearance */
 
 	struct hash_table by_thread; /* private */
-	struct consumer inner; /* private */
 };
 
-/* A consumer that does what `inner` does, which must have no `commit`, and also gathers the counts. */
-struct consumer thread_counters_consumer(struct thread_counters *counters, const struct consumer *inner);
+struct consumer thread_counters_consumer(struct thread_counters *counters);
 
 void thread_counters_deinit(struct thread_counters *counters);

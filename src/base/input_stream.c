@@ -46,7 +46,7 @@ static struct error *fill_block(struct input_stream *stream, size_t least)
 	return NULL;
 }
 
-struct error *input_stream_read(struct input_stream *stream, struct buffer *out)
+static struct error *unpack_more(struct input_stream *stream, struct buffer *out)
 {
 	struct unpacker *unpacker = &stream->unpacker;
 
@@ -71,6 +71,21 @@ struct error *input_stream_read(struct input_stream *stream, struct buffer *out)
 
 	stream->block_start = stream->block.size - input.size;
 	return error_prefix(error, "%s", stream->name);
+}
+
+struct error *input_stream_read(struct input_stream *stream, struct buffer *out)
+{
+	buffer_add(out, stream->held_text.data, stream->held_text.size);
+	stream->held_text.size = 0;
+	return stream->has_ended ? NULL : unpack_more(stream, out);
+}
+
+struct error *input_stream_peek(struct input_stream *stream, size_t size, struct span *out)
+{
+	while (stream->held_text.size < size && !stream->has_ended)
+		TRY(unpack_more(stream, &stream->held_text));
+	*out = (struct span){ (const uint8_t *)stream->held_text.data, stream->held_text.size };
+	return NULL;
 }
 
 static struct error *check_is_text(const struct input_stream *stream, const char *text, size_t size)
@@ -119,7 +134,8 @@ struct error *input_stream_read_text(struct input_stream *stream, struct buffer 
 {
 	struct buffer *held = &stream->held_text;
 
-	TRY(input_stream_read(stream, held));
+	if (!stream->has_ended)
+		TRY(unpack_more(stream, held));
 	TRY(check_is_text(stream, buffer_string(held), held->size));
 	size_t kept = stream->has_ended ? 0 : MINIMUM(held->size, (size_t)LOOK_AHEAD);
 	size_t taken = add_clean(held->data, held->size - kept, out);

@@ -32,8 +32,11 @@ void input_stream_deinit(struct input_stream *stream);
 /* Appends the next bytes, unpacked. There may be none although the stream has not ended. */
 MUST_USE struct error *input_stream_read(struct input_stream *stream, struct buffer *out);
 
+/* The first bytes, unpacked: at least `size` of them if there are so many. The next read gives them again. */
+MUST_USE struct error *input_stream_peek(struct input_stream *stream, size_t size, struct span *out);
+
 /*
- * The same for text. Every line end (CRLF, CR) becomes LF, and byte order marks are dropped wherever they
+ * As input_stream_read, for text. Every line end (CRLF, CR) becomes LF, and byte order marks are dropped wherever they
  * stand. What is not text, UTF-16 among it, is an error that says so. The result holds no NUL.
  */
 MUST_USE struct error *input_stream_read_text(struct input_stream *stream, struct buffer *out);

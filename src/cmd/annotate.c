@@ -16,9 +16,9 @@ struct settings {
 struct annotation {
 	const struct settings *settings;
 	struct reader *reader;
+	struct invocation *invocation;
 	struct histogram_plan plan;
-	struct ledger *ledger;
-	struct ledger_snapshot *snapshot;
+	struct profile *snapshot;
 	struct annotation_document document;
 	size_t chosen, below_limit; /* functions */
 	struct string_list other_names; /* of the sampled functions that are not the one asked for */
@@ -28,8 +28,7 @@ static void annotation_deinit(struct annotation *annotation)
 {
 	string_list_deinit(&annotation->other_names);
 	annotation_document_deinit(&annotation->document);
-	ledger_snapshot_destroy(annotation->snapshot);
-	ledger_destroy(annotation->ledger);
+	profile_destroy(annotation->snapshot);
 	histogram_plan_deinit(&annotation->plan);
 }
 
@@ -45,7 +44,7 @@ static bool choose(struct annotation *annotation, const struct code_profile *pro
 		return false;
 	}
 	for (size_t i = 0; i < profile->event_count; i++)
-		if (percent_of(function->totals[i].period, profile->totals[i].period) >=
+		if (percent_of(function->totals[i].weight, profile->totals[i].weight) >=
 		    settings->histogram.text.percent_limit)
 			return true;
 	annotation->below_limit++;
@@ -83,8 +82,8 @@ static struct error *write_table(struct annotation *annotation, size_t table)
 /* Samples without a name may well be those that the user is after. */
 static struct error *explain_unnamed(const struct annotation *annotation, struct error *error)
 {
-	VECTOR_FOR_EACH (counted, &annotation->snapshot->rows) {
-		const struct place *place = counted->row->place;
+	VECTOR_FOR_EACH (row, &annotation->snapshot->rows) {
+		const struct profile_frame *place = (*row)->place;
 		AUTO_BUFFER problem = { 0 };
 
 		if (place->symbol || !place->binary || place->is_filtered)
@@ -154,7 +153,7 @@ static struct annotation_document plan_document(const struct settings *settings,
 
 static struct error *write_tables(struct annotation *annotation)
 {
-	annotation->document = plan_document(annotation->settings, annotation->reader->invocation);
+	annotation->document = plan_document(annotation->settings, annotation->invocation);
 	for (size_t i = 0; i < annotation->plan.tables.count; i++)
 		TRY(write_table(annotation, i));
 	return annotation->chosen ? annotation_document_finish(&annotation->document) :
@@ -187,7 +186,7 @@ static struct error *browse(struct annotation *annotation, struct browsing *brow
 	if (!browsing->first_function)
 		return explain_nothing(annotation);
 	return browsing_run(browsing, annotation->reader, &settings->reader, &annotation->plan,
-			    &settings->annotate, annotation->ledger);
+			    &settings->annotate, annotation->invocation);
 }
 
 static struct error *show(struct annotation *annotation)
@@ -195,22 +194,21 @@ static struct error *show(struct annotation *annotation)
 	const struct settings *settings = annotation->settings;
 	AUTO_BROWSING browsing = { 0 };
 
-	TRY(browsing_choose(&browsing, annotation->reader->invocation, "annotate", settings->is_tui,
+	TRY(browsing_choose(&browsing, annotation->invocation, "annotate", settings->is_tui,
 			    settings->is_stdio || settings->is_stdio2 || settings->is_source_only,
 			    settings->histogram.colour));
 	return browsing.terminal ? browse(annotation, &browsing) : write_tables(annotation);
 }
 
-static struct error *read_and_show(const struct settings *settings, struct reader *reader)
+static struct error *read_and_show(const struct settings *settings, struct reader *reader,
+				   struct invocation *invocation)
 {
-	CLEANUP(annotation_deinit) struct annotation annotation = { settings, reader };
+	CLEANUP(annotation_deinit) struct annotation annotation = { settings, reader, invocation };
 
 	TRY(histogram_plan_for_reader(&annotation.plan, &settings->histogram, reader, "dso,sym"));
-	annotation.ledger = ledger_create(&annotation.plan.ledger);
-	struct consumer consumer = ledger_consumer(annotation.ledger);
-	struct error *damage = reader_run(reader, &consumer);
+	reader_prepare(reader, &annotation.plan.ledger);
+	struct error *damage = reader_profile(reader, NULL, &annotation.snapshot);
 
-	annotation.snapshot = ledger_snapshot_create(annotation.ledger);
 	return error_first(damage, show(&annotation));
 }
 
@@ -237,7 +235,7 @@ static struct error *run(void *context, struct invocation *invocation)
 		settings->symbol = invocation->arguments.words[0];
 	TRY(reader_open(&reader, &settings->reader, invocation));
 	reader.hide_findings = settings->is_quiet;
-	return read_and_show(settings, &reader);
+	return read_and_show(settings, &reader, invocation);
 }
 
 static void set_defaults(void *context, const struct config *config)

@@ -1,6 +1,5 @@
-#include "analysis/cluster/encoding.h"
 #include "analysis/histogram/filter_notes.h"
-#include "cmd/support/summary_tables.h"
+#include "cmd/support/histogram_plan.h"
 #include "output/report/comparison_text.h"
 
 struct diff_settings {
@@ -14,14 +13,12 @@ struct diff_settings {
 
 #define DEFAULT_SORT "dso,symbol"
 
-/* One recording or summary, counted. */
+/* One input, counted. */
 struct run {
-	const char *name;
-	struct reader reader; /* without a recording for a summary */
-	struct summary_input summary;
+	struct reader_settings settings; /* a copy, with times of its own */
+	struct reader reader;
 	struct histogram_plan plan;
-	struct ledger *ledger;
-	struct ledger_snapshot *snapshot;
+	struct profile *snapshot;
 	struct sampled_code code;
 	struct binary_aliases aliases;
 };
@@ -32,6 +29,7 @@ struct diff {
 	VECTOR(const char *) paths;
 	struct run *runs; /* by path */
 	struct error *damage;
+	bool has_folded;
 };
 
 static void diff_deinit(struct diff *diff)
@@ -39,11 +37,10 @@ static void diff_deinit(struct diff *diff)
 	for (struct run *run = diff->runs; run && run < diff->runs + diff->paths.count; run++) {
 		VECTOR_DEINIT(&run->aliases);
 		sampled_code_deinit(&run->code);
-		ledger_snapshot_destroy(run->snapshot);
-		ledger_destroy(run->ledger);
+		profile_destroy(run->snapshot);
 		histogram_plan_deinit(&run->plan);
 		reader_deinit(&run->reader);
-		summary_input_deinit(&run->summary);
+		VECTOR_DEINIT(&run->settings.filter.times);
 	}
 	free(diff->runs);
 	VECTOR_DEINIT(&diff->paths);
@@ -60,51 +57,27 @@ static char *times_of_run(const char *times, size_t index)
 	return times && *times && *times != ':' ? copy_string_part(times, strcspn(times, ":")) : NULL;
 }
 
-static struct error *plan_summary(struct run *run, const struct diff_settings *settings,
-				  struct invocation *invocation)
+static struct error *open_run(struct diff *diff, size_t index)
 {
-	run->summary.default_sort = DEFAULT_SORT;
-	TRY(summary_input_read(&run->summary, &settings->reader, invocation));
-	run->name = run->summary.name;
-	return summary_input_plan(&run->summary, &settings->histogram, &settings->reader.filter, &run->plan);
-}
+	struct run *run = &diff->runs[index];
+	AUTO_FREE char *times = times_of_run(diff->settings->reader.times, index);
 
-static struct error *plan_recording(struct run *run, struct diff_settings *settings,
-				    struct invocation *invocation)
-{
-	TRY(reader_open(&run->reader, &settings->reader, invocation));
-	run->name = run->reader.recording->name;
-	run->reader.hide_findings = settings->text.style.is_quiet;
-	return histogram_plan_for_reader(&run->plan, &settings->histogram, &run->reader, DEFAULT_SORT);
-}
-
-static void fill_ledger(struct diff *diff, struct run *run)
-{
-	if (!run->reader.recording) {
-		run->ledger = summary_input_count(&run->summary, &run->plan);
-		return;
-	}
-	run->ledger = ledger_create(&run->plan.ledger);
-
-	struct consumer consumer = ledger_consumer(run->ledger);
-	diff->damage = error_first(diff->damage, reader_run(&run->reader, &consumer));
+	run->settings = diff->settings->reader;
+	run->settings.input = diff->paths.items[index];
+	run->settings.times = times;
+	TRY(reader_open_profile(&run->reader, &run->settings, TABLE_NAMING, diff->invocation));
+	run->reader.hide_findings = diff->settings->text.style.is_quiet;
+	diff->has_folded |= run->reader.kind == INPUT_FOLDED;
+	return NULL;
 }
 
 static struct error *count_run(struct diff *diff, size_t index)
 {
-	struct reader_settings *settings = &diff->settings->reader;
 	struct run *run = &diff->runs[index];
-	const char *all_times = settings->times;
-	AUTO_FREE char *times = times_of_run(all_times, index);
 
-	settings->input = diff->paths.items[index];
-	settings->times = times;
-	struct error *error = reduction_is_at(settings->input) ?
-				      plan_summary(run, diff->settings, diff->invocation) :
-				      plan_recording(run, diff->settings, diff->invocation);
-
-	settings->times = all_times;
-	TRY(error);
+	/* Folded stacks do not say which binary a function is in. */
+	TRY(histogram_plan_for_reader(&run->plan, &diff->settings->histogram, &run->reader,
+				      diff->has_folded ? "symbol" : DEFAULT_SORT));
 	VECTOR_FOR_EACH (key, &run->plan.layout.keys)
 		if (key->field)
 			return error_usage(
@@ -113,12 +86,12 @@ static struct error *count_run(struct diff *diff, size_t index)
 	run->plan.histogram.merges_equal_names = true;
 	run->plan.histogram.context.aliases = &run->aliases;
 	histogram_plan_forget_addresses(&run->plan);
-	fill_ledger(diff, run);
-	run->snapshot = ledger_snapshot_create(run->ledger);
+	reader_prepare(&run->reader, &run->plan.ledger);
+	diff->damage = error_first(diff->damage, reader_profile(&run->reader, NULL, &run->snapshot));
 	if (!run->snapshot->rows.count)
-		notes_add(diff->invocation->notes, "%s has no samples to compare", run->name);
+		notes_add(diff->invocation->notes, "%s has no samples to compare", run->reader.name);
 	else
-		note_unmatched_filters(run->snapshot, run->plan.ledger.filter, run->name,
+		note_unmatched_filters(run->snapshot, run->plan.ledger.filter, run->reader.name,
 				       diff->invocation->notes);
 	if (run->plan.layout.keys.count != diff->runs[0].plan.layout.keys.count)
 		return error_create(
@@ -142,28 +115,26 @@ static void pair_binaries(struct diff *diff)
 	}
 }
 
-static size_t event_count(const struct run *run)
-{
-	return run->reader.recording ? run->reader.recording->events.count : run->summary.event_names.count;
-}
-
 static const char *event_name(const struct run *run, size_t event)
 {
-	return run->reader.recording ? run->reader.recording->events.items[event]->name :
-				       run->summary.event_names.items[event];
+	return run->snapshot->events.items[event].name;
 }
 
-/* The run's index for an event of the baseline, or its number of events. A summary has only their names. */
+/* The run's event for one of the baseline's, or NO_EVENT. An event without a name goes with the first one. */
 static uint32_t find_event(const struct run *run, const struct run *baseline, uint32_t wanted)
 {
 	const struct recording *ours = run->reader.recording, *theirs = baseline->reader.recording;
-	const struct event *event =
-		ours && theirs ? comparison_find_event(ours, theirs->events.items[wanted]) : NULL;
-	uint32_t index = 0;
+	const struct event *event = ours && theirs && wanted < theirs->events.count ?
+					    comparison_find_event(ours, theirs->events.items[wanted]) :
+					    NULL;
+	uint32_t first = profile_event_named(run->snapshot, NULL);
 
-	while (index < event_count(run) && !text_equal(event_name(run, index), event_name(baseline, wanted)))
-		index++;
-	return event ? event->index : index;
+	if (event)
+		return event->index;
+	if (!*event_name(baseline, wanted) || (first != NO_EVENT && !*event_name(run, first) &&
+					       wanted == profile_event_named(baseline->snapshot, NULL)))
+		return first;
+	return profile_event_named(run->snapshot, event_name(baseline, wanted));
 }
 
 /* NULL if the run lacks the event. */
@@ -172,8 +143,7 @@ static struct histogram *histogram_of(const struct diff *diff, size_t index, uin
 	const struct run *run = &diff->runs[index];
 	uint32_t event = index ? find_event(run, diff->runs, wanted) : wanted;
 
-	return event < event_count(run) ? histogram_create(run->snapshot, &event, 1, &run->plan.histogram) :
-					  NULL;
+	return event != NO_EVENT ? histogram_create(run->snapshot, &event, 1, &run->plan.histogram) : NULL;
 }
 
 static struct error *write_event(struct diff *diff, uint32_t event, struct buffer *out, bool *is_first)
@@ -213,11 +183,14 @@ static struct error *write_events(struct diff *diff)
 {
 	struct sink *sink = invocation_output(diff->invocation);
 	AUTO_BUFFER out = { 0 };
+	const struct profile *baseline = diff->runs->snapshot;
 	bool is_first = true;
 
 	diff->settings->text.style.has_colour = colour_is_wanted(diff->settings->histogram.colour, sink);
-	for (uint32_t event = 0; event < event_count(diff->runs); event++)
-		TRY(write_event(diff, event, &out, &is_first));
+	/* Families, which follow the other events, come first. */
+	for (size_t i = 0; i < baseline->events.count; i++)
+		TRY(write_event(diff, (uint32_t)((i + baseline->own_event_count) % baseline->events.count),
+				&out, &is_first));
 	return table_flush(sink, &out, false);
 }
 
@@ -238,6 +211,8 @@ static struct error *run_diff(void *context, struct invocation *invocation)
 				   diff.paths.count);
 	settings->comparison.ordering_run = (size_t)settings->ordering_run;
 	diff.runs = NEW_ARRAY(struct run, diff.paths.count);
+	for (size_t i = 0; i < diff.paths.count; i++)
+		TRY(open_run(&diff, i));
 	for (size_t i = 0; i < diff.paths.count; i++)
 		TRY(count_run(&diff, i));
 	if (settings->pairs_binaries)
@@ -342,7 +317,7 @@ static const struct option_group groups[] = {
 
 static const struct command diff_command = {
 	.name = "diff",
-	.summary = "compare the profiles of two or more recordings or summaries",
+	.summary = "compare the profiles of two or more recordings, summaries or texts",
 	.usage = "[OPTIONS] [[BASELINE] FILE...]",
 	.description =
 		"Without files it compares perf.data.old and perf.data. --time takes one range for each file,\n"

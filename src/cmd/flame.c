@@ -4,7 +4,7 @@
 
 #include "base/file.h"
 #include "capture/jit_flags.h"
-#include "cmd/support/profile_input.h"
+#include "cmd/support/reader.h"
 #include "cmd/support/recording_run.h"
 #include "output/flame/svg.h"
 #include "perfdata/off_cpu.h"
@@ -62,48 +62,82 @@ static void deinit(void *state)
 	record_settings_deinit(&settings->record);
 }
 
-static struct error *build_tree(struct flame_tree *tree, struct profile *profile,
-				const struct flame_settings *settings, struct notes *notes,
-				const char **event_name)
-{
-	const struct profile_event *event;
+/* One side of the graph: what is drawn, or what that is compared with. */
+struct subject {
+	struct reader reader;
+	struct profile *profile;
+	struct error *damage;
+	uint32_t event;
+	struct flame_tree tree;
+};
 
-	if (!profile->entries.count)
-		return error_create("there are no samples to draw; record for longer, or loosen the filters");
-	TRY(profile_input_choose_event(profile, settings->event, notes, &event));
-	if (!event->total.weight)
+static void subject_deinit(struct subject *subject)
+{
+	flame_tree_deinit(&subject->tree);
+	profile_destroy(subject->profile);
+	reader_deinit(&subject->reader);
+	error_discard(subject->damage);
+}
+
+static const struct ledger_options counting = { .finds_functions = true };
+
+static const struct profile_event *event_of(const struct subject *subject)
+{
+	return &subject->profile->events.items[subject->event];
+}
+
+static struct error *build_tree(struct subject *subject, const char *event, bool is_reversed)
+{
+	if (!subject->profile || (!subject->profile->rows.count && subject->reader.kind != INPUT_FOLDED))
+		return TAKE(subject->damage) ?:
+					       error_create(
+						       "there are no samples to draw; record for longer, or loosen the filters");
+	TRY(reader_choose_event(&subject->reader, &subject->profile, event, &subject->event));
+	if (subject->event == NO_EVENT || !event_of(subject)->total.weight)
 		return error_create("there is nothing to draw: every sample weighs 0");
-	*event_name = event->name;
-	flame_tree_add_profile(tree, profile, event, settings->picture.is_reversed);
-	flame_tree_lay_out(tree);
+	flame_tree_init(&subject->tree, subject->profile,
+			(struct flame_choice){ subject->event, NULL, is_reversed });
 	return NULL;
 }
 
-static struct error *write_tree(const struct flame_tree *tree, struct flame_picture picture,
-				const struct flame_settings *settings, struct sink *sink, struct notes *notes)
+/* `before` may be NULL. */
+static struct error *draw(const struct subject *subject, const struct flame_tree *before,
+			  struct flame_picture picture, const char *output, struct sink *sink)
 {
-	uint64_t samples = tree->root->total.samples;
-	AUTO_BUFFER svg = { 0 };
+	CLEANUP(flame_change_deinit) struct flame_change change = { 0 };
+	uint64_t samples = flame_root(&subject->tree)->total.samples;
 
-	if (!picture.title)
-		picture.title = picture.is_icicle ? "Icicle graph" : "Flame graph";
-	flame_svg_write(tree, &picture, &svg);
-	TRY(sink_flush(sink, &svg));
+	if (before)
+		flame_change_init(&change, before, &subject->tree);
+	picture.change = before ? &change : NULL;
+	picture.event = event_of(subject);
+	picture.title = picture.title ?: picture.is_icicle ? "Icicle graph" : "Flame graph";
+	TRY(flame_svg_write(&subject->tree, &picture, subject->reader.options.jobs, sink));
 	TRY(sink_finish(sink));
-	if (!text_equal(settings->output, "-"))
-		notes_add(notes, "wrote %s (%" PRIu64 " sample%s)", settings->output, samples,
+	if (!text_equal(output, "-") && picture.event->decimals)
+		notes_add(subject->reader.host.notes, "wrote %s", output);
+	else if (!text_equal(output, "-"))
+		notes_add(subject->reader.host.notes, "wrote %s (%" PRIu64 " sample%s)", output, samples,
 			  samples == 1 ? "" : "s");
 	return NULL;
 }
 
-static struct error *draw(struct profile *profile, const struct flame_settings *settings, struct sink *sink,
-			  struct notes *notes)
+/* Folded stacks with two counts are drawn as a difference. */
+static struct error *draw_alone(struct subject *subject, const struct flame_settings *settings,
+				struct sink *sink)
 {
-	struct flame_picture picture = settings->picture;
-	AUTO_FLAME_TREE tree = { 0 };
+	const struct profile_event *first = subject->profile->events.items;
+	bool is_difference = first->is_baseline && first->total.weight && !settings->event;
+	AUTO_FLAME_TREE before = { 0 };
 
-	TRY(build_tree(&tree, profile, settings, notes, &picture.event_name));
-	return write_tree(&tree, picture, settings, sink, notes);
+	TRY(build_tree(subject, is_difference ? first[1].name : settings->event,
+		       settings->picture.is_reversed));
+	if (is_difference)
+		flame_tree_init(&before, subject->profile,
+				(struct flame_choice){ 0, NULL, settings->picture.is_reversed });
+	if (!sink->name)
+		TRY(sink_open(sink, settings->output, 0666));
+	return draw(subject, is_difference ? &before : NULL, settings->picture, settings->output, sink);
 }
 
 static struct error *check_file_settings(const struct flame_settings *settings,
@@ -150,7 +184,7 @@ static char **command_to_run(const struct arguments *typed, bool adds_flags)
 	return words.items;
 }
 
-static struct error *record_profile(struct profile *profile, struct flame_settings *settings,
+static struct error *record_profile(struct subject *subject, struct flame_settings *settings,
 				    struct invocation *invocation)
 {
 	/* The command's output must not land in the graph. */
@@ -165,43 +199,36 @@ static struct error *record_profile(struct profile *profile, struct flame_settin
 
 	if (output >= 0)
 		dup2(output, STDOUT_FILENO);
-	return error ?: profile_input_adopt(profile, recording, &settings->reader, invocation);
+	TRY(error);
+	TRY(reader_adopt(&subject->reader, recording, &settings->reader, invocation));
+	reader_prepare(&subject->reader, &counting);
+	return reader_profile(&subject->reader, NULL, &subject->profile);
 }
 
-/* One of the two files of --diff. */
-struct compared_file {
-	struct profile profile;
-	struct flame_tree tree;
-	const char *event_name;
-	struct error *damage;
-};
-
-static void compared_file_deinit(struct compared_file *file)
-{
-	profile_deinit(&file->profile);
-	flame_tree_deinit(&file->tree);
-	error_discard(file->damage);
-}
-
-static struct error *load_compared(struct compared_file *file, const char *path,
-				   struct flame_settings *settings, struct invocation *invocation)
+static struct error *load_compared(struct subject *subject, const char *path, struct flame_settings *settings,
+				   struct invocation *invocation)
 {
 	settings->reader.input = path;
 	TRY(check_file_settings(settings, invocation));
-	file->profile.finds_functions = true;
-	file->damage = profile_input_load(&file->profile, &settings->reader, invocation);
-	if (file->damage && !file->profile.entries.count)
-		return TAKE(file->damage);
-	return error_prefix(
-		build_tree(&file->tree, &file->profile, settings, invocation->notes, &file->event_name), "%s",
-		path);
+	subject->damage = reader_load_profile(&subject->reader, &settings->reader, &counting, invocation,
+					      &subject->profile);
+	return subject->profile ? NULL : TAKE(subject->damage);
+}
+
+/* The baseline's event, unless the other file names none. */
+static const char *event_to_compare(const struct subject *before, const struct subject *after)
+{
+	uint32_t first = profile_event_named(after->profile, NULL);
+
+	return *event_of(before)->name && first != NO_EVENT && *after->profile->events.items[first].name ?
+		       event_of(before)->name :
+		       NULL;
 }
 
 static struct error *run_diff(struct flame_settings *settings, struct invocation *invocation)
 {
-	CLEANUP(compared_file_deinit) struct compared_file before = { 0 };
-	CLEANUP(compared_file_deinit) struct compared_file after = { 0 };
-	CLEANUP(flame_change_deinit) struct flame_change change = { 0 };
+	CLEANUP(subject_deinit) struct subject before = { 0 };
+	CLEANUP(subject_deinit) struct subject after = { 0 };
 	struct arguments *files = &invocation->arguments;
 	AUTO_SINK sink = { 0 };
 
@@ -211,19 +238,17 @@ static struct error *run_diff(struct flame_settings *settings, struct invocation
 		return error_usage("--diff takes two files, BEFORE and AFTER, without -i");
 	TRY(load_compared(&before, files->words[0], settings, invocation));
 	TRY(load_compared(&after, files->words[1], settings, invocation));
-	if (*before.event_name && *after.event_name && !text_equal(before.event_name, after.event_name))
-		notes_add(invocation->notes, "comparing %s with %s; --event-filter chooses another event",
-			  before.event_name, after.event_name);
-	flame_change_init(&change, &before.tree, &after.tree);
 
 	AUTO_FREE char *title = format_string("From %s to %s", files->words[0], files->words[1]);
 	struct flame_picture picture = settings->picture;
 
 	picture.title = picture.title ?: title;
-	picture.event_name = after.event_name;
-	picture.change = &change;
+	TRY(error_prefix(build_tree(&before, settings->event, picture.is_reversed), "%s", files->words[0]));
+	TRY(error_prefix(
+		build_tree(&after, settings->event ?: event_to_compare(&before, &after), picture.is_reversed),
+		"%s", files->words[1]));
 	TRY(sink_open(&sink, settings->output, 0666));
-	TRY(write_tree(&after.tree, picture, settings, &sink, invocation->notes));
+	TRY(draw(&after, &before.tree, picture, settings->output, &sink));
 	return error_first(TAKE(before.damage), TAKE(after.damage));
 }
 
@@ -242,7 +267,7 @@ static struct error *run(void *state, struct invocation *invocation)
 {
 	struct flame_settings *settings = state;
 	const struct arguments *command = &invocation->arguments;
-	AUTO_PROFILE profile = { .finds_functions = true };
+	CLEANUP(subject_deinit) struct subject subject = { 0 };
 	AUTO_BUFFER title = { 0 };
 	AUTO_SINK sink = { 0 };
 
@@ -260,14 +285,14 @@ static struct error *run(void *state, struct invocation *invocation)
 	/* A long recording must not be lost to a mistake in -o. */
 	if (command->count)
 		TRY(sink_open(&sink, settings->output, 0666));
-	struct error *damage = command->count ? record_profile(&profile, settings, invocation) :
-						profile_input_load(&profile, &settings->reader, invocation);
+	subject.damage = command->count ? record_profile(&subject, settings, invocation) :
+					  reader_load_profile(&subject.reader, &settings->reader, &counting,
+							      invocation, &subject.profile);
+	struct error *error = subject.profile && subject.profile->events.count ?
+				      draw_alone(&subject, settings, &sink) :
+				      build_tree(&subject, NULL, false);
 
-	if (damage && !profile.entries.count)
-		return damage;
-	struct error *error = command->count ? NULL : sink_open(&sink, settings->output, 0666);
-
-	return error_first(damage, error ?: draw(&profile, settings, &sink, invocation->notes));
+	return error_first(TAKE(subject.damage), error);
 }
 
 static const struct command flame = {
@@ -275,8 +300,8 @@ static const struct command flame = {
 	.summary = "draw a flame graph of a recording, or record a command and draw that",
 	.usage = "[OPTIONS] [-i FILE]\n[OPTIONS] [--] COMMAND [ARGUMENTS]\n[OPTIONS] --diff BEFORE AFTER",
 	.description =
-		"FILE is a recording, the text of `perf script`, or folded stacks. Open the graph in a browser\n"
-		"to zoom and search.",
+		"FILE is a recording, a summary, the text of `perf script`, or folded stacks. Open the graph\n"
+		"in a browser to zoom and search.",
 	.groups = groups,
 	.order = OPTIONS_FIRST,
 	.takes_arguments = true,

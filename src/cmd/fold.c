@@ -1,4 +1,4 @@
-#include "cmd/support/profile_input.h"
+#include "cmd/support/reader.h"
 #include "output/folded.h"
 #include "perfdata/off_cpu.h"
 
@@ -6,7 +6,7 @@ struct fold_settings {
 	struct reader_settings reader;
 	struct folded_style style;
 	const char *event;
-	bool mark_all, show_addresses, shows_lines, shows_waits;
+	bool mark_all, shows_lines, shows_waits;
 };
 
 static const struct option fold_options[] = {
@@ -15,7 +15,8 @@ static const struct option fold_options[] = {
 	OPTION_FLAG(0, "kernel", struct fold_settings, style.mark_kernel, "mark kernel functions with _[k]"),
 	OPTION_FLAG(0, "jit", struct fold_settings, style.mark_jit, "mark JIT-compiled functions with _[j]"),
 	OPTION_FLAG(0, "all", struct fold_settings, mark_all, "both --kernel and --jit"),
-	OPTION_FLAG(0, "addrs", struct fold_settings, show_addresses, "show addresses that have no symbol"),
+	OPTION_FLAG(0, "addrs", struct fold_settings, style.shows_addresses,
+		    "show addresses that have no symbol"),
 	OPTION_FLAG(0, "off-cpu", struct fold_settings, shows_waits,
 		    "only where threads wait, in a recording made with --off-cpu"),
 	OPTION_EVENT_FILTER(struct fold_settings, event),
@@ -49,33 +50,36 @@ static bool has_source_lines(const struct profile *profile)
 	return false;
 }
 
-static struct error *write_stacks(struct profile *profile, const struct fold_settings *settings,
-				  struct invocation *invocation)
+static struct error *write_stacks(struct reader *reader, struct profile **profile,
+				  const struct fold_settings *settings, struct invocation *invocation)
 {
 	struct folded_style style = settings->style;
-	const struct profile_event *event;
+	uint32_t event;
 
-	if (profile->is_from_folded &&
-	    (style.show_pid || style.show_tid || settings->show_addresses || settings->shows_lines))
+	style.is_refolded = reader->kind == INPUT_FOLDED;
+	if (style.is_refolded &&
+	    (style.show_pid || style.show_tid || style.shows_addresses || settings->shows_lines))
 		return error_create(
 			"the input is already folded, so it has nothing for --pid, --tid, --addrs or --srcline");
-	if (settings->shows_lines && profile->frames.count && !has_source_lines(profile))
+	if (settings->shows_lines && (*profile)->rows.count && !has_source_lines(*profile))
 		notes_add(
 			invocation->notes,
 			"the input has no source lines: they need binaries built with -g, and text needs 'script -F +srcline'");
 	style.mark_kernel |= settings->mark_all;
 	style.mark_jit |= settings->mark_all;
-	TRY(profile_input_choose_event(profile, settings->event, invocation->notes, &event));
-	if (!event)
+	TRY(reader_choose_event(reader, profile, settings->event, &event));
+	if (event == NO_EVENT)
 		notes_add(invocation->notes, "the input has no samples");
-	return folded_write(profile, event, &style, invocation_output(invocation));
+	return folded_write(*profile, event, &style, reader->options.jobs, invocation_output(invocation));
 }
 
 static struct error *run(void *state, struct invocation *invocation)
 {
 	struct fold_settings *settings = state;
-	AUTO_PROFILE profile = { .keeps_addresses = settings->show_addresses,
-				 .keeps_source_lines = settings->shows_lines };
+	struct ledger_options options = { .keeps_addresses = settings->style.shows_addresses,
+					  .keeps_source_lines = settings->shows_lines };
+	AUTO_READER reader = { 0 };
+	AUTO_PROFILE *profile = NULL;
 
 	if (invocation->arguments.count + !!settings->reader.input > 1)
 		return error_usage("name one input; to fold several texts, join them with cat");
@@ -85,11 +89,10 @@ static struct error *run(void *state, struct invocation *invocation)
 		return error_usage("--off-cpu chooses the event: leave out --event-filter");
 	if (settings->shows_waits)
 		settings->event = OFF_CPU_EVENT_NAME;
-	struct error *damage = profile_input_load(&profile, &settings->reader, invocation);
+	struct error *damage =
+		reader_load_profile(&reader, &settings->reader, &options, invocation, &profile);
 
-	if (damage && !profile.entries.count)
-		return damage;
-	return error_first(damage, write_stacks(&profile, settings, invocation));
+	return profile ? error_first(damage, write_stacks(&reader, &profile, settings, invocation)) : damage;
 }
 
 static const struct command fold = {
@@ -97,8 +100,8 @@ static const struct command fold = {
 	.summary = "print each distinct call stack on one line, with its weight",
 	.usage = "[OPTIONS] [[-i] FILE]",
 	.description =
-		"FILE is a recording, the text of `perf script`, or folded stacks. The output is that of\n"
-		"FlameGraph's stackcollapse-perf.pl.",
+		"FILE is a recording, a summary, the text of `perf script`, or folded stacks. The output is\n"
+		"that of FlameGraph's stackcollapse-perf.pl.",
 	.groups = groups,
 	.takes_arguments = true,
 	.settings_size = sizeof(struct fold_settings),

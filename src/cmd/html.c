@@ -1,8 +1,6 @@
-#include "analysis/cluster/encoding.h"
-#include "analysis/profile/sample_stream.h"
-#include "analysis/summary/gatherer.h"
+#include "analysis/cluster/reducer.h"
 #include "base/file.h"
-#include "cmd/support/profile_input.h"
+#include "cmd/support/reader.h"
 #include "output/html/report.h"
 
 enum { DEFAULT_SOURCE_FUNCTIONS = 30 };
@@ -57,69 +55,40 @@ static void deinit(void *state)
 struct html_run {
 	struct html_report report;
 	struct reader reader;
-	struct sample_stream stream;
+	struct profile *profile;
 	struct time_grid grid;
 	struct summary_options summary_options;
 	struct gatherer gatherer;
 	struct summary summary;
-	struct reduction reduction;
-	struct consumer for_stacks, for_totals;
 };
 
 static void html_run_deinit(struct html_run *run)
 {
 	string_list_deinit(&run->report.warnings);
 	findings_deinit(&run->report.findings);
-	reduction_deinit(&run->reduction);
 	summary_deinit(&run->summary);
 	gatherer_deinit(&run->gatherer);
 	time_grid_deinit(&run->grid);
-	sample_stream_deinit(&run->stream);
+	profile_destroy(run->profile);
 	reader_deinit(&run->reader);
 }
 
-static struct error *receive_sample(void *context, const struct item *item, const struct profile_entry *entry)
+/* The totals are those of the whole run, whatever the filters keep of its samples. */
+static struct error *read_recording(struct html_run *run)
 {
-	struct html_run *run = context;
+	struct reader *reader = &run->reader;
 
-	time_grid_add_sample(&run->grid, item, entry, run->report.source_functions);
-	return NULL;
-}
+	gatherer_init(&run->gatherer, reader->recording, &run->summary_options);
+	run->grid.keeps_instructions = run->report.source_functions;
+	reader->collector.receive = time_grid_add_sample;
+	reader->collector.context = &run->grid;
+	struct consumer totals = gatherer_consumer(&run->gatherer);
 
-static struct error *commit(void *context, struct item *item, struct buffer *output)
-{
-	struct html_run *run = context;
+	totals.needs |= NEED_UNFILTERED;
+	struct error *damage = reader_profile(reader, &totals, &run->profile);
 
-	TRY(run->for_totals.commit(run->for_totals.context, item, output));
-	return item_is_sample(item) ? run->for_stacks.commit(run->for_stacks.context, item, output) : NULL;
-}
-
-static void finish(void *context, UNUSED void *worker)
-{
-	struct html_run *run = context;
-
-	run->for_stacks.worker_finish(run->for_stacks.context, NULL);
-}
-
-static struct error *read_recording(struct html_run *run, struct reader_settings *settings,
-				    struct invocation *invocation)
-{
-	TRY(reader_open(&run->reader, settings, invocation));
-	TRY(reader_refuse_counts(&run->reader));
-	gatherer_init(&run->gatherer, run->reader.recording, &run->summary_options);
-	run->for_stacks = sample_stream_consumer(&run->stream, receive_sample, run);
-	run->for_totals = gatherer_consumer(&run->gatherer);
-
-	struct consumer both = { run, run->for_stacks.needs, .commit = commit, .worker_finish = finish };
-
-	memcpy(both.record_types, run->for_totals.record_types, sizeof(both.record_types));
-	/* The page lists the findings one by one, and not as the closing note has them. */
-	run->reader.hide_findings = true;
-	struct error *damage = reader_run(&run->reader, &both);
-
-	profile_finish(&run->stream.profile);
-	findings_collect(&run->report.findings, run->reader.recording, run->reader.replay);
-	run->report.features = &run->reader.recording->features;
+	findings_collect(&run->report.findings, reader->recording, reader->replay);
+	run->report.features = &reader->recording->features;
 	if (run->gatherer.has_failed)
 		return damage;
 	struct error *error = gatherer_conclude(&run->gatherer, &run->summary);
@@ -128,14 +97,29 @@ static struct error *read_recording(struct html_run *run, struct reader_settings
 	return error_first(damage, error);
 }
 
-static struct error *read_summary(struct html_run *run, struct reader_settings *settings,
-				  struct invocation *invocation)
+static struct error *read_stored(struct html_run *run)
 {
-	TRY(invocation_refuse_options(invocation, source_options,
-				      "needs a recording; a summary has no source"));
-	TRY(profile_input_load_with_ranks(&run->stream.profile, &run->reduction, settings, invocation));
-	time_grid_add_profile(&run->grid, &run->stream.profile);
-	run->report.reduction = &run->reduction;
+	struct error *damage = reader_profile(&run->reader, NULL, &run->profile);
+
+	time_grid_add_profile(&run->grid, run->profile);
+	findings_of_reduction(&run->report.findings, &run->reader.stored);
+	run->report.reduction = run->reader.kind == INPUT_SUMMARY ? &run->reader.stored : NULL;
+	return damage;
+}
+
+static struct error *open_input(struct reader *reader, struct reader_settings *settings,
+				struct invocation *invocation)
+{
+	const struct ledger_options options = { .finds_functions = true };
+
+	TRY(reader_open_profile(reader, settings, &options, invocation));
+	TRY(reader_refuse_counts(reader));
+	if (!reader->recording)
+		TRY(invocation_refuse_options(invocation, source_options,
+					      "needs a recording; %s has no source", reader->name));
+	/* The page lists the findings one by one, and not as the closing note has them. */
+	reader->hide_findings = true;
+	reader_prepare(reader, &options);
 	return NULL;
 }
 
@@ -148,7 +132,9 @@ static struct error *write_page(struct html_report *report, const struct html_se
 		string_list_add(&report->warnings, *line);
 	findings_add_notes(&report->findings, notes);
 	TRY(profile_find_event(report->profile, settings->event, &report->first_event));
-	TRY(html_report_write(report, &page));
+	if (report->first_event == NO_EVENT)
+		report->first_event = 0;
+	html_report_write(report, &page);
 	TRY(sink_flush(sink, &page));
 	TRY(sink_finish(sink));
 	if (!text_equal(settings->output, "-"))
@@ -160,7 +146,7 @@ static struct error *run_html(void *state, struct invocation *invocation)
 {
 	struct html_settings *settings = state;
 	const char *input = settings->reader.input = profile_input_path(&settings->reader);
-	CLEANUP(html_run_deinit) struct html_run run = { .stream.profile.finds_functions = true };
+	CLEANUP(html_run_deinit) struct html_run run = { 0 };
 	AUTO_SINK sink = { 0 };
 
 	if (settings->source_paths.stripped_folders && !settings->source_paths.prefix)
@@ -172,14 +158,15 @@ static struct error *run_html(void *state, struct invocation *invocation)
 		.title = settings->title		?:
 				 text_equal(input, "-") ? "Profile" :
 							  path_base_name(input),
-		.profile = &run.stream.profile,
 		.grid = &run.grid,
 		.source_functions = settings->source_functions,
 		.source_paths = settings->source_paths,
+		.jobs = reader_jobs(&settings->reader),
 	};
-	struct error *damage =
-		(reduction_is_at(input) ? read_summary : read_recording)(&run, &settings->reader, invocation);
+	TRY(open_input(&run.reader, &settings->reader, invocation));
+	struct error *damage = (run.reader.recording ? read_recording : read_stored)(&run);
 
+	run.report.profile = run.profile;
 	if (!run.grid.series.count)
 		return damage ?:
 				error_create(
@@ -194,8 +181,8 @@ static const struct command html = {
 	.summary = "write a report as one web page that opens offline",
 	.usage = "[OPTIONS] [-i FILE] [-o FILE]",
 	.description =
-		"FILE is a recording, or a summary from `reduce` or `merge`. The page holds the source code of\n"
-		"the hottest functions, unless --source-functions is 0.",
+		"FILE is a recording, a summary, the text of `perf script`, or folded stacks. The page of a\n"
+		"recording holds the source code of the hottest functions, unless --source-functions is 0.",
 	.groups = groups,
 	.settings_size = sizeof(struct html_settings),
 	.set_defaults = set_defaults,

@@ -1,5 +1,5 @@
-#include "analysis/cluster/encoding.h"
-#include "cmd/support/reduction_input.h"
+#include "cmd/support/reader.h"
+#include "profile/summary/encoding.h"
 
 struct settings {
 	struct reader_settings reader;
@@ -55,10 +55,10 @@ static struct error *run(void *context, struct invocation *invocation)
 	AUTO_READER reader = { 0 };
 	AUTO_REDUCTION reduction = { 0 };
 
-	TRY(check_summary_output(settings->output));
+	TRY(reduction_check_output(settings->output));
 	TRY(reader_open(&reader, &settings->reader, invocation));
 	TRY(reduce_recording(&reader, settings->rank.number == NO_RANK ? NULL : &settings->rank, &reduction));
-	if (!reduction.entries.count)
+	if (!reduction.profile->rows.count)
 		notes_add(invocation->notes, "%s has no samples%s", reader.recording->name,
 			  filter_is_empty(&settings->reader.filter) ? "" : " that the filters keep");
 	return reduction_write(&reduction, settings->output, NULL);

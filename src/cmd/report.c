@@ -1,8 +1,7 @@
-#include "analysis/cluster/encoding.h"
 #include "analysis/histogram/filter_notes.h"
 #include "cmd/support/browsing.h"
+#include "cmd/support/histogram_plan.h"
 #include "cmd/support/rank_report.h"
-#include "cmd/support/summary_tables.h"
 #include "output/cluster/rank_table.h"
 #include "output/header_text.h"
 #include "output/report/histogram_json.h"
@@ -27,11 +26,10 @@ struct report_settings {
 /* One run of the pipeline, and what it gave. */
 struct report {
 	const struct report_settings *settings;
-	struct reader *reader; /* NULL for a summary */
+	struct reader *reader;
 	uint64_t lost_samples;
 	struct histogram_plan plan;
-	struct ledger *ledger;
-	struct ledger_snapshot *snapshot;
+	struct profile *snapshot;
 	struct thread_counters threads;
 	struct sink *sink;
 	struct buffer out;
@@ -41,8 +39,7 @@ static void report_deinit(struct report *report)
 {
 	buffer_deinit(&report->out);
 	thread_counters_deinit(&report->threads);
-	ledger_snapshot_destroy(report->snapshot);
-	ledger_destroy(report->ledger);
+	profile_destroy(report->snapshot);
 	histogram_plan_deinit(&report->plan);
 }
 
@@ -106,10 +103,11 @@ static struct error *write_json(struct report *report)
 
 static void note_what_is_missing(const struct report *report)
 {
-	struct notes *notes = report->reader->invocation->notes;
-	const char *name = report->reader->recording->name;
+	const struct reader *reader = report->reader;
+	struct notes *notes = reader->host.notes;
+	const char *name = reader->name;
 
-	if (!replay_totals(report->reader->replay)->samples)
+	if (reader->recording ? !replay_totals(reader->replay)->samples : !report->snapshot->rows.count)
 		notes_add(notes, "%s has no samples; record for longer, or more often with -F", name);
 	else
 		note_unmatched_filters(report->snapshot, report->plan.ledger.filter, name, notes);
@@ -117,7 +115,8 @@ static void note_what_is_missing(const struct report *report)
 		notes_add(notes, "%s has no counts of single threads for -T; record with -s", name);
 }
 
-static struct error *run_tables(const struct report_settings *settings, struct reader *reader)
+static struct error *run_tables(const struct report_settings *settings, struct reader *reader,
+				struct invocation *invocation)
 {
 	CLEANUP(report_deinit) struct report report = { settings, reader };
 
@@ -127,53 +126,54 @@ static struct error *run_tables(const struct report_settings *settings, struct r
 			key_make_verbose(key);
 	else
 		histogram_plan_forget_addresses(&report.plan);
-	report.ledger = ledger_create(&report.plan.ledger);
-	report.threads.event_count = reader->recording->events.count;
+	reader_prepare(reader, &report.plan.ledger);
+	report.threads.event_count = reader->recording ? reader->recording->events.count : 0;
 
-	struct consumer consumer = ledger_consumer(report.ledger);
-	if (settings->shows_threads)
-		consumer = thread_counters_consumer(&report.threads, &consumer);
-	struct error *damage = reader_run(reader, &consumer);
+	struct consumer threads = thread_counters_consumer(&report.threads);
+	struct error *damage =
+		reader_profile(reader, settings->shows_threads ? &threads : NULL, &report.snapshot);
 
-	report.snapshot = ledger_snapshot_create(report.ledger);
-	report.lost_samples = replay_totals(reader->replay)->lost_samples;
-	report.sink = invocation_output(reader->invocation);
+	report.lost_samples = reader->recording ? replay_totals(reader->replay)->lost_samples :
+						  reduction_lost(&reader->stored);
+	report.sink = invocation_output(invocation);
 	note_what_is_missing(&report);
 	return error_first(damage, settings->is_json ? write_json(&report) : write_text(&report));
 }
 
 static struct error *browse(const struct report_settings *settings, struct reader *reader,
-			    struct browsing *browsing)
+			    struct browsing *browsing, struct invocation *invocation)
 {
 	CLEANUP(report_deinit) struct report report = { settings, reader };
 
 	TRY(histogram_plan_for_reader(&report.plan, &settings->histogram, reader, NULL));
-	report.ledger = ledger_create(&report.plan.ledger);
+	report.plan.ledger.is_live = reader->recording;
+	reader_prepare(reader, &report.plan.ledger);
+	histogram_plan_add_families(&report.plan, reader);
 	return browsing_run(browsing, reader, &settings->reader, &report.plan, &settings->annotate,
-			    report.ledger);
+			    invocation);
 }
 
 /* Goes on with each file that the user switches to. */
 static struct error *run_browser(struct report_settings *settings, struct reader *reader,
-				 struct browsing *browsing)
+				 struct browsing *browsing, struct invocation *invocation)
 {
-	struct invocation *invocation = reader->invocation;
 	struct error *error;
 
-	while ((error = browse(settings, reader, browsing)) && error->kind == ERROR_STOP) {
+	while ((error = browse(settings, reader, browsing, invocation)) && error->kind == ERROR_STOP) {
 		error_discard(error);
 		reader_deinit(reader);
 		settings->reader.input = browsing->next_file;
-		TRY(reader_open(reader, &settings->reader, invocation));
+		TRY(reader_open_profile(reader, &settings->reader, TABLE_NAMING, invocation));
 	}
 	return error;
 }
 
-static struct error *run_statistics(const struct report_settings *settings, struct reader *reader)
+static struct error *run_statistics(const struct report_settings *settings, struct reader *reader,
+				    struct invocation *invocation)
 {
 	AUTO_FREE struct event_statistics *by_event =
 		NEW_ARRAY(struct event_statistics, reader->recording->events.count);
-	struct raw_dump dump = { reader->recording, by_event, invocation_output(reader->invocation) };
+	struct raw_dump dump = { reader->recording, by_event, invocation_output(invocation) };
 	struct consumer consumer =
 		settings->dumps_records ? raw_dump_consumer(&dump) : event_statistics_consumer(by_event);
 	struct error *damage = reader_run(reader, &consumer);
@@ -184,28 +184,33 @@ static struct error *run_statistics(const struct report_settings *settings, stru
 	return error_first(damage, sink_flush(dump.sink, &out));
 }
 
-static struct error *run_tasks(const struct report_settings *settings, struct reader *reader)
+static struct error *run_tasks(const struct report_settings *settings, struct reader *reader,
+			       struct invocation *invocation)
 {
 	struct recorded_system system = recorded_system_of(reader->recording);
 	struct binary_store *binaries =
-		binary_store_create(&reader->options.symbols, &system, reader->invocation->notes);
+		binary_store_create(&reader->options.symbols, &system, invocation->notes);
 	struct task_tree *tree = task_tree_create(binaries);
 	struct consumer consumer = task_tree_consumer(tree);
 	struct error *error = reader_run(reader, &consumer);
 
-	error = error_first(error, task_text_write(tree, settings->shows_mappings,
-						   invocation_output(reader->invocation)));
+	error = error_first(error,
+			    task_text_write(tree, settings->shows_mappings, invocation_output(invocation)));
 	task_tree_destroy(tree);
 	binary_store_destroy(binaries);
 	return error;
 }
 
-static struct error *write_header(const struct report_settings *settings, struct reader *reader)
+static struct error *write_header(const struct report_settings *settings, struct reader *reader,
+				  struct invocation *invocation)
 {
 	AUTO_BUFFER out = { 0 };
 
-	header_text_print(reader->recording, settings->shows_topology, &out);
-	return sink_flush(invocation_output(reader->invocation), &out);
+	if (reader->recording)
+		header_text_print(reader->recording, settings->shows_topology, &out);
+	else
+		reduction_add_header(&reader->stored, true, &out);
+	return sink_flush(invocation_output(invocation), &out);
 }
 
 static bool wants_header(const struct report_settings *settings)
@@ -242,38 +247,31 @@ static bool wants_text(const struct report_settings *settings)
 	       wants_tasks(settings) || settings->verbosity || settings->histogram.text.style.separator;
 }
 
-static struct error *run_summary(const struct report_settings *settings, struct invocation *invocation)
+static struct error *check_input(const struct report_settings *settings, const struct reader *reader)
 {
-	AUTO_SUMMARY_INPUT input = { 0 };
-	CLEANUP(report_deinit) struct report report = { settings };
+	const struct {
+		bool is_given;
+		const char *name;
+	} options[] = {
+		{ settings->shows_statistics, "--stats" },
+		{ settings->shows_tasks, "--tasks" },
+		{ settings->shows_mappings, "--mmaps" },
+		{ settings->dumps_records, "-D" },
+		{ settings->shows_threads, "-T" },
+		{ settings->shows_topology, "-I" },
+		{ settings->verbosity, "-v" },
+		{ wants_header(settings) && reader->kind != INPUT_SUMMARY, "--header" },
+	};
 
-	if (settings->is_tui || settings->shows_statistics || settings->dumps_records ||
-	    settings->shows_threads || settings->shows_topology || wants_tasks(settings) ||
-	    settings->verbosity)
-		return error_usage(
-			"--tui, --stats, --tasks, --mmaps, -D, -T, -I and -v need a recording, and %s is a summary",
-			reader_input_path(&settings->reader));
-	TRY(summary_input_read(&input, &settings->reader, invocation));
-	TRY(summary_input_plan(&input, &settings->histogram, &settings->reader.filter, &report.plan));
-	report.sink = invocation_output(invocation);
-	if (wants_header(settings))
-		reduction_add_header(&input.reduction, true, &report.out);
-	if (settings->shows_only_header)
-		return sink_flush(report.sink, &report.out);
-	report.ledger = summary_input_count(&input, &report.plan);
-	report.snapshot = ledger_snapshot_create(report.ledger);
-	report.lost_samples = reduction_lost(&input.reduction);
-	if (input.profile.entries.count)
-		note_unmatched_filters(report.snapshot, report.plan.ledger.filter, input.name,
-				       invocation->notes);
-	else
-		notes_add(invocation->notes, "%s has no samples", input.name);
-	return settings->is_json ? write_json(&report) : write_text(&report);
+	for (size_t i = 0; i < COUNT_OF(options); i++)
+		if (options[i].is_given)
+			return reader_needs_recording(reader, options[i].name);
+	return NULL;
 }
 
 static const struct command report_command;
 
-static struct error *run_ranks(const struct report_settings *settings, struct invocation *invocation)
+static struct error *run_ranks(struct report_settings *settings, struct invocation *invocation)
 {
 	struct rank_report report = { &settings->reader, &settings->histogram, report_command.groups,
 				      settings->is_json, settings->shows_header };
@@ -295,21 +293,21 @@ static struct error *run(void *context, struct invocation *invocation)
 	TRY(check_settings(settings));
 	if (settings->compares_ranks)
 		return run_ranks(settings, invocation);
-	if (reduction_is_at(reader_input_path(&settings->reader)))
-		return run_summary(settings, invocation);
-	TRY(reader_open(&reader, &settings->reader, invocation));
+	TRY(reader_open_profile(&reader, &settings->reader, TABLE_NAMING, invocation));
+	TRY(check_input(settings, &reader));
 	reader.hide_findings = settings->histogram.text.style.is_quiet;
 	TRY(browsing_choose(&browsing, invocation, "report", settings->is_tui, wants_text(settings),
 			    settings->histogram.colour));
 	if (browsing.terminal)
-		return run_browser(settings, &reader, &browsing);
+		return run_browser(settings, &reader, &browsing, invocation);
 	if (wants_header(settings))
-		TRY(write_header(settings, &reader));
+		TRY(write_header(settings, &reader, invocation));
 	if (settings->shows_only_header)
 		return NULL;
 	if (settings->shows_statistics || settings->dumps_records)
-		return run_statistics(settings, &reader);
-	return wants_tasks(settings) ? run_tasks(settings, &reader) : run_tables(settings, &reader);
+		return run_statistics(settings, &reader, invocation);
+	return wants_tasks(settings) ? run_tasks(settings, &reader, invocation) :
+				       run_tables(settings, &reader, invocation);
 }
 
 static void set_defaults(void *context, const struct config *config)

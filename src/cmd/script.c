@@ -121,42 +121,45 @@ static void choose_records(struct script_settings *settings)
 	shown[PERF_RECORD_TEXT_POKE] = settings->text_pokes;
 }
 
-static struct error *print_header(const struct script_settings *settings, struct reader *reader)
+static struct error *print_header(const struct script_settings *settings, struct reader *reader,
+				  struct invocation *invocation)
 {
 	AUTO_BUFFER text = { 0 };
 
 	if (!settings->header && !settings->header_only)
 		return NULL;
 	header_text_print(reader->recording, settings->full_header, &text);
-	return sink_flush(invocation_output(reader->invocation), &text);
+	return sink_flush(invocation_output(invocation), &text);
 }
 
-static struct error *print_text(struct script_settings *settings, struct reader *reader)
+static struct error *print_text(struct script_settings *settings, struct reader *reader,
+				struct invocation *invocation)
 {
 	CLEANUP(script_printer_destroy) struct script_printer *printer = NULL;
 
 	choose_records(settings);
-	settings->text.has_frame_limit = given_options_have(&reader->invocation->given, "max-stack");
+	settings->text.has_frame_limit = given_options_have(&invocation->given, "max-stack");
 	if (settings->per_event_files)
 		settings->text.file_prefix = reader_input_path(&settings->reader);
 	TRY(script_printer_create(&settings->text, reader->recording, &settings->reader.filter,
-				  reader->invocation->notes, &printer));
-	TRY(print_header(settings, reader));
-	struct consumer consumer = script_printer_consumer(printer, invocation_output(reader->invocation));
+				  invocation->notes, &printer));
+	TRY(print_header(settings, reader, invocation));
+	struct consumer consumer = script_printer_consumer(printer, invocation_output(invocation));
 	struct error *error = scripting_filter_text(&settings->scripting, reader, &consumer);
 
-	return error_first(error, script_printer_finish(printer, reader->invocation->notes));
+	return error_first(error, script_printer_finish(printer, invocation->notes));
 }
 
-static struct error *print_readings(const struct script_settings *settings, struct reader *reader)
+static struct error *print_readings(const struct script_settings *settings, struct reader *reader,
+				    struct invocation *invocation)
 {
 	static const char reason[] = "applies to samples, and %s holds the counts of 'stat record'";
 
-	TRY(invocation_refuse_options(reader->invocation, filter_options, reason, reader->recording->name));
-	if (given_options_have(&reader->invocation->given, "fields"))
+	TRY(invocation_refuse_options(invocation, filter_options, reason, reader->recording->name));
+	if (given_options_have(&invocation->given, "fields"))
 		return error_prefix(error_usage(reason, reader->recording->name), "--fields");
-	TRY(print_header(settings, reader));
-	return readings_print(reader->recording, invocation_output(reader->invocation));
+	TRY(print_header(settings, reader, invocation));
+	return readings_print(reader->recording, invocation_output(invocation));
 }
 
 static struct error *run_scripting(struct script_settings *settings, struct invocation *invocation)
@@ -198,8 +201,9 @@ static struct error *run(void *argument, struct invocation *invocation)
 		return error_usage("choose one of --reltime and --deltatime");
 	TRY(reader_open(&reader, &settings->reader, invocation));
 	if (reader.recording->features.present[FEATURE_STAT] && !settings->header_only)
-		return print_readings(settings, &reader);
-	return settings->header_only ? print_header(settings, &reader) : print_text(settings, &reader);
+		return print_readings(settings, &reader, invocation);
+	return settings->header_only ? print_header(settings, &reader, invocation) :
+				       print_text(settings, &reader, invocation);
 }
 
 static const struct command script = {

@@ -29,13 +29,12 @@ struct top {
 	struct browsing browsing;
 	struct reader reader;
 	struct histogram_plan plan;
-	struct ledger *ledger;
 	struct feed feed;
 };
 
 /* Text */
 
-static struct error *write_tables(struct top *top, const struct ledger_snapshot *snapshot, struct sink *sink)
+static struct error *write_tables(struct top *top, const struct profile *snapshot, struct sink *sink)
 {
 	struct histogram_text_options text = top->plan.text;
 	struct error *error = NULL;
@@ -61,21 +60,20 @@ static struct error *write_tables(struct top *top, const struct ledger_snapshot 
 	return error ?: table_flush(sink, &out, false);
 }
 
-static struct error *follow_in_text(struct top *top)
+static struct error *follow_in_text(struct top *top, struct invocation *invocation)
 {
-	struct invocation *invocation = top->reader.invocation;
 	struct error *error = NULL;
 
 	invocation->pager_allowed = false;
-	TRY(feed_start(&top->feed, &top->reader, top->ledger));
+	TRY(feed_start(&top->feed, &top->reader));
 	for (bool has_ended = false; !error && !has_ended;) {
 		has_ended = feed_wait(&top->feed,
 				      (int)(top->browsing.refresh_nanoseconds / NANOSECONDS_PER_MILLISECOND));
-		struct ledger_snapshot *snapshot = ledger_snapshot_create(top->ledger);
+		struct profile *snapshot = ledger_profile(top->reader.ledger);
 
-		feed_fade(top->ledger, top->settings->forgets_at_once);
+		feed_fade(top->reader.ledger, top->settings->forgets_at_once);
 		error = write_tables(top, snapshot, invocation_output(invocation));
-		ledger_snapshot_destroy(snapshot);
+		profile_destroy(snapshot);
 	}
 	recorder_stop(top->browsing.recorder);
 	return error_first(error, feed_finish(&top->feed));
@@ -97,11 +95,13 @@ static struct error *follow(struct top *top, struct recording *recording, struct
 	top->plan.histogram.zoom.hides_user = settings->hides_user;
 	if (!top->browsing.terminal)
 		histogram_plan_forget_addresses(&top->plan);
-	top->ledger = ledger_create(&top->plan.ledger);
+	top->plan.ledger.is_live = true;
+	reader_prepare(&top->reader, &top->plan.ledger);
+	histogram_plan_add_families(&top->plan, &top->reader);
 	if (!top->browsing.terminal)
-		return follow_in_text(top);
+		return follow_in_text(top, invocation);
 	return browsing_run(&top->browsing, &top->reader, &settings->reader, &top->plan, &settings->annotate,
-			    top->ledger);
+			    invocation);
 }
 
 static struct error *check_settings(const struct top_settings *settings)
@@ -140,7 +140,6 @@ static struct error *record_and_follow(struct top *top, struct invocation *invoc
 	int browser_status = invocation->exit_status;
 
 	terminal_destroy(TAKE(top->browsing.terminal));
-	ledger_destroy(top->ledger);
 	histogram_plan_deinit(&top->plan);
 	reader_deinit(&top->reader);
 	error = error_first(live_recording_finish(&live, invocation), error);

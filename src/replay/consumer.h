@@ -19,6 +19,7 @@ struct item {
 	const struct thread_view *thread; /* after the record took effect; NULL for a tool record */
 	uint64_t number; /* counts items in order, before filters: use it to break ties */
 	uint64_t file_offset; /* of the record, or of the compressed piece that ends it */
+	bool is_filtered; /* so only a consumer with NEED_UNFILTERED gets it, and it has no stack */
 	struct sample sample; /* for another kernel record, its trailing ids */
 	struct frame *location; /* the sample's ip, with NEED_LOCATION */
 	/* With NEED_STACK: the call stack, or the location alone if the event recorded none. */
@@ -40,9 +41,15 @@ enum consumer_need {
 	/* `commit` runs on the thread that called replay_run, as interpreters need. */
 	NEED_CALLING_THREAD = 1 << 3,
 	NEED_FILE_ORDER = 1 << 4, /* records come as they are stored, not by time */
+	NEED_UNFILTERED = 1 << 5, /* also the samples that the filter leaves out */
 };
 
-/* Every function is optional. An error ends the run; ERROR_STOP ends it early without fault. */
+/*
+ * Every function is optional. An error ends the run; ERROR_STOP ends it early without fault.
+ *
+ * Consumers that are linked by `next` share one pass. Each gets the records that it asks for, and has its own
+ * workers' state and its own output. Only one of them may use memos, and the first chooses the events.
+ */
 struct consumer {
 	void *context;
 	unsigned needs;
@@ -57,6 +64,7 @@ struct consumer {
 	 * worker_create. `output` belongs to the batch, and starts empty.
 	 */
 	struct error *(*work)(void *worker, struct item *item, struct buffer *output);
+	void (*end_batch)(void *worker);
 
 	/* Serial and in order: each item of a batch, and then the batch's output. */
 	struct error *(*commit)(void *context, struct item *item, struct buffer *output);
@@ -64,4 +72,6 @@ struct consumer {
 
 	/* Merges and frees a worker's state. Called after the threads end, also after an error. */
 	void (*worker_finish)(void *context, void *worker);
+
+	const struct consumer *next; /* or NULL */
 };

@@ -27,32 +27,35 @@ static bool is_comm(const char *wanted, const char *comm)
 {
 	enum { KEPT_BYTES = 15 };
 
-	return text_equal(wanted, comm) || (strlen(comm) == KEPT_BYTES && text_starts_with(wanted, comm));
+	return comm &&
+	       (text_equal(wanted, comm) || (strlen(comm) == KEPT_BYTES && text_starts_with(wanted, comm)));
 }
 
-static bool accepts_comm(const struct string_list *comms, const struct thread_view *thread)
+static bool accepts_comm(const struct string_list *comms, const char *comm)
 {
 	VECTOR_FOR_EACH (wanted, comms)
-		if (is_comm(*wanted, thread->comm))
+		if (is_comm(*wanted, comm))
 			return true;
 	return !comms->count;
 }
 
-static bool is_process(const char *wanted, const struct thread_view *thread)
+static bool lists_pid(const struct string_list *processes, int32_t pid)
 {
-	uint64_t pid;
+	uint64_t number;
 
-	if (text_to_unsigned(wanted, 10, &pid) && pid == (uint32_t)thread->pid)
-		return true;
-	return is_comm(wanted, thread->process_comm) || is_comm(wanted, thread->comm);
+	VECTOR_FOR_EACH (wanted, processes)
+		if (text_to_unsigned(*wanted, 10, &number) && number == (uint32_t)pid)
+			return true;
+	return false;
 }
 
-static bool accepts_process(const struct string_list *processes, const struct thread_view *thread)
+bool filter_accepts_thread(const struct filter *filter, int32_t pid, int32_t tid, const char *comm,
+			   const char *process_comm)
 {
-	VECTOR_FOR_EACH (wanted, processes)
-		if (is_process(*wanted, thread))
-			return true;
-	return !processes->count;
+	return accepts_number(&filter->pids, (uint32_t)pid) && accepts_number(&filter->tids, (uint32_t)tid) &&
+	       accepts_comm(&filter->comms, comm) &&
+	       (accepts_comm(&filter->processes, process_comm) || accepts_comm(&filter->processes, comm) ||
+		lists_pid(&filter->processes, pid));
 }
 
 bool filter_accepts_context(const struct filter *filter, const struct item *item)
@@ -62,9 +65,7 @@ bool filter_accepts_context(const struct filter *filter, const struct item *item
 	return filter_accepts_time(filter, item->sample.time) &&
 	       (!filter->side || filter->side & side_of_cpu_mode(item->sample.cpu_mode)) &&
 	       accepts_number(&filter->cpus, item->sample.cpu) &&
-	       accepts_number(&filter->pids, (uint32_t)thread->pid) &&
-	       accepts_number(&filter->tids, (uint32_t)thread->tid) && accepts_comm(&filter->comms, thread) &&
-	       accepts_process(&filter->processes, thread);
+	       filter_accepts_thread(filter, thread->pid, thread->tid, thread->comm, thread->process_comm);
 }
 
 bool filter_needs_location(const struct filter *filter)
@@ -72,27 +73,35 @@ bool filter_needs_location(const struct filter *filter)
 	return filter->binaries.count || filter->symbols.count;
 }
 
-static bool accepts_symbol(const struct filter *filter, const struct frame *location)
+static bool accepts_symbol(const struct filter *filter, const char *name, uint64_t address)
 {
-	uint64_t address, range = MAXIMUM(filter->address_range, UINT64_C(1));
+	uint64_t start, range = MAXIMUM(filter->address_range, UINT64_C(1));
 
 	VECTOR_FOR_EACH (wanted, &filter->symbols) {
-		if (location->name && text_equal(*wanted, location->name))
+		if (name && text_equal(*wanted, name))
 			return true;
-		if (text_to_unsigned(*wanted, 16, &address) && location->address - address < range)
+		if (text_to_unsigned(*wanted, 16, &start) && address - start < range)
 			return true;
 	}
 	return !filter->symbols.count;
 }
 
+bool filter_accepts_code(const struct filter *filter, const char *binary_path, const char *binary_name,
+			 const char *name, uint64_t address)
+{
+	return (!filter->binaries.count ||
+		(binary_path && string_list_contains(&filter->binaries, binary_path)) ||
+		(binary_name && string_list_contains(&filter->binaries, binary_name))) &&
+	       accepts_symbol(filter, name, address);
+}
+
 bool filter_accepts_location(const struct filter *filter, const struct frame *location)
 {
-	if (filter->binaries.count &&
-	    !(location->binary &&
-	      (string_list_contains(&filter->binaries, binary_short_name(location->binary)) ||
-	       string_list_contains(&filter->binaries, binary_name(location->binary)))))
-		return false;
-	return accepts_symbol(filter, location);
+	struct binary *binary = filter->binaries.count ? location->binary : NULL;
+
+	return filter_accepts_code(filter, binary ? binary_name(binary) : NULL,
+				   binary ? binary_short_name(binary) : NULL, location->name,
+				   location->address);
 }
 
 void filter_deinit(struct filter *filter)

@@ -27,7 +27,13 @@ MUST_USE struct error *filter_add_times(struct filter *filter, const char *text,
 bool filter_is_empty(const struct filter *filter);
 bool filter_accepts_time(const struct filter *filter, uint64_t time);
 
-/* By time, CPU and thread. */
+/* These two take plain values, so that they serve every kind of input. Any name may be NULL. */
+bool filter_accepts_thread(const struct filter *filter, int32_t pid, int32_t tid, const char *comm,
+			   const char *process_comm);
+bool filter_accepts_code(const struct filter *filter, const char *binary_path, const char *binary_name,
+			 const char *name, uint64_t address);
+
+/* By time, CPU, side and thread. */
 bool filter_accepts_context(const struct filter *filter, const struct item *item);
 
 /* By binary and symbol. */

@@ -33,7 +33,7 @@ static void announce(struct pipeline *pipeline)
 {
 	atomic_fetch_add_explicit(&pipeline->changes, 1, memory_order_relaxed);
 	/* One is enough: whoever takes up a task announces again. */
-	if (pipeline->sleepers && pipeline->consumer->needs & NEED_CALLING_THREAD)
+	if (pipeline->sleepers && pipeline->workers[0]->needs & NEED_CALLING_THREAD)
 		pthread_cond_broadcast(&pipeline->changed);
 	else if (pipeline->sleepers)
 		pthread_cond_signal(&pipeline->changed);
@@ -141,7 +141,7 @@ static bool is_over(const struct pipeline *pipeline)
 
 static void take_tasks(struct pipeline *pipeline, unsigned number)
 {
-	bool caller_commits = pipeline->consumer->needs & NEED_CALLING_THREAD;
+	bool caller_commits = pipeline->workers[0]->needs & NEED_CALLING_THREAD;
 	HOLD_LOCK(&pipeline->lock);
 
 	while (!is_over(pipeline)) {

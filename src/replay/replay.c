@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "replay/pipeline.h"
+#include "replay/worker.h"
 
 struct replay {
 	struct recording *recording;
@@ -59,7 +60,9 @@ void replay_destroy(struct replay *replay)
 
 struct error *replay_run(struct replay *replay, const struct consumer *consumer)
 {
-	replay->sequencer = sequencer_create(replay->recording, replay->binaries, consumer, &replay->totals);
+	struct consumer demand = consumers_demand(consumer);
+
+	replay->sequencer = sequencer_create(replay->recording, replay->binaries, &demand, &replay->totals);
 	struct error *error = pipeline_run(replay->sequencer, consumer, &replay->options, &replay->quality);
 
 	quality_finish(&replay->quality);

@@ -51,6 +51,7 @@ struct resolver {
 	bool finds_symbols;
 	size_t budget;
 	struct frame_store *store;
+	uint64_t generation; /* counts the stores */
 	struct hash_table frames; /* by mapping, so they outlast other changes to an address space */
 	struct hash_table stacks;
 	struct stack_tally *tallies; /* of every stack in the store */
@@ -79,6 +80,11 @@ void frame_store_release(struct frame_store *store)
 		return;
 	arena_deinit(&store->arena);
 	free(store);
+}
+
+uint64_t resolver_generation(const struct resolver *resolver)
+{
+	return resolver->generation;
 }
 
 struct arena *frame_store_arena(struct frame_store *store)
@@ -144,6 +150,7 @@ struct frame_store *resolver_begin_batch(struct resolver *resolver)
 	if (!resolver->store) {
 		resolver->store = NEW(struct frame_store);
 		resolver->store->references = 1;
+		resolver->generation++;
 		resolver->recent = allocate_touched(RECENT_FRAMES * sizeof(*resolver->recent));
 	}
 	atomic_fetch_add(&resolver->store->references, 1);

@@ -11,6 +11,9 @@ struct frame *resolver_frame(struct resolver *resolver, const struct thread_view
 struct frame *resolver_frame_in_any_mode(struct resolver *resolver, const struct thread_view *thread,
 					 uint64_t address);
 
+/* Counts from 1, and changes whenever the frames and stacks given so far may be gone. */
+uint64_t resolver_generation(const struct resolver *resolver);
+
 /* The rest is for the pipeline. */
 
 struct quality;

@@ -10,42 +10,78 @@ enum {
 	LEAST_CACHE_BYTES = 1 << 20,
 };
 
-struct worker *worker_create(const struct consumer *consumer, const struct replay_options *options,
+struct consumer consumers_demand(const struct consumer *first)
+{
+	struct consumer all = { .unwanted_events = first->unwanted_events };
+
+	for (const struct consumer *consumer = first; consumer; consumer = consumer->next) {
+		all.needs |= consumer->needs;
+		for (size_t type = 0; type < RECORD_TYPE_LIMIT; type++)
+			all.record_types[type] |= consumer->record_types[type];
+	}
+	return all;
+}
+
+struct worker *worker_create(const struct consumer *first, const struct replay_options *options,
 			     struct quality *quality)
 {
 	struct worker *worker = NEW(struct worker);
 	bool filters_location = options->filter && filter_needs_location(options->filter);
-	bool finds_symbols =
-		consumer->needs & NEED_SYMBOLS || (options->filter && options->filter->symbols.count);
 
-	worker->consumer = consumer;
+	worker->consumer = first;
+	worker->needs = consumers_demand(first).needs;
 	worker->filter = options->filter && !filter_is_empty(options->filter) ? options->filter : NULL;
-	worker->needs_location = consumer->needs & NEED_LOCATION || filters_location;
+	worker->needs_location = worker->needs & NEED_LOCATION || filters_location;
 	worker->resolver = resolver_create(
-		&options->stacks, finds_symbols,
+		&options->stacks,
+		worker->needs & NEED_SYMBOLS || (options->filter && options->filter->symbols.count),
 		MAXIMUM(ALL_CACHES_BYTES / options->jobs, (unsigned)LEAST_CACHE_BYTES), quality);
-	worker->state =
-		consumer->worker_create ? consumer->worker_create(consumer->context) : consumer->context;
+	for (const struct consumer *consumer = first; consumer; consumer = consumer->next) {
+		VECTOR_PUSH(&worker->states, consumer->worker_create ?
+						     consumer->worker_create(consumer->context) :
+						     consumer->context);
+		worker->keeps_items |= consumer->commit != NULL;
+	}
+	for (size_t i = 0; i < BATCHES_PER_WORKER; i++)
+		worker->batches[i].outputs = NEW_ARRAY(struct buffer, worker->states.count);
 	worker->batch_size = SMALLEST_BATCH;
 	return worker;
 }
 
 void worker_destroy(struct worker *worker)
 {
-	if (worker->consumer->worker_finish)
-		worker->consumer->worker_finish(worker->consumer->context, worker->state);
+	void **state = worker->states.items;
+
+	for (const struct consumer *consumer = worker->consumer; consumer; consumer = consumer->next, state++)
+		if (consumer->worker_finish)
+			consumer->worker_finish(consumer->context, *state);
 	for (struct batch *batch = worker->batches; batch < worker->batches + BATCHES_PER_WORKER; batch++) {
 		VECTOR_DEINIT(&batch->entries);
 		VECTOR_DEINIT(&batch->items);
-		buffer_deinit(&batch->output);
+		for (size_t i = 0; i < worker->states.count; i++)
+			buffer_deinit(&batch->outputs[i]);
+		free(batch->outputs);
 		frame_store_release(batch->frames);
 		error_discard(batch->error);
 	}
 	resolver_destroy(worker->resolver);
+	VECTOR_DEINIT(&worker->states);
 	free(worker);
 }
 
-/* Returns false if the sample is filtered out. */
+static inline bool is_for(const struct consumer *consumer, const struct item *item)
+{
+	return LIKELY(item_is_sample(item)) ? !item->is_filtered || consumer->needs & NEED_UNFILTERED :
+					      consumer->record_types[item->record->type];
+}
+
+static bool leave_out(const struct worker *worker, struct item *item)
+{
+	item->is_filtered = true;
+	return worker->needs & NEED_UNFILTERED;
+}
+
+/* Returns false if no consumer is to get the sample. */
 static inline bool prepare_sample(struct worker *worker, const struct entry *entry, uint64_t hash,
 				  struct item *item)
 {
@@ -61,12 +97,12 @@ static inline bool prepare_sample(struct worker *worker, const struct entry *ent
 		sample->id = entry->id;
 	}
 	if (worker->filter && !filter_accepts_context(worker->filter, item))
-		return false;
+		return leave_out(worker, item);
 	if (worker->needs_location)
 		item->location = resolver_frame(worker->resolver, item->thread, sample->ip, sample->cpu_mode);
 	if (worker->filter && item->location && !filter_accepts_location(worker->filter, item->location))
-		return false;
-	if (worker->consumer->needs & NEED_STACK)
+		return leave_out(worker, item);
+	if (worker->needs & NEED_STACK)
 		item->stack = resolver_stack(worker->resolver, item, hash);
 	else if (item->location)
 		resolver_count_location(item->location);
@@ -80,6 +116,7 @@ static inline bool prepare_item(struct worker *worker, const struct entry *entry
 	item->event = entry->event;
 	item->thread = entry->thread;
 	item->file_offset = entry->file_offset;
+	item->is_filtered = false;
 	item->location = NULL;
 	item->stack = NULL;
 	item->resolver = worker->resolver;
@@ -94,9 +131,10 @@ static inline bool prepare_item(struct worker *worker, const struct entry *entry
 
 static void choose_batch_size(struct worker *worker, const struct batch *batch)
 {
-	size_t largest = worker->consumer->commit ? LARGEST_KEPT_BATCH : LARGEST_BATCH;
-	size_t fitting =
-		batch->output.size ? batch->entries.count * OUTPUT_PER_BATCH / batch->output.size : largest;
+	size_t largest = worker->keeps_items ? LARGEST_KEPT_BATCH : LARGEST_BATCH;
+	size_t fitting = batch->outputs->size ?
+				 batch->entries.count * OUTPUT_PER_BATCH / batch->outputs->size :
+				 largest;
 
 	fitting = MINIMUM(fitting, MINIMUM(largest, 2 * worker->batch_size));
 	worker->batch_size = MAXIMUM(fitting, (size_t)SMALLEST_BATCH);
@@ -106,18 +144,37 @@ static void prefetch(const struct worker *worker, const struct entry *entries, s
 {
 	if (worker->needs_location)
 		resolver_prefetch_locations(worker->resolver, entries, count);
-	if (worker->consumer->needs & NEED_STACK)
+	if (worker->needs & NEED_STACK)
 		resolver_prefetch_stacks(worker->resolver, entries, count, hashes);
+}
+
+static inline struct error *work_on(const struct worker *worker, struct batch *batch, struct item *item)
+{
+	size_t index = 0;
+
+	for (const struct consumer *consumer = worker->consumer; consumer; consumer = consumer->next, index++)
+		if (consumer->work && is_for(consumer, item))
+			TRY(consumer->work(worker->states.items[index], item, &batch->outputs[index]));
+	return NULL;
+}
+
+static void end_batch(const struct worker *worker)
+{
+	void **state = worker->states.items;
+
+	for (const struct consumer *consumer = worker->consumer; consumer; consumer = consumer->next, state++)
+		if (consumer->end_batch)
+			consumer->end_batch(*state);
 }
 
 void worker_process(struct worker *worker, struct batch *batch)
 {
-	const struct consumer *consumer = worker->consumer;
-
 	frame_store_release(batch->frames);
 	batch->frames = resolver_begin_batch(worker->resolver);
-	batch->output.size = batch->items.count = 0;
-	VECTOR_RESERVE(&batch->items, consumer->commit ? batch->entries.count : 1);
+	for (size_t i = 0; i < worker->states.count; i++)
+		batch->outputs[i].size = 0;
+	batch->items.count = 0;
+	VECTOR_RESERVE(&batch->items, worker->keeps_items ? batch->entries.count : 1);
 	struct arena *cache_arena = frame_store_arena(batch->frames);
 	uint64_t hashes[PREFETCHED_ENTRIES] = { 0 };
 
@@ -131,11 +188,21 @@ void worker_process(struct worker *worker, struct batch *batch)
 		item->cache_arena = cache_arena;
 		if (!prepare_item(worker, &batch->entries.items[i], hashes[i % PREFETCHED_ENTRIES], item))
 			continue;
-		if (consumer->work && (batch->error = consumer->work(worker->state, item, &batch->output)))
+		if ((batch->error = work_on(worker, batch, item)))
 			break;
-		batch->items.count += consumer->commit != NULL;
+		batch->items.count += worker->keeps_items;
 	}
+	end_batch(worker);
 	choose_batch_size(worker, batch);
+}
+
+static inline struct error *commit_item(const struct consumer *consumer, struct item *item,
+					struct buffer *output)
+{
+	for (; consumer; consumer = consumer->next, output++)
+		if (consumer->commit && is_for(consumer, item))
+			TRY(consumer->commit(consumer->context, item, output));
+	return NULL;
 }
 
 struct error *batch_commit(struct batch *batch, const struct consumer *consumer)
@@ -143,9 +210,10 @@ struct error *batch_commit(struct batch *batch, const struct consumer *consumer)
 	struct error *error = NULL;
 
 	for (size_t i = 0; i < batch->items.count && !error; i++)
-		error = consumer->commit(consumer->context, &batch->items.items[i], &batch->output);
+		error = commit_item(consumer, &batch->items.items[i], batch->outputs);
 	/* What was written before an error is still given. */
-	if (consumer->commit_output)
-		error = error_first(error, consumer->commit_output(consumer->context, &batch->output));
+	for (struct buffer *output = batch->outputs; consumer; consumer = consumer->next, output++)
+		if (consumer->commit_output)
+			error = error_first(error, consumer->commit_output(consumer->context, output));
 	return error_first(error, TAKE(batch->error));
 }

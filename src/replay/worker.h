@@ -8,7 +8,7 @@ struct batch {
 	uint64_t number, first_item_number;
 	struct entries entries;
 	VECTOR(struct item) items; /* kept only for a consumer that commits them */
-	struct buffer output;
+	struct buffer *outputs; /* by consumer */
 	struct frame_store *frames;
 	struct error *error; /* from `work`, for after what precedes it is committed */
 	enum { BATCH_FREE, BATCH_AT_WORK, BATCH_DONE } state;
@@ -18,14 +18,19 @@ struct batch {
 enum { BATCHES_PER_WORKER = 3 };
 
 struct worker {
-	const struct consumer *consumer;
+	const struct consumer *consumer; /* the first */
+	VECTOR(void *) states; /* by consumer */
+	unsigned needs; /* of them all */
+	bool keeps_items;
 	const struct filter *filter;
-	void *state; /* the consumer's */
 	struct resolver *resolver;
 	bool needs_location;
 	size_t batch_size; /* in records, for the next one */
 	struct batch batches[BATCHES_PER_WORKER];
 };
+
+/* What a list of consumers asks for together. It has no functions. */
+struct consumer consumers_demand(const struct consumer *first);
 
 struct worker *worker_create(const struct consumer *consumer, const struct replay_options *options,
 			     struct quality *quality);

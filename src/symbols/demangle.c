@@ -33,12 +33,22 @@ static char *demangle_whole(const char *name)
 	return cplus_demangle(name, name[1] == 'D' ? DMGL_DLANG : DMGL_AUTO);
 }
 
+/* What the demangler would drop, although it tells different code apart: a stub, or one of OpenMP's regions. */
+static const char *find_suffix(const char *name)
+{
+	if (text_ends_with(name, "@plt"))
+		return name + strlen(name) - strlen("@plt");
+	return text_starts_with(name, "_Z") ? strstr(name, "._omp_") ?: strstr(name, ".omp_") : NULL;
+}
+
 char *demangle(const char *name)
 {
-	if (!text_ends_with(name, "@plt"))
+	const char *suffix = find_suffix(name);
+
+	if (!suffix)
 		return demangle_whole(name);
-	AUTO_FREE char *target = copy_string_part(name, strlen(name) - strlen("@plt"));
+	AUTO_FREE char *target = copy_string_part(name, (size_t)(suffix - name));
 	AUTO_FREE char *shown = demangle_whole(target);
 
-	return shown ? format_string("%s@plt", shown) : NULL;
+	return shown ? format_string("%s%s", shown, suffix) : NULL;
 }

@@ -60,10 +60,11 @@ void browser_rebuild(struct browser *browser)
 	histogram_destroy(old);
 }
 
-static bool table_has_event(const struct browser_table *table, uint32_t event)
+static bool table_has_row(const struct browser_table *table, const struct profile *profile,
+			  const struct profile_row *row)
 {
 	for (size_t i = 0; i < table->count; i++)
-		if (table->events[i] == event)
+		if (row_is_of(profile, row, table->events[i]))
 			return true;
 	return false;
 }
@@ -74,10 +75,10 @@ static size_t first_table_with_samples(const struct browser *browser)
 	const char *function = browser->options.first_function;
 
 	for (size_t i = 0; i < browser->options.table_count; i++) {
-		VECTOR_FOR_EACH (counted, &browser->snapshot->rows) {
-			const char *name = counted->row->place->name;
+		VECTOR_FOR_EACH (row, &browser->snapshot->rows) {
+			const char *name = (*row)->place->name;
 
-			if (table_has_event(&browser->options.tables[i], counted->row->event) &&
+			if (table_has_row(&browser->options.tables[i], browser->snapshot, *row) &&
 			    (!function || (name && text_equal(name, function))))
 				return i;
 		}
@@ -103,13 +104,13 @@ static void open_first_function(struct browser *browser)
 
 void browser_refresh(struct browser *browser)
 {
-	struct ledger_snapshot *old = browser->snapshot;
+	struct profile *old = browser->snapshot;
 
-	browser->snapshot = ledger_snapshot_create(browser->options.ledger);
+	browser->snapshot = ledger_profile(browser->options.ledger);
 	if (!browser->has_chosen_table)
 		browser->table = first_table_with_samples(browser);
 	browser_rebuild(browser);
-	ledger_snapshot_destroy(old);
+	profile_destroy(old);
 	if (browser->options.first_function && browser->views.count == 1 && !browser->prompt.question)
 		open_first_function(browser);
 }
@@ -138,7 +139,7 @@ void browser_destroy(struct browser *browser)
 	VECTOR_DEINIT(&browser->views);
 	VECTOR_DEINIT(&browser->earlier_zooms);
 	histogram_destroy(browser->histogram);
-	ledger_snapshot_destroy(browser->snapshot);
+	profile_destroy(browser->snapshot);
 	buffer_deinit(&browser->prompt.answer);
 	string_list_deinit(&browser->messages);
 	string_pool_deinit(&browser->texts);

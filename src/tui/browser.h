@@ -9,7 +9,7 @@
 #include "output/report/histogram_text.h"
 #include "tui/screen.h"
 
-/* The events of one table, as indexes in the recording. */
+/* The events of one table, as indexes in the profile. */
 struct browser_table {
 	const uint32_t *events;
 	size_t count;

@@ -27,7 +27,7 @@ void add_profile_title(struct view *view, struct line *line)
 
 	for (size_t i = 0; i < histogram->events.count; i++) {
 		samples += histogram_total(histogram, i)->samples;
-		period += histogram_total(histogram, i)->period;
+		period += histogram_total(histogram, i)->weight;
 	}
 	report_add_event_name(&name, histogram);
 	line_printf(line, LOOK_PLAIN, "Samples: %" PRIu64 " of event%s '%s'", samples,
@@ -40,12 +40,19 @@ void add_profile_title(struct view *view, struct line *line)
 	line_printf(line, LOOK_PLAIN, ", Event count (approx.): %" PRIu64, period);
 }
 
-void selection_set_place(struct selection *selection, struct browser *browser, const struct place *place)
+static bool is_kernel_itself(const struct profile_frame *place)
+{
+	return place->binary ? binary_kind(place->binary) == BINARY_KERNEL :
+			       place->binary_name && text_starts_with(place->binary_name, "[kernel.");
+}
+
+void selection_set_place(struct selection *selection, struct browser *browser,
+			 const struct profile_frame *place)
 {
 	selection->binary = place->binary;
 	selection->symbol = place->symbol;
 	selection->binary_name = browser_keep(browser, place->binary_name);
-	selection->is_kernel = place->binary && binary_kind(place->binary) == BINARY_KERNEL;
+	selection->is_kernel = is_kernel_itself(place);
 }
 
 static struct selection selection_of(struct view *view)
@@ -97,10 +104,10 @@ static void zoom_into_kernel(struct view *view)
 {
 	struct browser *browser = view->browser;
 
-	VECTOR_FOR_EACH (counted, &browser->snapshot->rows) {
-		const struct place *place = counted->row->place;
+	VECTOR_FOR_EACH (row, &browser->snapshot->rows) {
+		const struct profile_frame *place = (*row)->place;
 
-		if (place->binary && binary_kind(place->binary) == BINARY_KERNEL) {
+		if (is_kernel_itself(place)) {
 			begin_zoom(browser)->binary_name = browser_keep(browser, place->binary_name);
 			browser_rebuild(browser);
 			return;

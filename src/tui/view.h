@@ -63,7 +63,7 @@ struct browser {
 	struct browser_state state;
 	size_t table;
 	bool has_chosen_table;
-	struct ledger_snapshot *snapshot;
+	struct profile *snapshot;
 	struct histogram *histogram;
 	VECTOR(struct histogram_zoom) earlier_zooms;
 
@@ -97,7 +97,8 @@ void view_jump(struct view *view, size_t row);
 /* profile_actions.c: what the views of a profile share. */
 extern const struct binding profile_bindings[];
 void add_profile_title(struct view *view, struct line *line);
-void selection_set_place(struct selection *selection, struct browser *browser, const struct place *place);
+void selection_set_place(struct selection *selection, struct browser *browser,
+			 const struct profile_frame *place);
 void view_open_menu(struct view *view);
 void view_zoom_out(struct view *view);
 

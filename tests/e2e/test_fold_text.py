@@ -198,8 +198,10 @@ def test_bad_input_is_named(brisk, content, message):
     assert "input" in error and message in error
 
 
-def test_filters_are_refused_for_text(brisk):
-    assert "--comms needs a recording" in brisk.fails("fold", "--comms", "app", input=STACKS)
+def test_what_a_text_lacks_is_refused(brisk):
+    assert "--comms needs a recording" in brisk.fails("fold", "--comms", "app", input=FOLDED)
+    assert "--time needs a recording" in brisk.fails("fold", "--time", "1,2", input=STACKS)
+    assert "script -F +pid" in brisk.fails("fold", "-p", "app", input=STACKS.replace("100/", ""))
     assert "--max-stack needs a recording" in brisk.fails("fold", "--max-stack", "2", input=STACKS)
 
 

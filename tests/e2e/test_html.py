@@ -281,7 +281,7 @@ def test_a_summary_gives_a_page_without_its_binaries(brisk):
     assert "`brisk merge` joins them" in brisk.fails("html", "-i", "job")
     brisk("merge", "job")
     assert "<title>perf.brisk</title>" in brisk("html", "-i", "perf.brisk", "-o", "-")
-    assert "a summary has no source" in brisk.fails("html", "-i", "perf.brisk", "--source-functions", 3)
+    assert "perf.brisk has no source" in brisk.fails("html", "-i", "perf.brisk", "--source-functions", 3)
 
 
 @pytest.mark.parametrize("words, message", [

@@ -38,11 +38,11 @@ def test_version_1_stays_readable(brisk):
         "#   cpu-clock: 303 samples of weight 303000, counted 12345"]
 
 
-def test_version_1_is_written_as_specified(brisk):
+def test_version_2_is_written_as_specified(brisk):
     parts = [write_summary(f"{source.rank}.brisk", source) for source in GOLDEN]
     written = brisk("merge", *parts, "-o", "-", text=False)
-    assert written[:12] == b"BRISKSUM\1\0\0\0"
-    assert Program.find("zstd")("-d", input=written[HEADER_SIZE:], text=False) == body_of(*GOLDEN)
+    assert written[:12] == b"BRISKSUM\2\0\0\0"
+    assert Program.find("zstd")("-d", input=written[HEADER_SIZE:], text=False) == body_of(*GOLDEN, version=2)
 
 
 @pytest.mark.parametrize("options", [
@@ -96,7 +96,7 @@ def test_reduce_filters_and_labels(brisk, reduced):
 @pytest.mark.parametrize("words, message", [
     (["fold", "--time", "10%/1"], "--time needs a recording"), (["fold", "--addrs"], "--addrs needs a recording"),
     (["fold", "--max-stack", "2"], "--max-stack needs a recording"), (["report", "-C", "1"], "--cpu needs a recording"),
-    (["report", "--sort", "srcline"], "'srcline' needs a recording"), (["report", "--stats"], "need a recording"),
+    (["report", "--sort", "srcline"], "'srcline' needs a recording"), (["report", "--stats"], "--stats needs a recording"),
     (["report", "--sort", "pid"], "only the names of threads"), (["report", "--tid", "8"], "only the names of threads"),
     (["script"], "it is a summary"), (["reduce"], "it is a summary")])
 def test_what_a_summary_lacks_is_refused(brisk, words, message):
@@ -130,7 +130,7 @@ def test_reduce_loses_nothing_when_it_fails(brisk, reduced):
 @pytest.mark.parametrize("spoil, message", [
     (lambda data: data[:15], "cut short"), (lambda data: data[:-1], "cut short"),
     (lambda data: data + data, "more follows its end"), (lambda data: data[:-1] + b"?", "checksum is wrong"),
-    (lambda data: data[:8] + struct.pack("<I", 2) + data[12:], "version 2, and this brisk reads up to 1"),
+    (lambda data: data[:8] + struct.pack("<I", 3) + data[12:], "version 3, and this brisk reads up to 2"),
     (lambda data: file_of(b"\xff\xff\xff\xff\x0f"), "strings are not valid")])
 def test_damage_is_named(brisk, spoil, message):
     Path("bad.brisk").write_bytes(spoil(file_of(body_of(*GOLDEN))))

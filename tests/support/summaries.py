@@ -43,7 +43,7 @@ def moments(weights):
     return first + (numbers(min(weights.values()), most, squares % 2**64, squares >> 64) if len(weights) > 1 else b"")
 
 
-def body_of(*sources, event="cpu-clock"):
+def body_of(*sources, event="cpu-clock", version=1):
     sources = sorted(sources, key=lambda source: (source.rank is None, source.rank, source.id))
     tallies, own, with_callees = {}, collections.defaultdict(dict), collections.defaultdict(dict)
     for index, source in enumerate(sources):
@@ -72,12 +72,13 @@ def body_of(*sources, event="cpu-clock"):
         [text.encode() + b"\0" for text in strings],
         [numbers(string[event], 2 | (event == "cpu-clock"), 1)],
         [source_row(source) for source in sources],
-        [numbers(string["app"], *ids)],
-        [numbers(string[name], string["/bin/app"], 0) for name in names],
+        [numbers(string["app"], *ids, *[0] * (version > 1))],
+        [numbers(string[name], string["/bin/app"], 0, *[0, string["app"]] * (version > 1)) for name in names],
         [numbers(len(before) + 1 - len(node), frame[node[-1]]) for before, node in zip(nodes, nodes[1:])],
         [numbers(0, 0, node - before, *tallies[nodes[node]]) for before, node in zip(sampled, sampled[1:])],
         [numbers(0, string[name], string["app"], len(own[name])) + moments(own[name]) + moments(with_callees[name])
          for name in names],
+        *[[]] * (version > 1),
     ]))
 
 

@@ -1,4 +1,5 @@
 /* The browser without a terminal: keys in, lines out. */
+#include "stacks.h"
 #include "tui/browser.h"
 
 #include <locale.h>
@@ -12,36 +13,26 @@ struct fixture {
 	struct browser *browser;
 	struct screen screen;
 	struct buffer text;
+	uint64_t added;
 };
 
-static const char *const event_names[] = { "cycles", "misses" };
 static const uint32_t event_indexes[] = { 0, 1 };
 static const struct browser_table tables[] = { { event_indexes, 1 }, { event_indexes + 1, 1 } };
 
 /* `stack` begins with the innermost function. */
 static void add(struct fixture *fixture, const char *comm, int32_t tid, const char *stack, uint64_t samples)
 {
-	AUTO_STRING_LIST names = { 0 };
-	struct named_frame frames[8];
-
-	string_list_split(&names, stack, " ");
-	for (size_t i = 0; i < names.count; i++)
-		frames[i] = (struct named_frame){ "app", names.items[i], 0, PERF_RECORD_MISC_USER };
-	ledger_add_named(fixture->ledger,
-			 &(struct named_stack){ 0, comm, tid, tid, frames, (uint32_t)names.count, samples,
-						samples * 100 });
+	add_stack(fixture->ledger, comm, tid, stack, (struct tally){ samples, samples * 100 },
+		  fixture->added++);
 }
 
 static void begin(struct fixture *fixture, const char *sort, const char *call_graph, bool is_hierarchy)
 {
 	struct browser_options options = {
-		.ledger = ledger_create(&(struct ledger_options){ .keeps_stacks = true }),
+		.ledger = ledger_create(&(struct ledger_options){ GRAIN_INSTRUCTION, .is_live = true }),
 		.tables = tables,
 		.table_count = COUNT_OF(tables),
-		.histogram = { &fixture->layout,
-			       { .event_names = event_names },
-			       .keeps_stacks = true,
-			       .is_hierarchy = is_hierarchy },
+		.histogram = { &fixture->layout, .keeps_stacks = true, .is_hierarchy = is_hierarchy },
 		.text.call_graph = CALL_GRAPH_DEFAULTS,
 	};
 
@@ -53,6 +44,7 @@ static void begin(struct fixture *fixture, const char *sort, const char *call_gr
 	add(fixture, "worker", 2, "scan emit main", 20);
 	add(fixture, "boss", 3, "parse main", 40);
 	add(fixture, "boss", 3, "emit main", 10);
+	ledger_event(fixture->ledger, (struct profile_event){ "misses" });
 	fixture->browser = browser_create(&options);
 }
 

@@ -1,20 +1,23 @@
-#include "analysis/histogram/call_tree.h"
-#include "analysis/histogram/ledger_store.h"
+#include "analysis/histogram/call_graph.h"
 #include "base/parallel.h"
+#include "profile/ledger_store.h"
+#include "stacks.h"
 #include "unit.h"
 
 struct view {
 	struct layout layout;
-	struct ledger_snapshot *snapshot;
+	struct profile *snapshot;
 	struct histogram *histogram;
 };
 
-static void view_open(struct view *view, struct ledger *ledger, struct histogram_zoom zoom)
+static void view_open(struct view *view, struct ledger *ledger, struct histogram_zoom zoom,
+		      enum call_order order)
 {
-	struct histogram_options options = { &view->layout, .zoom = zoom, .keeps_stacks = true };
+	struct histogram_options options = { &view->layout, .zoom = zoom, .call_order = order,
+					     .keeps_stacks = true };
 	struct layout_request request = { .sort = "sym", .has_children = true };
 
-	*view = (struct view){ .snapshot = ledger_snapshot_create(ledger) };
+	*view = (struct view){ .snapshot = ledger_profile(ledger) };
 	assert_succeeds(layout_parse(&view->layout, &request, &options.context));
 	view->histogram = histogram_create(view->snapshot, &(uint32_t){ 0 }, 1, &options);
 }
@@ -22,7 +25,7 @@ static void view_open(struct view *view, struct ledger *ledger, struct histogram
 static void view_close(struct view *view)
 {
 	histogram_destroy(view->histogram);
-	ledger_snapshot_destroy(view->snapshot);
+	profile_destroy(view->snapshot);
 	layout_deinit(&view->layout);
 }
 
@@ -31,143 +34,200 @@ static void assert_rows(struct ledger *ledger, struct histogram_zoom zoom, const
 	AUTO_BUFFER text = { 0 };
 	struct view view;
 
-	view_open(&view, ledger, zoom);
+	view_open(&view, ledger, zoom, CALLEE_FIRST);
 	VECTOR_FOR_EACH (entry, &view.histogram->entries)
-		buffer_printf(&text, "%s %d/%d,", (*entry)->cells[0].text, (int)(*entry)->counts->period,
-			      (int)(*entry)->counts->inclusive_period);
+		buffer_printf(&text, "%s %d/%d,", (*entry)->cells[0].text, (int)(*entry)->counts->self.weight,
+			      (int)(*entry)->counts->inclusive.weight);
 	assert_string_equal(buffer_string(&text), expected);
 	view_close(&view);
 }
 
-TEST(named_stacks_can_be_zoomed_into)
+static struct ledger *live_ledger(void)
 {
-	const struct named_frame frames[] = {
-		{ "libc", "copy" }, { "app", "walk" }, { "app", "walk" }, { "app", "main" }
-	};
-	struct ledger *ledger = ledger_create(&(struct ledger_options){ .keeps_stacks = true });
+	struct ledger *ledger = ledger_create(&(struct ledger_options){ GRAIN_FUNCTION, .is_live = true });
 
-	ledger_add_named(ledger, &(struct named_stack){ 0, "app", 1, 1, frames, 4, 3, 30 });
-	ledger_add_named(ledger, &(struct named_stack){ 0, "app", 1, 2, frames + 1, 3, 2, 20 });
-	ledger_add_named(ledger, &(struct named_stack){ 0, "app", 1, 2, frames + 3, 1, 1, 10 });
+	ledger_event(ledger, (struct profile_event){ "cycles", .has_stacks = true });
+	return ledger;
+}
+
+TEST(stacks_can_be_zoomed_into)
+{
+	AUTO_LEDGER *ledger = live_ledger();
+
+	add_stack(ledger, "app", 1, "copy@libc walk walk main", (struct tally){ 3, 30 }, 0);
+	add_stack(ledger, "app", 2, "walk walk main", (struct tally){ 2, 20 }, 1);
+	add_stack(ledger, "app", 2, "main", (struct tally){ 1, 10 }, 2);
 	assert_rows(ledger, (struct histogram_zoom){ 0 }, "main 10/60,walk 20/50,copy 30/30,");
 	assert_rows(ledger, (struct histogram_zoom){ .has_tid = true, .tid = 2 }, "main 10/30,walk 20/20,");
 	assert_rows(ledger, (struct histogram_zoom){ .binary_name = "libc" }, "copy 30/30,");
 	ledger_decay(ledger, 1, 2);
 	assert_rows(ledger, (struct histogram_zoom){ .symbol_part = "al" }, "walk 10/25,");
-	ledger_destroy(ledger);
 }
 
-enum { BATCH = 500, ROUNDS = 60 };
+enum { RANDOM_STACKS = 60, DEEPEST = 7 };
 
-/* Stands in for the pipeline: each batch has samples of period 4 at addresses never seen before. */
-struct feed {
-	struct ledger *ledger;
-	struct consumer consumer;
-	void *worker;
-	struct arena arena;
-	struct buffer output;
-	struct frame lasting; /* sampled in every batch, so its memo outlives stores */
-	uint64_t next_address;
+/* A stack is a letter for each function, the innermost first. */
+struct random_profile {
+	char stacks[RANDOM_STACKS][DEEPEST + 1];
+	uint64_t weights[RANDOM_STACKS];
 };
 
-static void feed_open(struct feed *feed)
+/* What a function's graph has of one stack, in the order of its nodes; or nothing. */
+static void part_in_graph(const char *stack, char function, enum call_order order, char *out)
 {
-	*feed = (struct feed){ ledger_create(&(struct ledger_options){ 0 }), .lasting.name = "lasting" };
-	feed->consumer = ledger_consumer(feed->ledger);
-	feed->worker = feed->consumer.worker_create(feed->ledger);
+	const char *first = stack, *last = stack + strlen(stack) - 1;
+
+	if (*stack != function && order == CALLER_FIRST)
+		last = strrchr(stack, function);
+	else if (*stack != function)
+		first = strchr(stack, function);
+	for (ptrdiff_t i = 0; first && last && i <= last - first; i++)
+		*out++ = *(order == CALLER_FIRST ? last - i : first + i);
+	*out = 0;
 }
 
-static void feed_close(struct feed *feed)
+static void check_node(const struct random_profile *random, const struct histogram *histogram, char function,
+		       const struct call_node *node, char *path)
 {
-	feed->consumer.worker_finish(feed->ledger, feed->worker);
-	ledger_destroy(feed->ledger);
-	arena_deinit(&feed->arena);
-	buffer_deinit(&feed->output);
+	uint64_t total = 0, self = 0, below = 0, previous = UINT64_MAX;
+
+	for (size_t i = 0; i < RANDOM_STACKS; i++) {
+		char part[DEEPEST + 1];
+
+		part_in_graph(random->stacks[i], function, histogram->options.call_order, part);
+		total += *part && !strncmp(part, path, node->depth) ? random->weights[i] : 0;
+		self += *part && strlen(part) == node->depth && !strncmp(part, path, node->depth) ?
+				random->weights[i] :
+				0;
+	}
+	assert_int_equal(node->total.weight, total);
+	assert_int_equal(node->self.weight, self);
+	CALL_NODE_FOR_EACH_CHILD (child, node) {
+		assert_in_range(child->total.weight, 1, previous);
+		below += previous = child->total.weight;
+		path[node->depth] = *call_graph_place(histogram, child)->name;
+		check_node(random, histogram, function, child, path);
+	}
+	assert_int_equal(self + below, total);
 }
 
-static void feed_work(struct feed *feed)
+static void fill_at_random(struct random_profile *random, struct ledger *ledger, uint64_t seed)
 {
-	struct record record = { .type = PERF_RECORD_SAMPLE };
-	struct thread_view thread = { .comm = "app", .process_comm = "app" };
-	static const struct event event = { 0 };
+	for (size_t i = 0; i < RANDOM_STACKS; i++) {
+		AUTO_BUFFER words = { 0 };
 
-	for (int i = 0; i < BATCH; i++) {
-		struct frame frame = { .address = ++feed->next_address, .offset = feed->next_address };
-		struct item item = { &record,
-				     &event,
-				     &thread,
-				     .sample.period = 4,
-				     .location = i ? &frame : &feed->lasting,
-				     .cache_arena = &feed->arena };
-
-		assert_succeeds(feed->consumer.work(feed->worker, &item, &feed->output));
+		for (size_t depth = 0, count = 1 + (seed = hash_combine(seed, i + 1)) % DEEPEST;
+		     depth < count; depth++) {
+			random->stacks[i][depth] = "abcd"[(seed = hash_combine(seed, 1)) % 4];
+			buffer_printf(&words, "%c ", random->stacks[i][depth]);
+		}
+		random->weights[i] = 1 + seed % 9;
+		add_stack(ledger, "app", (int32_t)(i % 3), buffer_string(&words),
+			  (struct tally){ 1, random->weights[i] }, i);
 	}
 }
 
-static void feed_commit(struct feed *feed)
+TEST(call_graphs_agree_with_a_walk_of_every_stack)
 {
-	assert_succeeds(feed->consumer.commit_output(feed->ledger, &feed->output));
-	feed->output.size = 0;
-}
-
-TEST(decay_keeps_memory_flat_and_loses_no_batch_in_flight)
-{
-	struct feed feed;
-	struct view early;
-
-	feed_open(&feed);
-	feed_work(&feed);
-	feed_commit(&feed);
-	view_open(&early, feed.ledger, (struct histogram_zoom){ 0 });
-	for (int round = 0; round < ROUNDS; round++) {
-		feed_work(&feed);
-		for (int i = 0; i < 20; i++)
-			ledger_decay(feed.ledger, 1, 2);
-		feed_commit(&feed);
-		assert_rows(feed.ledger, (struct histogram_zoom){ .symbol_part = "last" }, "lasting 4/4,");
-		assert_in_range(feed.ledger->stores.count, 1, 3);
-		assert_in_range(VECTOR_LAST(&feed.ledger->stores)->rows.count, BATCH, 5 * BATCH);
-	}
-	assert_int_equal(early.histogram->entries.count, BATCH);
-	assert_string_equal(early.snapshot->rows.items[0].row->place->name, "lasting");
-	view_close(&early);
-	feed_close(&feed);
-}
-
-static void feed_or_watch(void *context, size_t role)
-{
-	struct feed *feed = context;
-
-	for (int round = 0; round < ROUNDS / 3; round++) {
+	for (uint64_t seed = 0; seed < 100; seed++) {
+		struct random_profile random = { 0 };
+		AUTO_LEDGER *ledger = live_ledger();
+		char path[DEEPEST + 1] = { 0 };
 		struct view view;
 
-		if (role == 0) {
-			feed_work(feed);
-			feed_commit(feed);
-			continue;
+		fill_at_random(&random, ledger, seed);
+		view_open(&view, ledger, (struct histogram_zoom){ 0 },
+			  seed % 2 ? CALLER_FIRST : CALLEE_FIRST);
+		struct call_graph_builder *builder = call_graph_builder_create(
+			view.histogram, &(struct call_graph_options){ CALL_GRAPH_TREE });
+
+		assert_int_equal(view.histogram->entries.count, 4);
+		VECTOR_FOR_EACH (entry, &view.histogram->entries) {
+			const struct call_node *root = call_graph_build(builder, *entry);
+
+			assert_int_equal(root->total.weight, (*entry)->counts->inclusive.weight);
+			check_node(&random, view.histogram, *(*entry)->cells[0].text, root, path);
 		}
-		view_open(&view, feed->ledger, (struct histogram_zoom){ 0 });
-		assert_int_equal(histogram_total(view.histogram, 0)->samples % BATCH, 0);
+		call_graph_builder_destroy(builder);
 		view_close(&view);
 	}
 }
 
-TEST(a_snapshot_holds_whole_batches)
-{
-	struct feed feed;
+enum { BATCH = 500, ROUNDS = 30 };
 
-	feed_open(&feed);
-	parallel_for(2, 2, feed_or_watch, &feed);
-	assert_rows(feed.ledger, (struct histogram_zoom){ .symbol_part = "last" }, "lasting 80/80,");
-	feed_close(&feed);
+static void add_new_functions(struct ledger *ledger, size_t round)
+{
+	for (size_t i = 0; i < BATCH; i++) {
+		AUTO_FREE char *stack = format_string("f%zu main", round * BATCH + i);
+
+		add_stack(ledger, "app", 1, stack, (struct tally){ 1, 4 }, i);
+	}
+}
+
+TEST(decay_keeps_memory_flat_and_loses_nothing_that_a_writer_adds_late)
+{
+	AUTO_LEDGER *ledger = live_ledger();
+	struct view early;
+
+	add_new_functions(ledger, 0);
+	view_open(&early, ledger, (struct histogram_zoom){ 0 }, CALLER_FIRST);
+	for (size_t round = 1; round < ROUNDS; round++) {
+		AUTO_LEDGER_WRITER writer;
+
+		add_new_functions(ledger, round);
+		ledger_writer_init(&writer, ledger);
+		for (int i = 0; i < 5; i++)
+			ledger_decay(ledger, 1, 2);
+		assert_true(ledger_writer_is_stale(&writer));
+		struct profile_row key = {
+			ledger_frame(&writer, (struct profile_frame){ ledger_string(&writer, "late") }),
+			.thread = ledger_thread(&writer, (struct profile_thread){ 0 })
+		};
+
+		ledger_add(&writer, key, (struct tally){ 1, 4 }, 0);
+		assert_rows(ledger, (struct histogram_zoom){ .symbol_part = "late" }, "late 4/4,");
+		assert_in_range(ledger->retired.count, 1, 2);
+		assert_in_range(ledger->store->frames.count, 1, 3 * BATCH);
+	}
+	assert_int_equal(early.histogram->entries.count, BATCH + 1);
+	assert_string_equal(early.snapshot->rows.items[0]->place->name, "f0");
+	view_close(&early);
+}
+
+static void write_or_watch(void *ledger, size_t role)
+{
+	for (size_t round = 0; round < 4; round++) {
+		struct view view;
+
+		if (role) {
+			add_new_functions(ledger, round);
+			continue;
+		}
+		view_open(&view, ledger, (struct histogram_zoom){ 0 }, CALLER_FIRST);
+		view_close(&view);
+	}
+}
+
+TEST(threads_that_add_the_same_stacks_share_their_rows)
+{
+	AUTO_LEDGER *ledger = live_ledger();
+
+	parallel_for(4, 4, write_or_watch, ledger);
+	AUTO_PROFILE *profile = ledger_profile(ledger);
+
+	assert_int_equal(profile->rows.count, 4 * BATCH);
+	assert_int_equal(profile->frames.count, 4 * BATCH + 1);
+	VECTOR_FOR_EACH (row, &profile->rows)
+		assert_int_equal((*row)->tally.samples, 3);
 }
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(named_stacks_can_be_zoomed_into),
-		cmocka_unit_test(decay_keeps_memory_flat_and_loses_no_batch_in_flight),
-		cmocka_unit_test(a_snapshot_holds_whole_batches),
+		cmocka_unit_test(stacks_can_be_zoomed_into),
+		cmocka_unit_test(call_graphs_agree_with_a_walk_of_every_stack),
+		cmocka_unit_test(decay_keeps_memory_flat_and_loses_nothing_that_a_writer_adds_late),
+		cmocka_unit_test(threads_that_add_the_same_stacks_share_their_rows),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

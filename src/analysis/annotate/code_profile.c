@@ -6,13 +6,13 @@ struct sampled_function *sampled_function_create(struct binary *binary, const st
 	struct sampled_function *function = NEW(struct sampled_function);
 
 	*function = (struct sampled_function){ binary, symbol, event_count,
-					       NEW_ARRAY(struct code_counts, event_count) };
+					       NEW_ARRAY(struct tally, event_count) };
 	return function;
 }
 
 void sampled_function_add(struct sampled_function *function, struct sampled_offset sampled)
 {
-	code_counts_add(&function->totals[sampled.event], sampled.counts);
+	tally_add(&function->totals[sampled.event], sampled.counts);
 	VECTOR_PUSH(&function->offsets, sampled);
 }
 
@@ -31,7 +31,7 @@ void sampled_function_finish(struct sampled_function *function)
 	VECTOR_SORT(&function->offsets, compare_offsets);
 	VECTOR_FOR_EACH (sampled, &function->offsets) {
 		if (kept && !compare_offsets(&offsets[kept - 1], sampled))
-			code_counts_add(&offsets[kept - 1].counts, sampled->counts);
+			tally_add(&offsets[kept - 1].counts, sampled->counts);
 		else
 			offsets[kept++] = *sampled;
 	}
@@ -53,13 +53,14 @@ static int compare_heat(const void *first, const void *second)
 	const struct sampled_function *b = *(struct sampled_function *const *)second;
 
 	for (size_t i = 0; i < a->event_count; i++)
-		if (a->totals[i].period != b->totals[i].period)
-			return COMPARE(b->totals[i].period, a->totals[i].period);
+		if (a->totals[i].weight != b->totals[i].weight)
+			return COMPARE(b->totals[i].weight, a->totals[i].weight);
 	return COMPARE(binary_number(a->binary), binary_number(b->binary)) ?:
 		       COMPARE(a->symbol->start, b->symbol->start);
 }
 
-static void add_row(struct code_profile *profile, const struct place *place, struct sampled_offset sampled)
+static void add_row(struct code_profile *profile, const struct profile_frame *place,
+		    struct sampled_offset sampled)
 {
 	struct sampled_function *function = hash_table_get(&profile->by_symbol, (uintptr_t)place->symbol);
 
@@ -71,27 +72,25 @@ static void add_row(struct code_profile *profile, const struct place *place, str
 	sampled_function_add(function, sampled);
 }
 
-struct code_profile *code_profile_create(const struct ledger_snapshot *snapshot, const uint32_t *events,
+struct code_profile *code_profile_create(const struct profile *snapshot, const uint32_t *events,
 					 size_t event_count, const struct histogram_zoom *zoom)
 {
 	struct code_profile *profile = NEW(struct code_profile);
 
 	profile->event_count = event_count;
-	profile->totals = NEW_ARRAY(struct code_counts, event_count);
-	VECTOR_FOR_EACH (counted, &snapshot->rows) {
-		const struct ledger_row *row = counted->row;
-		const struct place *place = row->place;
-		struct sampled_offset sampled = { place->offset,
-						  0,
-						  { counted->counts.samples, counted->counts.period } };
+	profile->totals = NEW_ARRAY(struct tally, event_count);
+	VECTOR_FOR_EACH (each, &snapshot->rows) {
+		const struct profile_row *row = *each;
+		const struct profile_frame *place = row->place;
+		struct sampled_offset sampled = { place->offset, 0, row->tally };
 
-		while (sampled.event < event_count && events[sampled.event] != row->event)
+		while (sampled.event < event_count && !row_is_of(snapshot, row, events[sampled.event]))
 			sampled.event++;
 		if (sampled.event == event_count)
 			continue;
-		code_counts_add(&profile->totals[sampled.event], sampled.counts);
+		tally_add(&profile->totals[sampled.event], sampled.counts);
 		if (place->symbol && !place->is_filtered && !row->is_filtered &&
-		    (!zoom || zoom_keeps_row(zoom, counted)))
+		    (!zoom || zoom_keeps_row(zoom, snapshot, row)))
 			add_row(profile, place, sampled);
 	}
 	VECTOR_FOR_EACH (function, &profile->functions)

@@ -1,7 +1,7 @@
 /*
  * Where in each function the samples fell. The two views of annotation start from this:
  *
- *     ledger snapshot -> code profile -> listing (instructions, through objdump: listing.h)
+ *     profile -> code profile -> listing (instructions, through objdump: listing.h)
  *                                     -> source sheet (lines of source files: source_sheet.h)
  *
  * Binaries, symbols and names belong to the replay. Nothing here points into the snapshot.
@@ -10,27 +10,17 @@
 
 #include "analysis/histogram/histogram.h"
 
-struct code_counts {
-	uint64_t samples, period;
-};
-
-static inline void code_counts_add(struct code_counts *sum, struct code_counts more)
-{
-	sum->samples += more.samples;
-	sum->period += more.period;
-}
-
 struct sampled_offset {
 	uint64_t offset; /* in the binary */
 	uint32_t event; /* its place among the profile's events */
-	struct code_counts counts;
+	struct tally counts;
 };
 
 struct sampled_function {
 	struct binary *binary;
 	const struct symbol *symbol;
 	size_t event_count;
-	struct code_counts *totals; /* by event */
+	struct tally *totals; /* by event */
 	VECTOR(struct sampled_offset) offsets; /* by offset and event, once it is finished */
 };
 
@@ -48,7 +38,7 @@ static inline const char *sampled_function_name(const struct sampled_function *f
 
 struct code_profile {
 	size_t event_count;
-	struct code_counts *totals; /* by event: all samples, also those that were left out */
+	struct tally *totals; /* by event: all samples, also those that were left out */
 	VECTOR(struct sampled_function *) functions; /* the hottest first, by the events in turn */
 
 	struct hash_table by_symbol; /* private */
@@ -58,7 +48,7 @@ struct code_profile {
  * Takes the samples that the ledger's filters and the zoom keep and that have a symbol. `events`
  * are indexes in the recording. Of `zoom`, which may be NULL, only the thread and the process count.
  */
-struct code_profile *code_profile_create(const struct ledger_snapshot *snapshot, const uint32_t *events,
+struct code_profile *code_profile_create(const struct profile *snapshot, const uint32_t *events,
 					 size_t event_count, const struct histogram_zoom *zoom);
 void code_profile_destroy(struct code_profile *profile);
 
@@ -72,8 +62,8 @@ struct share_base {
 	bool counts_samples;
 };
 
-static inline double share_of(struct code_counts part, struct code_counts whole, struct share_base base)
+static inline double share_of(struct tally part, struct tally whole, struct share_base base)
 {
 	return base.counts_samples ? percent_of(part.samples, whole.samples) :
-				     percent_of(part.period, whole.period);
+				     percent_of(part.weight, whole.weight);
 }

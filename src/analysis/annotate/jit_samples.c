@@ -65,7 +65,7 @@ static void count_hit(struct worker *worker, const struct jit_hit *hit)
 	struct jit_hit *known = hash_table_find(&worker->hits, key, is_same_hit, hit);
 
 	if (known)
-		code_counts_add(&known->counts, hit->counts);
+		tally_add(&known->counts, hit->counts);
 	else
 		hash_table_add(&worker->hits, key, copy_bytes(hit, sizeof(*hit)));
 }

@@ -19,7 +19,7 @@ struct jit_hit {
 	const struct symbol *symbol; /* of the map */
 	uint64_t distance; /* from its start */
 	uint32_t event; /* its index in the recording */
-	struct code_counts counts;
+	struct tally counts;
 };
 
 /* Zeroed, it is empty. */

@@ -34,7 +34,7 @@ struct batch {
 
 void listing_count(struct listing *listing, const struct sampled_function *function)
 {
-	size_t size = listing->event_count * sizeof(struct code_counts);
+	size_t size = listing->event_count * sizeof(struct tally);
 
 	listing->misaligned_samples = 0;
 	memset(listing->totals, 0, size);
@@ -49,8 +49,8 @@ void listing_count(struct listing *listing, const struct sampled_function *funct
 		struct instruction *instruction =
 			&listing->instructions.items[index == NO_INSTRUCTION ? 0 : index];
 
-		code_counts_add(&instruction->counts[sampled->event], sampled->counts);
-		code_counts_add(&listing->totals[sampled->event], sampled->counts);
+		tally_add(&instruction->counts[sampled->event], sampled->counts);
+		tally_add(&listing->totals[sampled->event], sampled->counts);
 		if (instruction->address != address)
 			listing->misaligned_samples += sampled->counts.samples;
 	}
@@ -178,7 +178,7 @@ static void listings_create(const struct sampled_function *const *functions, siz
 		listing->binary = functions[i]->binary;
 		listing->symbol = functions[i]->symbol;
 		listing->event_count = functions[i]->event_count;
-		listing->totals = ARENA_NEW_ARRAY(&listing->arena, struct code_counts, listing->event_count);
+		listing->totals = ARENA_NEW_ARRAY(&listing->arena, struct tally, listing->event_count);
 		listing->error = code_range_of(listing->binary, listing->symbol, &request.range);
 		if (!listing->error)
 			VECTOR_PUSH(&batch.requests, request);

@@ -36,7 +36,7 @@ struct instruction {
 	uint32_t line;
 	const char *inlined_function; /* the innermost, or NULL */
 
-	struct code_counts *counts; /* by event */
+	struct tally *counts; /* by event */
 };
 
 /* Source and instructions, mixed in the order in which they are shown. */
@@ -64,7 +64,7 @@ struct listing {
 	const char *missing_file; /* the first source file that could not be read, or NULL */
 
 	size_t event_count;
-	struct code_counts *totals; /* by event */
+	struct tally *totals; /* by event */
 	/* Samples that fell inside an instruction. They count for it, but the code may be another. */
 	uint64_t misaligned_samples;
 

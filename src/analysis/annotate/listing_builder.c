@@ -274,7 +274,7 @@ void listing_build(struct listing *listing, const struct code_range *range,
 				    .text = text,
 				    .brief = text,
 				    .target = NO_INSTRUCTION,
-				    .counts = ARENA_NEW_ARRAY(&listing->arena, struct code_counts,
+				    .counts = ARENA_NEW_ARRAY(&listing->arena, struct tally,
 							      listing->event_count),
 			    });
 	}

@@ -18,9 +18,9 @@ char *source_paths_apply(const struct source_paths *paths, const char *path)
 	return format_string("%.*s%s%s", (int)length, paths->prefix, *path == '/' ? "" : "/", path);
 }
 
-static struct code_counts *new_counts(struct source_sheet *sheet)
+static struct tally *new_counts(struct source_sheet *sheet)
 {
-	return ARENA_NEW_ARRAY(&sheet->arena, struct code_counts, sheet->event_count);
+	return ARENA_NEW_ARRAY(&sheet->arena, struct tally, sheet->event_count);
 }
 
 struct source_sheet *source_sheet_create(const struct source_paths *paths, size_t event_count)
@@ -108,16 +108,16 @@ static void add_offset(struct source_sheet *sheet, struct binary *binary,
 	size_t count = binary_find_source(binary, sampled->offset, frames);
 
 	if (!count || !has_line(frames))
-		code_counts_add(&sheet->unplaced[sampled->event], sampled->counts);
+		tally_add(&sheet->unplaced[sampled->event], sampled->counts);
 	for (size_t i = 0; i < count; i++) {
 		if (!has_line(&frames[i]) || repeats_line(frames, i))
 			continue;
 		struct sheet_file *file = get_file(sheet, binary, frames[i].file);
 		struct sheet_line *line = get_line(sheet, file, frames[i].line);
 
-		code_counts_add(&(i ? line->inlined : line->counts)[sampled->event], sampled->counts);
+		tally_add(&(i ? line->inlined : line->counts)[sampled->event], sampled->counts);
 		if (!i)
-			code_counts_add(&file->totals[sampled->event], sampled->counts);
+			tally_add(&file->totals[sampled->event], sampled->counts);
 	}
 }
 
@@ -156,8 +156,8 @@ static int compare_files(const void *first, const void *second, void *sheet)
 	const struct sheet_file *b = *(struct sheet_file *const *)second;
 
 	for (size_t i = 0; i < ((struct source_sheet *)sheet)->event_count; i++)
-		if (a->totals[i].period != b->totals[i].period)
-			return COMPARE(b->totals[i].period, a->totals[i].period);
+		if (a->totals[i].weight != b->totals[i].weight)
+			return COMPARE(b->totals[i].weight, a->totals[i].weight);
 	return strcmp(a->path, b->path);
 }
 

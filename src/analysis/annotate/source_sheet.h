@@ -16,14 +16,14 @@ struct sheet_line {
 	uint32_t number;
 	bool is_own; /* it is in the body of a function that source_sheet_add_extent was given */
 	/* Both by event. */
-	struct code_counts *counts; /* of the line's own code */
-	struct code_counts *inlined; /* of the functions that were inlined at this line */
+	struct tally *counts; /* of the line's own code */
+	struct tally *inlined; /* of the functions that were inlined at this line */
 };
 
 struct sheet_file {
 	const char *path; /* after source_paths_apply */
 	struct binary *binary; /* the first that named it: binary_source_text(binary, path, n) is a line */
-	struct code_counts *totals; /* by event, of `counts` */
+	struct tally *totals; /* by event, of `counts` */
 	VECTOR(struct sheet_line *) lines; /* only those with samples or `is_own`; in order once finished */
 
 	struct hash_table by_number; /* private */
@@ -32,7 +32,7 @@ struct sheet_file {
 struct source_sheet {
 	size_t event_count;
 	VECTOR(struct sheet_file *) files; /* the hottest first, once it is finished */
-	struct code_counts *unplaced; /* by event: samples at which the debug data has no line */
+	struct tally *unplaced; /* by event: samples at which the debug data has no line */
 
 	/* Private. */
 	struct source_paths paths;

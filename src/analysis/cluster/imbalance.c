@@ -47,15 +47,16 @@ void imbalance_init(struct imbalance *imbalance, const struct reduction *reducti
 		    bool with_callees)
 {
 	*imbalance = (struct imbalance){ reduction, event, with_callees, spread_of_all(reduction, event) };
-	VECTOR_FOR_EACH (function, &reduction->functions) {
+	VECTOR_FOR_EACH (each, &reduction->functions) {
+		const struct reduced_function *function = *each;
 		const struct moments *moments = with_callees ? &function->with_callees : &function->self;
 
 		if (function->event != event || !moments->sum)
 			continue;
 		struct rank_spread spread = spread_of(reduction, moments, function->source_count);
 
-		spread.name = reduction_string(reduction, function->name) ?: "[unknown]";
-		spread.binary = reduction_string(reduction, function->binary) ?: "[unknown]";
+		spread.name = function->name ?: "[unknown]";
+		spread.binary = function->binary ?: "[unknown]";
 		VECTOR_PUSH(&imbalance->functions, spread);
 	}
 	VECTOR_SORT(&imbalance->functions, compare_spreads);

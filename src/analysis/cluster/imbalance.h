@@ -1,7 +1,7 @@
 /* How the weight of each function differs between ranks. Every source of a reduction counts as a rank. */
 #pragma once
 
-#include "analysis/cluster/reduction.h"
+#include "profile/summary/reduction.h"
 
 /* A rank that never ran the function counts with 0. Names live as long as the reduction. */
 struct rank_spread {

@@ -1,188 +1,143 @@
 #include "analysis/cluster/reducer.h"
 
-#include "analysis/cluster/combiner.h"
-#include "analysis/profile/collector.h"
-#include "perfdata/off_cpu.h"
+#include "profile/call_tree.h"
+#include "profile/events.h"
 
-/* The files that name JIT code have a pid in their names, which would keep the ranks' stacks apart. */
-#define JIT_BINARY "[JIT]"
+static struct error *add_to_digest(void *context, struct item *item, UNUSED struct buffer *output)
+{
+	struct reducer *reducer = context;
+	const struct sample *sample = &item->sample;
 
-struct builder {
-	struct combiner combiner;
-	const struct profile *profile;
-	uint32_t *events, *frames; /* by number in the profile */
-	VECTOR(const struct profile_entry *) last_counted; /* by function, to count recursion once */
-};
+	reducer->digest = hash_combine(hash_combine(reducer->digest, sample->time ^ sample->period << 32),
+				       sample->ip ^ (uint64_t)sample->tid << 32);
+	return NULL;
+}
 
 void reducer_init(struct reducer *reducer, const struct recording *recording, bool is_filtered)
 {
-	*reducer = (struct reducer){ .profile.finds_functions = true, .has_totals = !is_filtered };
+	*reducer = (struct reducer){ .consumer = { reducer, .commit = add_to_digest,
+						   .next = is_filtered ? NULL : &reducer->totals } };
 	gatherer_init(&reducer->gatherer, recording, &reducer->summary_options);
+	reducer->gatherer.is_dispensable = true;
 	reducer->totals = gatherer_consumer(&reducer->gatherer);
 }
 
 void reducer_deinit(struct reducer *reducer)
 {
-	profile_deinit(&reducer->profile);
 	gatherer_deinit(&reducer->gatherer);
 }
 
-static struct error *commit(void *context, struct item *item, struct buffer *output)
-{
-	struct reducer *reducer = CONTAINER_OF(context, struct reducer, profile);
-	const struct sample *sample = &item->sample;
-
-	if (item_is_sample(item))
-		reducer->digest =
-			hash_combine(hash_combine(reducer->digest, sample->time ^ sample->period << 32),
-				     sample->ip ^ (uint64_t)sample->tid << 32);
-	/* Times that make no sense spoil the totals, but not the stacks. */
-	if (reducer->has_totals && error_discard(reducer->totals.commit(&reducer->gatherer, item, output)))
-		reducer->has_totals = false;
-	return NULL;
-}
-
-struct consumer reducer_consumer(struct reducer *reducer)
-{
-	struct consumer consumer = profile_collector(&reducer->profile);
-
-	memcpy(consumer.record_types, reducer->totals.record_types, sizeof(consumer.record_types));
-	consumer.commit = commit;
-	return consumer;
-}
-
-static uint32_t find_event(const struct reduction *sum, const char *name)
-{
-	uint32_t index = 0;
-
-	while (index < sum->events.count && !text_equal(reduction_event_name(sum, index), name))
-		index++;
-	return index;
-}
-
 /* Also those without samples, so that an idle rank has the same events as the others. */
-static void add_events(struct builder *builder, const struct gatherer *gatherer)
+static void add_events(struct reduction *sum, const struct gatherer *gatherer)
 {
-	struct reduction *sum = &builder->combiner.sum;
 	AUTO_STRING_LIST names = { 0 };
 
 	VECTOR_FOR_EACH (event, &gatherer->events)
 		if (!event->is_hidden)
 			string_list_add(&names, event->description.name);
-	VECTOR_FOR_EACH (event, &builder->profile->events)
-		string_list_add(&names, (*event)->name);
+	for (uint32_t i = 0; i < sum->profile->own_event_count; i++)
+		if (event_has_samples(&sum->profile->events.items[i]))
+			string_list_add(&names, sum->profile->events.items[i].name);
 	if (!names.count)
 		string_list_add(&names, gatherer->recording->events.items[0]->name);
 	string_list_sort(&names);
 	VECTOR_FOR_EACH (name, &names)
 		if (name == names.items || !text_equal(name[-1], *name))
-			VECTOR_PUSH(&sum->events, (struct reduced_event){
-							  .name = combiner_string(&builder->combiner, *name),
-							  .first_seen = UINT64_MAX });
-	for (size_t i = 0; i < gatherer->events.count; i++) {
-		const struct summary_event *description = &gatherer->events.items[i].description;
-		uint32_t index = find_event(sum, description->name);
+			VECTOR_PUSH(&sum->events,
+				    (struct profile_event){ reduction_keep(sum, *name), UINT64_MAX,
+							    event_name_is_time(*name) });
+	for (uint32_t i = 0; i < sum->profile->own_event_count; i++) {
+		struct profile_event event = sum->profile->events.items[i];
+		uint32_t index = reduction_find_event(sum, event.name);
 
 		if (index == sum->events.count)
 			continue;
-		sum->events.items[index].is_time =
-			description->is_time || text_equal(description->name, OFF_CPU_EVENT_NAME);
-		sum->events.items[index].has_stacks |=
-			i < gatherer->recording->events.count &&
-			event_has(gatherer->recording->events.items[i], PERF_SAMPLE_CALLCHAIN);
-	}
-	VECTOR_FOR_EACH (event, &builder->profile->events) {
-		builder->events[(*event)->number] = find_event(sum, (*event)->name);
-		sum->events.items[builder->events[(*event)->number]].first_seen = (*event)->first_seen;
+		event.name = sum->events.items[index].name;
+		sum->events.items[index] = event;
 	}
 }
 
-/* As the collector names the functions that it finds in the unwind tables. */
-static bool name_is_place(const struct profile_frame *frame)
+static struct reduced_function *function_of(struct reduction *sum, uint32_t event,
+					    const struct profile_frame *frame)
 {
-	if (!frame->name || !frame->binary || *frame->name != '[')
-		return false;
-	AUTO_FREE char *start = format_string("[%s+0x", path_base_name(frame->binary));
+	struct reduced_function *function = reduction_function(
+		sum, event, frame->name, frame->binary_path ? path_base_name(frame->binary_path) : NULL);
 
-	return text_starts_with(frame->name, start);
+	function->source_count = 1;
+	return function;
 }
 
-static uint32_t add_frame(struct combiner *combiner, const struct profile_frame *frame)
+/* Recursion counts once. As in `report`, the own weight of inlined code is that of the function that holds it. */
+static void add_functions(struct reduction *sum, const struct call_tree *tree)
 {
-	struct reduced_frame reduced = {
-		.name = combiner_string(combiner, frame->name),
-		.flags = frame->kind | frame->is_inlined * FRAME_IS_INLINED |
-			 name_is_place(frame) * FRAME_NAME_IS_PLACE,
-	};
-	bool is_named_jit = frame->kind == CODE_JIT && frame->name && !name_is_place(frame);
+	const struct profile *profile = sum->profile;
+	AUTO_FREE struct reduced_function **functions =
+		NEW_ARRAY(struct reduced_function *, profile->frames.count);
+	uint32_t event = 0;
 
-	reduced.binary = combiner_string(combiner, is_named_jit ? JIT_BINARY : frame->binary);
-	return combiner_frame(combiner, reduced);
-}
+	/* Until the end, `slowest` says up to which node the function has been counted. */
+	for (uint32_t i = 1; i < tree->nodes.count; i++) {
+		const struct call_node *node = &tree->nodes.items[i];
+		struct reduced_function **function = &functions[node->depth > 1 ? node->label : 0];
 
-/* `frame` is NULL for a sample without any. */
-static void count_function(struct builder *builder, const struct profile_entry *entry,
-			   const struct profile_frame *frame, bool is_self)
-{
-	struct combiner *combiner = &builder->combiner;
-	struct reduced_frame reduced = frame ? combiner->sum.frames.items[builder->frames[frame->number]] :
-					       (struct reduced_frame){ 0 };
-	const char *binary = reduction_string(&combiner->sum, reduced.binary);
-	uint32_t index = combiner_function(combiner, builder->events[entry->event->number], reduced.name,
-					   combiner_string(combiner, binary ? path_base_name(binary) : NULL));
-	struct reduced_function *function = &combiner->sum.functions.items[index];
-
-	VECTOR_RESIZE(&builder->last_counted, combiner->sum.functions.count);
-	if (is_self)
-		function->self.sum += entry->tally.weight;
-	if (builder->last_counted.items[index] != entry)
-		function->with_callees.sum += entry->tally.weight;
-	builder->last_counted.items[index] = entry;
-}
-
-static void add_entry(struct builder *builder, const struct profile_entry *entry)
-{
-	struct combiner *combiner = &builder->combiner;
-	const struct profile_stack *stack = entry->stack;
-	const struct profile_thread *thread = entry->thread;
-	struct reduced_thread reduced = { combiner_string(combiner, thread->comm), thread->pid, thread->tid };
-	uint32_t node = ROOT_NODE, self_depth = stack->depth;
-
-	/* As in `report`, inlined code counts as the function that holds it. */
-	while (self_depth > 1 && stack->frames[self_depth - 1]->is_inlined)
-		self_depth--;
-	if (!stack->depth)
-		count_function(builder, entry, NULL, true);
-	for (uint32_t i = 0; i < stack->depth; i++) {
-		node = combiner_node(combiner, node, builder->frames[stack->frames[i]->number]);
-		count_function(builder, entry, stack->frames[i], i + 1 == self_depth);
+		if (node->depth == 1) {
+			event = node->label;
+			continue;
+		}
+		if (!*function || (*function)->event != event)
+			*function = function_of(sum, event, profile->frames.items[node->label]);
+		if (i < (*function)->with_callees.slowest)
+			continue;
+		(*function)->with_callees.slowest = i + node->size;
+		(*function)->with_callees.sum += node->total.weight;
 	}
-	combiner_add_entry(combiner,
-			   (struct reduced_entry){ builder->events[entry->event->number],
-						   combiner_thread(combiner, reduced), node, entry->tally });
 }
 
 static struct moments moments_of(uint64_t weight)
 {
-	return (struct moments){ weight, weight, weight, (unsigned __int128)weight * weight };
+	return (struct moments){ weight, weight, weight, (square_sum)weight * weight };
 }
 
-/* The profile's threads are in order of pid. */
+static void count_functions(struct reduction *sum)
+{
+	const struct profile *profile = sum->profile;
+	AUTO_FREE uint32_t *events = NEW_ARRAY(uint32_t, profile->rows.count);
+	AUTO_CALL_TREE tree;
+
+	for (size_t i = 0; i < profile->rows.count; i++) {
+		const struct profile_row *row = profile->rows.items[i];
+
+		events[i] = reduction_find_event(sum, profile->events.items[row->event].name);
+		struct reduced_function *function = function_of(sum, events[i], row->place);
+
+		function->self.sum += row->tally.weight;
+		function->with_callees.sum += row->stack ? 0 : row->tally.weight;
+	}
+	call_tree_init(&tree, profile,
+		       &(struct call_tree_plan){
+			       NULL, events, (uint32_t)MAXIMUM(profile->frames.count, sum->events.count) });
+	add_functions(sum, &tree);
+	VECTOR_FOR_EACH (function, &sum->functions) {
+		(*function)->self = moments_of((*function)->self.sum);
+		(*function)->with_callees = moments_of((*function)->with_callees.sum);
+	}
+}
+
 static uint32_t busiest_process(const struct profile *profile)
 {
 	AUTO_FREE uint64_t *samples = NEW_ARRAY(uint64_t, profile->threads.count);
-	uint64_t most = 0;
-	int32_t busiest = 0;
+	AUTO_RENUMBERING threads = { 0 };
+	uint64_t sum = 0, most = 0;
+	int32_t pid = 0, busiest = 0;
 
-	VECTOR_FOR_EACH (entry, &profile->entries)
-		samples[(*entry)->thread->number] += (*entry)->tally.samples;
-	for (size_t i = 0; i < profile->threads.count; i++) {
-		int32_t pid = profile->threads.items[i]->pid;
-
-		if (i && pid == profile->threads.items[i - 1]->pid)
-			samples[i] += samples[i - 1];
-		if (pid > 0 && samples[i] > most) {
-			most = samples[i];
+	VECTOR_FOR_EACH (row, &profile->rows)
+		samples[(*row)->thread] += (*row)->tally.samples;
+	renumber_threads(&threads, profile);
+	VECTOR_FOR_EACH (thread, &threads.numbers) {
+		sum = samples[*thread] + (pid == profile->threads.items[*thread].pid ? sum : 0);
+		pid = profile->threads.items[*thread].pid;
+		if (pid > 0 && sum > most) {
+			most = sum;
 			busiest = pid;
 		}
 	}
@@ -212,30 +167,29 @@ static void add_totals(struct reduced_source *source, const struct reduction *su
 	source->wall = summary.whole.wall;
 	source->cpu = summary.whole.cpu;
 	for (size_t i = 0; i < summary.events.count; i++) {
-		uint32_t index = find_event(sum, summary.events.items[i].name);
+		uint32_t index = reduction_find_event(sum, summary.events.items[i].name);
 
 		if (index < sum->events.count)
 			source->events[index].counted = summary.whole.events[i].counted_total;
 	}
 }
 
-static void add_source(struct builder *builder, struct reducer *reducer, const struct replay_totals *totals,
+static void add_source(struct reduction *sum, struct reducer *reducer, const struct replay_totals *totals,
 		       struct rank rank)
 {
-	struct reduction *sum = &builder->combiner.sum;
 	struct reduced_source source = {
 		.id = identify(reducer, rank),
 		.rank = rank,
-		.host = combiner_string(&builder->combiner, reducer->gatherer.recording->features.hostname),
-		.pid = busiest_process(builder->profile),
+		.host = reduction_keep(sum, reducer->gatherer.recording->features.hostname),
+		.pid = busiest_process(sum->profile),
 		.lost = MAXIMUM(totals->lost_records, totals->lost_samples),
 		.is_cut_short = reducer->gatherer.recording->is_cut_short,
 		.events = ARENA_NEW_ARRAY(&sum->arena, struct source_event, sum->events.count),
 	};
 
-	VECTOR_FOR_EACH (event, &builder->profile->events)
-		source.events[builder->events[(*event)->number]].sampled = (*event)->total;
-	if (reducer->has_totals)
+	for (size_t i = 0; i < sum->events.count; i++)
+		source.events[i].sampled = sum->events.items[i].total;
+	if (reducer->consumer.next && !reducer->gatherer.has_failed)
 		add_totals(&source, sum, &reducer->gatherer);
 	VECTOR_PUSH(&sum->sources, source);
 }
@@ -243,32 +197,25 @@ static void add_source(struct builder *builder, struct reducer *reducer, const s
 void reducer_conclude(struct reducer *reducer, const struct replay *replay, struct rank rank,
 		      struct reduction *out)
 {
-	struct profile *profile = &reducer->profile;
-	AUTO_FREE uint32_t *events = NEW_ARRAY(uint32_t, profile->events.count);
-	AUTO_FREE uint32_t *frames = NEW_ARRAY(uint32_t, profile->frames.count);
-	struct builder builder = { .profile = profile, .events = events, .frames = frames };
+	AUTO_FINDINGS findings = { 0 };
 
-	profile_finish(profile);
-	combiner_init(&builder.combiner, true);
-	add_events(&builder, &reducer->gatherer);
-	/* Only the frames that stacks have: the collector tries others too. */
-	memset(frames, 0xff, profile->frames.count * sizeof(*frames));
-	VECTOR_FOR_EACH (entry, &profile->entries) {
-		for (uint32_t i = 0; i < (*entry)->stack->depth; i++) {
-			const struct profile_frame *frame = (*entry)->stack->frames[i];
+	add_events(out, &reducer->gatherer);
+	count_functions(out);
+	add_source(out, reducer, replay_totals(replay), rank);
+	findings_collect(&findings, reducer->gatherer.recording, replay);
+	/* The sources have the losses. */
+	VECTOR_FOR_EACH (finding, &findings)
+		if (finding_matters(finding) && finding->kind != FINDING_LOST_SAMPLES)
+			reduction_finding(out, finding_predicate(finding))->samples += finding->samples;
+	reduction_sort(out);
+}
 
-			if (frames[frame->number] == UINT32_MAX)
-				frames[frame->number] = add_frame(&builder.combiner, frame);
-		}
-		add_entry(&builder, *entry);
-	}
-	VECTOR_FOR_EACH (function, &builder.combiner.sum.functions) {
-		function->source_count = 1;
-		function->self = moments_of(function->self.sum);
-		function->with_callees = moments_of(function->with_callees.sum);
-	}
-	add_source(&builder, reducer, replay_totals(replay), rank);
-	combiner_finish(&builder.combiner, out);
-	combiner_deinit(&builder.combiner);
-	VECTOR_DEINIT(&builder.last_counted);
+void findings_of_reduction(struct findings *findings, const struct reduction *reduction)
+{
+	uint64_t samples = 0;
+
+	for (size_t i = 0; i < reduction->events.count; i++)
+		samples = add_saturating(samples, reduction_total(reduction, i).samples);
+	VECTOR_FOR_EACH (finding, &reduction->findings)
+		findings_add(findings, FINDING_KEPT, (*finding)->samples, samples, (*finding)->text);
 }

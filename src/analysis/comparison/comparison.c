@@ -36,7 +36,7 @@ struct error *comparison_parse_method(struct comparison_options *options, const 
 
 uint64_t comparison_total(const struct comparison *comparison, size_t run)
 {
-	return comparison->runs.items[run] ? histogram_total(comparison->runs.items[run], 0)->period : 0;
+	return comparison->runs.items[run] ? histogram_total(comparison->runs.items[run], 0)->weight : 0;
 }
 
 double comparison_percent(const struct comparison *comparison, const struct comparison_row *row, size_t run)
@@ -74,11 +74,13 @@ struct evidence {
 static struct evidence evidence_of(const struct comparison *comparison, const struct comparison_row *row,
 				   size_t run)
 {
-	const struct ledger_counts *total = histogram_total(comparison->runs.items[run], 0);
+	const struct histogram *histogram = comparison->runs.items[run];
+	const struct histogram_event *event = histogram->events.items;
 
 	return (struct evidence){ (double)comparison_period(row, run),
 				  row->counts[run] ? row->counts[run]->period_squares : 0,
-				  (double)total->period, total->period_squares };
+				  (double)histogram_total(histogram, 0)->weight,
+				  histogram->options.is_relative ? event->kept_squares : event->all_squares };
 }
 
 /* The part of the whole that one sample stands for: 1/N, or more if the periods vary. */
@@ -265,13 +267,13 @@ void comparison_deinit(struct comparison *comparison)
 	arena_deinit(&comparison->arena);
 }
 
-void sampled_code_add_snapshot(struct sampled_code *code, const struct ledger_snapshot *snapshot)
+void sampled_code_add_snapshot(struct sampled_code *code, const struct profile *snapshot)
 {
-	VECTOR_FOR_EACH (counted, &snapshot->rows) {
-		const struct place *place = counted->row->place;
+	VECTOR_FOR_EACH (row, &snapshot->rows) {
+		const struct profile_frame *place = (*row)->place;
 
 		if (place->binary_name)
-			sampled_code_add(code, place->binary_name, place->name, counted->counts.period);
+			sampled_code_add(code, place->binary_name, place->name, (*row)->tally.weight);
 	}
 }
 

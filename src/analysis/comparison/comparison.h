@@ -45,7 +45,7 @@ void comparison_deinit(struct comparison *comparison);
 
 static inline uint64_t comparison_period(const struct comparison_row *row, size_t run)
 {
-	return row->counts[run] ? row->counts[run]->period : 0;
+	return row->counts[run] ? row->counts[run]->self.weight : 0;
 }
 
 uint64_t comparison_total(const struct comparison *comparison, size_t run);
@@ -66,7 +66,7 @@ struct noise comparison_noise(const struct comparison *comparison, const struct 
 			      size_t run);
 
 /* Adds the places of a snapshot's samples, for binary_aliases_find. */
-void sampled_code_add_snapshot(struct sampled_code *code, const struct ledger_snapshot *snapshot);
+void sampled_code_add_snapshot(struct sampled_code *code, const struct profile *snapshot);
 
 /* The event of a recording that counts what `wanted` of another does, or NULL. */
 const struct event *comparison_find_event(const struct recording *recording, const struct event *wanted);

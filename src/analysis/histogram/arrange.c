@@ -21,7 +21,7 @@ static int compare_measure(const struct histogram *histogram, const struct measu
 
 	for (size_t i = 0; !order && i < histogram->events.count; i++)
 		order = COMPARE(measure_value(measure, &b->counts[i]), measure_value(measure, &a->counts[i]));
-	if (order || measure->offset != offsetof(struct entry_counts, inclusive_period))
+	if (order || measure->offset != offsetof(struct entry_counts, inclusive.weight))
 		return order;
 	/* Among equals, a caller goes above what it calls. */
 	order = COMPARE(b->longest_stack, a->longest_stack);
@@ -46,8 +46,9 @@ static int compare_entries(const void *first, const void *second, void *context)
 		if (order)
 			return order;
 	}
-	return a->counted != b->counted ? COMPARE(a->counted, b->counted) :
-					  COMPARE(a->place->offset, b->place->offset);
+	return COMPARE(a->first_row, b->first_row)		   ?:
+		       COMPARE(a->place->offset, b->place->offset) ?:
+								     COMPARE(a->step, b->step);
 }
 
 static void sort_entries(const struct histogram *histogram, struct entry_list *entries)
@@ -63,10 +64,8 @@ static void sort_entries(const struct histogram *histogram, struct entry_list *e
 
 static void add_counts(struct entry_counts *sum, const struct entry_counts *counts)
 {
-	sum->samples += counts->samples;
-	sum->period += counts->period;
-	sum->inclusive_samples += counts->inclusive_samples;
-	sum->inclusive_period += counts->inclusive_period;
+	tally_add(&sum->self, counts->self);
+	tally_add(&sum->inclusive, counts->inclusive);
 	sum->kernel_period += counts->kernel_period;
 	sum->user_period += counts->user_period;
 	sum->guest_kernel_period += counts->guest_kernel_period;
@@ -96,7 +95,7 @@ static void nest(struct histogram *histogram, struct entry_list *list, size_t ke
 	struct hash_table by_identity = { 0 };
 
 	VECTOR_FOR_EACH (leaf, list)
-		(*leaf)->key = key;
+		(*leaf)->key = (uint32_t)key;
 	if (next_key >= histogram->options.layout->keys.count)
 		return;
 	VECTOR_FOR_EACH (leaf, list) {
@@ -104,8 +103,12 @@ static void nest(struct histogram *histogram, struct entry_list *list, size_t ke
 
 		if (!parent) {
 			parent = ARENA_NEW(&histogram->arena, struct histogram_entry);
-			*parent = (struct histogram_entry){ (*leaf)->counted, (*leaf)->place,
-							    (*leaf)->is_caller, (*leaf)->cells, .key = key };
+			*parent = (struct histogram_entry){ (*leaf)->row,
+							    (*leaf)->place,
+							    (*leaf)->cells,
+							    .key = (uint32_t)key,
+							    .first_row = (*leaf)->first_row,
+							    .step = (*leaf)->step };
 			parent->counts = ARENA_NEW_ARRAY(&histogram->arena, struct entry_counts,
 							 histogram->events.count);
 			hash_table_add(&by_identity, (*leaf)->cells[key].identity, parent);
@@ -129,7 +132,7 @@ void histogram_arrange(struct histogram *histogram)
 	if (next_level(histogram, 0) == key_count)
 		histogram->options.is_hierarchy = false;
 	VECTOR_FOR_EACH (leaf, &histogram->leaves) {
-		(*leaf)->key = key_count;
+		(*leaf)->key = (uint32_t)key_count;
 		VECTOR_PUSH(&histogram->entries, *leaf);
 	}
 	if (histogram->options.is_hierarchy)

@@ -1,4 +1,4 @@
-#include "analysis/histogram/call_tree.h"
+#include "analysis/histogram/call_graph.h"
 
 enum setting { STYLE, ORDER, KEY, VALUE, BRANCHES };
 

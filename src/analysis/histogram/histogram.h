@@ -1,6 +1,6 @@
 /*
- * The rows of a report: a snapshot's samples of one event or group, added up by the layout's keys
- * and put in order. A histogram never changes; to zoom, make another from the same snapshot.
+ * The rows of a report: a profile's samples of one event or group, added up by the layout's keys
+ * and put in order. A histogram never changes; to zoom, make another from the same profile.
  */
 #pragma once
 
@@ -24,8 +24,9 @@ struct histogram_zoom {
 };
 
 /* Whether the ledger's filters and the zoom keep a row's thread, and a place. */
-bool zoom_keeps_row(const struct histogram_zoom *zoom, const struct counted_row *counted);
-bool zoom_keeps_place(const struct histogram_zoom *zoom, const struct place *place);
+bool zoom_keeps_row(const struct histogram_zoom *zoom, const struct profile *profile,
+		    const struct profile_row *row);
+bool zoom_keeps_place(const struct histogram_zoom *zoom, const struct profile_frame *place);
 
 /* The layout and what the context points to must outlive the histogram. */
 struct histogram_options {
@@ -51,68 +52,62 @@ struct cell {
 	char level; /* with KEY_HAS_LEVEL */
 };
 
-/* Where in a row's stack an entry's call tree begins. */
-struct stack_share {
-	uint32_t row; /* in the snapshot */
-	uint32_t first; /* in the row's path */
-};
-
 struct entry_list {
 	struct histogram_entry **items;
 	size_t count, capacity;
 };
 
+#define END_OF_LIST UINT32_MAX
+
 struct histogram_entry {
 	/* Of its first sample: what to zoom into or annotate. */
-	const struct counted_row *counted;
-	const struct place *place;
-	bool is_caller;
+	const struct profile_row *row;
+	const struct profile_frame *place;
 
 	struct cell *cells; /* by key */
 	struct entry_counts *counts; /* by the histogram's events */
-	VECTOR(struct stack_share) stacks; /* of the first event that has any */
-	uint32_t longest_stack;
+	uint32_t longest_stack; /* of the first event that has any; 0 if it has no call graph */
 
 	/* In a hierarchy. Only the cells up to `key` hold for the entry, and only leaves have stacks. */
-	size_t key;
+	uint32_t key;
 	struct entry_list children;
 
-	size_t last_row; /* private */
+	/* Private: see entries.h and callers.h. */
+	uint32_t first_row, step;
+	uint32_t own_rows, calls, counted_until;
 };
 
 struct histogram_event {
-	uint32_t index; /* in the recording */
-	struct ledger_counts all, kept; /* before and after the filters and the zoom */
+	uint32_t index; /* in the profile; it may be a family */
+	struct tally all, kept; /* before and after the filters and the zoom */
+	double all_squares, kept_squares; /* of the periods, for the sampling error */
 };
 
 struct histogram {
 	struct histogram_options options;
-	const struct ledger_snapshot *snapshot;
+	const struct profile *profile;
 	VECTOR(struct histogram_event) events;
 	size_t stack_event; /* which of `events` the call trees are of */
 	struct entry_list entries; /* in order; the top level of a hierarchy */
 	struct entry_list leaves; /* all but a hierarchy's inner entries, in no order */
 
-	struct arena arena; /* private */
-	struct string_pool texts; /* private */
+	/* Private. */
+	struct arena arena;
+	struct string_pool texts;
+	struct callers *callers; /* or NULL */
 };
 
-/* `events` are indexes in the recording, at least one. The snapshot must outlive the histogram. */
-struct histogram *histogram_create(const struct ledger_snapshot *snapshot, const uint32_t *events,
-				   size_t event_count, const struct histogram_options *options);
+/* `events` are indexes in the profile, at least one. The profile must outlive the histogram. */
+struct histogram *histogram_create(const struct profile *profile, const uint32_t *events, size_t event_count,
+				   const struct histogram_options *options);
 void histogram_destroy(struct histogram *histogram);
 
 /* What the shares of one of the histogram's events are taken of. */
-static inline const struct ledger_counts *histogram_total(const struct histogram *histogram, size_t event)
+static inline const struct tally *histogram_total(const struct histogram *histogram, size_t event)
 {
 	const struct histogram_event *counted = &histogram->events.items[event];
 
 	return histogram->options.is_relative ? &counted->kept : &counted->all;
-}
-
-static inline double percent_of(uint64_t part, uint64_t whole)
-{
-	return whole ? 100.0 * (double)part / (double)whole : 0;
 }
 
 /* What --percent-limit is held against: the inclusive share in the event that orders the rows. */

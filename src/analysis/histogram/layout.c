@@ -10,14 +10,14 @@ enum { OVERHEAD, KERNEL, USER, GUEST_KERNEL, GUEST_USER, CHILDREN, SAMPLES, PERI
 #define COUNT(member) offsetof(struct entry_counts, member)
 
 static const struct measure measures[] = {
-	[OVERHEAD] = { "overhead", "Overhead", COUNT(period), true },
+	[OVERHEAD] = { "overhead", "Overhead", COUNT(self.weight), true },
 	[KERNEL] = { "overhead_sys", "sys", COUNT(kernel_period), true },
 	[USER] = { "overhead_us", "usr", COUNT(user_period), true },
 	[GUEST_KERNEL] = { "overhead_guest_sys", "guest sys", COUNT(guest_kernel_period), true },
 	[GUEST_USER] = { "overhead_guest_us", "guest usr", COUNT(guest_user_period), true },
-	[CHILDREN] = { "overhead_children", "Children", COUNT(inclusive_period), true },
-	[SAMPLES] = { "sample", "Samples", COUNT(samples) },
-	[PERIOD] = { "period", "Period", COUNT(period) },
+	[CHILDREN] = { "overhead_children", "Children", COUNT(inclusive.weight), true },
+	[SAMPLES] = { "sample", "Samples", COUNT(self.samples) },
+	[PERIOD] = { "period", "Period", COUNT(self.weight) },
 };
 
 struct parser {

@@ -5,8 +5,7 @@
 
 /* What an entry has of one event. "Inclusive" adds the samples of everything that it calls. */
 struct entry_counts {
-	uint64_t samples, period;
-	uint64_t inclusive_samples, inclusive_period;
+	struct tally self, inclusive;
 	uint64_t kernel_period, user_period, guest_kernel_period, guest_user_period;
 	double period_squares;
 };

@@ -62,39 +62,53 @@ bool key_identify(const struct key_subject *subject, uint64_t *identity)
 
 /* Threads */
 
+/* Text and merged summaries may lack names and ids. */
+static struct profile_thread thread_of(const struct key_subject *subject)
+{
+	struct profile_thread thread = *row_thread(subject->profile, subject->row);
+
+	thread.comm = thread.comm ?: "";
+	thread.last_comm = thread.last_comm ?: "";
+	thread.process_comm = thread.process_comm ?: thread.comm;
+	thread.pid = thread.pid == PROFILE_NO_ID ? -1 : thread.pid;
+	thread.tid = thread.tid == PROFILE_NO_ID ? -1 : thread.tid;
+	return thread;
+}
+
 static void describe_comm(const struct key_subject *subject, struct buffer *out)
 {
 	buffer_add_string(out,
-			  binary_aliases_apply_to_thread(subject->context->aliases, subject->counted->comm));
+			  binary_aliases_apply_to_thread(subject->context->aliases, thread_of(subject).comm));
 }
 
 /* As in perf, the column is as wide as the names that the threads ended with. */
 static size_t measure_comm(const struct key_subject *subject)
 {
-	return strlen(binary_aliases_apply_to_thread(subject->context->aliases, subject->counted->last_comm));
+	return strlen(
+		binary_aliases_apply_to_thread(subject->context->aliases, thread_of(subject).last_comm));
 }
 
 static uint64_t identify_thread(const struct key_subject *subject)
 {
-	return (uint32_t)subject->counted->row->tid;
+	return (uint32_t)thread_of(subject).tid;
 }
 
 static void describe_thread(const struct key_subject *subject, struct buffer *out)
 {
-	buffer_printf(out, "%7d:%s", subject->counted->row->tid, subject->counted->last_comm);
+	buffer_printf(out, "%7d:%s", thread_of(subject).tid, thread_of(subject).last_comm);
 }
 
 static uint64_t identify_process(const struct key_subject *subject)
 {
-	return (uint32_t)subject->counted->row->pid;
+	return (uint32_t)thread_of(subject).pid;
 }
 
 static void describe_process(const struct key_subject *subject, struct buffer *out)
 {
-	const struct ledger_row *row = subject->counted->row;
+	struct profile_thread thread = thread_of(subject);
 
-	buffer_printf(out, "%7d:%s", row->pid,
-		      row->pid == row->tid ? subject->counted->last_comm : row->process_comm);
+	buffer_printf(out, "%7d:%s", thread.pid,
+		      thread.pid == thread.tid ? thread.last_comm : thread.process_comm);
 }
 
 static void describe_cpu(struct buffer *out, uint64_t cpu)
@@ -123,7 +137,7 @@ static void describe_namespace(struct buffer *out, uint64_t id)
 static void describe_cgroup(const struct key_subject *subject, struct buffer *out)
 {
 	uint64_t id = only_detail(subject);
-	const char *path = hash_table_get(&subject->snapshot->cgroup_paths, id);
+	const char *path = hash_table_get(&subject->profile->cgroup_paths, id);
 
 	buffer_add_string(out, path ? path : id ? "unknown" : "N/A");
 }
@@ -167,7 +181,7 @@ static uint64_t unnamed_value(const struct key_subject *subject)
 
 static uint64_t identify_symbol(const struct key_subject *subject)
 {
-	const struct place *place = subject->place;
+	const struct profile_frame *place = subject->place;
 
 	if (place->name)
 		return place->function;
@@ -176,7 +190,7 @@ static uint64_t identify_symbol(const struct key_subject *subject)
 
 static void describe_symbol(const struct key_subject *subject, struct buffer *out)
 {
-	const struct place *place = subject->place;
+	const struct profile_frame *place = subject->place;
 
 	if (!place->name) {
 		describe_address(out, unnamed_value(subject));
@@ -195,7 +209,7 @@ static void describe_binary_path(const struct key_subject *subject, struct buffe
 }
 
 /* perf's letter for where the names came from. */
-static char origin_of_name(const struct place *place)
+static char origin_of_name(const struct profile_frame *place)
 {
 	if (!place->symbol)
 		return '!';
@@ -215,7 +229,7 @@ static char origin_of_name(const struct place *place)
 
 static void describe_symbol_and_address(const struct key_subject *subject, struct buffer *out)
 {
-	const struct place *place = subject->place;
+	const struct profile_frame *place = subject->place;
 
 	buffer_printf(out, "%-#18" PRIx64 " %c [%c] ", place->offset, origin_of_name(place),
 		      cpu_mode_level(place->cpu_mode));
@@ -239,7 +253,7 @@ static uint64_t identify_place(const struct key_subject *subject)
 
 static void describe_place(const struct key_subject *subject, struct buffer *out)
 {
-	const struct place *place = subject->place;
+	const struct profile_frame *place = subject->place;
 
 	if (place->symbol)
 		buffer_printf(out, "%s+0x%" PRIx64, place->name, place->offset - place->symbol->start);
@@ -285,9 +299,13 @@ static void describe_mapping_size(const struct key_subject *subject, struct buff
 
 static void describe_parent(const struct key_subject *subject, struct buffer *out)
 {
-	const struct place *parent = ledger_row_parent(subject->counted->row);
-
-	buffer_add_string(out, parent ? parent->name : "[other]");
+	STACK_FOR_EACH (stack, subject->profile, row_recorded_stack(subject->profile, subject->row)) {
+		if (stack_frame(subject->profile, stack)->is_parent) {
+			buffer_add_string(out, stack_frame(subject->profile, stack)->name);
+			return;
+		}
+	}
+	buffer_add_string(out, "[other]");
 }
 
 static void describe_no_ipc(UNUSED const struct key_subject *subject, struct buffer *out)

@@ -2,13 +2,12 @@
 #pragma once
 
 #include "analysis/comparison/binary_pairing.h"
-#include "analysis/histogram/ledger.h"
 #include "perfdata/counts/topology.h"
+#include "profile/events.h"
 
 /* What keys need besides the sample. */
 struct key_context {
-	const struct recording *recording; /* NULL for named stacks */
-	const char *const *event_names; /* by index, if there is no recording */
+	const struct recording *recording; /* NULL for other inputs */
 	const struct trace_catalog *catalog; /* or NULL */
 	const struct binary_aliases *aliases; /* or NULL */
 	const struct cpu_topology *topology; /* or NULL */
@@ -19,9 +18,9 @@ struct key_context {
 struct key_subject {
 	const struct sort_key *key;
 	const struct key_context *context;
-	const struct ledger_snapshot *snapshot;
-	const struct counted_row *counted;
-	const struct place *place;
+	const struct profile *profile;
+	const struct profile_row *row;
+	const struct profile_frame *place;
 	bool is_caller; /* the place comes from the stack */
 	uint64_t samples; /* of the whole entry, in `describe` */
 };
@@ -71,7 +70,7 @@ extern const struct sort_key sort_key_table[];
 
 static inline union detail_value key_detail(const struct key_subject *subject, enum ledger_detail detail)
 {
-	return ledger_row_detail(subject->counted->row, subject->snapshot->details, detail);
+	return row_detail(subject->row, subject->profile->details, detail);
 }
 
 /* A subject for the key. A key about a branch's source or a data address gets that place instead. */

@@ -5,7 +5,7 @@
 #include "symbols/source.h"
 
 /* The frame's file is NULL if it is not known. */
-static struct source_frame find_source(const struct place *place, bool is_full_path)
+static struct source_frame find_source(const struct profile_frame *place, bool is_full_path)
 {
 	struct source_frame frame =
 		binary_source_at(place->binary, place->source_offset, place->inline_depth);
@@ -15,7 +15,7 @@ static struct source_frame find_source(const struct place *place, bool is_full_p
 	return frame;
 }
 
-bool place_source_line(const struct place *place, bool is_full_path, struct buffer *out)
+bool place_source_line(const struct profile_frame *place, bool is_full_path, struct buffer *out)
 {
 	struct source_frame frame = find_source(place, is_full_path);
 
@@ -26,7 +26,7 @@ bool place_source_line(const struct place *place, bool is_full_path, struct buff
 
 void describe_source_line(const struct key_subject *subject, struct buffer *out)
 {
-	const struct place *place = subject->place;
+	const struct profile_frame *place = subject->place;
 
 	if (place_source_line(place, subject->context->shows_full_paths, out))
 		return;

@@ -18,7 +18,7 @@ struct gatherer {
 };
 
 struct known_place {
-	const struct place *place;
+	const struct profile_frame *place;
 	const struct binary *program;
 	struct selected_symbol *symbol;
 };
@@ -42,17 +42,13 @@ char *recorded_event_name(const struct event *event)
 static uint64_t period_of(const struct selection_source *source, const struct event *event)
 {
 	const struct perf_event_attr *attribute = &event->attribute;
-	struct code_counts sum = { 0 };
+	struct tally sum = source->snapshot->events.items[event->index].total;
 
 	if (!attribute->freq)
 		return attribute->sample_period;
 	if (generic_event_is_clock(attribute->type, attribute->config) && attribute->sample_freq)
 		return NANOSECONDS_PER_SECOND / attribute->sample_freq;
-	VECTOR_FOR_EACH (counted, &source->snapshot->rows)
-		if (counted->row->event == event->index)
-			code_counts_add(&sum, (struct code_counts){ counted->counts.samples,
-								    counted->counts.period });
-	return sum.samples ? sum.period / sum.samples : 0;
+	return sum.samples ? sum.weight / sum.samples : 0;
 }
 
 static struct sample_class describe_event(struct gatherer *gatherer, const struct event *event)
@@ -110,20 +106,21 @@ static bool allows_id(const struct number_ranges *ids, uint64_t id)
 }
 
 /* NULL if the specification leaves the row's event, CPU or thread out. */
-static struct sample_class *class_of(struct gatherer *gatherer, const struct ledger_row *row)
+static struct sample_class *class_of(struct gatherer *gatherer, const struct profile_row *row)
 {
 	const struct selection_options *options = gatherer->options;
 	const struct selection_source *source = gatherer->source;
+	const struct profile_thread *thread = row_thread(source->snapshot, row);
 	struct sample_class wanted = gatherer->events[row->event];
-	uint64_t cpu = ledger_row_detail(row, SELECTION_DETAILS, DETAIL_CPU).number;
+	uint64_t cpu = row_detail(row, SELECTION_DETAILS, DETAIL_CPU).number;
 
 	if (!wanted.event || !allows_id(&options->spec->cpus, cpu) ||
-	    !allows_id(&options->spec->pids, (uint32_t)row->pid) ||
-	    !allows_id(&options->spec->tids, (uint32_t)row->tid))
+	    !allows_id(&options->spec->pids, (uint32_t)thread->pid) ||
+	    !allows_id(&options->spec->tids, (uint32_t)thread->tid))
 		return NULL;
 	wanted.cpu = source->separates_cpus && !options->merges_cpus ? (int64_t)cpu : MERGED;
-	wanted.pid = source->separates_threads && !options->merges_pids ? row->pid : MERGED;
-	wanted.tid = wanted.pid != MERGED && !options->merges_tids ? row->tid : MERGED;
+	wanted.pid = source->separates_threads && !options->merges_pids ? thread->pid : MERGED;
+	wanted.tid = wanted.pid != MERGED && !options->merges_tids ? thread->tid : MERGED;
 
 	uint64_t hash = hash_combine(hash_combine(hash_pointer(0, wanted.event), (uint64_t)wanted.cpu),
 				     (uint64_t)wanted.tid << 32 ^ (uint64_t)wanted.pid);
@@ -200,7 +197,7 @@ static bool lists_symbol(const struct string_list *names, const char *name, cons
 
 /* The symbol has no counts yet, for the columns are not known. */
 static struct selected_symbol *new_symbol(struct gatherer *gatherer, struct binary *program,
-					  const struct place *place)
+					  const struct profile_frame *place)
 {
 	struct profile_selection *selection = gatherer->selection;
 	const struct selection_options *options = gatherer->options;
@@ -237,24 +234,26 @@ static bool is_same_place(const void *first, const void *second)
 	return a->place == b->place && a->program == b->program;
 }
 
-static uint64_t thread_key(const struct ledger_row *row)
+static uint64_t thread_key(const struct gatherer *gatherer, const struct profile_row *row)
 {
-	return (uint64_t)row->thread_number << 32 | pooled_number(row->comm);
+	const struct profile_thread *thread = row_thread(gatherer->source->snapshot, row);
+
+	return hash_bytes(thread->life, thread->comm, strlen(thread->comm));
 }
 
-static struct binary *mapped_program(const struct ledger_row *row)
+static struct binary *mapped_program(const struct profile_row *row)
 {
-	return ledger_row_detail(row, SELECTION_DETAILS, DETAIL_PROGRAM).binary;
+	return row_detail(row, SELECTION_DETAILS, DETAIL_PROGRAM).binary;
 }
 
 /* During an exec a process has its new name before it has its file. */
-static struct binary *program_of(const struct gatherer *gatherer, const struct ledger_row *row)
+static struct binary *program_of(const struct gatherer *gatherer, const struct profile_row *row)
 {
-	return mapped_program(row) ?: hash_table_get(&gatherer->programs, thread_key(row));
+	return mapped_program(row) ?: hash_table_get(&gatherer->programs, thread_key(gatherer, row));
 }
 
-static struct selected_symbol *symbol_of(struct gatherer *gatherer, const struct ledger_row *row,
-					 const struct place *place)
+static struct selected_symbol *symbol_of(struct gatherer *gatherer, const struct profile_row *row,
+					 const struct profile_frame *place)
 {
 	struct binary *program = program_of(gatherer, row);
 	struct known_place wanted = { place, program };
@@ -270,18 +269,18 @@ static struct selected_symbol *symbol_of(struct gatherer *gatherer, const struct
 	return wanted.symbol;
 }
 
-static void find_columns_and_symbols(struct gatherer *gatherer, const struct counted_row *counted,
+static void find_columns_and_symbols(struct gatherer *gatherer, const struct profile_row *row,
 				     struct sample_class *class)
 {
-	const struct call_path *path = counted->row->path;
+	const struct profile *profile = gatherer->source->snapshot;
 
-	if (symbol_of(gatherer, counted->row, counted->row->place)->is_selected) {
+	if (symbol_of(gatherer, row, row->place)->is_selected) {
 		if (!class->total)
 			VECTOR_PUSH(&gatherer->selection->columns, class);
-		class->total += counted->counts.samples;
+		class->total += row->tally.samples;
 	}
-	for (uint32_t i = 0; path && i < path->count; i++)
-		symbol_of(gatherer, counted->row, path->places[i]);
+	STACK_FOR_EACH (stack, profile, row_recorded_stack(profile, row))
+		symbol_of(gatherer, row, stack_frame(profile, stack));
 }
 
 static uint64_t *new_counts(struct profile_selection *selection)
@@ -317,14 +316,14 @@ static int compare_pointers(const void *a, const void *b)
 }
 
 /* A call that recursion repeats counts once. */
-static void count_calls(struct gatherer *gatherer, const struct counted_row *counted, uint32_t column)
+static void count_calls(struct gatherer *gatherer, const struct profile_row *row, uint32_t column)
 {
-	const struct call_path *path = counted->row->path;
+	const struct profile *profile = gatherer->source->snapshot;
 	struct selected_symbol *callee = NULL;
 
 	gatherer->calls.count = 0;
-	for (uint32_t i = 0; path && i < path->count; i++) {
-		struct selected_symbol *caller = symbol_of(gatherer, counted->row, path->places[i]);
+	STACK_FOR_EACH (stack, profile, row_recorded_stack(profile, row)) {
+		struct selected_symbol *caller = symbol_of(gatherer, row, stack_frame(profile, stack));
 
 		if (callee && (caller->is_selected || callee->is_selected) &&
 		    (!gatherer->options->excludes_dependent ||
@@ -336,7 +335,7 @@ static void count_calls(struct gatherer *gatherer, const struct counted_row *cou
 	VECTOR_SORT(&gatherer->calls, compare_pointers);
 	VECTOR_FOR_EACH (call, &gatherer->calls)
 		if (call == gatherer->calls.items || call[0] != call[-1])
-			(*call)->samples[column] += counted->counts.samples;
+			(*call)->samples[column] += row->tally.samples;
 }
 
 static void count_in_image(struct profile_selection *selection, struct image_use *use, uint32_t column,
@@ -354,16 +353,15 @@ static void count_in_image(struct profile_selection *selection, struct image_use
 	use->whole->samples[column] += samples;
 }
 
-static void count_row(struct gatherer *gatherer, const struct counted_row *counted,
-		      struct sample_class *class)
+static void count_row(struct gatherer *gatherer, const struct profile_row *row, struct sample_class *class)
 {
-	const struct place *place = counted->row->place;
-	struct selected_symbol *symbol = symbol_of(gatherer, counted->row, place);
-	struct code_counts counts = { counted->counts.samples, counted->counts.period };
+	const struct profile_frame *place = row->place;
+	struct selected_symbol *symbol = symbol_of(gatherer, row, place);
+	struct tally counts = row->tally;
 
 	if (!class->total)
 		return;
-	count_calls(gatherer, counted, class->column);
+	count_calls(gatherer, row, class->column);
 	if (!symbol->is_selected)
 		return;
 	count_in_image(gatherer->selection, symbol->use, class->column, counts.samples);
@@ -371,7 +369,7 @@ static void count_row(struct gatherer *gatherer, const struct counted_row *count
 }
 
 static void visit_rows(struct gatherer *gatherer, const struct selection_source *source,
-		       void (*visit)(struct gatherer *, const struct counted_row *, struct sample_class *))
+		       void (*visit)(struct gatherer *, const struct profile_row *, struct sample_class *))
 {
 	AUTO_FREE struct sample_class *events =
 		NEW_ARRAY(struct sample_class, source->recording->events.count);
@@ -380,15 +378,14 @@ static void visit_rows(struct gatherer *gatherer, const struct selection_source 
 	VECTOR_FOR_EACH (event, &source->recording->events)
 		events[(*event)->index] = describe_event(gatherer, *event);
 	gatherer->events = events;
-	VECTOR_FOR_EACH (counted, &source->snapshot->rows)
-		if (mapped_program(counted->row))
-			hash_table_put(&gatherer->programs, thread_key(counted->row),
-				       mapped_program(counted->row));
-	VECTOR_FOR_EACH (counted, &source->snapshot->rows) {
-		struct sample_class *class = class_of(gatherer, counted->row);
+	VECTOR_FOR_EACH (row, &source->snapshot->rows)
+		if (mapped_program(*row))
+			hash_table_put(&gatherer->programs, thread_key(gatherer, *row), mapped_program(*row));
+	VECTOR_FOR_EACH (row, &source->snapshot->rows) {
+		struct sample_class *class = class_of(gatherer, *row);
 
 		if (class)
-			visit(gatherer, counted, class);
+			visit(gatherer, *row, class);
 	}
 	gatherer->events = NULL;
 	hash_table_deinit(&gatherer->programs);

@@ -13,7 +13,7 @@ enum { MERGED = -1 };
 /* One session. Its ledger has SELECTION_DETAILS, and stacks if calls are wanted. */
 struct selection_source {
 	const struct recording *recording;
-	const struct ledger_snapshot *snapshot;
+	const struct profile *snapshot;
 	bool separates_threads, separates_cpus;
 };
 

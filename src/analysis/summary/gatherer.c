@@ -412,9 +412,11 @@ static struct error *take_item(struct gatherer *gatherer, const struct item *ite
 static struct error *commit(void *context, struct item *item, UNUSED struct buffer *output)
 {
 	struct gatherer *gatherer = context;
-	struct error *error = take_item(gatherer, item);
+	struct error *error = gatherer->has_failed ? NULL : take_item(gatherer, item);
 
 	gatherer->has_failed |= error != NULL;
+	if (gatherer->is_dispensable)
+		error_discard(TAKE(error));
 	return error;
 }
 

@@ -52,7 +52,8 @@ struct gatherer {
 
 	enum totals_scope scope;
 	bool continues, has_usage, has_switches;
-	bool has_failed; /* it ended the run itself, and has nothing to conclude */
+	bool is_dispensable; /* set it to have times that make no sense spoil the totals, but not end the run */
+	bool has_failed; /* it has nothing to conclude */
 	uint64_t used_user, used_system;
 	const struct event *clock; /* the first event that samples CPU time, or NULL */
 	const struct event *timing_event; /* that, or else the first that samples cycles, or NULL */

@@ -240,10 +240,9 @@ static bool took_part(const struct gatherer *gatherer, const struct gathered_thr
 static bool is_chosen(const struct gatherer *gatherer, const struct gathered_thread *thread)
 {
 	struct filter filter = { .processes = gatherer->options->processes };
-	struct thread_view view = { thread->pid, thread->tid, .comm = name_of(thread),
-				    .process_comm = name_of(thread->main_thread) };
 
-	return filter_accepts_context(&filter, &(struct item){ .thread = &view });
+	return filter_accepts_thread(&filter, thread->pid, thread->tid, name_of(thread),
+				     name_of(thread->main_thread));
 }
 
 static int compare_tasks(const void *left, const void *right)

@@ -4,13 +4,7 @@
 #include "base/arena.h"
 #include "base/text.h"
 #include "perfdata/totals.h"
-
-enum certainty { AMOUNT_UNKNOWN, AMOUNT_ESTIMATED, AMOUNT_EXACT };
-
-struct amount {
-	uint64_t value;
-	enum certainty certainty;
-};
+#include "profile/amount.h"
 
 struct event_figures {
 	uint64_t samples;

@@ -1,6 +1,7 @@
 #include "analysis/timechart/chart.h"
 
 #include "analysis/timechart/io_calls.h"
+#include "replay/filter.h"
 
 enum { KERNEL_EAGAIN = 11, MOST_STACK_BYTES = 8 << 20 };
 
@@ -60,13 +61,11 @@ static struct chart_task *visit(const struct chart *chart, struct sched_task *ta
 	if (LIKELY(kept->is_chosen || kept->comm_checked == task->comm))
 		return kept;
 	kept->comm_checked = task->comm;
-	kept->is_chosen = !chart->options->processes.count;
-	VECTOR_FOR_EACH (wanted, &chart->options->processes) {
-		int64_t id;
+	/* Here -p also takes the id of a single thread. */
+	struct filter filter = { .processes = chart->options->processes };
 
-		kept->is_chosen |= text_equal(*wanted, task->comm) ||
-				   (text_to_signed(*wanted, &id) && (id == task->tid || id == task->pid));
-	}
+	kept->is_chosen = filter_accepts_thread(&filter, task->pid, task->tid, task->comm, NULL) ||
+			  filter_accepts_thread(&filter, task->tid, task->tid, NULL, NULL);
 	return kept;
 }
 

@@ -206,12 +206,10 @@ static struct error *read_session(struct open_profile *profile, struct open_sess
 				    session->path);
 	if (session->cache_folder)
 		session->reader.options.symbols.cache_folder = session->cache_folder;
-	session->ledger = ledger_create(
-		&(struct ledger_options){ .details = SELECTION_DETAILS, .keeps_stacks = keeps_stacks });
-	struct consumer consumer = ledger_consumer(session->ledger);
-
-	profile->damage = error_first(profile->damage, reader_run(&session->reader, &consumer));
-	session->snapshot = ledger_snapshot_create(session->ledger);
+	reader_prepare(&session->reader, &(struct ledger_options){ GRAIN_INSTRUCTION, !keeps_stacks,
+								   .details = SELECTION_DETAILS });
+	profile->damage =
+		error_first(profile->damage, reader_profile(&session->reader, NULL, &session->snapshot));
 	return NULL;
 }
 
@@ -264,8 +262,7 @@ void open_profile_deinit(struct open_profile *profile)
 {
 	profile_selection_deinit(&profile->selection);
 	VECTOR_FOR_EACH (session, &profile->sessions) {
-		ledger_snapshot_destroy(session->snapshot);
-		ledger_destroy(session->ledger);
+		profile_destroy(session->snapshot);
 		reader_deinit(&session->reader);
 		session_settings_deinit(&session->stored);
 		free(session->name);

@@ -38,8 +38,7 @@ struct open_session {
 	struct session_settings stored;
 	struct reader_settings reader_settings;
 	struct reader reader;
-	struct ledger *ledger;
-	struct ledger_snapshot *snapshot;
+	struct profile *snapshot;
 };
 
 /* Zeroed, it is empty. */

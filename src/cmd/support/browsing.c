@@ -170,11 +170,13 @@ static struct error *run_session(struct session *session, struct reader *reader)
 {
 	struct browsing *browsing = session->browsing;
 
-	if (!reader->replay) {
+	if (!reader->recording) {
+		session->damage = reader_count(reader, NULL);
+	} else if (!reader->replay) {
 		session->reads_pipe = !browsing->recorder && !reader->recording->modified_seconds;
 		if (session->reads_pipe)
 			interrupt_catch();
-		TRY(feed_start(&session->feed, reader, session->ledger));
+		TRY(feed_start(&session->feed, reader));
 		session->state->is_loading = true;
 		session->state->loaded_percent = -1;
 		session->next_refresh = clock_nanoseconds(CLOCK_MONOTONIC) + FIRST_PAUSE;
@@ -200,30 +202,30 @@ static struct error *run_session(struct session *session, struct reader *reader)
 
 struct error *browsing_run(struct browsing *browsing, struct reader *reader,
 			   const struct reader_settings *settings, const struct histogram_plan *plan,
-			   const struct annotate_settings *annotate, struct ledger *ledger)
+			   const struct annotate_settings *annotate, struct invocation *invocation)
 {
 	bool is_file = !browsing->recorder && !text_equal(reader_input_path(settings), "-") &&
-		       reader->recording->modified_seconds;
+		       (!reader->recording || reader->recording->modified_seconds);
 	AUTO_FREE struct browser_table *tables = NEW_ARRAY(struct browser_table, plan->tables.count);
 	AUTO_STRING_LIST script_command = { 0 };
 	struct browser_options options = {
-		.ledger = ledger,
+		.ledger = reader->ledger,
 		.tables = tables,
 		.table_count = plan->tables.count,
 		.histogram = plan->histogram,
 		.text = plan->text,
 		.annotation = { annotate->listing, browsing->annotation, annotate->shows_source },
 		.first_function = browsing->first_function,
-		.script_command = is_file ? &script_command : NULL,
+		.script_command = is_file && reader->recording ? &script_command : NULL,
 		.is_live = browsing->recorder,
 		.can_switch_file = browsing->can_switch_file && is_file,
 	};
-	struct session session = { browsing, reader->invocation, ledger };
+	struct session session = { browsing, invocation, reader->ledger };
 
 	for (size_t i = 0; i < plan->tables.count; i++)
 		tables[i] =
 			(struct browser_table){ plan->tables.items[i].items, plan->tables.items[i].count };
-	add_script_command(&script_command, settings, reader->invocation);
+	add_script_command(&script_command, settings, invocation);
 	options.annotation.listing.keeps_mangled_names = !settings->symbols.demangle;
 	options.annotation.style.base = annotate->base;
 	options.annotation.style.shows_bytes = annotate->shows_bytes;

@@ -30,12 +30,12 @@ MUST_USE struct error *browsing_choose(struct browsing *browsing, struct invocat
 				       enum choice colour);
 
 /*
- * Shows the ledger until the user quits, and gives the terminal back. Unless the reader has run, it
- * fills the ledger meanwhile. Returns ERROR_STOP if the user chose another file.
+ * Shows a prepared reader's ledger until the user quits, and gives the terminal back. Unless it has been
+ * counted, that happens meanwhile, and the ledger must be live. Returns ERROR_STOP if the user chose another file.
  */
 MUST_USE struct error *browsing_run(struct browsing *browsing, struct reader *reader,
 				    const struct reader_settings *settings, const struct histogram_plan *plan,
-				    const struct annotate_settings *annotate, struct ledger *ledger);
+				    const struct annotate_settings *annotate, struct invocation *invocation);
 
 void browsing_deinit(struct browsing *browsing);
 #define AUTO_BROWSING CLEANUP(browsing_deinit) struct browsing

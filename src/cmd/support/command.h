@@ -5,6 +5,7 @@
 #include "base/sink.h"
 #include "cmd/support/config.h"
 #include "cmd/support/options.h"
+#include "cmd/support/progress.h"
 
 /* One run of brisk. */
 struct invocation {
@@ -21,6 +22,7 @@ struct invocation {
 	bool pager_allowed;
 	struct sink output;
 	int pager_pid;
+	struct progress progress;
 };
 
 struct subcommand;

@@ -1,7 +1,7 @@
 #include "cmd/support/export_run.h"
 
 #include "base/file.h"
-#include "cmd/support/profile_input.h"
+#include "cmd/support/reader.h"
 #include "perfdata/event_lookup.h"
 
 struct sample_run {
@@ -25,26 +25,42 @@ static struct error *run_pipeline(void *context, const struct consumer *consumer
 	return NULL;
 }
 
+/* The recording's events with their families, before any sample is counted. */
+static struct profile *list_events(const struct recording *recording)
+{
+	AUTO_LEDGER *ledger = ledger_create(&(struct ledger_options){ GRAIN_FUNCTION });
+	AUTO_SAMPLE_COLLECTOR collector;
+
+	sample_collector_init(&collector, ledger, recording);
+	return ledger_profile(ledger);
+}
+
 static struct error *choose_event(const struct export_format *format, const char *name,
 				  struct sample_run *run, struct notes *notes)
 {
 	const struct recording *recording = run->reader.recording;
-	const struct event *chosen = NULL;
+	AUTO_PROFILE *listed = list_events(recording);
+	const struct profile_event *events = listed->events.items;
+	uint32_t chosen = name ? profile_event_named(listed, name) : NO_EVENT;
+	const struct event *found;
 
-	if (name)
-		TRY(recording_find_event(recording, name, &chosen));
-	VECTOR_FOR_EACH (event, &recording->events) {
-		if (name || !format->holds_one_event || event_is_dummy(*event))
+	if (name && chosen == NO_EVENT) {
+		TRY(recording_find_event(recording, name, &found));
+		chosen = found->index;
+	}
+	for (uint32_t i = 0; !name && format->holds_one_event && i < recording->events.count; i++) {
+		if (event_is_dummy(recording->events.items[i]))
 			continue;
-		if (chosen)
+		if (chosen == NO_EVENT)
+			chosen = events[i].family;
+		else if (chosen != events[i].family)
 			notes_add(notes,
 				  "this format holds one event, here %s; --event-filter chooses another",
-				  chosen->name);
-		chosen = chosen ?: *event;
+				  events[chosen].name);
 	}
 	run->unwanted_events = NEW_ARRAY(bool, recording->events.count);
-	VECTOR_FOR_EACH (event, &recording->events)
-		run->unwanted_events[(*event)->index] = chosen && *event != chosen;
+	for (uint32_t i = 0; chosen != NO_EVENT && i < recording->events.count; i++)
+		run->unwanted_events[i] = i != chosen && events[i].family != chosen;
 	return NULL;
 }
 
@@ -53,7 +69,10 @@ static struct error *write_samples(const struct export_format *format, struct ex
 				   struct invocation *invocation)
 {
 	struct sample_run run = { 0 };
-	struct error *error = reader_open(&run.reader, settings, invocation);
+	AUTO_FREE char *what = format_string("the format %s", format->name);
+	struct error *error =
+		reader_open_profile(&run.reader, settings, &(struct ledger_options){ 0 }, invocation) ?:
+			reader_needs_recording(&run.reader, what);
 
 	job->recording = run.reader.recording;
 	job->run = run_pipeline;
@@ -70,17 +89,21 @@ static struct error *write_profile(const struct export_format *format, const str
 				   const char *name, struct reader_settings *settings,
 				   struct invocation *invocation)
 {
-	AUTO_PROFILE profile = { .finds_functions = true };
-	struct error *damage = profile_input_load(&profile, settings, invocation), *error = NULL;
-	const struct profile_event *event = NULL;
+	AUTO_READER reader = { 0 };
+	AUTO_PROFILE *profile = NULL;
+	struct error *error = NULL,
+		     *damage = reader_load_profile(&reader, settings,
+						   &(struct ledger_options){ .finds_functions = true },
+						   invocation, &profile);
+	uint32_t event = NO_EVENT;
 
-	if (!profile.entries.count)
+	if (!profile || profile_event_named(profile, NULL) == NO_EVENT)
 		return damage ?:
 				error_create(
 					"there are no samples to export; record for longer, or loosen the filters");
 	if (name || format->holds_one_event)
-		error = profile_input_choose_event(&profile, name, job->notes, &event);
-	error = error ?: format->write_profile(job, &profile, event);
+		error = reader_choose_event(&reader, &profile, name, &event);
+	error = error ?: format->write_profile(job, profile, event);
 	return error_first(error ?: sink_finish(job->sink), damage);
 }
 

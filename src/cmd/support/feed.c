@@ -14,20 +14,6 @@ static void note_progress(void *context, uint64_t done, uint64_t total)
 	((struct feed *)context)->percent = total ? 100.0 * (double)done / (double)total : -1;
 }
 
-static void *create_worker(void *context)
-{
-	const struct consumer *ledger = &((struct feed *)context)->ledger;
-
-	return ledger->worker_create(ledger->context);
-}
-
-static void finish_worker(void *context, void *worker)
-{
-	const struct consumer *ledger = &((struct feed *)context)->ledger;
-
-	ledger->worker_finish(ledger->context, worker);
-}
-
 static struct error *count_lost(void *context, struct item *item, UNUSED struct buffer *output)
 {
 	const struct record *record = item->record;
@@ -38,36 +24,28 @@ static struct error *count_lost(void *context, struct item *item, UNUSED struct 
 	return NULL;
 }
 
-static struct error *commit_output(void *context, struct buffer *output)
+static struct error *stop_if_unwanted(void *feed, UNUSED struct buffer *output)
 {
-	struct feed *feed = context;
-
-	TRY(feed->ledger.commit_output(feed->ledger.context, output));
-	return feed->is_unwanted ? error_stop() : NULL;
+	return ((struct feed *)feed)->is_unwanted ? error_stop() : NULL;
 }
 
 static void *run(void *context)
 {
 	struct feed *feed = context;
-	struct consumer consumer = feed->ledger;
+	struct consumer watcher = { feed, .commit_output = stop_if_unwanted };
 
-	consumer.context = feed;
-	consumer.worker_create = create_worker;
-	consumer.worker_finish = finish_worker;
-	consumer.commit_output = commit_output;
 	if (feed->reader->recording->is_pipe_mode) {
-		consumer.record_types[PERF_RECORD_LOST] = true;
-		consumer.commit = count_lost;
+		watcher.record_types[PERF_RECORD_LOST] = true;
+		watcher.commit = count_lost;
 	}
-	feed->error = reader_run(feed->reader, &consumer);
+	feed->error = reader_count(feed->reader, &watcher);
 	eventfd_write(feed->ended, 1);
 	return NULL;
 }
 
-struct error *feed_start(struct feed *feed, struct reader *reader, struct ledger *ledger)
+struct error *feed_start(struct feed *feed, struct reader *reader)
 {
-	*feed = (struct feed){ eventfd(0, EFD_CLOEXEC), -1, .reader = reader,
-			       .ledger = ledger_consumer(ledger) };
+	*feed = (struct feed){ eventfd(0, EFD_CLOEXEC), -1, .reader = reader };
 	reader->options.progress = note_progress;
 	reader->options.progress_context = feed;
 	int code = feed->ended < 0 ? errno : pthread_create(&feed->thread, NULL, run, feed);

@@ -1,9 +1,8 @@
-/* Fills a ledger on threads of its own, while the caller shows what has arrived. */
+/* Fills a prepared reader's ledger on threads of its own, while the caller shows what has arrived. */
 #pragma once
 
 #include <stdatomic.h>
 
-#include "analysis/histogram/ledger.h"
 #include "cmd/support/reader.h"
 
 struct feed {
@@ -13,19 +12,18 @@ struct feed {
 	struct reader *reader;
 
 	/* Private. */
-	struct consumer ledger;
 	pthread_t thread;
 	atomic_bool is_unwanted;
 	struct error *error;
 };
 
 /* The feed must not move. Leave the reader alone until feed_finish. */
-MUST_USE struct error *feed_start(struct feed *feed, struct reader *reader, struct ledger *ledger);
+MUST_USE struct error *feed_start(struct feed *feed, struct reader *reader);
 
 /* Returns whether it has ended. */
 bool feed_wait(const struct feed *feed, int milliseconds);
 
-/* Stops reading at the next samples, waits for that, and returns what reader_run did. */
+/* Stops reading at the next samples, waits for that, and returns what reader_count did. */
 MUST_USE struct error *feed_finish(struct feed *feed);
 
 /* Between two showings of a live ledger: older samples lose an eighth of their weight, or all of it. */

@@ -2,6 +2,13 @@
 
 #define DEFAULT_PARENT "^sys_|^do_page_fault"
 
+struct planned_input {
+	const char *name;
+	size_t event_count;
+	bool has_stacks;
+	const struct filter *filter;
+};
+
 static bool any_event_has(const struct recording *recording, uint64_t sample_type_bits)
 {
 	if (!recording)
@@ -52,7 +59,7 @@ static struct error *compile(regex_t *regex, const char *pattern, const char *op
 }
 
 static struct error *plan_stacks(struct histogram_plan *plan, const struct histogram_settings *settings,
-				 const struct named_input *input)
+				 const struct planned_input *input)
 {
 	bool has_parent = layout_has_flag(&plan->layout, KEY_NEEDS_STACKS) || settings->requires_parent;
 	const struct call_graph_options *graph = &settings->text.call_graph;
@@ -71,9 +78,9 @@ static struct error *plan_stacks(struct histogram_plan *plan, const struct histo
 	plan->histogram.call_order = graph->has_order	       ? graph->order :
 				     plan->layout.has_children ? CALLER_FIRST :
 								 CALLEE_FIRST;
-	plan->ledger.keeps_stacks = plan->histogram.keeps_stacks || plan->layout.has_children || has_parent ||
-				    settings->ignored_callees;
-	plan->ledger.adds_branches = plan->ledger.keeps_stacks && graph->has_branches;
+	plan->ledger.drops_stacks = !(plan->histogram.keeps_stacks || plan->layout.has_children ||
+				      has_parent || settings->ignored_callees);
+	plan->ledger.adds_branches = !plan->ledger.drops_stacks && graph->has_branches;
 	return NULL;
 }
 
@@ -101,6 +108,8 @@ static void plan_tables(struct histogram_plan *plan, enum choice groups, size_t 
 
 static void copy_settings(struct histogram_plan *plan, const struct histogram_settings *settings)
 {
+	plan->ledger.grain = GRAIN_INSTRUCTION;
+	plan->ledger.marks_filtered = true;
 	plan->ledger.time_quantum = settings->time_quantum;
 	plan->ledger.symbol_part = settings->symbol_part;
 	plan->ledger.requires_parent = settings->requires_parent;
@@ -114,7 +123,6 @@ static void copy_settings(struct histogram_plan *plan, const struct histogram_se
 	plan->histogram.is_hierarchy = settings->is_hierarchy;
 	plan->histogram.is_relative = settings->is_relative;
 	plan->histogram.ordering_event = (size_t)MINIMUM(settings->ordering_event, (uint64_t)UINT32_MAX);
-	plan->text = settings->text;
 	plan->text.names_symbol_first =
 		!settings->fields && settings->sort && text_starts_with(settings->sort, "sym");
 }
@@ -159,7 +167,7 @@ static void note_unrecorded_keys(const struct histogram_plan *plan, struct notes
 }
 
 static struct error *make_plan(struct histogram_plan *plan, const struct histogram_settings *settings,
-			       const struct named_input *input, const char *default_sort)
+			       const struct planned_input *input, const char *default_sort)
 {
 	struct layout_request request = {
 		.sort = settings->sort,
@@ -169,7 +177,7 @@ static struct error *make_plan(struct histogram_plan *plan, const struct histogr
 		.shows_samples = settings->shows_samples,
 		.shows_period = settings->shows_period,
 		.shows_cpu_modes = settings->shows_cpu_modes,
-		.shows_guest_modes = plan->early_filter.side & SIDE_GUEST,
+		.shows_guest_modes = input->filter->side & SIDE_GUEST,
 		.filter = input->filter,
 	};
 
@@ -196,11 +204,47 @@ static struct error *make_plan(struct histogram_plan *plan, const struct histogr
 	return plan_stacks(plan, settings, input);
 }
 
-struct error *histogram_plan_for_names(struct histogram_plan *plan, const struct histogram_settings *settings,
-				       const struct named_input *input)
+static bool lacks_ids(const struct profile *profile, bool of_processes)
 {
-	plan->histogram.context.event_names = input->event_names;
-	return make_plan(plan, settings, input, input->default_sort);
+	VECTOR_FOR_EACH (thread, &profile->threads)
+		if ((of_processes ? thread->pid : thread->tid) == PROFILE_NO_ID)
+			return true;
+	return false;
+}
+
+static struct error *check_stored_key(const struct sort_key *key, const struct reader *reader)
+{
+	AUTO_FREE char *what = format_string("the key '%s'", key->name);
+	bool of_processes = text_equal(key->name, "tgid");
+
+	if (key->scope == KEY_OF_PLACE)
+		return reader_needs_recording(reader, what);
+	if (!(of_processes || text_equal(key->name, "pid") || text_equal(key->name, "tid")) ||
+	    !lacks_ids(reader->stored.profile, of_processes))
+		return NULL;
+	if (reader->kind != INPUT_SUMMARY)
+		return error_usage("%s needs ids that %s does not have; sort by comm", what, reader->name);
+	return error_usage("%s is merged, and keeps only the names of threads; sort by comm, not %s",
+			   reader->name, key->name);
+}
+
+static struct error *plan_stored_input(struct histogram_plan *plan, const struct histogram_settings *settings,
+				       const struct reader *reader, const char *default_sort)
+{
+	const struct profile *profile = reader->stored.profile;
+	struct planned_input input = { reader->name, profile->own_event_count, false,
+				       reader->options.filter };
+
+	VECTOR_FOR_EACH (event, &profile->events)
+		input.has_stacks |= event->has_stacks;
+	/* Folded stacks have neither threads nor binaries. */
+	TRY(make_plan(plan, settings, &input,
+		      reader->kind == INPUT_FOLDED && !default_sort ? "symbol" : default_sort));
+	VECTOR_FOR_EACH (key, &plan->layout.keys)
+		TRY(check_stored_key(key, reader));
+	return plan->text.call_graph.key == CALLS_BY_FUNCTION ?
+		       NULL :
+		       reader_needs_recording(reader, "a call graph by address or line");
 }
 
 struct error *histogram_plan_for_reader(struct histogram_plan *plan,
@@ -208,33 +252,51 @@ struct error *histogram_plan_for_reader(struct histogram_plan *plan,
 					const char *default_sort)
 {
 	const struct recording *recording = reader->recording;
-	const struct filter *filter = reader->options.filter;
-	struct named_input input = {
-		.name = recording->name,
-		.event_count = recording->events.count,
-		.has_stacks = any_event_has(recording, PERF_SAMPLE_CALLCHAIN) ||
-			      settings->text.call_graph.has_branches,
-	};
+
+	plan->text = settings->text;
+	plan->text.jobs = reader->options.jobs;
+	if (!recording)
+		return plan_stored_input(plan, settings, reader, default_sort);
+	struct planned_input input = { recording->name, recording->events.count,
+				       any_event_has(recording, PERF_SAMPLE_CALLCHAIN) ||
+					       settings->text.call_graph.has_branches,
+				       reader->options.filter };
 
 	TRY(reader_refuse_counts(reader));
-	if (filter) {
-		plan->early_filter =
-			(struct filter){ .cpus = filter->cpus, .times = filter->times, .side = filter->side };
-		plan->late_filter = *filter;
-		plan->late_filter.cpus.count = plan->late_filter.times.count = 0;
-		plan->late_filter.side = SIDE_NOT_CHOSEN;
-		reader->options.filter = &plan->early_filter;
-		input.filter = &plan->late_filter;
-	}
 	plan->histogram.context.recording = recording;
-	TRY(trace_catalog_read(&plan->catalog, recording, reader->invocation->notes));
+	TRY(trace_catalog_read(&plan->catalog, recording, reader->host.notes));
 	plan->histogram.context.catalog = plan->catalog.formats.count ? &plan->catalog : NULL;
 	plan->histogram.context.topology = &plan->topology;
-	notes_add_error(reader->invocation->notes,
+	notes_add_error(reader->host.notes,
 			cpu_topology_from_features(&plan->topology, &recording->features));
 	TRY(make_plan(plan, settings, &input, default_sort));
-	note_unrecorded_keys(plan, reader->invocation->notes);
+	note_unrecorded_keys(plan, reader->host.notes);
 	return NULL;
+}
+
+void histogram_plan_add_families(struct histogram_plan *plan, struct reader *reader)
+{
+	AUTO_PROFILE *profile = ledger_profile(reader->ledger);
+	AUTO_FREE bool *has_table = NEW_ARRAY(bool, profile->events.count);
+	__typeof__(plan->tables) own = plan->tables;
+
+	plan->tables = (__typeof__(own)){ 0 };
+	VECTOR_FOR_EACH (table, &own) {
+		uint32_t leader = profile->events.items[table->items[0]].family;
+
+		if (leader != table->items[0] && !has_table[leader]) {
+			VECTOR_PUSH(&plan->tables, (struct table_events){ 0 });
+			VECTOR_FOR_EACH (event, table) {
+				uint32_t family = profile->events.items[*event].family;
+
+				if (!has_table[family])
+					VECTOR_PUSH(&VECTOR_LAST(&plan->tables), family);
+				has_table[family] = true;
+			}
+		}
+		VECTOR_PUSH(&plan->tables, *table);
+	}
+	VECTOR_DEINIT(&own);
 }
 
 void histogram_plan_forget_addresses(struct histogram_plan *plan)
@@ -244,7 +306,7 @@ void histogram_plan_forget_addresses(struct histogram_plan *plan)
 
 	VECTOR_FOR_EACH (key, &plan->layout.keys)
 		needs_addresses |= key->scope == KEY_OF_PLACE;
-	plan->ledger.forgets_addresses = !needs_addresses;
+	plan->ledger.grain = needs_addresses ? GRAIN_INSTRUCTION : GRAIN_FUNCTION;
 }
 
 void histogram_plan_deinit(struct histogram_plan *plan)
@@ -261,8 +323,8 @@ void histogram_plan_deinit(struct histogram_plan *plan)
 		regfree(&plan->ignored_callees);
 }
 
-struct histogram *histogram_plan_table(const struct histogram_plan *plan,
-				       const struct ledger_snapshot *snapshot, size_t table)
+struct histogram *histogram_plan_table(const struct histogram_plan *plan, const struct profile *snapshot,
+				       size_t table)
 {
 	const struct table_events *events = &plan->tables.items[table];
 

@@ -1,14 +1,15 @@
 /*
  * What the settings mean for one input: the layout, how to count it, and which tables it gives.
  *
- *     histogram_plan_for_reader(&plan, &settings, &reader);
- *     ledger = ledger_create(&plan.ledger);    reader_run(&reader, &consumer);
- *     histogram_plan_table(&plan, snapshot, 0);
+ *     histogram_plan_for_reader(&plan, &settings, &reader, NULL);
+ *     reader_prepare(&reader, &plan.ledger);    reader_profile(&reader, NULL, &profile);
+ *     histogram_plan_table(&plan, profile, 0);
  */
 #pragma once
 
 #include "cmd/support/histogram_settings.h"
 #include "cmd/support/reader.h"
+#include "tracefmt/catalog.h"
 
 /* The indexes of the events that one table shows side by side. */
 struct table_events {
@@ -24,34 +25,25 @@ struct histogram_plan {
 	struct histogram_text_options text; /* without colour */
 	VECTOR(struct table_events) tables;
 
-	/* Private. The filters share their lists with the reader's. */
-	struct filter early_filter, late_filter;
+	/* Private. */
 	struct trace_catalog catalog;
 	struct cpu_topology topology;
 	regex_t parent, ignored_callees;
 };
 
 /*
- * Fills a zeroed plan; deinitialise it also on error. It leaves the reader only the filters on time
- * and CPU: what the others leave out still counts towards the totals. `default_sort` may be NULL.
+ * Fills a zeroed plan; deinitialise it also on error. What the filters on threads and code leave
+ * out still counts towards the totals. `default_sort` may be NULL.
  */
 MUST_USE struct error *histogram_plan_for_reader(struct histogram_plan *plan,
 						 const struct histogram_settings *settings,
 						 struct reader *reader, const char *default_sort);
 
-/* Named stacks, for ledger_add_named. The plan keeps the pointers. */
-struct named_input {
-	const char *name; /* for messages */
-	const char *const *event_names;
-	size_t event_count;
-	bool has_stacks;
-	const struct filter *filter; /* or NULL */
-	const char *default_sort; /* or NULL */
-};
+/* What reader_open_profile is to keep of a text, for tables. */
+#define TABLE_NAMING (&(struct ledger_options){ GRAIN_FUNCTION })
 
-MUST_USE struct error *histogram_plan_for_names(struct histogram_plan *plan,
-						const struct histogram_settings *settings,
-						const struct named_input *input);
+/* Once the reader is prepared: puts a table of all kinds of core before those of each kind. */
+void histogram_plan_add_families(struct histogram_plan *plan, struct reader *reader);
 
 /* For output without annotation: lets the ledger forget addresses, unless a key or -g needs them. */
 void histogram_plan_forget_addresses(struct histogram_plan *plan);
@@ -59,5 +51,5 @@ void histogram_plan_forget_addresses(struct histogram_plan *plan);
 void histogram_plan_deinit(struct histogram_plan *plan);
 
 /* Makes the histogram of one of the tables. Set `histogram.zoom` in the plan to narrow it. */
-struct histogram *histogram_plan_table(const struct histogram_plan *plan,
-				       const struct ledger_snapshot *snapshot, size_t table);
+struct histogram *histogram_plan_table(const struct histogram_plan *plan, const struct profile *snapshot,
+				       size_t table);

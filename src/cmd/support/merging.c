@@ -2,10 +2,10 @@
 
 #include <malloc.h>
 
-#include "analysis/cluster/encoding.h"
 #include "analysis/cluster/merge/merger.h"
 #include "cmd/support/progress.h"
-#include "cmd/support/reduction_input.h"
+#include "cmd/support/reader.h"
+#include "profile/summary/encoding.h"
 
 #define SETTINGS struct merge_settings
 static const struct option options[] = {
@@ -112,7 +112,7 @@ static struct error *check_request(const struct team *team, const struct merge_s
 		return error_usage("name the summaries, recordings or folders to merge");
 	if (string_list_contains(words, "-"))
 		return error_usage("merge reads files only; save standard input with `brisk reduce -i -`");
-	return team->member ? NULL : check_summary_output(settings->output);
+	return team->member ? NULL : reduction_check_output(settings->output);
 }
 
 static struct error *write_result(const struct reduction *reduction, const char *path, struct notes *notes)

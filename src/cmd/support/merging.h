@@ -2,8 +2,8 @@
 #pragma once
 
 #include "analysis/cluster/merge/team.h"
-#include "analysis/cluster/reduction.h"
 #include "cmd/support/reader.h"
+#include "profile/summary/reduction.h"
 
 struct merge_settings {
 	struct reader_settings reader;

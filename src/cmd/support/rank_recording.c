@@ -5,12 +5,12 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "analysis/cluster/encoding.h"
 #include "base/file.h"
 #include "base/leftovers.h"
 #include "capture/launcher.h"
+#include "cmd/support/reader.h"
 #include "cmd/support/recording_run.h"
-#include "cmd/support/reduction_input.h"
+#include "profile/summary/encoding.h"
 
 #define DEFAULT_FOLDER "perf.ranks"
 

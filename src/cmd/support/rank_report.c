@@ -1,9 +1,10 @@
 #include "cmd/support/rank_report.h"
 
-#include "analysis/cluster/encoding.h"
+#include "analysis/cluster/reducer.h"
 #include "cmd/support/merging.h"
-#include "cmd/support/reduction_input.h"
+#include "cmd/support/reader.h"
 #include "output/cluster/rank_table.h"
+#include "profile/summary/encoding.h"
 
 static struct error *refuse_other_options(const struct option_group *groups,
 					  const struct given_options *given)
@@ -25,42 +26,63 @@ static struct error *refuse_other_options(const struct option_group *groups,
 	return NULL;
 }
 
-static struct error *load(const struct reader_settings *settings, struct invocation *invocation,
+static struct error *load(struct reader_settings *settings, struct invocation *invocation,
 			  struct reduction *out)
 {
 	const char *path = settings->input;
+	AUTO_FINDINGS findings = { 0 };
 
 	if (!path || text_equal(path, "-"))
 		return error_usage(
 			"--ranks needs -i with a merged summary, or with the folder of `record --per-rank`");
 	if (reduction_is_at(path)) {
-		TRY(reduction_read(out, path));
-		TRY(reduction_input_accept(out, path, settings, invocation));
+		AUTO_READER reader = { 0 };
+
+		TRY(reader_open_profile(&reader, settings, &(struct ledger_options){ 0 }, invocation));
+		*out = reader.stored;
+		reader.stored = (struct reduction){ 0 };
 	} else {
 		TRY(merge_in_memory(path, settings, invocation, out));
 		reduction_note_missing_ranks(out, path, invocation->notes);
 		reduction_note_losses(out, path, invocation->notes);
 	}
+	findings_of_reduction(&findings, out);
+	findings_add_notes(&findings, invocation->notes);
 	if (out->sources.count == 1)
 		notes_add(invocation->notes, "%s has only one rank; `brisk merge` joins it with the others",
 			  path);
 	return NULL;
 }
 
-static bool list_accepts(const struct string_list *list, const char *name)
+/* The functions' binaries have no folders, so the frames say which of them the filter means. */
+static void find_binaries(const struct profile *profile, const struct filter *filter,
+			  struct string_list *names)
 {
-	return !list->count || string_list_contains(list, name);
+	struct filter only_binaries = { .binaries = filter->binaries };
+
+	VECTOR_FOR_EACH (each, &profile->frames) {
+		const struct profile_frame *frame = *each;
+
+		if (frame->binary_path &&
+		    filter_accepts_code(&only_binaries, frame->binary_path, frame->binary_name, NULL, 0) &&
+		    !string_list_contains(names, path_base_name(frame->binary_path)))
+			string_list_add(names, path_base_name(frame->binary_path));
+	}
 }
 
 static void apply_filters(struct imbalance *imbalance, const struct rank_report *report)
 {
-	const struct filter *filter = &report->reader->filter;
+	struct filter filter = report->reader->filter;
+	AUTO_STRING_LIST binaries = { 0 };
 	double least = imbalance->all.mean * report->histogram->text.percent_limit / 100;
 	size_t kept = 0;
 
+	if (filter.binaries.count)
+		find_binaries(imbalance->reduction->profile, &filter, &binaries);
+	filter.binaries = binaries.count ? binaries : filter.binaries;
 	VECTOR_FOR_EACH (row, &imbalance->functions)
-		if ((double)row->most >= least && list_accepts(&filter->binaries, row->binary) &&
-		    list_accepts(&filter->symbols, row->name) &&
+		if ((double)row->most >= least &&
+		    filter_accepts_code(&filter, NULL, row->binary, row->name, UINT64_MAX) &&
 		    strstr(row->name, report->histogram->symbol_part ?: ""))
 			imbalance->functions.items[kept++] = *row;
 	imbalance->functions.count = kept;
@@ -104,7 +126,7 @@ struct error *rank_report_run(const struct rank_report *report, struct invocatio
 		reduction_add_header(&reduction, report->lists_sources, &out);
 	if (!add_tables(report, &reduction, with_callees, &json, &out))
 		notes_add(invocation->notes, "%s has no samples%s", report->reader->input,
-			  reduction.entries.count ? " that the filters keep" : "");
+			  reduction.profile->rows.count ? " that the filters keep" : "");
 	if (report->is_json)
 		rank_table_end_json(&json);
 	return table_flush(invocation_output(invocation), &out, false);

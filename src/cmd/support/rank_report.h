@@ -5,7 +5,7 @@
 #include "cmd/support/reader.h"
 
 struct rank_report {
-	const struct reader_settings *reader;
+	struct reader_settings *reader;
 	const struct histogram_settings *histogram;
 	const struct option_group *groups; /* the command's: most of their options do not apply */
 	bool is_json, lists_sources;

@@ -3,19 +3,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "analysis/findings.h"
-#include "base/file.h"
 #include "base/input_stream.h"
-#include "base/parallel.h"
 #include "cmd/support/guest_options.h"
-#include "cmd/support/progress.h"
-#include "symbols/kernel/guest.h"
-#include "tracefmt/catalog.h"
 
 enum { MOST_JOBS = 1024, LARGEST_NAME_LIST = 16 << 20 };
-
-/* A sixth of the pipeline's work is serial, so further threads would mostly add memory. */
-enum { USUAL_MOST_JOBS = 8 };
 
 static struct error *parse_jobs(void *field, const char *value)
 {
@@ -76,8 +67,7 @@ const struct option input_options[] = {
 	OPTION_FLAG('f', "force", SETTINGS, symbols.force,
 		    "do not warn of JIT maps that belong to other users"),
 	OPTION_CALLBACK(0, "jobs", SETTINGS, jobs, "N",
-			"work on N threads (default: one for each usable CPU, and up to 8 for a recording)",
-			parse_jobs),
+			"work on N threads (default: one for each usable CPU)", parse_jobs),
 	OPTION_END,
 };
 
@@ -127,29 +117,25 @@ const struct option filter_options[] = {
 	OPTION_END,
 };
 
-void reader_settings_init(struct reader_settings *settings)
+/* Text that is already flowing to the terminal shows the progress by itself. */
+static void show_progress(void *context, uint64_t done, uint64_t total)
 {
-	settings->symbols.demangle = true;
-	settings->stacks.most_frames = UINT32_MAX;
+	struct invocation *invocation = context;
+
+	if (!invocation->output.is_terminal)
+		progress_update(&invocation->progress, done, total);
 }
 
-void reader_settings_deinit(struct reader_settings *settings)
+static void end_progress(void *invocation)
 {
-	filter_deinit(&settings->filter);
+	progress_clear(&((struct invocation *)invocation)->progress);
 }
 
-const char *reader_input_path(const struct reader_settings *settings)
+static struct reader_host host_of(struct invocation *invocation)
 {
-	struct stat status;
-
-	if (settings->input)
-		return settings->input;
-	return !fstat(STDIN_FILENO, &status) && S_ISFIFO(status.st_mode) ? "-" : "perf.data";
-}
-
-unsigned reader_jobs(const struct reader_settings *settings)
-{
-	return settings->jobs ? (unsigned)settings->jobs : parallel_default_jobs();
+	return (struct reader_host){ invocation->notes, invocation->cache_folder,
+				     progress_init(&invocation->progress) ? show_progress : NULL,
+				     end_progress, invocation };
 }
 
 struct error *reader_open(struct reader *reader, struct reader_settings *settings,
@@ -161,85 +147,51 @@ struct error *reader_open(struct reader *reader, struct reader_settings *setting
 	return reader_adopt(reader, recording, settings, invocation);
 }
 
-static struct error *check_cpu_filter(const struct filter *filter, const struct recording *recording)
-{
-	VECTOR_FOR_EACH (event, &recording->events)
-		if (event_has(*event, PERF_SAMPLE_CPU))
-			return NULL;
-	return filter->cpus.count ?
-		       error_create(
-			       "%s does not say on which CPU each sample was taken; record with --sample-cpu, or leave out -C",
-			       recording->name) :
-		       NULL;
-}
-
-static struct error *check_symbol_options(const struct symbol_options *options)
-{
-	const char *const files[] = { options->vmlinux, options->kallsyms };
-	struct stat status;
-
-	for (size_t i = 0; i < COUNT_OF(files); i++) {
-		AUTO_CLOSE int descriptor = -1;
-
-		if (files[i])
-			TRY(error_prefix(file_open_regular(files[i], &descriptor),
-					 i ? "--kallsyms" : "--vmlinux"));
-	}
-	if (options->symfs && *options->symfs && (stat(options->symfs, &status) || !S_ISDIR(status.st_mode)))
-		return error_create("--symfs: %s is not a folder", options->symfs);
-	return guest_files_check(&options->guest);
-}
-
 struct error *reader_adopt(struct reader *reader, struct recording *recording,
 			   struct reader_settings *settings, struct invocation *invocation)
 {
-	*reader = (struct reader){
-		.recording = recording,
-		.invocation = invocation,
-		.options = {
-			.jobs = settings->jobs ? (unsigned)settings->jobs : MINIMUM(reader_jobs(settings), (unsigned)USUAL_MOST_JOBS),
-			.symbols = settings->symbols,
-			.stacks = settings->stacks,
-			.filter = &settings->filter,
-		},
-	};
-	reader->options.symbols.cache_folder = invocation->cache_folder;
-	recording_name_tracepoints(recording);
-	TRY(check_symbol_options(&settings->symbols));
-	TRY(check_cpu_filter(&settings->filter, recording));
-	if (settings->filter.address_range && !settings->filter.symbols.count)
-		return error_usage("--addr-range widens the addresses in --symbols; give some");
-	settings->filter.times.count = 0;
-	return settings->times ? filter_add_times(&settings->filter, settings->times, recording) : NULL;
+	struct reader_host host = host_of(invocation);
+
+	return reader_take_recording(reader, recording, settings, &host);
 }
 
-struct error *reader_run(struct reader *reader, const struct consumer *consumer)
+struct error *reader_open_profile(struct reader *reader, struct reader_settings *settings,
+				  const struct ledger_options *naming, struct invocation *invocation)
 {
-	struct replay_options options = reader->options;
-	struct progress progress;
+	static const struct option *const tables[] = { symbol_lookup_options, stack_walk_options };
+	struct reader_host host = host_of(invocation);
 
-	/* Text that is already flowing to the terminal shows the progress by itself. */
-	if (progress_init(&progress) && !reader->hide_progress && !reader->invocation->output.is_terminal &&
-	    !options.progress) {
-		options.progress = progress_update;
-		options.progress_context = &progress;
-	}
-	reader->replay = replay_create(reader->recording, &options, reader->invocation->notes);
-	struct error *error = replay_run(reader->replay, consumer);
+	TRY(reader_open_any(reader, settings, &host, naming));
+	for (size_t i = 0; !reader->recording && i < COUNT_OF(tables); i++)
+		TRY(invocation_refuse_options(
+			invocation, tables[i],
+			reader->kind == INPUT_SUMMARY ?
+				"needs a recording, and %s is a summary; give it to `reduce`" :
+				"needs a recording, and %s is not one; give it to `script` when you save the text",
+			reader->name));
+	return NULL;
+}
 
-	progress_clear(&progress);
-	if (!reader->hide_findings && (!error || error->kind != ERROR_STOP)) {
-		AUTO_FINDINGS findings = { 0 };
+const char *profile_input_path(const struct reader_settings *settings)
+{
+	struct stat status;
+	bool is_redirected = !fstat(STDIN_FILENO, &status) && S_ISREG(status.st_mode) && status.st_size &&
+			     !lseek(STDIN_FILENO, 0, SEEK_CUR);
 
-		findings_collect(&findings, reader->recording, reader->replay);
-		findings_add_notes(&findings, reader->invocation->notes);
-	}
+	return !settings->input && is_redirected ? "-" : reader_input_path(settings);
+}
+
+struct error *reader_load_profile(struct reader *reader, struct reader_settings *settings,
+				  const struct ledger_options *options, struct invocation *invocation,
+				  struct profile **out)
+{
+	settings->input = profile_input_path(settings);
+	TRY(reader_open_profile(reader, settings, options, invocation));
+	TRY(reader_refuse_counts(reader));
+	reader_prepare(reader, options);
+	struct error *error = reader_profile(reader, NULL, out);
+
+	if (error && !(*out)->rows.count)
+		profile_destroy(TAKE(*out));
 	return error;
-}
-
-void reader_deinit(struct reader *reader)
-{
-	replay_destroy(reader->replay);
-	recording_destroy(reader->recording);
-	*reader = (struct reader){ 0 };
 }

@@ -1,17 +1,8 @@
-/* What every command that reads a recording shares: its options, and running the pipeline. */
+/* What every command that reads a recording shares: its options, and opening it for the session. */
 #pragma once
 
 #include "cmd/support/command.h"
-#include "replay/replay.h"
-
-struct reader_settings {
-	const char *input; /* NULL: standard input if that is a pipe, otherwise perf.data */
-	int jobs; /* 0: as many as the CPUs that we may use */
-	struct symbol_options symbols;
-	struct stack_options stacks;
-	struct filter filter;
-	const char *times;
-};
+#include "session/reader.h"
 
 /* Each takes a struct reader_settings. */
 extern const struct option input_options[]; /* -i, -f, --jobs */
@@ -33,23 +24,11 @@ MUST_USE struct error *reader_parse_numbers(void *field, const char *value); /* 
 		READER_GROUP("Symbols", symbol_lookup_options, structure, field), \
 		READER_GROUP("Stacks", stack_walk_options, structure, field)
 
-/* Call these from the command's set_defaults and deinit. */
-void reader_settings_init(struct reader_settings *settings);
-void reader_settings_deinit(struct reader_settings *settings);
+#define OPTION_EVENT_FILTER(structure, field)                       \
+	OPTION_STRING(0, "event-filter", structure, field, "EVENT", \
+		      "use this event, not the one that was named first")
 
-/* The path that the settings name, or "-". */
-const char *reader_input_path(const struct reader_settings *settings);
-unsigned reader_jobs(const struct reader_settings *settings);
-
-struct reader {
-	struct recording *recording;
-	struct replay_options options; /* may be changed before reader_run */
-	struct replay *replay; /* made by reader_run */
-	struct invocation *invocation;
-	bool hide_progress; /* for commands that own the terminal */
-	bool hide_findings; /* no closing note on what the recording lacks */
-};
-
+/* Opens a recording, with the command's notes, and a progress bar if reading takes long. */
 MUST_USE struct error *reader_open(struct reader *reader, struct reader_settings *settings,
 				   struct invocation *invocation);
 
@@ -57,24 +36,18 @@ MUST_USE struct error *reader_open(struct reader *reader, struct reader_settings
 MUST_USE struct error *reader_adopt(struct reader *reader, struct recording *recording,
 				    struct reader_settings *settings, struct invocation *invocation);
 
+/* The same for any input that has a profile: see reader_open_any. */
+MUST_USE struct error *reader_open_profile(struct reader *reader, struct reader_settings *settings,
+					   const struct ledger_options *naming,
+					   struct invocation *invocation);
+
 /*
- * Runs the consumer, with a progress bar if it takes long. Binaries, symbols and names stay valid
- * until reader_deinit. If the recording is damaged, the consumer has seen what precedes the damage:
- * write its results, then return the error.
+ * Opens such an input and counts it. After damage `out` holds what could be read: if it is set, write the results,
+ * then return the error. Unlike other readers, this also takes `COMMAND < FILE`.
  */
-MUST_USE struct error *reader_run(struct reader *reader, const struct consumer *consumer);
+MUST_USE struct error *reader_load_profile(struct reader *reader, struct reader_settings *settings,
+					   const struct ledger_options *options,
+					   struct invocation *invocation, struct profile **out);
 
-/* For the commands that add up samples, of which a file from `stat record` has none. */
-static inline MUST_USE struct error *reader_refuse_counts(const struct reader *reader)
-{
-	if (!reader->recording->features.present[FEATURE_STAT])
-		return NULL;
-	return error_create(
-		"%s holds the counts of 'stat record', and no samples; read it with 'brisk stat report'",
-		reader->recording->name);
-}
-
-/* Safe on a zeroed reader. */
-void reader_deinit(struct reader *reader);
-
-#define AUTO_READER CLEANUP(reader_deinit) struct reader
+/* The path that that will read, or "-". */
+const char *profile_input_path(const struct reader_settings *settings);

@@ -38,7 +38,7 @@ static void trace_run_deinit(struct trace_run *run)
 
 static struct error *begin_tracking(struct trace_run *run, const SETTINGS *settings)
 {
-	TRY(trace_catalog_read(&run->catalog, run->reader.recording, run->reader.invocation->notes));
+	TRY(trace_catalog_read(&run->catalog, run->reader.recording, run->reader.host.notes));
 	call_tracker_init(&run->tracker, &settings->calls, run->reader.recording, &run->catalog);
 	return NULL;
 }

@@ -186,7 +186,7 @@ static void add_labelled_heading(struct buffer *out, const struct sampled_functi
 		      function->event_count > 1 ? "s" : "", style->event_name);
 	if (style->frequency)
 		buffer_printf(out, "%" PRIu64 " Hz, ", style->frequency);
-	buffer_printf(out, "Event count (approx.): %" PRIu64 ", [", function->totals->period);
+	buffer_printf(out, "Event count (approx.): %" PRIu64 ", [", function->totals->weight);
 	annotation_add_base(out, style);
 	buffer_add_string(out, "]\n");
 	annotation_add_name(out, sampled_function_name(function));

@@ -64,7 +64,7 @@ struct printer {
 	const struct annotation_style *style;
 };
 
-static bool has_samples(const struct printer *printer, const struct code_counts *counts)
+static bool has_samples(const struct printer *printer, const struct tally *counts)
 {
 	for (size_t i = 0; i < printer->function->event_count; i++)
 		if (counts[i].samples)
@@ -72,7 +72,7 @@ static bool has_samples(const struct printer *printer, const struct code_counts 
 	return false;
 }
 
-static void add_margin(const struct printer *printer, const struct code_counts *counts)
+static void add_margin(const struct printer *printer, const struct tally *counts)
 {
 	annotation_add_margin(printer->out, printer->style, printer->function,
 			      counts && has_samples(printer, counts) ? counts : NULL);

@@ -8,14 +8,14 @@
 enum { TAB_WIDTH = 8, BYTES_WIDTH = 23, RULE_OVERHANG = 4 };
 
 double annotation_percent(const struct annotation_style *style, const struct sampled_function *function,
-			  size_t event, struct code_counts counts)
+			  size_t event, struct tally counts)
 {
 	return share_of(counts, (style->base.is_global ? style->profile_totals : function->totals)[event],
 			style->base);
 }
 
 double annotation_top_percent(const struct annotation_style *style, const struct sampled_function *function,
-			      const struct code_counts *counts)
+			      const struct tally *counts)
 {
 	double top = 0;
 
@@ -33,14 +33,14 @@ int annotation_value_width(const struct annotation_style *style)
 }
 
 void annotation_add_value(struct buffer *out, const struct annotation_style *style,
-			  const struct sampled_function *function, size_t event, struct code_counts counts,
+			  const struct sampled_function *function, size_t event, struct tally counts,
 			  int width)
 {
 	double percent = annotation_percent(style, function, event, counts);
 	bool is_coloured = table_begin_colour(out, percent, &style->table);
 
 	if (style->value != VALUE_PERCENT)
-		buffer_add_unsigned(out, style->value == VALUE_SAMPLES ? counts.samples : counts.period,
+		buffer_add_unsigned(out, style->value == VALUE_SAMPLES ? counts.samples : counts.weight,
 				    width);
 	else if (counts.samples)
 		buffer_printf(out, "%*.2f", width, percent);
@@ -61,7 +61,7 @@ void annotation_add_base(struct buffer *out, const struct annotation_style *styl
 }
 
 void annotation_add_margin(struct buffer *out, const struct annotation_style *style,
-			   const struct sampled_function *function, const struct code_counts *counts)
+			   const struct sampled_function *function, const struct tally *counts)
 {
 	int width = annotation_value_width(style);
 

@@ -13,22 +13,22 @@ struct annotation_style {
 	bool shows_bytes, shows_line_names, shows_full_paths;
 
 	const char *event_name; /* of the event or group, escaped */
-	const struct code_counts *profile_totals; /* by event */
+	const struct tally *profile_totals; /* by event */
 	uint64_t frequency; /* of sampling, or 0 */
 };
 
 /* One of a function's counts as a percentage. */
 double annotation_percent(const struct annotation_style *style, const struct sampled_function *function,
-			  size_t event, struct code_counts counts);
+			  size_t event, struct tally counts);
 
 /* The highest over the events. */
 double annotation_top_percent(const struct annotation_style *style, const struct sampled_function *function,
-			      const struct code_counts *counts);
+			      const struct tally *counts);
 
 /* Of one event's column, without its gap. */
 int annotation_value_width(const struct annotation_style *style);
 void annotation_add_value(struct buffer *out, const struct annotation_style *style,
-			  const struct sampled_function *function, size_t event, struct code_counts counts,
+			  const struct sampled_function *function, size_t event, struct tally counts,
 			  int width);
 
 /* "Percent", "Samples" or "Period". */
@@ -39,7 +39,7 @@ void annotation_add_base(struct buffer *out, const struct annotation_style *styl
 
 /* A column for each event, and " :". `counts` may be NULL, for blank columns. */
 void annotation_add_margin(struct buffer *out, const struct annotation_style *style,
-			   const struct sampled_function *function, const struct code_counts *counts);
+			   const struct sampled_function *function, const struct tally *counts);
 
 /* " Percent | SUBJECT of BINARY for EVENT (...)", and a rule. */
 void annotation_add_heading(struct buffer *out, const struct annotation_style *style,

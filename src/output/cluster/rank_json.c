@@ -1,6 +1,6 @@
 #include "output/cluster/rank_table.h"
 
-static void add_spread(struct json *json, const struct reduction *reduction, const struct rank_spread *spread)
+static void add_spread(struct json *json, const struct rank_spread *spread)
 {
 	const struct reduced_source *slowest = spread->slowest;
 
@@ -11,7 +11,7 @@ static void add_spread(struct json *json, const struct reduction *reduction, con
 	json_open(json, "slowest", '{');
 	json_unsigned_or_null(json, "rank", slowest->rank.number != NO_RANK, slowest->rank.number);
 	json_unsigned(json, "pid", slowest->pid);
-	json_text(json, "host", reduction_string(reduction, slowest->host));
+	json_text(json, "host", slowest->host);
 	json_close(json, '}');
 }
 
@@ -36,7 +36,7 @@ void rank_table_add_json(const struct imbalance *imbalance, struct json *json)
 	json_text(json, "name", reduction_event_name(reduction, imbalance->event));
 	json_bool(json, "with_callees", imbalance->with_callees);
 	json_open(json, "all", '{');
-	add_spread(json, reduction, &imbalance->all);
+	add_spread(json, &imbalance->all);
 	json_close(json, '}');
 	json_open(json, "functions", '[');
 	VECTOR_FOR_EACH (function, &imbalance->functions) {
@@ -44,7 +44,7 @@ void rank_table_add_json(const struct imbalance *imbalance, struct json *json)
 		json_open(json, NULL, '{');
 		json_text(json, "name", function->name);
 		json_text(json, "binary", function->binary);
-		add_spread(json, reduction, function);
+		add_spread(json, function);
 		json_close(json, '}');
 	}
 	json_close(json, ']');

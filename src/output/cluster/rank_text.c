@@ -13,12 +13,11 @@ static void add_escaped(struct buffer *out, const char *text)
 	escape_terminal(out, text, strlen(text));
 }
 
-static void add_source(struct buffer *out, const struct reduction *reduction,
-		       const struct reduced_source *source)
+static void add_source(struct buffer *out, const struct reduced_source *source)
 {
 	AUTO_BUFFER name = { 0 };
 
-	reduction_describe_source(reduction, source, &name);
+	reduction_describe_source(source, &name);
 	add_escaped(out, buffer_string(&name));
 }
 
@@ -48,14 +47,14 @@ static void add_cell(struct buffer *out, const struct imbalance *imbalance, cons
 	else if (row->slowest->rank.number != NO_RANK)
 		buffer_add_unsigned(out, row->slowest->rank.number, 0);
 	else
-		add_source(out, imbalance->reduction, row->slowest);
+		add_source(out, row->slowest);
 }
 
 static void add_extremes(struct buffer *out, const struct imbalance *imbalance, const struct rank_spread *row)
 {
 	const char *unit = is_time(imbalance) ? " s" : "";
 
-	add_source(out, imbalance->reduction, row->slowest);
+	add_source(out, row->slowest);
 	buffer_add_string(out, " has ");
 	add_weight(out, imbalance, (double)row->most);
 	buffer_printf(out, "%s, and the mean is ", unit);
@@ -186,7 +185,7 @@ void reduction_add_header(const struct reduction *reduction, bool lists_sources,
 
 	buffer_add_string(out, "# Summary of ");
 	if (count == 1)
-		add_source(out, reduction, sources);
+		add_source(out, sources);
 	else
 		buffer_printf(out, "%zu %s", count,
 			      sources[count - 1].rank.number == NO_RANK ? "recordings" : "ranks");
@@ -195,7 +194,7 @@ void reduction_add_header(const struct reduction *reduction, bool lists_sources,
 	add_totals(reduction, sources, sources + count, out);
 	for (size_t i = 0; lists_sources && count > 1 && i < count; i++) {
 		buffer_add_string(out, "# ");
-		add_source(out, reduction, &sources[i]);
+		add_source(out, &sources[i]);
 		add_totals(reduction, &sources[i], &sources[i + 1], out);
 	}
 }

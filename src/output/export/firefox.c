@@ -1,234 +1,254 @@
 /* The Gecko profile format, version 24, which the Firefox Profiler opens. Each thread has its own tables. */
 
-#include <inttypes.h>
-
-#include "analysis/profile/timeline.h"
 #include "base/clock.h"
 #include "output/export/format.h"
 #include "perfdata/event_lookup.h"
+#include "profile/timeline.h"
 
-struct stack_node {
-	uint32_t number, frame;
-	const struct stack_node *caller;
-};
-
-struct thread_writer {
-	struct sink *sink;
-	struct buffer *out;
-	uint64_t start_time, samples;
+struct writer {
+	const struct export_job *job;
+	const struct profile *profile;
+	const struct profile_event *event; /* the first with samples, or NULL */
+	struct timeline timeline;
+	struct json json;
+	/* Without each sample's CPU time, the viewer draws a thread as busy from one sample to the next. */
 	bool has_cpu_time;
-	struct arena arena;
-	VECTOR(const struct profile_frame *) frames;
-	VECTOR(const struct stack_node *) nodes;
-	struct hash_table frame_numbers, nodes_by_call, nodes_by_stack;
+	struct renumbering stacks, frames; /* of the current thread */
+	struct numbers pending;
 };
 
-static uint32_t frame_number(struct thread_writer *writer, const struct profile_frame *frame)
+/* Adds a value that is the same in every file. */
+static void add_constant(struct json *json, const char *key, const char *text)
 {
-	uint32_t *number = hash_table_get(&writer->frame_numbers, frame->number);
+	buffer_add_string(json_value(json, key), text);
+}
 
-	if (!number) {
-		number = arena_copy(&writer->arena, &(uint32_t){ (uint32_t)writer->frames.count },
-				    sizeof(*number));
-		hash_table_add(&writer->frame_numbers, frame->number, number);
-		VECTOR_PUSH(&writer->frames, frame);
+/* A stack must come after its caller's. */
+static void add_stack_id(struct writer *writer, uint32_t stack)
+{
+	const struct numbers *ids = &writer->stacks.ids;
+
+	STACK_FOR_EACH (each, writer->profile, stack) {
+		if (each < ids->count && ids->items[each])
+			break;
+		VECTOR_PUSH(&writer->pending, each);
 	}
-	return *number;
-}
-
-static struct stack_node *node_of_call(struct thread_writer *writer, const struct stack_node *caller,
-				       uint32_t frame)
-{
-	uint64_t key = (uint64_t)(caller ? caller->number + 1 : 0) << 32 | frame;
-	struct stack_node *node = hash_table_get(&writer->nodes_by_call, key);
-
-	if (!node) {
-		node = arena_copy(&writer->arena,
-				  &(struct stack_node){ (uint32_t)writer->nodes.count, frame, caller },
-				  sizeof(*node));
-		hash_table_add(&writer->nodes_by_call, key, node);
-		VECTOR_PUSH(&writer->nodes, node);
-	}
-	return node;
-}
-
-/* NULL for an empty stack. */
-static const struct stack_node *node_of_stack(struct thread_writer *writer, const struct profile_stack *stack)
-{
-	struct stack_node *node = hash_table_get(&writer->nodes_by_stack, stack->number);
-
-	if (node || !stack->depth)
-		return node;
-	for (uint32_t i = 0; i < stack->depth; i++)
-		node = node_of_call(writer, node, frame_number(writer, stack->frames[i]));
-	hash_table_add(&writer->nodes_by_stack, stack->number, node);
-	return node;
-}
-
-static void add_node_number(struct buffer *out, const struct stack_node *node)
-{
-	if (node)
-		buffer_add_unsigned(out, node->number, 0);
-	else
-		buffer_add_string(out, "null");
+	while (writer->pending.count)
+		renumber(&writer->stacks, writer->pending.items[--writer->pending.count]);
+	json_unsigned_or_null(&writer->json, NULL, stack, stack ? renumbered(&writer->stacks, stack) : 0);
 }
 
 static struct error *write_sample(void *context, const struct timed_sample *sample)
 {
-	struct thread_writer *writer = context;
-	uint64_t time = sample->time - writer->start_time;
-	struct buffer *out = writer->out;
+	struct writer *writer = context;
+	struct json *json = &writer->json;
+	uint64_t time = sample->time - writer->timeline.first_time;
 
-	buffer_add_string(out, writer->samples++ ? ",[" : "[");
-	add_node_number(out, node_of_stack(writer, sample->entry->stack));
-	buffer_add_char(out, ',');
-	buffer_add_unsigned(out, time / NANOSECONDS_PER_MILLISECOND, 0);
-	buffer_add_char(out, '.');
-	buffer_add_zero_padded(out, time % NANOSECONDS_PER_MILLISECOND, 6);
-	buffer_add_string(out, ",0");
-	if (writer->has_cpu_time) {
-		buffer_add_char(out, ',');
-		buffer_add_unsigned(out, sample->period, 0);
-	}
-	buffer_add_char(out, ']');
-	return sink_flush_if_full(writer->sink, out);
+	json_open(json, NULL, '[');
+	add_stack_id(writer, sample->row->stack);
+	json_unsigned(json, NULL, time / NANOSECONDS_PER_MILLISECOND);
+	buffer_add_char(json->out, '.');
+	buffer_add_zero_padded(json->out, time % NANOSECONDS_PER_MILLISECOND, 6);
+	json_unsigned(json, NULL, 0);
+	if (writer->has_cpu_time)
+		json_unsigned(json, NULL, sample->period);
+	json_close(json, ']');
+	return sink_flush_if_full(writer->job->sink, json->out);
 }
 
-static void add_tables(const struct thread_writer *writer, const struct profile *profile, struct buffer *out)
+/* `columns` has spaces between the names. */
+static void begin_table(struct json *json, const char *key, const char *columns)
 {
-	buffer_add_string(out, "\"stackTable\":{\"schema\":{\"prefix\":0,\"frame\":1},\"data\":[");
-	VECTOR_FOR_EACH (node, &writer->nodes) {
-		buffer_add_string(out, (*node)->number ? ",[" : "[");
-		add_node_number(out, (*node)->caller);
-		buffer_printf(out, ",%u]", (*node)->frame);
-	}
-	buffer_add_string(
-		out,
-		"]},\n\"frameTable\":{\"schema\":{\"location\":0,\"relevantForJS\":1,\"innerWindowID\":2,\"implementation\":3,"
-		"\"optimizations\":4,\"line\":5,\"column\":6,\"category\":7,\"subcategory\":8},\"data\":[");
-	for (size_t i = 0; i < writer->frames.count; i++)
-		buffer_printf(out, "%s[%zu,false,0,null,null,null,null,%d,0]", i ? "," : "", i,
-			      (int)writer->frames.items[i]->kind);
-	buffer_add_string(out, "]},\n\"stringTable\":[");
-	for (size_t i = 0; i < writer->frames.count; i++) {
-		const struct profile_frame *frame = writer->frames.items[i];
+	AUTO_STRING_LIST names = { 0 };
+
+	string_list_split(&names, columns, " ");
+	json->line_break = "\n";
+	json_open(json, key, '{');
+	json_open(json, "schema", '{');
+	for (size_t i = 0; i < names.count; i++)
+		json_unsigned(json, names.items[i], i);
+	json_close(json, '}');
+	json_open(json, "data", '[');
+}
+
+static void end_table(struct json *json)
+{
+	json_close(json, ']');
+	json_close(json, '}');
+}
+
+static void add_names(struct writer *writer)
+{
+	json_open(&writer->json, "stringTable", '[');
+	VECTOR_FOR_EACH (number, &writer->frames.numbers) {
+		const struct profile_frame *frame = writer->profile->frames.items[*number];
 		AUTO_BUFFER name = { 0 };
 
-		profile_describe_frame(profile, frame, &name);
+		frame_describe(frame, false, &name);
 		/* The viewer takes a library's name from this form. */
-		if (frame->binary)
-			buffer_printf(&name, " (in %s)", path_base_name(frame->binary));
-		buffer_add_repeated(out, ',', i > 0);
-		export_add_json(out, buffer_string(&name));
+		if (frame->binary_path)
+			buffer_printf(&name, " (in %s)", path_base_name(frame->binary_path));
+		json_text(&writer->json, NULL, buffer_string(&name));
 	}
-	buffer_add_string(out, "]}");
+	json_close(&writer->json, ']');
 }
 
-/* Without each sample's CPU time, the viewer draws a thread as busy from one sample to the next. */
-static bool has_cpu_time(const struct profile *profile)
+static void add_tables(struct writer *writer)
 {
-	const char *name = profile->events.count ? profile->events.items[0]->name : "";
+	const struct profile *profile = writer->profile;
+	struct json *json = &writer->json;
 
-	return text_starts_with(name, "cpu-clock") || text_starts_with(name, "task-clock");
+	begin_table(json, "stackTable", "prefix frame");
+	VECTOR_FOR_EACH (stack, &writer->stacks.numbers) {
+		json_open(json, NULL, '[');
+		add_stack_id(writer, profile->stacks.items[*stack].caller);
+		json_unsigned(json, NULL, renumber(&writer->frames, profile->stacks.items[*stack].frame));
+		json_close(json, ']');
+	}
+	end_table(json);
+	begin_table(
+		json, "frameTable",
+		"location relevantForJS innerWindowID implementation optimizations line column category subcategory");
+	for (size_t i = 0; i < writer->frames.numbers.count; i++)
+		buffer_printf(json_value(json, NULL), "[%zu,false,0,null,null,null,null,%d,0]", i,
+			      profile->frames.items[writer->frames.numbers.items[i]]->kind);
+	end_table(json);
+	add_names(writer);
 }
 
-/* For each pid its main thread, or the first that has samples if that has none. */
-static void find_leaders(const struct profile *profile, struct hash_table *leaders)
+static struct error *write_thread(struct writer *writer, uint32_t number, const struct profile_thread *leader)
 {
-	VECTOR_FOR_EACH (thread, &profile->threads)
-		if ((*thread)->tid == (*thread)->pid && !hash_table_get(leaders, (uint32_t)(*thread)->pid))
-			hash_table_add(leaders, (uint32_t)(*thread)->pid, *thread);
-	VECTOR_FOR_EACH (thread, &profile->threads)
-		if (!hash_table_get(leaders, (uint32_t)(*thread)->pid))
-			hash_table_add(leaders, (uint32_t)(*thread)->pid, *thread);
+	const struct profile_thread *thread = &writer->profile->threads.items[number];
+	struct json *json = &writer->json;
+
+	renumbering_clear(&writer->stacks);
+	renumbering_clear(&writer->frames);
+	json->line_break = "\n";
+	json_open(json, NULL, '{');
+	json_text(json, "name", thread->comm);
+	json_text(json, "processName", leader->comm);
+	json_signed(json, "pid", thread->pid);
+	json_signed(json, "tid", thread->tid);
+	json_text(json, "processType", "default");
+	json_unsigned(json, "registerTime", 0);
+	json_text(json, "unregisterTime", NULL);
+	begin_table(json, "markers", "name startTime endTime phase category data");
+	end_table(json);
+	begin_table(json, "samples",
+		    writer->has_cpu_time ? "stack time responsiveness threadCPUDelta" :
+					   "stack time responsiveness");
+	TRY(timeline_visit(&writer->timeline, number, write_sample, writer));
+	end_table(json);
+	add_tables(writer);
+	json_close(json, '}');
+	return NULL;
 }
 
-static struct error *write_thread(const struct timeline *timeline, const struct profile_thread *thread,
-				  const struct profile_thread *leader, struct sink *sink, struct buffer *out)
+/* A process is named by its main thread, or by the first that has samples if that has none. */
+static struct error *write_threads(struct writer *writer)
 {
-	struct thread_writer writer = { sink, out, timeline->first_time,
-					.has_cpu_time = has_cpu_time(&timeline->stream.profile) };
+	CLEANUP(hash_table_deinit) struct hash_table leaders = { 0 };
+	struct profile_thread *all = writer->profile->threads.items;
+	AUTO_RENUMBERING threads = { 0 };
 
-	buffer_add_string(out, thread->number ? ",\n{\"name\":" : "\n{\"name\":");
-	export_add_json(out, thread->comm);
-	buffer_add_string(out, ",\"processName\":");
-	export_add_json(out, leader->comm);
-	buffer_printf(
-		out,
-		",\"pid\":%d,\"tid\":%d,\"processType\":\"default\",\"registerTime\":0,\"unregisterTime\":null,\n",
-		thread->pid, thread->tid);
-	buffer_add_string(
-		out,
-		"\"markers\":{\"schema\":{\"name\":0,\"startTime\":1,\"endTime\":2,\"phase\":3,\"category\":4,\"data\":5},\"data\":[]},\n"
-		"\"samples\":{\"schema\":{\"stack\":0,\"time\":1,\"responsiveness\":2");
-	buffer_printf(out, "%s},\"data\":[", writer.has_cpu_time ? ",\"threadCPUDelta\":3" : "");
-	struct error *error = timeline_visit(timeline, thread, write_sample, &writer);
+	VECTOR_FOR_EACH (row, &writer->profile->rows) {
+		struct profile_thread *thread = &all[(*row)->thread],
+				      *leader = hash_table_get(&leaders, (uint32_t)thread->pid);
 
-	buffer_add_string(out, "]},\n");
-	add_tables(&writer, &timeline->stream.profile, out);
-	arena_deinit(&writer.arena);
-	VECTOR_DEINIT(&writer.frames);
-	VECTOR_DEINIT(&writer.nodes);
-	hash_table_deinit(&writer.frame_numbers);
-	hash_table_deinit(&writer.nodes_by_call);
-	hash_table_deinit(&writer.nodes_by_stack);
-	return error;
+		renumber(&threads, (*row)->thread);
+		if (!leader || (thread->tid == thread->pid && leader->tid != leader->pid))
+			hash_table_put(&leaders, (uint32_t)thread->pid, thread);
+	}
+	VECTOR_FOR_EACH (thread, &threads.numbers)
+		TRY(write_thread(writer, *thread, hash_table_get(&leaders, (uint32_t)all[*thread].pid)));
+	return NULL;
 }
 
 /* The viewer multiplies counts of samples by this. */
-static double interval_milliseconds(const struct timeline *timeline, const struct recording *recording)
+static double interval_milliseconds(const struct writer *writer)
 {
-	const struct profile *profile = &timeline->stream.profile;
-	const struct event *event = profile->events.count ?
-					    recording_event_named(recording, profile->events.items[0]->name) :
-					    NULL;
+	const struct event *event =
+		writer->event ? recording_event_named(writer->job->recording, writer->event->name) : NULL;
 
 	if (!event || !event->attribute.sample_period)
 		return 1;
 	if (event->attribute.freq)
 		return 1000.0 / (double)event->attribute.sample_freq;
-	return export_event_is_time(event->name) ?
-		       (double)event->attribute.sample_period / NANOSECONDS_PER_MILLISECOND :
-		       1;
+	return writer->event->is_time ? (double)event->attribute.sample_period / NANOSECONDS_PER_MILLISECOND :
+					1;
 }
 
-static struct error *write_document(const struct export_job *job, const struct timeline *timeline)
+static void write_meta(struct writer *writer)
 {
-	CLEANUP(hash_table_deinit) struct hash_table leaders = { 0 };
-	AUTO_BUFFER out = { 0 };
+	/* In the order of enum frame_kind. The viewer needs a grey one for what has no category. */
+	static const char *const categories[][2] = {
+		{ "User", "yellow" },	   { "Kernel", "orange" }, { "JIT", "green" },
+		{ "Interpreted", "blue" }, { "Other", "grey" },
+	};
+	static const char *const constants[][2] = {
+		{ "version", "24" },	  { "startTime", "0" },	 { "shutdownTime", "null" },
+		{ "processType", "0" },	  { "stackwalk", "1" },	 { "debug", "0" },
+		{ "gcpoison", "0" },	  { "asyncstack", "0" }, { "presymbolicated", "true" },
+		{ "markerSchema", "[]" },
+	};
+	const char *event =
+		writer->event ? writer->profile->events.items[writer->event->family].name : "no samples";
+	AUTO_FREE char *product = format_string("%s: %s", writer->job->title, event);
+	struct json *json = &writer->json;
 
-	find_leaders(&timeline->stream.profile, &leaders);
-	buffer_add_string(&out, "{\"meta\":{\"version\":24,\"product\":");
-	export_add_json(&out, job->title);
-	buffer_printf(
-		&out,
-		",\"interval\":%g,\"startTime\":0,\"shutdownTime\":null,\"processType\":0,\"stackwalk\":1,\"debug\":0,\"gcpoison\":0,"
-		"\"asyncstack\":0,\"presymbolicated\":true,\"markerSchema\":[],\n",
-		interval_milliseconds(timeline, job->recording));
-	if (has_cpu_time(&timeline->stream.profile))
-		buffer_add_string(
-			&out,
-			"\"sampleUnits\":{\"time\":\"ms\",\"eventDelay\":\"ms\",\"threadCPUDelta\":\"ns\"},\n");
-	/* In the order of enum code_kind. The viewer needs a grey one for what has no category. */
-	buffer_add_string(
-		&out,
-		"\"categories\":[{\"name\":\"User\",\"color\":\"yellow\",\"subcategories\":[\"Other\"]},"
-		"{\"name\":\"Kernel\",\"color\":\"orange\",\"subcategories\":[\"Other\"]},"
-		"{\"name\":\"JIT\",\"color\":\"green\",\"subcategories\":[\"Other\"]},"
-		"{\"name\":\"Other\",\"color\":\"grey\",\"subcategories\":[\"Other\"]}]},\n"
-		"\"libs\":[],\"processes\":[],\"pausedRanges\":[],\"threads\":[");
-	VECTOR_FOR_EACH (thread, &timeline->stream.profile.threads)
-		TRY(write_thread(timeline, *thread, hash_table_get(&leaders, (uint32_t)(*thread)->pid),
-				 job->sink, &out));
-	buffer_add_string(&out, "]}\n");
-	return sink_flush(job->sink, &out);
+	json_open(json, "meta", '{');
+	for (size_t i = 0; i < COUNT_OF(constants); i++)
+		add_constant(json, constants[i][0], constants[i][1]);
+	json_text(json, "product", product);
+	json_double(json, "interval", interval_milliseconds(writer), 6);
+	if (writer->has_cpu_time)
+		add_constant(json, "sampleUnits",
+			     "{\"time\":\"ms\",\"eventDelay\":\"ms\",\"threadCPUDelta\":\"ns\"}");
+	json_open(json, "categories", '[');
+	for (size_t i = 0; i < COUNT_OF(categories); i++) {
+		json_open(json, NULL, '{');
+		json_text(json, "name", categories[i][0]);
+		json_text(json, "color", categories[i][1]);
+		add_constant(json, "subcategories", "[\"Other\"]");
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+	json_close(json, '}');
+}
+
+static struct error *write_document(struct writer *writer)
+{
+	const struct profile *profile = writer->profile;
+	struct json *json = &writer->json;
+
+	writer->event = profile->rows.count ? &profile->events.items[profile->rows.items[0]->event] : NULL;
+	writer->has_cpu_time = writer->event && event_name_is_clock(writer->event->name);
+	json_open(json, NULL, '{');
+	write_meta(writer);
+	add_constant(json, "libs", "[]");
+	add_constant(json, "processes", "[]");
+	add_constant(json, "pausedRanges", "[]");
+	json_open(json, "threads", '[');
+	TRY(write_threads(writer));
+	json_close(json, ']');
+	json_close(json, '}');
+	buffer_add_char(json->out, '\n');
+	return sink_flush(writer->job->sink, json->out);
 }
 
 struct error *export_firefox(const struct export_job *job)
 {
-	CLEANUP(timeline_deinit) struct timeline timeline = { 0 };
-	struct consumer consumer = timeline_consumer(&timeline);
+	AUTO_BUFFER out = { 0 };
+	AUTO_PROFILE *profile = NULL;
+	struct writer writer = { job, .json = { &out } };
+	struct sample_collector timing = { .receive = timeline_add_sample, .context = &writer.timeline };
+	struct error *error = export_collect(job, &(struct ledger_options){ GRAIN_NAME }, timing, &profile);
 
-	TRY(job->run(job->context, &consumer));
-	return write_document(job, &timeline);
+	writer.profile = profile;
+	error = error ?: write_document(&writer);
+	timeline_deinit(&writer.timeline);
+	renumbering_deinit(&writer.stacks);
+	renumbering_deinit(&writer.frames);
+	VECTOR_DEINIT(&writer.pending);
+	return error;
 }

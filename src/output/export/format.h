@@ -1,10 +1,11 @@
 /* The formats of `export`. Adding one is a file with one function, and a row in formats.c. */
 #pragma once
 
-#include "analysis/profile/profile.h"
+#include "base/json.h"
 #include "base/sink.h"
 #include "perfdata/recording.h"
-#include "replay/consumer.h"
+#include "profile/collector.h"
+#include "profile/events.h"
 
 struct export_job {
 	struct sink *sink;
@@ -18,9 +19,9 @@ struct export_job {
 	void *context;
 };
 
-/* `event` is NULL for all. */
+/* `event` is NO_EVENT for all. */
 typedef struct error *profile_exporter(const struct export_job *job, const struct profile *profile,
-				       const struct profile_event *event);
+				       uint32_t event);
 typedef struct error *sample_exporter(const struct export_job *job);
 
 /* A format holds either totals by stack, which text and summaries can give too, or single samples. */
@@ -37,8 +38,6 @@ profile_exporter export_pprof, export_speedscope;
 sample_exporter export_firefox, export_trace_events, export_json_lines, export_csv, export_sqlite,
 	export_gmon, export_perf_json;
 
-/* Whether the event's periods are nanoseconds. */
-bool export_event_is_time(const char *name);
-
-/* Appends a JSON string with its quotes, or null. */
-void export_add_json(struct buffer *out, const char *text);
+/* Runs the job with a collector of which `receive` and `context` may be set. Gives a profile also on error. */
+MUST_USE struct error *export_collect(const struct export_job *job, const struct ledger_options *options,
+				      struct sample_collector like, struct profile **out);

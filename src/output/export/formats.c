@@ -1,9 +1,5 @@
 #include "output/export/format.h"
 
-#include "analysis/profile/wall_time.h"
-#include "base/escape.h"
-#include "perfdata/off_cpu.h"
-
 static const struct export_format formats[] = {
 	{ "pprof", "profile.pb.gz", .write_profile = export_pprof, .is_binary = true },
 	{ "speedscope", "profile.speedscope.json", .write_profile = export_speedscope,
@@ -30,24 +26,18 @@ struct error *export_format_find(const char *name, const struct export_format **
 	return error_usage("--format must be one of %s", buffer_string(&list));
 }
 
-bool export_event_is_time(const char *name)
+struct error *export_collect(const struct export_job *job, const struct ledger_options *options,
+			     struct sample_collector like, struct profile **out)
 {
-	static const char *const clocks[] = { "cpu-clock", "task-clock", OFF_CPU_EVENT_NAME,
-					      WALL_TIME_EVENT_NAME };
+	AUTO_LEDGER *ledger = ledger_create(options);
+	AUTO_SAMPLE_COLLECTOR collector;
 
-	for (size_t i = 0; i < COUNT_OF(clocks); i++)
-		if (text_starts_with(name, clocks[i]))
-			return true;
-	return false;
-}
+	sample_collector_init(&collector, ledger, job->recording);
+	collector.receive = like.receive;
+	collector.context = like.context;
+	struct consumer consumer = sample_collector_consumer(&collector);
+	struct error *error = job->run(job->context, &consumer);
 
-void export_add_json(struct buffer *out, const char *text)
-{
-	if (!text) {
-		buffer_add_string(out, "null");
-		return;
-	}
-	buffer_add_char(out, '"');
-	escape_json_document(out, text, strlen(text));
-	buffer_add_char(out, '"');
+	*out = ledger_profile(ledger);
+	return error;
 }

@@ -3,11 +3,9 @@
 
 struct error *export_gmon(const struct export_job *job)
 {
-	struct ledger *ledger =
-		ledger_create(&(struct ledger_options){ .details = SELECTION_DETAILS, .keeps_stacks = true });
-	struct consumer consumer = ledger_consumer(ledger);
-	struct error *error = job->run(job->context, &consumer);
-	struct ledger_snapshot *snapshot = ledger_snapshot_create(ledger);
+	struct ledger_options counting = { GRAIN_INSTRUCTION, .details = SELECTION_DETAILS };
+	AUTO_PROFILE *snapshot = NULL;
+	struct error *error = export_collect(job, &counting, (struct sample_collector){ 0 }, &snapshot);
 	struct selection_options options = { .spec = &(struct profile_spec){ 0 } };
 	struct profile_selection selection = { 0 };
 
@@ -18,7 +16,5 @@ struct error *export_gmon(const struct export_job *job)
 					       &options);
 	error = error ?: gmon_write(job->sink, &selection, &(struct string_list){ 0 }, 0, job->notes);
 	profile_selection_deinit(&selection);
-	ledger_snapshot_destroy(snapshot);
-	ledger_destroy(ledger);
 	return error;
 }

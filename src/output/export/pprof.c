@@ -25,6 +25,9 @@ enum { FUNCTION_ID = 1, FUNCTION_NAME };
 enum { WIRE_NUMBER = 0, WIRE_BYTES = 2, GZIP_WINDOW_BITS = 15 + 16, CHUNK_SIZE = 128 * 1024 };
 
 struct encoder {
+	const struct profile *profile;
+	struct numbers events; /* those that have values; the viewer opens the first */
+	struct renumbering frames;
 	struct sink *sink;
 	z_stream gzip;
 	struct string_pool strings, binaries;
@@ -87,24 +90,27 @@ static struct error *put_type(struct encoder *encoder, const char *name, const c
 	return end_message(encoder, PROFILE_SAMPLE_TYPE);
 }
 
-static const char *name_of(const struct profile_event *event)
+static const char *name_of(const struct encoder *encoder, uint32_t event)
 {
-	return *event->name ? event->name : "weight";
+	const char *name = encoder->profile->events.items[event].name;
+
+	return *name ? name : "weight";
 }
 
 /* Each event has two values: its samples, and their weight. */
-static struct error *put_types(struct encoder *encoder, const struct profile_event *const *events,
-			       size_t count)
+static struct error *put_types(struct encoder *encoder)
 {
-	for (size_t i = 0; i < count; i++) {
+	VECTOR_FOR_EACH (event, &encoder->events) {
+		const char *name = name_of(encoder, *event);
 		AUTO_FREE char *samples =
-			count > 1 ? format_string("%s_samples", name_of(events[i])) : copy_string("samples");
+			encoder->events.count > 1 ? format_string("%s_samples", name) : NULL;
 
-		TRY(put_type(encoder, samples, "count"));
-		TRY(put_type(encoder, name_of(events[i]),
-			     export_event_is_time(events[i]->name) ? "nanoseconds" : "count"));
+		TRY(put_type(encoder, samples ?: "samples", "count"));
+		TRY(put_type(encoder, name,
+			     encoder->profile->events.items[*event].is_time ? "nanoseconds" : "count"));
 	}
-	put_number(&encoder->out, PROFILE_DEFAULT_TYPE, string_number(encoder, name_of(events[0])));
+	put_number(&encoder->out, PROFILE_DEFAULT_TYPE,
+		   string_number(encoder, name_of(encoder, encoder->events.items[0])));
 	return NULL;
 }
 
@@ -115,20 +121,20 @@ static void put_label(struct encoder *encoder, const char *key, unsigned field, 
 	put_part(&encoder->message, SAMPLE_LABEL, &encoder->inner);
 }
 
-static struct error *put_sample(struct encoder *encoder, const struct profile_entry *entry,
-				const struct profile_event *const *events, size_t count)
+static struct error *put_sample(struct encoder *encoder, const struct profile_row *row)
 {
-	const struct profile_thread *thread = entry->thread;
+	const struct profile *profile = encoder->profile;
+	const struct profile_thread *thread = row_thread(profile, row);
 
-	for (uint32_t i = entry->stack->depth; i--;)
-		put_varint(&encoder->inner, entry->stack->frames[i]->number + 1);
-	put_part(&encoder->message, SAMPLE_LOCATIONS, &encoder->inner);
-	for (size_t i = 0; i < count; i++) {
-		put_varint(&encoder->inner, events[i] == entry->event ?
-						    MINIMUM(entry->tally.samples, (uint64_t)INT64_MAX) :
-						    0);
+	STACK_FOR_EACH (stack, profile, row->stack)
 		put_varint(&encoder->inner,
-			   events[i] == entry->event ? MINIMUM(entry->tally.weight, (uint64_t)INT64_MAX) : 0);
+			   renumber(&encoder->frames, profile->stacks.items[stack].frame) + 1);
+	put_part(&encoder->message, SAMPLE_LOCATIONS, &encoder->inner);
+	VECTOR_FOR_EACH (event, &encoder->events) {
+		struct tally tally = row_is_of(profile, row, *event) ? row->tally : (struct tally){ 0 };
+
+		put_varint(&encoder->inner, MINIMUM(tally.samples, (uint64_t)INT64_MAX));
+		put_varint(&encoder->inner, MINIMUM(tally.weight, (uint64_t)INT64_MAX));
 	}
 	put_part(&encoder->message, SAMPLE_VALUES, &encoder->inner);
 	if (thread->comm)
@@ -140,19 +146,19 @@ static struct error *put_sample(struct encoder *encoder, const struct profile_en
 	return end_message(encoder, PROFILE_SAMPLE);
 }
 
-static struct error *put_frame(struct encoder *encoder, const struct profile *profile,
-			       const struct profile_frame *frame)
+static struct error *put_frame(struct encoder *encoder, const struct profile_frame *frame)
 {
+	uint32_t id = renumbered(&encoder->frames, frame->number) + 1;
 	AUTO_BUFFER name = { 0 };
 
-	profile_describe_frame(profile, frame, &name);
-	put_number(&encoder->message, FUNCTION_ID, frame->number + 1);
+	frame_describe(frame, false, &name);
+	put_number(&encoder->message, FUNCTION_ID, id);
 	put_number(&encoder->message, FUNCTION_NAME, string_number(encoder, buffer_string(&name)));
 	TRY(end_message(encoder, PROFILE_FUNCTION));
-	put_number(&encoder->message, LOCATION_ID, frame->number + 1);
+	put_number(&encoder->message, LOCATION_ID, id);
 	put_number(&encoder->message, LOCATION_MAPPING,
-		   pooled_number(string_pool_add_string(&encoder->binaries, frame->binary ?: "")) + 1);
-	put_number(&encoder->inner, LINE_FUNCTION, frame->number + 1);
+		   pooled_number(string_pool_add_string(&encoder->binaries, frame->binary_path ?: "")) + 1);
+	put_number(&encoder->inner, LINE_FUNCTION, id);
 	put_part(&encoder->message, LOCATION_LINE, &encoder->inner);
 	return end_message(encoder, PROFILE_LOCATION);
 }
@@ -173,34 +179,74 @@ static struct error *put_tables(struct encoder *encoder)
 	return compress_output(encoder, Z_FINISH);
 }
 
-static struct error *encode(struct encoder *encoder, const struct profile *profile,
-			    const struct profile_event *only)
+/* Libraries are told by their names, which is all that text and summaries have. */
+static bool may_be_program(const struct profile_frame *frame)
 {
-	const struct profile_event *const *events =
-		only ? &only : (const struct profile_event *const *)profile->events.items;
-	size_t count = only ? 1 : profile->events.count;
+	const char *name = frame->binary_path ? path_base_name(frame->binary_path) : "[";
 
-	string_number(encoder, "");
-	TRY(put_types(encoder, events, count));
-	VECTOR_FOR_EACH (entry, &profile->entries)
-		if (!only || (*entry)->event == only)
-			TRY(put_sample(encoder, *entry, events, count));
+	return frame->kind == FRAME_NATIVE && *name != '[' && !text_ends_with(name, ".so") &&
+	       !strstr(name, ".so.");
+}
+
+/* pprof takes the first mapping for the main program. Here it is the one on the most stacks. */
+static void put_program_first(struct encoder *encoder)
+{
+	const struct profile *profile = encoder->profile;
+	CLEANUP(string_pool_deinit) struct string_pool paths = { 0 };
+	AUTO_FREE uint64_t *samples = NEW_ARRAY(uint64_t, profile->frames.count);
+	AUTO_FREE const char **programs = NEW_ARRAY(const char *, profile->frames.count);
+	const char *busiest = NULL;
+
 	VECTOR_FOR_EACH (frame, &profile->frames)
-		TRY(put_frame(encoder, profile, *frame));
+		if (may_be_program(*frame))
+			programs[(*frame)->number] = string_pool_add_string(&paths, (*frame)->binary_path);
+	VECTOR_FOR_EACH (row, &profile->rows) {
+		const char *program = NULL;
+
+		STACK_FOR_EACH (stack, profile, (*row)->stack)
+			if ((program = programs[profile->stacks.items[stack].frame]))
+				break;
+		if (!program)
+			continue;
+		samples[pooled_number(program)] += (*row)->tally.samples;
+		if (!busiest || samples[pooled_number(program)] > samples[pooled_number(busiest)])
+			busiest = program;
+	}
+	string_pool_add_string(&encoder->binaries, busiest ?: "");
+}
+
+static struct error *encode(struct encoder *encoder, uint32_t only)
+{
+	const struct profile *profile = encoder->profile;
+	uint32_t first = only != NO_EVENT ? only : profile_event_named(profile, NULL);
+
+	VECTOR_PUSH(&encoder->events, first);
+	for (uint32_t i = 0; only == NO_EVENT && i < profile->events.count; i++)
+		if (i != first && event_has_samples(&profile->events.items[i]))
+			VECTOR_PUSH(&encoder->events, i);
+	string_number(encoder, "");
+	put_program_first(encoder);
+	TRY(put_types(encoder));
+	VECTOR_FOR_EACH (row, &profile->rows)
+		if (only == NO_EVENT || row_is_of(profile, *row, only))
+			TRY(put_sample(encoder, *row));
+	VECTOR_FOR_EACH (frame, &encoder->frames.numbers)
+		TRY(put_frame(encoder, profile->frames.items[*frame]));
 	return put_tables(encoder);
 }
 
-struct error *export_pprof(const struct export_job *job, const struct profile *profile,
-			   const struct profile_event *event)
+struct error *export_pprof(const struct export_job *job, const struct profile *profile, uint32_t event)
 {
-	struct encoder encoder = { .sink = job->sink };
+	struct encoder encoder = { profile, .sink = job->sink };
 
 	if (deflateInit2(&encoder.gzip, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS, MAX_MEM_LEVEL,
 			 Z_DEFAULT_STRATEGY) != Z_OK)
 		return error_create("out of memory for compression");
-	struct error *error = encode(&encoder, profile, event);
+	struct error *error = encode(&encoder, event);
 
 	deflateEnd(&encoder.gzip);
+	VECTOR_DEINIT(&encoder.events);
+	renumbering_deinit(&encoder.frames);
 	string_pool_deinit(&encoder.strings);
 	string_pool_deinit(&encoder.binaries);
 	buffer_deinit(&encoder.out);

@@ -34,63 +34,49 @@ static struct error *write_rows(const struct export_job *job,
 	return error;
 }
 
+static void add_address(struct json *json, const char *key, uint64_t address)
+{
+	buffer_add_string(json_value(json, key), "\"0x");
+	buffer_add_hex(json->out, address, 0);
+	buffer_add_char(json->out, '"');
+}
+
 static void add_json_frame(const struct frame *frame, struct buffer *out)
 {
-	buffer_add_string(out, "{\"ip\":\"0x");
-	buffer_add_hex(out, frame->address, 0);
-	buffer_add_string(out, "\",\"function\":");
-	export_add_json(out, frame->name);
-	buffer_add_string(out, ",\"binary\":");
-	export_add_json(out, frame->binary ? binary_name(frame->binary) : NULL);
-	buffer_add_string(out, frame->is_inlined ? ",\"inlined\":true}" : "}");
+	struct json json = { out };
+
+	json_open(&json, NULL, '{');
+	add_address(&json, "ip", frame->address);
+	json_text(&json, "function", frame->name);
+	json_text(&json, "binary", frame->binary ? binary_name(frame->binary) : NULL);
+	if (frame->is_inlined)
+		json_bool(&json, "inlined", true);
+	json_close(&json, '}');
 }
 
-static void add_integer(const struct trace_field *field, int64_t value, struct buffer *out)
+static void add_integer(const struct trace_field *field, int64_t value, struct json *json)
 {
 	if (field->is_signed)
-		buffer_add_signed(out, value, 0);
+		json_signed(json, NULL, value);
 	else
-		buffer_add_unsigned(out, (uint64_t)value, 0);
+		json_unsigned(json, NULL, (uint64_t)value);
 }
 
-static void add_json_field(const struct trace_field *field, struct span raw, struct buffer *out)
+static void add_json_field(const struct trace_field *field, struct span raw, struct json *json)
 {
 	struct span bytes = field->is_string ? trace_field_text(field, raw) : trace_field_bytes(field, raw);
 
+	json_key(json, field->name);
 	if (field->is_string) {
-		buffer_add_char(out, '"');
-		escape_json_document(out, (const char *)bytes.data, bytes.size);
-		buffer_add_char(out, '"');
+		json_text_part(json, NULL, (const char *)bytes.data ?: "", bytes.size);
 	} else if (field->is_array) {
-		buffer_add_char(out, '[');
-		for (size_t i = 0; i < bytes.size / MAXIMUM(field->element_size, 1); i++) {
-			buffer_add_repeated(out, ',', i > 0);
-			add_integer(field, trace_field_element(field, bytes, i), out);
-		}
-		buffer_add_char(out, ']');
+		json_open(json, NULL, '[');
+		for (size_t i = 0; i < bytes.size / MAXIMUM(field->element_size, 1); i++)
+			add_integer(field, trace_field_element(field, bytes, i), json);
+		json_close(json, ']');
 	} else {
-		add_integer(field, trace_field_integer(field, raw), out);
+		add_integer(field, trace_field_integer(field, raw), json);
 	}
-}
-
-static void add_json_fields(const struct trace_format *format, struct span raw, struct buffer *out)
-{
-	buffer_add_string(out, ",\"fields\":{");
-	for (size_t i = format->common_field_count; i < format->field_count; i++) {
-		buffer_add_repeated(out, ',', i > format->common_field_count);
-		export_add_json(out, format->fields[i].name);
-		buffer_add_char(out, ':');
-		add_json_field(&format->fields[i], raw, out);
-	}
-	buffer_add_char(out, '}');
-}
-
-static void add_optional(struct buffer *out, bool is_known, uint64_t value, const char *otherwise)
-{
-	if (is_known)
-		buffer_add_unsigned(out, value, 0);
-	else
-		buffer_add_string(out, otherwise);
 }
 
 static struct error *print_json_line(void *context, struct item *item, struct buffer *out)
@@ -98,34 +84,30 @@ static struct error *print_json_line(void *context, struct item *item, struct bu
 	const struct trace_format *format =
 		trace_catalog_format_of(&((struct row_writer *)context)->catalog, item->event);
 	const struct sample *sample = &item->sample;
+	struct json json = { out };
 
-	buffer_add_string(out, "{\"time_ns\":");
-	add_optional(out, sample->time != NO_TIME, sample->time, "null");
-	buffer_add_string(out, ",\"event\":");
-	export_add_json(out, item->event->name);
-	buffer_add_string(out, ",\"comm\":");
-	export_add_json(out, item->thread->comm);
-	buffer_add_string(out, ",\"pid\":");
-	add_optional(out, sample->pid >= 0, (uint64_t)sample->pid, "null");
-	buffer_add_string(out, ",\"tid\":");
-	add_optional(out, sample->tid >= 0, (uint64_t)sample->tid, "null");
-	buffer_add_string(out, ",\"cpu\":");
-	add_optional(out, sample->cpu != NO_CPU, sample->cpu, "null");
-	buffer_add_string(out, ",\"period\":");
-	buffer_add_unsigned(out, sample->period, 0);
-	if (event_has(item->event, PERF_SAMPLE_ADDR)) {
-		buffer_add_string(out, ",\"address\":\"0x");
-		buffer_add_hex(out, sample->address, 0);
-		buffer_add_char(out, '"');
+	json_open(&json, NULL, '{');
+	json_unsigned_or_null(&json, "time_ns", sample->time != NO_TIME, sample->time);
+	json_text(&json, "event", item->event->name);
+	json_text(&json, "comm", item->thread->comm);
+	json_unsigned_or_null(&json, "pid", sample->pid >= 0, (uint64_t)sample->pid);
+	json_unsigned_or_null(&json, "tid", sample->tid >= 0, (uint64_t)sample->tid);
+	json_unsigned_or_null(&json, "cpu", sample->cpu != NO_CPU, sample->cpu);
+	json_unsigned(&json, "period", sample->period);
+	if (event_has(item->event, PERF_SAMPLE_ADDR))
+		add_address(&json, "address", sample->address);
+	if (format) {
+		json_open(&json, "fields", '{');
+		for (size_t i = format->common_field_count; i < format->field_count; i++)
+			add_json_field(&format->fields[i], sample->raw, &json);
+		json_close(&json, '}');
 	}
-	if (format)
-		add_json_fields(format, sample->raw, out);
-	buffer_add_string(out, ",\"stack\":[");
-	for (uint32_t i = 0; i < item->stack->count; i++) {
-		buffer_add_repeated(out, ',', i > 0);
-		frame_memo_print(item, item->stack->frames[i], add_json_frame, out);
-	}
-	buffer_add_string(out, "]}\n");
+	json_open(&json, "stack", '[');
+	for (uint32_t i = 0; i < item->stack->count; i++)
+		frame_memo_print(item, item->stack->frames[i], add_json_frame, json_value(&json, NULL));
+	json_close(&json, ']');
+	json_close(&json, '}');
+	buffer_add_char(out, '\n');
 	return NULL;
 }
 
@@ -199,14 +181,16 @@ static struct error *print_csv_line(void *context, struct item *item, struct buf
 	const struct sample *sample = &item->sample;
 	AUTO_BUFFER trace = { 0 };
 
-	add_optional(out, sample->time != NO_TIME, sample->time, "");
+	if (sample->time != NO_TIME)
+		buffer_add_unsigned(out, sample->time, 0);
 	add_cell(out, item->event->name);
 	add_cell(out, item->thread->comm);
 	for (size_t i = 0; i < 3; i++) {
 		int32_t id = (int32_t[]){ sample->pid, sample->tid, (int32_t)sample->cpu }[i];
 
 		buffer_add_char(out, ',');
-		add_optional(out, id >= 0, (uint64_t)id, "");
+		if (id >= 0)
+			buffer_add_unsigned(out, (uint64_t)id, 0);
 	}
 	buffer_add_char(out, ',');
 	buffer_add_unsigned(out, sample->period, 0);

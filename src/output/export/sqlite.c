@@ -1,6 +1,5 @@
 #include <sqlite3.h>
 
-#include "analysis/profile/sample_stream.h"
 #include "base/escape.h"
 #include "output/export/format.h"
 
@@ -21,7 +20,7 @@ struct database {
 	const char *name;
 	sqlite3 *handle;
 	sqlite3_stmt *statements[TABLE_COUNT];
-	struct sample_stream stream;
+	struct renumbering events, threads, stacks, frames;
 };
 
 struct cell {
@@ -69,45 +68,60 @@ static struct error *insert(struct database *database, enum table table, const s
 	return check(database, sqlite3_reset(statement));
 }
 
-static struct error *insert_sample(void *context, const struct item *item, const struct profile_entry *entry)
+static struct error *insert_sample(void *context, const struct item *item, const struct profile_row *row,
+				   UNUSED uint64_t weight)
 {
+	struct database *database = context;
 	const struct sample *sample = &item->sample;
 
-	return INSERT(context, SAMPLES, NUMBER_IF(sample->time != NO_TIME, sample->time),
-		      NUMBER(entry->event->number), NUMBER(entry->thread->number),
+	return INSERT(database, SAMPLES, NUMBER_IF(sample->time != NO_TIME, sample->time),
+		      NUMBER(renumber(&database->events, row->event)),
+		      NUMBER(renumber(&database->threads, row->thread)),
 		      NUMBER_IF(sample->cpu != NO_CPU, sample->cpu), NUMBER(sample->period),
 		      NUMBER(sample->ip),
 		      NUMBER_IF(event_has(item->event, PERF_SAMPLE_ADDR), sample->address),
-		      NUMBER(entry->stack->number));
+		      NUMBER(renumber(&database->stacks, row->stack)));
 }
 
-static struct error *insert_stack(struct database *database, const struct profile_stack *stack)
+static struct error *insert_stack(struct database *database, const struct profile *profile, uint32_t id)
 {
-	for (uint32_t depth = 0; depth < stack->depth; depth++)
-		TRY(INSERT(database, STACK_FRAMES, NUMBER(stack->number), NUMBER(depth),
-			   NUMBER(stack->frames[stack->depth - 1 - depth]->number)));
-	return INSERT(database, STACKS, NUMBER(stack->number), NUMBER(stack->depth),
-		      NUMBER_IF(stack->depth, stack->depth ? stack->frames[stack->depth - 1]->number : 0));
+	uint32_t depth = 0, innermost = 0;
+
+	STACK_FOR_EACH (stack, profile, database->stacks.numbers.items[id]) {
+		uint32_t frame = renumber(&database->frames, profile->stacks.items[stack].frame);
+
+		TRY(INSERT(database, STACK_FRAMES, NUMBER(id), NUMBER(depth), NUMBER(frame)));
+		innermost = depth++ ? innermost : frame;
+	}
+	return INSERT(database, STACKS, NUMBER(id), NUMBER(depth), NUMBER_IF(depth, innermost));
 }
 
 static struct error *insert_names(struct database *database, const struct profile *profile)
 {
-	VECTOR_FOR_EACH (event, &profile->events)
-		TRY(INSERT(database, EVENTS, NUMBER((*event)->number), TEXT((*event)->name)));
-	VECTOR_FOR_EACH (thread, &profile->threads)
-		TRY(INSERT(database, THREADS, NUMBER((*thread)->number), NUMBER((*thread)->pid),
-			   NUMBER((*thread)->tid), TEXT((*thread)->comm)));
-	VECTOR_FOR_EACH (frame, &profile->frames)
-		TRY(INSERT(database, FRAMES, NUMBER((*frame)->number), TEXT((*frame)->name),
-			   TEXT((*frame)->binary), NUMBER((*frame)->is_inlined)));
-	VECTOR_FOR_EACH (stack, &profile->stacks)
-		TRY(insert_stack(database, *stack));
+	for (uint32_t id = 0; id < database->events.numbers.count; id++)
+		TRY(INSERT(database, EVENTS, NUMBER(id),
+			   TEXT(profile->events.items[database->events.numbers.items[id]].name)));
+	for (uint32_t id = 0; id < database->threads.numbers.count; id++) {
+		const struct profile_thread *thread =
+			&profile->threads.items[database->threads.numbers.items[id]];
+
+		TRY(INSERT(database, THREADS, NUMBER(id), NUMBER(thread->pid), NUMBER(thread->tid),
+			   TEXT(thread->comm)));
+	}
+	for (uint32_t id = 0; id < database->stacks.numbers.count; id++)
+		TRY(insert_stack(database, profile, id));
+	for (uint32_t id = 0; id < database->frames.numbers.count; id++) {
+		const struct profile_frame *frame = profile->frames.items[database->frames.numbers.items[id]];
+
+		TRY(INSERT(database, FRAMES, NUMBER(id), TEXT(frame->name), TEXT(frame->binary_path),
+			   NUMBER(frame->is_inlined)));
+	}
 	return NULL;
 }
 
 static struct error *fill(struct database *database, const struct export_job *job)
 {
-	struct consumer consumer = sample_stream_consumer(&database->stream, insert_sample, database);
+	AUTO_PROFILE *profile = NULL;
 
 	TRY(check(database, sqlite3_open_v2(job->sink->temporary_path, &database->handle,
 					    SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL)));
@@ -115,8 +129,10 @@ static struct error *fill(struct database *database, const struct export_job *jo
 	for (size_t i = 0; i < TABLE_COUNT; i++)
 		TRY(check(database, sqlite3_prepare_v2(database->handle, insertions[i], -1,
 						       &database->statements[i], NULL)));
-	TRY(job->run(job->context, &consumer));
-	TRY(insert_names(database, &database->stream.profile));
+	TRY(export_collect(job, &(struct ledger_options){ GRAIN_NAME },
+			   (struct sample_collector){ .receive = insert_sample, .context = database },
+			   &profile));
+	TRY(insert_names(database, profile));
 	return check(database, sqlite3_exec(database->handle, asset_views_sql, NULL, NULL, NULL));
 }
 
@@ -131,6 +147,9 @@ struct error *export_sqlite(const struct export_job *job)
 	for (size_t i = 0; i < TABLE_COUNT; i++)
 		sqlite3_finalize(database.statements[i]);
 	sqlite3_close(database.handle);
-	sample_stream_deinit(&database.stream);
+	renumbering_deinit(&database.events);
+	renumbering_deinit(&database.threads);
+	renumbering_deinit(&database.stacks);
+	renumbering_deinit(&database.frames);
 	return error;
 }

@@ -19,7 +19,6 @@ struct trace_writer {
 	struct json json;
 	struct trace_catalog catalog;
 	struct sched_tracker tasks;
-	struct consumer task_consumer;
 	struct call_options call_options;
 	struct call_tracker calls;
 	VECTOR(const char *) announced_names; /* by the thread's number */
@@ -136,12 +135,10 @@ static void add_instant(struct trace_writer *writer, const struct item *item)
 	json_close(&writer->json, '}');
 }
 
-static struct error *commit(void *context, struct item *item, struct buffer *output)
+static struct error *commit(void *context, struct item *item, UNUSED struct buffer *output)
 {
 	struct trace_writer *writer = context;
 
-	TRY(writer->task_consumer.commit(&writer->tasks, item, output));
-	TRY(call_tracker_take(&writer->calls, item, output));
 	if (item_is_sample(item)) {
 		announce_thread(writer, item->thread);
 		add_instant(writer, item);
@@ -179,15 +176,19 @@ static struct error *write_document(struct trace_writer *writer)
 				     .needs = NEED_LOCATION | NEED_SYMBOLS,
 				     .commit = commit };
 	struct json *json = &writer->json;
+	struct consumer tasks = sched_tracker_consumer(&writer->tasks),
+			calls = call_tracker_consumer(&writer->calls);
 	AUTO_BUFFER unused = { 0 };
 
-	memcpy(consumer.record_types, writer->task_consumer.record_types, sizeof(consumer.record_types));
+	memcpy(consumer.record_types, tasks.record_types, sizeof(tasks.record_types));
+	tasks.next = &calls;
+	calls.next = &consumer;
 	json_open(json, NULL, '{');
 	json_text(json, "displayTimeUnit", "ns");
 	json_open(json, "traceEvents", '[');
 	begin_event(json, "M", "process_sort_index", 0, 0);
 	end_event(json, "sort_index", 0);
-	TRY(job->run(job->context, &consumer));
+	TRY(job->run(job->context, &tasks));
 	sched_tracker_finish(&writer->tasks);
 	TRY(call_tracker_finish(&writer->calls, &unused));
 	name_scheduler_tracks(writer);
@@ -204,7 +205,6 @@ struct error *export_trace_events(const struct export_job *job)
 	notes_add_error(job->notes, trace_catalog_read(&writer->catalog, job->recording, job->notes));
 	sched_tracker_init(&writer->tasks, job->recording, &writer->catalog,
 			   &(struct sched_listener){ writer, .state_ends = state_ends });
-	writer->task_consumer = sched_tracker_consumer(&writer->tasks);
 	call_tracker_init(&writer->calls, &writer->call_options, job->recording, &writer->catalog);
 	writer->calls.listener = (struct call_listener){ writer, .call_ends = call_ends };
 	struct error *error = write_document(writer);

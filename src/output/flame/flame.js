@@ -11,6 +11,7 @@
      * @property {[number, string][]} [changes] in a comparison, each box's earlier share and its colour
      * @property {boolean} isIcicle
      * @property {boolean} isComplete false if the narrowest boxes were left out
+     * @property {number} decimals of the weights; if there are any, the input counted no samples
      * @property {number} margin
      * @property {number} header
      * @property {number} row
@@ -301,7 +302,8 @@
             graph.changes ? `was ${(100 * graph.changes[box.index][0]).toFixed(2)}%` : "",
             box.depth > focus.depth && focus !== root ? `${percent(box.weight, focus)} of zoom` : "",
             `${percent(box.ownWeight, root)} self`,
-            `${box.samples.toLocaleString("en")} ${box.samples === 1 ? "sample" : "samples"}`,
+            graph.decimals ? String(box.weight / 10 ** graph.decimals) :
+                `${box.samples.toLocaleString("en")} ${box.samples === 1 ? "sample" : "samples"}`,
             box.label.binary,
         ];
         tooltip.replaceChildren();

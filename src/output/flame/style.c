@@ -15,11 +15,29 @@ static const struct {
 	[FLAME_USER] = { "user", 0xf2784b, 0xfcc653 },
 	[FLAME_KERNEL] = { "kernel", 0x6faee8, 0xa9d6f2 },
 	[FLAME_JIT] = { "JIT", 0x66c285, 0xb9e07c },
+	[FLAME_INTERPRETED] = { "interpreted", 0x4fc1b5, 0xa3e3d3 },
 	[FLAME_INLINED] = { "inlined", 0xf7c4a5, 0xfbe6b4 },
 	[FLAME_UNKNOWN] = { "no symbol", 0xcfc5b8, 0xe2dbd1 },
 	[FLAME_THREAD] = { "thread", 0xb4bccb, 0xcdd3de },
 	[FLAME_WAITING] = { "waiting", 0xc3a6ea, 0xc3a6ea },
 };
+
+enum flame_kind flame_kind_of(const struct profile_frame *label)
+{
+	static const enum flame_kind by_kind[] = {
+		[FRAME_KERNEL] = FLAME_KERNEL,		 [FRAME_JIT] = FLAME_JIT,
+		[FRAME_INTERPRETED] = FLAME_INTERPRETED, [FRAME_STATE] = FLAME_WAITING,
+		[FRAME_THREAD] = FLAME_THREAD,
+	};
+
+	if (label->kind != FRAME_NATIVE)
+		return by_kind[label->kind];
+	if (label->is_inlined)
+		return FLAME_INLINED;
+	return *label->name != '['			   ? FLAME_USER :
+	       text_equal(label->name, WAITING_FRAME_NAME) ? FLAME_WAITING :
+							     FLAME_UNKNOWN;
+}
 
 const char *flame_kind_name(enum flame_kind kind)
 {
@@ -48,9 +66,9 @@ uint32_t flame_change_colour(double strength)
 	return mix(0xe8e5e0, strength > 0 ? 0xf2634b : 0x4f9ce8, (uint32_t)(0xff * fmin(fabs(strength), 1)));
 }
 
-uint32_t flame_colour(const struct flame_label *label)
+uint32_t flame_colour(const struct profile_frame *label)
 {
-	return blend(label->kind, hash_bytes(0, label->name, pooled_length(label->name)) >> 56);
+	return blend(flame_kind_of(label), hash_bytes(0, label->name, strlen(label->name)) >> 56);
 }
 
 uint32_t flame_kind_colour(enum flame_kind kind)
@@ -84,6 +102,11 @@ static bool opens_arguments(const char *name, const char *at)
 static void add_brief_name(const char *name, struct buffer *out)
 {
 	for (const char *at = name; *at; at++) {
+		size_t plain = strcspn(at, "<(");
+
+		buffer_add(out, at, plain);
+		if (!*(at += plain))
+			return;
 		buffer_add_char(out, *at);
 		if (!opens_arguments(name, at))
 			continue;
@@ -108,14 +131,13 @@ static const char *without_qualifiers(const char *name, enum flame_kind kind)
 	return last;
 }
 
-struct flame_caption flame_caption_of(const struct flame_label *label, struct string_pool *pool)
+struct flame_caption flame_caption_of(const struct profile_frame *label, struct buffer *room)
 {
-	AUTO_BUFFER text = { 0 };
+	room->size = 0;
+	add_brief_name(label->name, room);
+	const char *brief = buffer_string(room);
 
-	add_brief_name(label->name, &text);
-	const char *brief = string_pool_add_string(pool, buffer_string(&text));
-
-	return (struct flame_caption){ label->name, brief, without_qualifiers(brief, label->kind) };
+	return (struct flame_caption){ label->name, brief, without_qualifiers(brief, flame_kind_of(label)) };
 }
 
 /* Moves past one character and returns its columns. From the CJK blocks on, most are wide. */
@@ -142,7 +164,8 @@ static const char *fitting_end(const char *text, size_t columns)
 
 static bool fits(const char *text, size_t columns)
 {
-	return !*fitting_end(text, columns);
+	/* No character has more columns than bytes. */
+	return strnlen(text, columns + 1) <= columns || !*fitting_end(text, columns);
 }
 
 void flame_text_fit(const char *text, size_t columns, struct buffer *out)

@@ -1,13 +1,28 @@
 /* How a flame graph's boxes look, in any medium. */
 #pragma once
 
-#include "analysis/flame_tree.h"
+#include "profile/flame_tree.h"
+
+/* What a box's colour tells. */
+enum flame_kind {
+	FLAME_USER,
+	FLAME_KERNEL,
+	FLAME_JIT,
+	FLAME_INTERPRETED,
+	FLAME_INLINED,
+	FLAME_UNKNOWN,
+	FLAME_THREAD,
+	FLAME_WAITING,
+	FLAME_KIND_COUNT
+};
+
+enum flame_kind flame_kind_of(const struct profile_frame *label);
 
 /* The kind's name in a legend. */
 const char *flame_kind_name(enum flame_kind kind);
 
 /* 0xRRGGBB, light enough for black text. A name has the same colour in every graph. */
-uint32_t flame_colour(const struct flame_label *label);
+uint32_t flame_colour(const struct profile_frame *label);
 uint32_t flame_kind_colour(enum flame_kind kind);
 
 /* From blue at -1, through grey, to red at 1. */
@@ -20,8 +35,8 @@ struct flame_caption {
 	const char *unqualified; /* the end of `brief`, without class and namespace: "at(…)" */
 };
 
-/* `brief` is kept in the pool. */
-struct flame_caption flame_caption_of(const struct flame_label *label, struct string_pool *pool);
+/* `brief` is kept in `room`, which it empties first. */
+struct flame_caption flame_caption_of(const struct profile_frame *label, struct buffer *room);
 
 /* Appends the most telling form that fits in that many columns of a fixed-width font. */
 void flame_caption_fit(const struct flame_caption *caption, size_t columns, struct buffer *out);

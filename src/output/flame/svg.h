@@ -5,14 +5,15 @@
 #pragma once
 
 #include "analysis/comparison/flame_change.h"
+#include "base/sink.h"
 
 struct flame_picture {
 	const char *title;
-	const char *event_name; /* may be empty */
+	const struct profile_event *event;
 	bool is_icicle; /* the root is at the top */
 	bool is_reversed; /* only said in the subtitle */
 	const struct flame_change *change; /* or NULL; colours the boxes by how their shares changed */
 };
 
-/* Appends the document. The tree must have been laid out. */
-void flame_svg_write(const struct flame_tree *tree, const struct flame_picture *picture, struct buffer *out);
+MUST_USE struct error *flame_svg_write(const struct flame_tree *tree, const struct flame_picture *picture,
+				       unsigned jobs, struct sink *sink);

@@ -1,7 +1,6 @@
 #include "output/html/overview.h"
 
 #include "analysis/cluster/imbalance.h"
-#include "perfdata/off_cpu.h"
 
 enum { MOST_UNEVEN_FUNCTIONS = 50 };
 
@@ -61,7 +60,7 @@ static void write_job(const struct reduction *reduction, struct json *json)
 	VECTOR_FOR_EACH (source, &reduction->sources) {
 		AUTO_BUFFER name = { 0 };
 
-		reduction_describe_source(reduction, source, &name);
+		reduction_describe_source(source, &name);
 		json_text(json, NULL, buffer_string(&name));
 	}
 	json_close(json, ']');
@@ -108,28 +107,43 @@ static void write_imbalance(const struct reduction *reduction, size_t event, str
 	json_close(json, '}');
 }
 
-static void write_event(const struct html_report *report, const struct profile_event *event,
+static void write_event(const struct html_report *report, const struct profile_event *event, uint32_t family,
 			struct json *json)
 {
 	const struct reduction *reduction = report->reduction;
-	bool is_time = text_equal(event->name, OFF_CPU_EVENT_NAME);
+	uint32_t ranked = reduction && reduction->sources.count > 1 ?
+				  reduction_find_event(reduction, event->name) :
+				  NO_EVENT;
 
 	json_open(json, NULL, '{');
-	json_text(json, "name", event->name);
+	json_text(json, "name", *event->name ? event->name : "weight");
 	json_unsigned(json, "samples", event->total.samples);
 	json_unsigned(json, "weight", event->total.weight);
-	for (size_t i = 0; report->summary && i < report->summary->events.count; i++)
-		if (text_equal(report->summary->events.items[i].name, event->name))
-			is_time |= report->summary->events.items[i].is_time;
-	for (size_t i = 0; reduction && i < reduction->events.count; i++) {
-		if (!text_equal(reduction_event_name(reduction, i), event->name))
-			continue;
-		is_time |= reduction->events.items[i].is_time;
-		if (reduction->sources.count > 1)
-			write_imbalance(reduction, i, json);
-	}
-	json_unsigned(json, "isTime", is_time);
+	json_unsigned(json, "family", family);
+	if (reduction && ranked < reduction->events.count)
+		write_imbalance(reduction, ranked, json);
+	json_unsigned(json, "isTime", event->is_time);
 	json_close(json, '}');
+}
+
+void html_number_events(const struct profile *profile, struct renumbering *events)
+{
+	for (uint32_t i = 0; i < profile->events.count; i++)
+		if (event_has_samples(&profile->events.items[i]))
+			renumber(events, i);
+}
+
+static void write_events(const struct html_report *report, struct json *json)
+{
+	const struct profile_event *events = report->profile->events.items;
+	AUTO_RENUMBERING ids = { 0 };
+
+	html_number_events(report->profile, &ids);
+	json_unsigned(json, "firstEvent", renumbered(&ids, report->first_event));
+	json_open(json, "events", '[');
+	VECTOR_FOR_EACH (event, &ids.numbers)
+		write_event(report, &events[*event], renumbered(&ids, events[*event].family), json);
+	json_close(json, ']');
 }
 
 void overview_write(const struct html_report *report, struct json *json)
@@ -149,9 +163,5 @@ void overview_write(const struct html_report *report, struct json *json)
 	VECTOR_FOR_EACH (finding, &report->findings)
 		write_note(finding->text, finding_matters(finding), json);
 	json_close(json, ']');
-	json_unsigned(json, "firstEvent", report->first_event->number);
-	json_open(json, "events", '[');
-	VECTOR_FOR_EACH (event, &report->profile->events)
-		write_event(report, *event, json);
-	json_close(json, ']');
+	write_events(report, json);
 }

@@ -1,9 +1,10 @@
 #include "output/html/report.h"
 
+#include <endian.h>
 #include <zlib.h>
 
-#include "output/html/data.h"
-#include "output/html/overview.h"
+#include "base/escape.h"
+#include "base/parallel.h"
 #include "output/html/stacks.h"
 
 extern const char asset_page_html[], asset_page_css[], asset_elements_js[], asset_model_js[],
@@ -16,7 +17,7 @@ static const char *const modules[] = { asset_elements_js,      asset_model_js,	 
 				       asset_ranks_view_js,    asset_source_view_js, asset_page_js };
 
 /* Higher levels take several times as long over columns of small numbers, for little gain. */
-enum { DEFLATE_LEVEL = 4 };
+enum { DEFLATE_LEVEL = 2 };
 
 /* Mail may break lines that are longer than 998 bytes. */
 enum { BYTES_IN_A_LINE = 3 * 200 };
@@ -45,25 +46,52 @@ static void add_base64(const uint8_t *bytes, size_t size, struct buffer *out)
 	}
 }
 
-static struct error *add_data(const struct html_report *report, struct buffer *out)
+/* Each part is deflated by itself, and ends on a whole byte. Together they are one zlib stream. */
+struct packer {
+	struct page_data data;
+	struct packed_part {
+		struct buffer bytes;
+		uLong checksum, size; /* of its text */
+	} parts[PAGE_DATA_PARTS];
+};
+
+static void pack_part(void *context, size_t index)
 {
-	AUTO_BUFFER json = { 0 };
+	struct packer *packer = context;
+	struct packed_part *part = &packer->parts[index];
+	AUTO_BUFFER text = { 0 };
+	z_stream stream = { 0 };
+
+	page_data_write(&packer->data, index, &text);
+	part->size = stream.avail_in = (uInt)text.size;
+	part->checksum = adler32_z(1, stream.next_in = (Bytef *)buffer_string(&text), text.size);
+	if (deflateInit2(&stream, DEFLATE_LEVEL, Z_DEFLATED, -MAX_WBITS, MAX_MEM_LEVEL, Z_DEFAULT_STRATEGY) !=
+	    Z_OK)
+		abort();
+	stream.avail_out = (uInt)deflateBound(&stream, text.size) + 16;
+	stream.next_out = (Bytef *)buffer_reserve(&part->bytes, stream.avail_out);
+	deflate(&stream, index + 1 == PAGE_DATA_PARTS ? Z_FINISH : Z_SYNC_FLUSH);
+	part->bytes.size = stream.total_out;
+	deflateEnd(&stream);
+}
+
+static void add_data(const struct html_report *report, struct buffer *out)
+{
+	struct packer packer = { 0 };
 	AUTO_BUFFER packed = { 0 };
+	uLong checksum = 1;
 
-	data_open(&json, NULL, '{');
-	overview_write(report, &(struct json){ &json });
-	buffer_add_char(&json, ',');
-	stacks_write(report, &json);
-	json.data[json.size - 1] = '}';
-
-	uLongf size = compressBound(json.size);
-	Bytef *bytes = (Bytef *)buffer_reserve(&packed, size);
-	int status = compress2(bytes, &size, (const Bytef *)json.data, json.size, DEFLATE_LEVEL);
-
-	if (status != Z_OK)
-		return error_create("cannot compress the report: %s", zError(status));
-	add_base64(bytes, size, out);
-	return NULL;
+	page_data_init(&packer.data, report);
+	parallel_for(report->jobs, PAGE_DATA_PARTS, pack_part, &packer);
+	page_data_deinit(&packer.data);
+	buffer_add(&packed, "\x78\x01", 2);
+	for (struct packed_part *part = packer.parts; part < packer.parts + PAGE_DATA_PARTS; part++) {
+		buffer_add(&packed, part->bytes.data, part->bytes.size);
+		buffer_deinit(&part->bytes);
+		checksum = adler32_combine(checksum, part->checksum, (z_off_t)part->size);
+	}
+	buffer_add(&packed, &(uint32_t){ htobe32((uint32_t)checksum) }, sizeof(uint32_t));
+	add_base64((const uint8_t *)packed.data, packed.size, out);
 }
 
 /* The modules become one, so they share their top-level names, and an import must take one line. */
@@ -79,17 +107,16 @@ static void add_without_imports(const char *module, struct buffer *out)
 	}
 }
 
-struct error *html_report_write(const struct html_report *report, struct buffer *out)
+void html_report_write(const struct html_report *report, struct buffer *out)
 {
 	buffer_add_string(out, head);
 	escape_xml(out, report->title, strlen(report->title));
 	buffer_printf(out, "</title>\n<style>\n%s</style>\n</head>\n<body>\n%s", asset_page_css,
 		      asset_page_html);
 	buffer_add_string(out, "<script id=\"data\" type=\"application/octet-stream\">");
-	TRY(add_data(report, out));
+	add_data(report, out);
 	buffer_add_string(out, "\n</script>\n<script type=\"module\">\n");
 	for (size_t i = 0; i < COUNT_OF(modules); i++)
 		add_without_imports(modules[i], out);
 	buffer_add_string(out, "</script>\n</body>\n</html>\n");
-	return NULL;
 }

@@ -5,19 +5,22 @@
 #pragma once
 
 #include "analysis/annotate/source_sheet.h"
-#include "analysis/cluster/reduction.h"
 #include "analysis/findings.h"
-#include "analysis/profile/time_grid.h"
+#include "analysis/summary/summary.h"
+#include "profile/events.h"
+#include "profile/summary/reduction.h"
+#include "profile/time_grid.h"
 
 struct html_report {
 	const char *title;
-	const struct profile *profile; /* finished, and with samples */
-	const struct profile_event *first_event; /* the one that the page opens with */
+	const struct profile *profile; /* with samples */
+	uint32_t first_event; /* the one that the page opens with */
 	struct time_grid *grid; /* not yet finished */
 	struct string_list warnings;
 	struct findings findings;
 	uint64_t source_functions; /* how many of the hottest get their source */
 	struct source_paths source_paths;
+	unsigned jobs;
 
 	/* Each is NULL where the input has none. */
 	const struct features *features;
@@ -26,4 +29,7 @@ struct html_report {
 };
 
 /* The replay that the grid's binaries belong to must still live. */
-MUST_USE struct error *html_report_write(const struct html_report *report, struct buffer *out);
+void html_report_write(const struct html_report *report, struct buffer *out);
+
+/* The page numbers only the events that have samples. */
+void html_number_events(const struct profile *profile, struct renumbering *events);

@@ -16,11 +16,6 @@ struct hot_function {
 	struct source_sheet *sheet; /* NULL unless its source is shown */
 };
 
-struct hot_functions {
-	struct hot_function **items;
-	size_t count, capacity;
-};
-
 static int compare_heat(const void *first, const void *second)
 {
 	const struct hot_function *a = *(struct hot_function *const *)first;
@@ -29,8 +24,9 @@ static int compare_heat(const void *first, const void *second)
 	return COMPARE(b->heat, a->heat) ?: COMPARE(a->arrival, b->arrival);
 }
 
-static void rank_functions(const struct time_grid *grid, struct hot_functions *functions)
+static void rank_functions(const struct html_report *report, struct hot_functions *functions)
 {
+	const struct time_grid *grid = report->grid;
 	struct hash_table by_symbol = { 0 };
 
 	for (size_t i = 0; i < grid->series.count; i++) {
@@ -46,7 +42,8 @@ static void rank_functions(const struct time_grid *grid, struct hot_functions *f
 			hash_table_add(&by_symbol, (uintptr_t)series->symbol, function);
 			VECTOR_PUSH(functions, function);
 		}
-		function->heat += percent_of(series->total.weight, series->entry->event->total.weight);
+		function->heat += percent_of(series->total.weight,
+					     report->profile->events.items[series->row->event].total.weight);
 		VECTOR_PUSH(&function->series, i);
 		series->is_dropped = true;
 	}
@@ -69,13 +66,9 @@ static struct source_sheet *sheet_of(const struct html_report *report, const str
 	struct sampled_function *sampled = sampled_function_create(first->binary, first->symbol, 1);
 	AUTO_SOURCE_SHEET *sheet = source_sheet_create(&report->source_paths, 1);
 
-	VECTOR_FOR_EACH (index, &function->series) {
-		struct tally total = series[*index]->total;
-
-		sampled_function_add(sampled, (struct sampled_offset){ series[*index]->offset,
-								       0,
-								       { total.samples, total.weight } });
-	}
+	VECTOR_FOR_EACH (index, &function->series)
+		sampled_function_add(
+			sampled, (struct sampled_offset){ series[*index]->offset, 0, series[*index]->total });
 	sampled_function_finish(sampled);
 	source_sheet_add(sheet, sampled);
 	source_sheet_add_extent(sheet, sampled);
@@ -150,22 +143,20 @@ static void write_places(const struct html_report *report, const struct source_s
 }
 
 /* The labels of the functions inlined at the instruction, and last that of the real one. */
-static void write_labels(const struct grid_series *series, const struct hash_table *nodes, struct json *json)
+static void write_labels(const struct profile *profile, const struct grid_series *series,
+			 const struct flame_tree *tree, struct json *json)
 {
-	const struct profile_stack *stack = series->entry->stack;
-	const struct flame_node *node = hash_table_get(nodes, (uintptr_t)series->entry);
-
 	json_open(json, "labels", '[');
-	for (uint32_t level = stack->depth; level-- > 0; node = node->parent) {
-		json_unsigned(json, NULL, node->label->number);
-		if (!stack->frames[level]->is_inlined)
+	STACK_FOR_EACH (stack, profile, series->row->stack) {
+		json_unsigned(json, NULL, tree->frame_labels[stack_frame(profile, stack)->number]);
+		if (!stack_frame(profile, stack)->is_inlined)
 			break;
 	}
 	json_close(json, ']');
 }
 
 static void write_function(const struct html_report *report, const struct hot_function *function,
-			   const struct hash_table *nodes, const size_t *kept_before, struct json *json)
+			   const struct flame_tree *tree, const size_t *kept_before, struct json *json)
 {
 	json_open(json, NULL, '{');
 	json_open(json, "files", '[');
@@ -178,7 +169,7 @@ static void write_function(const struct html_report *report, const struct hot_fu
 
 		json_open(json, NULL, '{');
 		json_unsigned(json, "series", kept_before[*index]);
-		write_labels(series, nodes, json);
+		write_labels(report->profile, series, tree, json);
 		write_places(report, function->sheet, series, json);
 		json_close(json, '}');
 	}
@@ -186,10 +177,11 @@ static void write_function(const struct html_report *report, const struct hot_fu
 	json_close(json, '}');
 }
 
-static void choose_functions(const struct html_report *report, const struct hot_functions *functions)
+void sources_choose(const struct html_report *report, struct hot_functions *functions)
 {
 	uint64_t wanted = report->source_functions, found = 0;
 
+	rank_functions(report, functions);
 	for (size_t i = 0; i < functions->count && found < wanted && i / TRIES_FOR_EACH_WANTED < wanted;
 	     i++) {
 		struct hot_function *function = functions->items[i];
@@ -203,24 +195,22 @@ static void choose_functions(const struct html_report *report, const struct hot_
 	}
 }
 
-void sources_write(const struct html_report *report, const struct hash_table *nodes, struct json *json)
+void sources_write(const struct html_report *report, struct hot_functions *functions,
+		   const struct flame_tree *tree, struct json *json)
 {
 	const struct time_grid *grid = report->grid;
 	AUTO_FREE size_t *kept_before = NEW_ARRAY(size_t, grid->series.count + 1);
-	struct hot_functions functions = { 0 };
 
-	rank_functions(grid, &functions);
-	choose_functions(report, &functions);
 	for (size_t i = 0; i < grid->series.count; i++)
 		kept_before[i + 1] = kept_before[i] + !grid->series.items[i]->is_dropped;
 	json_open(json, "sources", '[');
-	VECTOR_FOR_EACH (function, &functions) {
+	VECTOR_FOR_EACH (function, functions) {
 		if ((*function)->sheet)
-			write_function(report, *function, nodes, kept_before, json);
+			write_function(report, *function, tree, kept_before, json);
 		source_sheet_destroy((*function)->sheet);
 		VECTOR_DEINIT(&(*function)->series);
 		free(*function);
 	}
 	json_close(json, ']');
-	VECTOR_DEINIT(&functions);
+	VECTOR_DEINIT(functions);
 }

@@ -1,162 +1,212 @@
 /* Long lists go column by column and as differences, which deflate packs far better than rows. */
 #include "output/html/stacks.h"
 
+#include "base/parallel.h"
 #include "output/flame/style.h"
-#include "output/html/data.h"
-#include "output/html/sources.h"
+#include "output/html/overview.h"
 
 /* A cell packs into at most about five bytes. */
 enum { MOST_CELLS = 500000 };
 
-enum series_column { SERIES_EVENT, SERIES_THREAD, SERIES_NODE, SERIES_CELLS, SERIES_COLUMNS };
-enum cell_column { CELL_STEP, CELL_SAMPLES, CELL_EXCESS, CELL_COLUMNS };
+enum { LABEL_PARTS = 6 };
+enum data_column {
+	NODE_LABEL,
+	NODE_RISE,
+	SERIES_EVENT,
+	SERIES_THREAD,
+	SERIES_NODE,
+	SERIES_CELLS,
+	CELL_STEP,
+	CELL_SAMPLES,
+	CELL_EXCESS,
+	COLUMN_COUNT
+};
+enum part {
+	PART_OVERVIEW,
+	PART_SOURCES,
+	PART_THREADS,
+	FIRST_LABELS,
+	FIRST_COLUMN = FIRST_LABELS + LABEL_PARTS
+};
 
-static const char *const series_keys[SERIES_COLUMNS] = { "event", "thread", "node", "cells" };
-static const char *const cell_keys[CELL_COLUMNS] = { "step", "samples", "excess" };
+_Static_assert(FIRST_COLUMN + COLUMN_COUNT + 1 == PAGE_DATA_PARTS, "the last part follows the columns");
 
-static void write_threads(const struct profile *profile, struct buffer *out)
+static void make_tree(struct page_data *data)
 {
-	data_open(out, "threads", '[');
-	VECTOR_FOR_EACH (thread, &profile->threads) {
-		data_open(out, NULL, '{');
-		data_text(out, "name", (*thread)->comm);
-		if ((*thread)->tid != PROFILE_NO_ID)
-			buffer_printf(out, "\"tid\":%d,", (*thread)->tid);
-		data_close(out, '}');
-	}
-	data_close(out, ']');
+	const struct profile *profile = data->report->profile;
+
+	flame_tree_init(&data->tree, profile, (struct flame_choice){ NO_EVENT });
+	data->nodes = NEW_ARRAY(uint32_t, profile->row_limit);
+	for (size_t i = 0; i < profile->rows.count; i++)
+		data->nodes[profile->rows.items[i]->number] = data->tree.calls.ends[i];
 }
 
-static void write_labels(struct flame_tree *tree, struct buffer *out)
+/* A cell's weight is its excess plus its event's period for each sample. With a fixed one, every excess is 0. */
+static void finish_grid(struct page_data *data)
 {
-	struct string_pool briefs = { 0 };
+	const struct profile *profile = data->report->profile;
+	struct time_grid *grid = data->report->grid;
 
-	data_open(out, "labels", '[');
-	VECTOR_FOR_EACH (each, &tree->labels) {
-		const struct flame_label *label = *each;
-		struct flame_caption caption = flame_caption_of(label, &briefs);
-
-		data_open(out, NULL, '{');
-		data_text(out, "name", label->name);
-		data_text(out, "brief", caption.brief);
-		data_text(out, "tail", caption.unqualified);
-		data_text(out, "binary", label->binary);
-		data_text(out, "kind", flame_kind_name(label->kind));
-		buffer_printf(out, "\"colour\":\"#%06x\"", flame_colour(label));
-		data_close(out, '}');
-	}
-	data_close(out, ']');
-	string_pool_deinit(&briefs);
-}
-
-/* Writes the columns as one object, and frees them. */
-static void write_columns(const char *key, const char *const *keys, struct buffer *columns, size_t count,
-			  struct buffer *out)
-{
-	data_open(out, key, '{');
-	for (size_t i = 0; i < count; i++) {
-		data_open(out, keys[i], '[');
-		buffer_add(out, columns[i].data, columns[i].size);
-		data_close(out, ']');
-		buffer_deinit(&columns[i]);
-	}
-	data_close(out, '}');
-}
-
-/* Parents first and left to right. Fills in each node's place in that order. */
-static void write_nodes(const struct flame_tree *tree, uint32_t *places, struct buffer *out)
-{
-	static const char *const keys[] = { "label", "rise" };
-	struct buffer columns[COUNT_OF(keys)] = { 0 };
-	uint32_t next_place = 0, next_depth = 0;
-
-	for (const struct flame_node *node = tree->root; node; node = flame_node_next(node, 0)) {
-		places[node->number] = next_place++;
-		data_number(&columns[0], NULL, node->label->number);
-		data_number(&columns[1], NULL, next_depth - node->depth);
-		next_depth = node->depth + 1;
-	}
-	write_columns("nodes", keys, columns, COUNT_OF(keys), out);
-}
-
-/* A cell's weight is its excess plus this for each sample. With a fixed period, every excess is 0. */
-static uint64_t *least_periods(const struct html_report *report)
-{
-	const struct time_grid *grid = report->grid;
-	uint64_t *periods = NEW_ARRAY(uint64_t, report->profile->events.count);
-
-	memset(periods, 0xff, report->profile->events.count * sizeof(*periods));
+	html_number_events(profile, &data->events);
+	renumber_threads(&data->threads, profile);
+	sources_choose(data->report, &data->functions);
+	time_grid_finish(grid, MOST_CELLS);
+	data->periods = memset(NEW_ARRAY(uint64_t, profile->events.count), 0xff,
+			       profile->events.count * sizeof(uint64_t));
 	VECTOR_FOR_EACH (cell, &grid->cells) {
-		uint64_t *period = &periods[grid->series.items[cell->series]->entry->event->number];
+		uint64_t *period = &data->periods[grid->series.items[cell->series]->row->event];
 
 		*period = MINIMUM(*period, cell->tally.weight / (cell->tally.samples ?: 1));
 	}
-	return periods;
 }
 
-static void add_cells(const struct time_grid *grid, const struct grid_series *series, uint64_t period,
-		      struct buffer columns[CELL_COLUMNS])
+static void prepare(void *data, size_t task)
 {
-	int64_t bucket = 0;
+	(task ? make_tree : finish_grid)(data);
+}
 
-	for (size_t i = 0; i < series->cell_count; i++) {
-		const struct grid_cell *cell = &grid->cells.items[series->first_cell + i];
+void page_data_init(struct page_data *data, const struct html_report *report)
+{
+	*data = (struct page_data){ report };
+	parallel_for(report->jobs, 2, prepare, data);
+}
 
-		buffer_add_signed(&columns[CELL_STEP], cell->bucket - bucket, 0);
-		buffer_add_char(&columns[CELL_STEP], ',');
-		data_number(&columns[CELL_SAMPLES], NULL, cell->tally.samples);
-		data_number(&columns[CELL_EXCESS], NULL, cell->tally.weight - cell->tally.samples * period);
-		bucket = cell->bucket;
+void page_data_deinit(struct page_data *data)
+{
+	flame_tree_deinit(&data->tree);
+	renumbering_deinit(&data->events);
+	renumbering_deinit(&data->threads);
+	free(data->nodes);
+	free(data->periods);
+}
+
+static void write_threads(const struct page_data *data, struct json *json)
+{
+	json_open(json, "threads", '[');
+	VECTOR_FOR_EACH (number, &data->threads.numbers) {
+		const struct profile_thread *thread = &data->report->profile->threads.items[*number];
+
+		json_open(json, NULL, '{');
+		json_text(json, "name", thread->comm ?: "all");
+		if (thread->tid != PROFILE_NO_ID)
+			json_signed(json, "tid", thread->tid);
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+}
+
+static void write_labels(const struct flame_tree *tree, size_t part, struct json *json)
+{
+	size_t first = tree->labels.count * part / LABEL_PARTS,
+	       end = tree->labels.count * (part + 1) / LABEL_PARTS;
+	AUTO_BUFFER brief = { 0 };
+
+	if (!part)
+		json_open(json, "labels", '[');
+	json->place = first ? JSON_AFTER_VALUE : JSON_AFTER_BRACKET;
+	for (const struct profile_frame *label = tree->labels.items + first; label < tree->labels.items + end;
+	     label++) {
+		struct flame_caption caption = flame_caption_of(label, &brief);
+
+		json_open(json, NULL, '{');
+		json_text(json, "name", label->name);
+		json_text(json, "brief", caption.brief);
+		json_text(json, "tail", caption.unqualified);
+		json_text(json, "binary", label->binary_name);
+		json_text(json, "kind", flame_kind_name(flame_kind_of(label)));
+		buffer_printf(json_value(json, "colour"), "\"#%06x\"", flame_colour(label));
+		json_close(json, '}');
+	}
+	if (part + 1 == LABEL_PARTS)
+		json_close(json, ']');
+}
+
+static void write_series(const struct page_data *data, const struct grid_series *series,
+			 enum data_column column, struct json *json)
+{
+	const struct grid_cell *cells = data->report->grid->cells.items + series->first_cell;
+
+	if (column == SERIES_EVENT)
+		json_unsigned(json, NULL, renumbered(&data->events, series->row->event));
+	else if (column == SERIES_THREAD)
+		json_unsigned(json, NULL, renumbered(&data->threads, series->row->thread));
+	else if (column == SERIES_NODE)
+		json_unsigned(json, NULL, series->symbol ? 0 : data->nodes[series->row->number] + 1);
+	else if (column == SERIES_CELLS)
+		json_unsigned(json, NULL, series->cell_count);
+	for (size_t i = 0; column >= CELL_STEP && i < series->cell_count; i++) {
+		struct tally tally = cells[i].tally;
+
+		if (column == CELL_STEP)
+			json_signed(json, NULL, (int64_t)cells[i].bucket - (i ? cells[i - 1].bucket : 0));
+		else if (column == CELL_SAMPLES)
+			json_unsigned(json, NULL, tally.samples);
+		else
+			json_unsigned(json, NULL,
+				      tally.weight - tally.samples * data->periods[series->row->event]);
 	}
 }
 
-static void write_grid(const struct html_report *report, const struct hash_table *nodes,
-		       const uint32_t *places, struct buffer *out)
+static void write_column(const struct page_data *data, enum data_column column, struct json *json)
 {
-	const struct time_grid *grid = report->grid;
-	struct buffer columns[SERIES_COLUMNS] = { 0 }, cell_columns[CELL_COLUMNS] = { 0 };
-	AUTO_FREE uint64_t *periods = least_periods(report);
+	static const struct {
+		const char *object, *key; /* the object that the column begins, if any */
+	} names[COLUMN_COUNT + 1] = {
+		{ "nodes", "label" },  { NULL, "rise" },
+		{ "series", "event" }, { NULL, "thread" },
+		{ NULL, "node" },      { NULL, "cells" },
+		{ "cells", "step" },   { NULL, "samples" },
+		{ NULL, "excess" },    { "" },
+	};
+	const struct call_node *root = flame_root(&data->tree);
 
-	VECTOR_FOR_EACH (each, &grid->series) {
-		const struct grid_series *series = *each;
-		const struct profile_entry *entry = series->entry;
-
-		if (series->is_dropped)
-			continue;
-		const struct flame_node *node = hash_table_get(nodes, (uintptr_t)entry);
-
-		data_number(&columns[SERIES_EVENT], NULL, entry->event->number);
-		data_number(&columns[SERIES_THREAD], NULL, entry->thread->number);
-		/* Counted from 1, and 0 for an instruction. */
-		data_number(&columns[SERIES_NODE], NULL, series->symbol ? 0 : places[node->number] + 1);
-		data_number(&columns[SERIES_CELLS], NULL, series->cell_count);
-		add_cells(grid, series, periods[entry->event->number], cell_columns);
+	if (names[column].object)
+		json_open(json, names[column].object, '{');
+	json_open(json, names[column].key, '[');
+	if (column <= NODE_RISE) {
+		VECTOR_FOR_EACH (node, &data->tree.calls.nodes)
+			json_unsigned(json, NULL,
+				      column == NODE_LABEL ? node->label :
+				      node == root	   ? 0 :
+							     node[-1].depth + 1 - node->depth);
+	} else {
+		VECTOR_FOR_EACH (series, &data->report->grid->series)
+			if (!(*series)->is_dropped)
+				write_series(data, *series, column, json);
 	}
-	write_columns("series", series_keys, columns, SERIES_COLUMNS, out);
-	write_columns("cells", cell_keys, cell_columns, CELL_COLUMNS, out);
-	data_open(out, "periods", '[');
-	for (size_t i = 0; i < report->profile->events.count; i++)
-		data_number(out, NULL, periods[i]);
-	data_close(out, ']');
-	data_number(out, "bucketCount", time_grid_bucket_count(grid));
-	data_number(out, "bucketWidth", UINT64_C(1) << grid->shift);
+	json_close(json, ']');
+	if (names[column + 1].object)
+		json_close(json, '}');
 }
 
-void stacks_write(const struct html_report *report, struct buffer *out)
+static void write_rest(const struct page_data *data, struct json *json)
 {
-	CLEANUP(hash_table_deinit) struct hash_table nodes = { 0 };
-	AUTO_FLAME_TREE tree = { 0 };
+	json_open(json, "periods", '[');
+	VECTOR_FOR_EACH (event, &data->events.numbers)
+		json_unsigned(json, NULL,
+			      *event < data->report->profile->own_event_count ? data->periods[*event] : 0);
+	json_close(json, ']');
+	json_unsigned(json, "bucketCount", time_grid_bucket_count(data->report->grid));
+	json_unsigned(json, "bucketWidth", UINT64_C(1) << data->report->grid->shift);
+	json_close(json, '}');
+}
 
-	flame_tree_add_all_events(&tree, report->profile, &nodes);
-	flame_tree_lay_out(&tree);
+void page_data_write(struct page_data *data, size_t part, struct buffer *out)
+{
+	struct json json = { out, .place = part ? JSON_AFTER_VALUE : JSON_AT_VALUE, .depth = 2 };
 
-	AUTO_FREE uint32_t *places = NEW_ARRAY(uint32_t, tree.nodes.count);
-
-	write_threads(report->profile, out);
-	write_labels(&tree, out);
-	write_nodes(&tree, places, out);
-	sources_write(report, &nodes, &(struct json){ out });
-	buffer_add_char(out, ',');
-	time_grid_finish(report->grid, MOST_CELLS);
-	write_grid(report, &nodes, places, out);
+	if (part == PART_OVERVIEW) {
+		json_open(&json, NULL, '{');
+		overview_write(data->report, &json);
+	} else if (part == PART_SOURCES) {
+		sources_write(data->report, &data->functions, &data->tree, &json);
+	} else if (part == PART_THREADS) {
+		write_threads(data, &json);
+	} else if (part < FIRST_COLUMN) {
+		write_labels(&data->tree, part - FIRST_LABELS, &json);
+	} else if (part < FIRST_COLUMN + COLUMN_COUNT) {
+		write_column(data, part - FIRST_COLUMN, &json);
+	} else {
+		write_rest(data, &json);
+	}
 }

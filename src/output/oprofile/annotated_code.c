@@ -25,7 +25,7 @@ static void annotator_deinit(struct annotator *annotator)
 	buffer_deinit(&annotator->out);
 }
 
-static void add_counts(struct annotator *annotator, const struct code_counts *counts)
+static void add_counts(struct annotator *annotator, const struct tally *counts)
 {
 	for (size_t i = 0; i < annotator->columns; i++) {
 		buffer_add_unsigned(&annotator->out, counts[i].samples, 6);
@@ -38,7 +38,7 @@ static void add_counts(struct annotator *annotator, const struct code_counts *co
 }
 
 /* `counts` may be NULL. */
-static void add_margin(struct annotator *annotator, const struct code_counts *counts)
+static void add_margin(struct annotator *annotator, const struct tally *counts)
 {
 	bool has_samples = false;
 

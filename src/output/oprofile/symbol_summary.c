@@ -18,7 +18,7 @@ enum {
 };
 
 /* The numbers of one line, and of the lines that share its totals, by column. */
-struct tally {
+struct line_figures {
 	uint64_t samples, total, so_far;
 };
 
@@ -28,7 +28,7 @@ struct summary {
 	size_t columns;
 	bool shows_address, shows_image, shows_application;
 	int address_digits;
-	struct tally *symbols, *inner; /* of the unindented and the indented lines */
+	struct line_figures *symbols, *inner; /* of the unindented and the indented lines */
 	struct buffer out;
 	size_t cell_start; /* where the last cell would have begun, had none overflowed */
 };
@@ -100,7 +100,7 @@ static void add_share(struct summary *summary, uint64_t part, uint64_t whole, si
 
 static void add_change(struct summary *summary, const struct symbol_row *row, size_t column)
 {
-	const struct tally *now = &summary->symbols[column];
+	const struct line_figures *now = &summary->symbols[column];
 	uint64_t old_total = summary->report->old->columns.items[column]->total;
 	double before = row->old_samples ? percent_of(row->old_samples[column], old_total) : 0;
 	double after = percent_of(now->samples, now->total);
@@ -122,7 +122,7 @@ static void add_change(struct summary *summary, const struct symbol_row *row, si
 }
 
 /* `row` is needed only in a comparison. */
-static void add_counts(struct summary *summary, uint64_t address, struct tally *tallies,
+static void add_counts(struct summary *summary, uint64_t address, struct line_figures *tallies,
 		       const struct symbol_row *row)
 {
 	begin_line(summary, tallies == summary->inner);
@@ -131,7 +131,7 @@ static void add_counts(struct summary *summary, uint64_t address, struct tally *
 		end_cell(summary, ADDRESS_WIDTH + (size_t)summary->address_digits - 8);
 	}
 	for (size_t i = 0; i < summary->columns; i++) {
-		struct tally *tally = &tallies[i];
+		struct line_figures *tally = &tallies[i];
 
 		tally->so_far += tally->samples;
 		add_number(summary, tally->samples, SAMPLES_WIDTH);
@@ -187,9 +187,9 @@ static void begin_inner_lines(struct summary *summary, const struct sampled_func
 
 		for (size_t call = 0; calls && call < calls->count; call++)
 			total += calls->items[call]->samples[i];
-		summary->inner[i] =
-			(struct tally){ .total = summary->layout->is_global ? summary->symbols[i].total :
-									      total };
+		summary->inner[i] = (struct line_figures){ .total = summary->layout->is_global ?
+									    summary->symbols[i].total :
+									    total };
 	}
 }
 
@@ -279,8 +279,8 @@ struct error *symbol_summary_write(const struct oprofile_report *report)
 		report,
 		&report->layout,
 		columns,
-		.symbols = NEW_ARRAY(struct tally, columns),
-		.inner = NEW_ARRAY(struct tally, columns),
+		.symbols = NEW_ARRAY(struct line_figures, columns),
+		.inner = NEW_ARRAY(struct line_figures, columns),
 	};
 	AUTO_SYMBOL_ROWS rows = { 0 };
 

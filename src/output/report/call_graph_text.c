@@ -16,7 +16,7 @@ struct call_graph_printer {
 	struct call_graph_options options;
 	const struct table_style *style;
 	bool names_symbol_first;
-	struct call_tree_builder *builder;
+	struct call_graph_builder *builder;
 	struct arena arena;
 	VECTOR(struct span) labels; /* escaped, by the label's number */
 
@@ -24,7 +24,7 @@ struct call_graph_printer {
 	VECTOR(struct step) steps;
 	VECTOR(size_t) ends;
 	struct buffer *out;
-	struct sink *sink;
+	struct piece *piece;
 };
 
 struct call_graph_printer *call_graph_printer_create(const struct histogram *histogram,
@@ -37,7 +37,7 @@ struct call_graph_printer *call_graph_printer_create(const struct histogram *his
 	printer->options = *options;
 	printer->style = style;
 	printer->names_symbol_first = names_symbol_first;
-	printer->builder = call_tree_builder_create(histogram, options);
+	printer->builder = call_graph_builder_create(histogram, options);
 	return printer;
 }
 
@@ -45,7 +45,7 @@ void call_graph_printer_destroy(struct call_graph_printer *printer)
 {
 	if (!printer)
 		return;
-	call_tree_builder_destroy(printer->builder);
+	call_graph_builder_destroy(printer->builder);
 	arena_deinit(&printer->arena);
 	buffer_deinit(&printer->prefix);
 	VECTOR_DEINIT(&printer->labels);
@@ -56,7 +56,7 @@ void call_graph_printer_destroy(struct call_graph_printer *printer)
 
 static void add_label(struct call_graph_printer *printer, const struct call_node *node)
 {
-	const char *label = call_tree_label(printer->builder, node->place);
+	const char *label = call_graph_label(printer->builder, call_graph_place(printer->histogram, node));
 
 	if (pooled_number(label) >= printer->labels.count)
 		VECTOR_RESIZE(&printer->labels, pooled_number(label) + 1);
@@ -128,32 +128,36 @@ static const struct call_node *add_run(struct call_graph_printer *printer, const
 
 /* In the fractal style `whole` is what the branches are shares of; otherwise only its period counts. */
 static struct error *add_branches(struct call_graph_printer *printer, const struct call_node *parent,
-				  struct ledger_counts whole)
+				  struct tally whole)
 {
 	bool is_fractal = printer->options.style == CALL_GRAPH_FRACTAL;
-	struct ledger_counts rest = whole;
+	struct tally rest = whole;
 	size_t prefix_size = printer->prefix.size;
+	size_t printed = 0;
 
-	for (uint32_t i = 0; i < parent->child_count && !is_at_limit(printer, i); i++) {
-		const struct call_node *node = &parent->children[i];
+	CALL_NODE_FOR_EACH_CHILD (child, parent) {
+		const struct call_node *node = child;
 
-		rest.samples -= node->samples;
-		rest.period -= node->period;
-		bool has_more = i + 1 < parent->child_count || (is_fractal && rest.period);
+		if (is_at_limit(printer, printed++))
+			break;
+		rest.samples -= node->total.samples;
+		rest.weight -= node->total.weight;
+		bool has_more = call_node_holds(parent, node + node->size) || (is_fractal && rest.weight);
 
 		begin_line(printer, "|" INDENT "\n");
-		begin_branch(printer, has_more, node->samples, node->period, whole.period);
+		begin_branch(printer, has_more, node->total.samples, node->total.weight, whole.weight);
 		buffer_add_string(&printer->prefix, has_more ? "|" INDENT : " " INDENT);
 		node = add_run(printer, node, SIZE_MAX);
-		TRY(table_flush(printer->sink, printer->out, true));
+		TRY(piece_flush_if_full(printer->piece));
 
-		struct ledger_counts below = { node->samples - node->own_samples,
-					       node->period - node->own_period };
+		struct tally below = node->total;
+
+		tally_subtract(&below, node->self);
 		TRY(add_branches(printer, node, is_fractal ? below : whole));
 		printer->prefix.size = prefix_size;
 	}
-	if (is_fractal && rest.period && rest.period != whole.period) {
-		begin_branch(printer, false, rest.samples, rest.period, whole.period);
+	if (is_fractal && rest.weight && rest.weight != whole.weight) {
+		begin_branch(printer, false, rest.samples, rest.weight, whole.weight);
 		buffer_add_string(printer->out, "[...]\n");
 	}
 	return NULL;
@@ -163,18 +167,18 @@ static struct error *add_tree(struct call_graph_printer *printer, const struct h
 			      const struct call_node *root)
 {
 	const struct histogram *histogram = printer->histogram;
-	const struct entry_counts *counts = &entry->counts[histogram->stack_event];
-	struct ledger_counts own = { counts->inclusive_samples, counts->inclusive_period };
+	struct tally own = entry->counts[histogram->stack_event].inclusive;
 	const struct call_node *node = root;
 	bool has_trunk = false;
 
 	printer->prefix.size = 0;
 	buffer_add_string(&printer->prefix, MARGIN);
 	/* What all the samples share needs no figure. */
-	if (root->child_count == 1 && root->children->period == own.period) {
-		const struct call_node *first = node = root->children;
+	if (call_node_has_one_child(root) && root[1].total.weight == own.weight) {
+		const struct call_node *first = node = root + 1;
 
-		if (printer->names_symbol_first && first->place->function == entry->place->function)
+		if (printer->names_symbol_first &&
+		    call_graph_place(histogram, first)->function == entry->place->function)
 			first = call_node_continuation(first);
 		if (first) {
 			size_t limit = printer->options.print_limit;
@@ -190,7 +194,7 @@ static struct error *add_tree(struct call_graph_printer *printer, const struct h
 			 printer->options.style == CALL_GRAPH_FRACTAL ?
 				 own :
 				 *histogram_total(histogram, histogram->stack_event)));
-	if (has_trunk || node->child_count)
+	if (has_trunk || node->size > 1)
 		buffer_add_char(printer->out, '\n');
 	return NULL;
 }
@@ -200,13 +204,12 @@ static struct error *add_tree(struct call_graph_printer *printer, const struct h
 static void find_ends(struct call_graph_printer *printer, const struct call_node *parent, size_t parent_step,
 		      uint64_t least_period)
 {
-	for (uint32_t i = 0; i < parent->child_count; i++) {
-		const struct call_node *node = &parent->children[i];
+	CALL_NODE_FOR_EACH_CHILD (node, parent) {
 		size_t step = printer->steps.count;
 
 		VECTOR_PUSH(&printer->steps, (struct step){ node, parent_step });
 		find_ends(printer, node, step, least_period);
-		if (node->own_period && node->own_period >= least_period)
+		if (node->self.weight && node->self.weight >= least_period)
 			VECTOR_PUSH(&printer->ends, step);
 	}
 }
@@ -215,7 +218,7 @@ static int compare_ends(const void *first, const void *second, void *context)
 {
 	const struct step *steps = context;
 	size_t a = *(const size_t *)first, b = *(const size_t *)second;
-	int order = COMPARE(steps[b].node->own_period, steps[a].node->own_period);
+	int order = COMPARE(steps[b].node->self.weight, steps[a].node->self.weight);
 
 	return order ? order : COMPARE(a, b);
 }
@@ -233,11 +236,11 @@ static void add_steps(struct call_graph_printer *printer, size_t index, const ch
 
 static struct error *add_stacks(struct call_graph_printer *printer, const struct call_node *root)
 {
-	uint64_t total = histogram_total(printer->histogram, printer->histogram->stack_event)->period;
+	uint64_t total = histogram_total(printer->histogram, printer->histogram->stack_event)->weight;
 	const char *separator = printer->style->separator;
 
 	printer->steps.count = printer->ends.count = 0;
-	find_ends(printer, root, SIZE_MAX, call_tree_least_period(printer->builder));
+	find_ends(printer, root, SIZE_MAX, call_graph_least_period(printer->histogram, &printer->options));
 	if (printer->ends.count)
 		qsort_r(printer->ends.items, printer->ends.count, sizeof(size_t), compare_ends,
 			printer->steps.items);
@@ -246,33 +249,32 @@ static struct error *add_stacks(struct call_graph_printer *printer, const struct
 		const struct call_node *node = printer->steps.items[end].node;
 
 		if (printer->options.style == CALL_GRAPH_FOLDED) {
-			add_value(printer, node->own_samples, node->own_period, total);
+			add_value(printer, node->self.samples, node->self.weight, total);
 			buffer_add_char(printer->out, ' ');
 			add_steps(printer, end, separator ? separator : ";");
 		} else {
 			buffer_add_string(printer->out, " " INDENT);
-			add_value(printer, node->samples, node->period, total);
+			add_value(printer, node->total.samples, node->total.weight, total);
 			buffer_add_string(printer->out, "\n    " MARGIN);
 			add_steps(printer, end, "\n    " MARGIN);
 			buffer_add_char(printer->out, '\n');
 		}
 		buffer_add_char(printer->out, '\n');
-		TRY(table_flush(printer->sink, printer->out, true));
+		TRY(piece_flush_if_full(printer->piece));
 	}
 	return NULL;
 }
 
 struct error *call_graph_print(struct call_graph_printer *printer, const struct histogram_entry *entry,
-			       struct buffer *out, struct sink *sink)
+			       struct piece *piece)
 {
-	CLEANUP(arena_deinit) struct arena nodes = { 0 };
-	const struct call_node *root = call_tree_build(printer->builder, entry, &nodes);
+	const struct call_node *root = call_graph_build(printer->builder, entry);
 	enum call_graph_style style = printer->options.style;
 
 	if (!root)
 		return NULL;
-	printer->out = out;
-	printer->sink = sink;
+	printer->out = &piece->text;
+	printer->piece = piece;
 	return style == CALL_GRAPH_FLAT || style == CALL_GRAPH_FOLDED ? add_stacks(printer, root) :
 									add_tree(printer, entry, root);
 }

@@ -1,7 +1,8 @@
 /* The call graph under a row of the report, in each of perf's styles. */
 #pragma once
 
-#include "analysis/histogram/call_tree.h"
+#include "analysis/histogram/call_graph.h"
+#include "base/pieces.h"
 #include "output/report/table.h"
 
 /* The histogram and the style must outlive it. With `names_symbol_first`, the row begins the graph. */
@@ -11,7 +12,5 @@ struct call_graph_printer *call_graph_printer_create(const struct histogram *his
 						     bool names_symbol_first);
 void call_graph_printer_destroy(struct call_graph_printer *printer);
 
-/* Appends to `out`, which it flushes to the sink as it fills. */
 MUST_USE struct error *call_graph_print(struct call_graph_printer *printer,
-					const struct histogram_entry *entry, struct buffer *out,
-					struct sink *sink);
+					const struct histogram_entry *entry, struct piece *piece);

@@ -1,7 +1,8 @@
 /* Histograms as JSON. docs/report.md describes the format. */
 #pragma once
 
-#include "analysis/histogram/call_tree.h"
+#include "analysis/histogram/call_graph.h"
+#include "base/json.h"
 #include "base/sink.h"
 
 struct json_report {
@@ -10,7 +11,7 @@ struct json_report {
 	struct sink *sink;
 
 	struct buffer out; /* private */
-	size_t table_count; /* private */
+	struct json json; /* private */
 };
 
 void json_report_begin(struct json_report *report, uint64_t lost_samples);

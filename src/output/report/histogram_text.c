@@ -2,7 +2,12 @@
 
 #include "output/report/call_graph_text.h"
 
-enum { SHARE_WIDTH = 8, COUNT_WIDTH = 12, LEVEL_INDENT = 3 };
+enum { SHARE_WIDTH = 8, COUNT_WIDTH = 12, LEVEL_INDENT = 3, PLAIN_LINES_IN_A_PIECE = 512 };
+
+struct table_line {
+	const struct histogram_entry *entry; /* NULL for the note on a level without rows */
+	size_t depth;
+};
 
 struct writer {
 	const struct histogram *histogram;
@@ -13,9 +18,10 @@ struct writer {
 	struct table_columns shapes; /* by column */
 	size_t measure_count; /* in a hierarchy */
 	size_t rows_left;
-	struct call_graph_printer *graphs; /* or NULL */
+	VECTOR(struct table_line) lines;
+	VECTOR(size_t) piece_starts; /* in `lines`, and last their count */
+	struct call_graph_printer **graphs; /* by thread, made on first use */
 	struct buffer *out;
-	struct sink *sink;
 };
 
 size_t histogram_text_measure_width(const struct measure *measure)
@@ -32,7 +38,7 @@ size_t histogram_text_add_measure(struct buffer *out, const struct histogram *hi
 
 	for (size_t i = 0; i < histogram->events.count; i++) {
 		uint64_t value = measure_value(measure, &entry->counts[i]);
-		double percent = percent_of(value, histogram_total(histogram, i)->period);
+		double percent = percent_of(value, histogram_total(histogram, i)->weight);
 		bool is_coloured = measure->is_share && table_begin_colour(out, percent, style);
 		size_t start = out->size;
 
@@ -114,35 +120,12 @@ static void add_value(struct writer *writer, const struct histogram_entry *entry
 		buffer_add_repeated(writer->out, ' ', width - shown);
 }
 
-static bool is_shown(const struct writer *writer, const struct histogram_entry *entry)
+static void add_flat_row(struct writer *writer, const struct histogram_entry *entry)
 {
-	return writer->rows_left &&
-	       histogram_percent(writer->histogram, entry) >= writer->options->percent_limit;
-}
-
-static struct error *end_row(struct writer *writer, const struct histogram_entry *entry)
-{
-	writer->rows_left--;
-	buffer_add_char(writer->out, '\n');
-	if (writer->graphs)
-		TRY(call_graph_print(writer->graphs, entry, writer->out, writer->sink));
-	return table_flush(writer->sink, writer->out, true);
-}
-
-static struct error *write_flat(struct writer *writer)
-{
-	if (!writer->style->is_quiet)
-		table_add_header(writer->out, &writer->shapes, writer->style);
-	VECTOR_FOR_EACH (entry, &writer->histogram->entries) {
-		if (!is_shown(writer, *entry))
-			continue;
-		for (size_t i = 0; i < writer->columns.count; i++) {
-			table_add_gap(writer->out, !i, writer->style);
-			add_value(writer, *entry, i, i + 1 == writer->columns.count);
-		}
-		TRY(end_row(writer, *entry));
+	for (size_t i = 0; i < writer->columns.count; i++) {
+		table_add_gap(writer->out, !i, writer->style);
+		add_value(writer, entry, i, i + 1 == writer->columns.count);
 	}
-	return NULL;
 }
 
 /* Hierarchies */
@@ -211,34 +194,80 @@ static void add_empty_level(struct writer *writer, size_t depth)
 	buffer_printf(writer->out, "no entry >= %.2f%%\n", writer->options->percent_limit);
 }
 
-static struct error *write_level(struct writer *writer, const struct entry_list *entries, size_t depth)
+/* Both */
+
+static void list_lines(struct writer *writer, const struct entry_list *entries, size_t depth)
 {
-	bool is_empty = true;
+	size_t before = writer->lines.count;
 
 	VECTOR_FOR_EACH (entry, entries) {
-		if (!is_shown(writer, *entry))
+		if (!writer->rows_left ||
+		    histogram_percent(writer->histogram, *entry) < writer->options->percent_limit)
 			continue;
-		is_empty = false;
-		add_hierarchy_row(writer, *entry, depth);
-		TRY(end_row(writer, *entry));
-		TRY(write_level(writer, &(*entry)->children, depth + 1));
+		writer->rows_left--;
+		VECTOR_PUSH(&writer->lines, (struct table_line){ *entry, depth });
+		list_lines(writer, &(*entry)->children, depth + 1);
 	}
-	if (is_empty && depth && entries->count && writer->rows_left)
-		add_empty_level(writer, depth);
-	return NULL;
+	if (writer->lines.count == before && depth && entries->count && writer->rows_left)
+		VECTOR_PUSH(&writer->lines, (struct table_line){ NULL, depth });
 }
 
-static struct error *write_hierarchy(struct writer *writer)
+/* A piece ends where its graphs make up a hundredth of the samples, which stands for the work of building them. */
+static void cut_into_pieces(struct writer *writer)
 {
-	if (!writer->style->is_quiet)
-		add_hierarchy_header(writer);
-	return write_level(writer, &writer->histogram->entries, 0);
+	const struct histogram *histogram = writer->histogram;
+	double percent = 0;
+
+	VECTOR_PUSH(&writer->piece_starts, 0);
+	for (size_t i = 1; i <= writer->lines.count; i++) {
+		const struct histogram_entry *entry = writer->lines.items[i - 1].entry;
+
+		percent += entry && histogram->options.keeps_stacks ? histogram_percent(histogram, entry) : 0;
+		if (percent < 1 && i - VECTOR_LAST(&writer->piece_starts) < PLAIN_LINES_IN_A_PIECE &&
+		    i < writer->lines.count)
+			continue;
+		VECTOR_PUSH(&writer->piece_starts, i);
+		percent = 0;
+	}
+}
+
+static struct error *write_piece(void *context, struct piece *piece)
+{
+	struct writer writer = *(const struct writer *)context;
+	const struct histogram_text_options *options = writer.options;
+	struct call_graph_printer **graphs = &writer.graphs[piece->thread];
+
+	writer.out = &piece->text;
+	if (writer.histogram->options.keeps_stacks && !*graphs)
+		*graphs = call_graph_printer_create(writer.histogram, &options->call_graph, &options->style,
+						    options->names_symbol_first);
+	for (size_t i = writer.piece_starts.items[piece->index];
+	     i < writer.piece_starts.items[piece->index + 1]; i++) {
+		struct table_line line = writer.lines.items[i];
+
+		if (!line.entry) {
+			add_empty_level(&writer, line.depth);
+			continue;
+		}
+		if (writer.histogram->options.is_hierarchy)
+			add_hierarchy_row(&writer, line.entry, line.depth);
+		else
+			add_flat_row(&writer, line.entry);
+		buffer_add_char(writer.out, '\n');
+		if (*graphs)
+			TRY(call_graph_print(*graphs, line.entry, piece));
+	}
+	return NULL;
 }
 
 struct error *histogram_text_write(const struct histogram *histogram,
 				   const struct histogram_text_options *options, struct buffer *out,
 				   struct sink *sink)
 {
+	unsigned jobs = options->jobs ?: 1;
+	AUTO_FREE struct call_graph_printer **graphs = NEW_ARRAY(struct call_graph_printer *, jobs);
+	/* The table has escaped its names, and has colour codes of its own. */
+	struct sink unescaped = *sink;
 	struct writer writer = {
 		.histogram = histogram,
 		.layout = histogram->options.layout,
@@ -246,17 +275,25 @@ struct error *histogram_text_write(const struct histogram *histogram,
 		.style = &options->style,
 		.rows_left = options->most_rows ? options->most_rows : SIZE_MAX,
 		.out = out,
-		.sink = sink,
+		.graphs = graphs,
 	};
 
-	if (histogram->options.keeps_stacks)
-		writer.graphs = call_graph_printer_create(histogram, &options->call_graph, &options->style,
-							  options->names_symbol_first);
+	unescaped.is_terminal = false;
 	choose_columns(&writer);
+	if (!options->style.is_quiet && histogram->options.is_hierarchy)
+		add_hierarchy_header(&writer);
+	else if (!options->style.is_quiet)
+		table_add_header(out, &writer.shapes, writer.style);
+	list_lines(&writer, &histogram->entries, 0);
+	cut_into_pieces(&writer);
 	struct error *error =
-		histogram->options.is_hierarchy ? write_hierarchy(&writer) : write_flat(&writer);
+		sink_flush(&unescaped, out) ?:
+			pieces_write(jobs, writer.piece_starts.count - 1, write_piece, &writer, &unescaped);
 
-	call_graph_printer_destroy(writer.graphs);
+	for (unsigned i = 0; i < jobs; i++)
+		call_graph_printer_destroy(graphs[i]);
+	VECTOR_DEINIT(&writer.lines);
+	VECTOR_DEINIT(&writer.piece_starts);
 	VECTOR_DEINIT(&writer.columns);
 	VECTOR_DEINIT(&writer.shapes);
 	return error;

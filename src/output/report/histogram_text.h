@@ -1,7 +1,7 @@
 /* A histogram as perf's table. */
 #pragma once
 
-#include "analysis/histogram/call_tree.h"
+#include "analysis/histogram/call_graph.h"
 #include "output/report/table.h"
 
 struct column_widths {
@@ -16,9 +16,10 @@ struct histogram_text_options {
 	double percent_limit;
 	size_t most_rows; /* 0 for all */
 	struct column_widths widths;
+	unsigned jobs; /* 0 is 1 */
 };
 
-/* The titles and the rows. Appends to `out`, which it flushes to the sink as it fills. */
+/* The titles and the rows. They follow what is in `out`, which it leaves empty. */
 MUST_USE struct error *histogram_text_write(const struct histogram *histogram,
 					    const struct histogram_text_options *options, struct buffer *out,
 					    struct sink *sink);

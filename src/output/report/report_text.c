@@ -24,12 +24,13 @@ void report_add_preamble(struct buffer *out, const struct layout *layout, const 
 	buffer_printf(out, "#\n# Total Lost Samples: %" PRIu64 "\n#\n", lost_samples);
 }
 
-/* NULL for named stacks. */
+/* NULL for a family, and without a recording. */
 static const struct event *first_event(const struct histogram *histogram)
 {
 	const struct recording *recording = histogram->options.context.recording;
+	uint32_t index = histogram->events.items[0].index;
 
-	return recording ? recording->events.items[histogram->events.items[0].index] : NULL;
+	return recording && index < recording->events.count ? recording->events.items[index] : NULL;
 }
 
 void report_add_event_name(struct buffer *out, const struct histogram *histogram)
@@ -61,7 +62,7 @@ void report_add_summary(struct buffer *out, const struct histogram *histogram, e
 
 	for (size_t i = 0; i < histogram->events.count; i++) {
 		samples += histogram_total(histogram, i)->samples;
-		period += histogram_total(histogram, i)->period;
+		period += histogram_total(histogram, i)->weight;
 	}
 	for (; samples > 1000 && unit[1]; unit++)
 		samples /= 1000;

@@ -98,7 +98,7 @@ static void add_header(struct view *view, struct line *line)
 	line_take(line, LOOK_PLAIN, &text);
 }
 
-static void add_counts(const struct annotation_view *annotation, const struct code_counts *counts,
+static void add_counts(const struct annotation_view *annotation, const struct tally *counts,
 		       struct line *line)
 {
 	struct annotation_style style = style_of(annotation);
@@ -108,7 +108,7 @@ static void add_counts(const struct annotation_view *annotation, const struct co
 	for (size_t i = 0; i < annotation->function->event_count; i++) {
 		size_t end = line->count + (size_t)width + 1;
 
-		if (counts && (counts[i].samples || counts[i].period)) {
+		if (counts && (counts[i].samples || counts[i].weight)) {
 			annotation_add_value(&text, &style, annotation->function, i, counts[i], width);
 			line_take(
 				line,

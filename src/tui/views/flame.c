@@ -9,8 +9,9 @@
 struct flame_view {
 	struct view view;
 	struct flame_tree tree;
-	const struct flame_node *focus; /* as wide as the screen */
-	const struct flame_node *chosen; /* the focus, or above or below it */
+	uint64_t *starts; /* by node */
+	const struct call_node *focus; /* as wide as the screen */
+	const struct call_node *chosen; /* the focus, or above or below it */
 	const char *sought; /* or NULL */
 	bool is_reversed;
 };
@@ -22,74 +23,38 @@ static struct flame_view *flame_of(struct view *view)
 
 /* The tree */
 
-static const struct profile_frame *frame_of(struct profile *profile, const struct place *place)
+static const struct profile_frame *label_of(const struct flame_view *flame, const struct call_node *node)
 {
-	enum binary_kind kind = place->binary ? binary_kind(place->binary) : BINARY_FILE;
-	bool is_kernel = place->cpu_mode == PERF_RECORD_MISC_KERNEL ||
-			 place->cpu_mode == PERF_RECORD_MISC_GUEST_KERNEL;
-	bool is_jit = kind == BINARY_JIT_MAP || kind == BINARY_JIT_DUMP;
-
-	return profile_frame(profile,
-			     (struct profile_frame){ .name = profile_string(profile, place->name),
-						     .binary = profile_string(profile, place->binary_name),
-						     .kind = is_kernel ? CODE_KERNEL :
-							     is_jit    ? CODE_JIT :
-									 CODE_USER,
-						     .is_inlined = place->is_inlined });
+	return flame_label(&flame->tree, node);
 }
 
-static void fill_profile(struct profile *profile, const struct profile_event *event,
-			 const struct histogram *histogram)
+static uint64_t start_of(const struct flame_view *flame, const struct call_node *node)
 {
-	const struct histogram_zoom *zoom = &histogram->options.zoom;
-	AUTO_FREE const struct profile_frame **by_place =
-		NEW_ARRAY(const struct profile_frame *, histogram->snapshot->place_count);
-	VECTOR(const struct profile_frame *) frames = { 0 };
-
-	VECTOR_FOR_EACH (counted, &histogram->snapshot->rows) {
-		const struct ledger_row *row = counted->row;
-
-		if (row->event != histogram->events.items[histogram->stack_event].index ||
-		    !zoom_keeps_row(zoom, counted) || !zoom_keeps_place(zoom, row->place))
-			continue;
-		frames.count = 0;
-		for (size_t i = row->path ? row->path->count : 1; i--;) {
-			const struct place *place = row->path ? row->path->places[i] : row->place;
-
-			by_place[place->number] = by_place[place->number] ?: frame_of(profile, place);
-			VECTOR_PUSH(&frames, by_place[place->number]);
-		}
-		const struct profile_thread *thread = profile_thread(
-			profile, (struct profile_thread){ profile_string(profile, counted->comm),
-							  PROFILE_NO_ID, PROFILE_NO_ID });
-
-		tally_add(&profile_entry(profile, event, thread,
-					 profile_stack(profile, frames.items, frames.count))
-				   ->tally,
-			  (struct tally){ counted->counts.samples, counted->counts.period });
-	}
-	VECTOR_DEINIT(&frames);
+	return flame->starts[node - flame_root(&flame->tree)];
 }
 
-static bool same_label(const struct flame_label *a, const struct flame_label *b)
+static bool same_label(const struct profile_frame *a, const struct profile_frame *b)
 {
-	return a->kind == b->kind && text_equal(a->name, b->name) && text_equal(a->binary, b->binary);
+	return a->kind == b->kind && a->is_inlined == b->is_inlined && text_equal(a->name, b->name) &&
+	       text_equal(a->binary_name, b->binary_name);
 }
 
-/* The box of the tree that an older tree's box stands for, or the nearest above it. */
-static const struct flame_node *counterpart(const struct flame_tree *tree, const struct flame_node *old)
+/* The box that one of an older tree stands for, or the nearest above it. */
+static const struct call_node *counterpart(const struct flame_view *flame, const struct flame_tree *old_tree,
+					   const struct call_node *old)
 {
-	if (!old || !old->parent)
-		return tree->root;
-	const struct flame_node *parent = counterpart(tree, old->parent);
+	if (!old || !old->up)
+		return flame_root(&flame->tree);
+	const struct call_node *parent = counterpart(flame, old_tree, call_node_parent(old));
 
-	for (const struct flame_node *child = parent->first_child; child; child = child->next_sibling)
-		if (child->depth == old->depth && same_label(child->label, old->label))
+	CALL_NODE_FOR_EACH_CHILD (child, parent)
+		if (child->depth == old->depth &&
+		    same_label(label_of(flame, child), flame_label(old_tree, old)))
 			return child;
 	return parent;
 }
 
-static void choose(struct flame_view *flame, const struct flame_node *node)
+static void choose(struct flame_view *flame, const struct call_node *node)
 {
 	flame->chosen = node;
 	flame->view.cursor = node->depth;
@@ -98,54 +63,60 @@ static void choose(struct flame_view *flame, const struct flame_node *node)
 static void refresh(struct view *view)
 {
 	struct flame_view *flame = flame_of(view);
-	struct flame_tree old = flame->tree;
-	AUTO_PROFILE profile = { 0 };
-	const struct profile_event *event = profile_event(&profile, profile_string(&profile, ""), 0);
+	const struct histogram *histogram = view->browser->histogram;
+	const struct histogram_zoom *zoom = &histogram->options.zoom;
+	const struct profile *profile = histogram->profile;
+	AUTO_FLAME_TREE old = flame->tree;
+	AUTO_FREE bool *kept = NEW_ARRAY(bool, profile->rows.count);
 
-	fill_profile(&profile, event, view->browser->histogram);
-	flame->tree = (struct flame_tree){ 0 };
-	flame_tree_add_profile(&flame->tree, &profile, event, flame->is_reversed);
-	flame_tree_lay_out(&flame->tree);
-	flame->focus = counterpart(&flame->tree, flame->focus);
-	choose(flame, counterpart(&flame->tree, flame->chosen));
-	flame_tree_deinit(&old);
+	for (size_t i = 0; i < profile->rows.count; i++)
+		kept[i] = zoom_keeps_row(zoom, profile, profile->rows.items[i]) &&
+			  zoom_keeps_place(zoom, profile->rows.items[i]->place);
+	flame_tree_init(&flame->tree, profile,
+			(struct flame_choice){ histogram->events.items[histogram->stack_event].index, kept,
+					       flame->is_reversed });
+	free(flame->starts);
+	flame->starts = flame_tree_starts(&flame->tree);
+	flame->focus = counterpart(flame, &old, flame->focus);
+	choose(flame, counterpart(flame, &old, flame->chosen));
 	view->row_count = 0;
-	VECTOR_FOR_EACH (node, &flame->tree.nodes)
-		view->row_count = MAXIMUM(view->row_count, (size_t)(*node)->depth + 1);
+	VECTOR_FOR_EACH (node, &flame->tree.calls.nodes)
+		view->row_count = MAXIMUM(view->row_count, (size_t)node->depth + 1);
 }
 
 /* Drawing */
 
 static size_t column_at(const struct flame_view *flame, uint64_t weight)
 {
-	const struct flame_node *focus = flame->focus;
+	const struct call_node *focus = flame->focus;
 
-	if (weight <= focus->start)
+	if (weight <= start_of(flame, focus))
 		return 0;
-	if (weight - focus->start >= focus->total.weight)
+	if (weight - start_of(flame, focus) >= focus->total.weight)
 		return flame->view.width;
-	return (size_t)((double)(weight - focus->start) / (double)focus->total.weight *
+	return (size_t)((double)(weight - start_of(flame, focus)) / (double)focus->total.weight *
 				(double)flame->view.width +
 			0.5);
 }
 
-static size_t box_width(const struct flame_view *flame, const struct flame_node *node)
+static size_t box_width(const struct flame_view *flame, const struct call_node *node)
 {
-	return column_at(flame, node->start + node->total.weight) - column_at(flame, node->start);
+	return column_at(flame, start_of(flame, node) + node->total.weight) -
+	       column_at(flame, start_of(flame, node));
 }
 
-static bool matches(const struct flame_view *flame, const struct flame_node *node)
+static bool matches(const struct flame_view *flame, const struct call_node *node)
 {
-	return flame->sought && node->parent && strstr(node->label->name, flame->sought);
+	return flame->sought && node->up && strstr(label_of(flame, node)->name, flame->sought);
 }
 
-static void add_box(const struct flame_view *flame, const struct flame_node *node, struct line *line)
+static void add_box(const struct flame_view *flame, const struct call_node *node, struct line *line)
 {
-	size_t start = column_at(flame, node->start), width = box_width(flame, node);
-	uint32_t look =
-		LOOK_BOX | (matches(flame, node) ? MATCH_COLOUR | LOOK_BOLD : flame_colour(node->label));
-	CLEANUP(string_pool_deinit) struct string_pool pool = { 0 };
-	struct flame_caption caption = flame_caption_of(node->label, &pool);
+	size_t start = column_at(flame, start_of(flame, node)), width = box_width(flame, node);
+	uint32_t look = LOOK_BOX | (matches(flame, node) ? MATCH_COLOUR | LOOK_BOLD :
+							   flame_colour(label_of(flame, node)));
+	AUTO_BUFFER brief = { 0 };
+	struct flame_caption caption = flame_caption_of(label_of(flame, node), &brief);
 	AUTO_BUFFER text = { 0 };
 
 	if (node == flame->chosen)
@@ -158,17 +129,14 @@ static void add_box(const struct flame_view *flame, const struct flame_node *nod
 }
 
 /* Walks the boxes that are at least a column wide, parents first and left to right. */
-static const struct flame_node *next_box(const struct flame_view *flame, const struct flame_node *node,
-					 size_t deepest)
+static const struct call_node *next_box(const struct flame_view *flame, const struct call_node *node,
+					size_t deepest)
 {
-	const struct flame_node *next = node->depth < deepest ? node->first_child : NULL;
+	const struct call_node *root = flame_root(&flame->tree);
 
-	for (; node; next = node->next_sibling, node = node->parent) {
-		while (next && !box_width(flame, next))
-			next = next->next_sibling;
-		if (next)
-			return next;
-	}
+	for (node += node->depth < deepest ? 1 : node->size; call_node_holds(root, node); node += node->size)
+		if (box_width(flame, node))
+			return node;
 	return NULL;
 }
 
@@ -176,7 +144,8 @@ static void add_row(struct view *view, size_t depth, struct line *line)
 {
 	const struct flame_view *flame = flame_of(view);
 
-	for (const struct flame_node *node = flame->tree.root; node; node = next_box(flame, node, depth))
+	for (const struct call_node *node = flame_root(&flame->tree); node;
+	     node = next_box(flame, node, depth))
 		if (node->depth == depth && box_width(flame, node))
 			add_box(flame, node, line);
 }
@@ -184,40 +153,32 @@ static void add_row(struct view *view, size_t depth, struct line *line)
 static void add_header(struct view *view, struct line *line)
 {
 	const struct flame_view *flame = flame_of(view);
-	const struct flame_node *node = flame->chosen;
-	uint64_t whole = flame->tree.root->total.weight;
+	const struct call_node *node = flame->chosen;
+	uint64_t whole = flame_root(&flame->tree)->total.weight;
 
 	line_printf(line, LOOK_PLAIN, "%.2f%% (%" PRIu64 " samples, self %.2f%%)  %s  %s",
 		    percent_of(node->total.weight, whole), node->total.samples,
-		    percent_of(node->self.weight, whole), node->label->name, node->label->binary);
-}
-
-static bool select_place(struct view *view, const struct place *place, struct selection *out)
-{
-	const struct flame_label *label = flame_of(view)->chosen->label;
-
-	if (!place->name || !text_equal(place->name, label->name) ||
-	    (*label->binary && !text_equal(place->binary_name ?: "", label->binary)))
-		return false;
-	selection_set_place(out, view->browser, place);
-	return true;
+		    percent_of(node->self.weight, whole), label_of(flame, node)->name,
+		    label_of(flame, node)->binary_name);
 }
 
 static void select_box(struct view *view, struct selection *out)
 {
-	const struct flame_node *chosen = flame_of(view)->chosen;
+	const struct flame_view *flame = flame_of(view);
+	const struct profile *profile = view->browser->snapshot;
 
-	for (const struct flame_node *node = chosen; node->parent; node = node->parent)
-		if (node->label->kind == FLAME_THREAD)
-			out->comm = browser_keep(view->browser, node->label->name);
-	if (chosen->label->kind == FLAME_THREAD)
-		return;
-	VECTOR_FOR_EACH (counted, &view->browser->snapshot->rows) {
-		const struct call_path *path = counted->row->path;
+	for (const struct call_node *node = flame->chosen; node->up; node -= node->up)
+		if (label_of(flame, node)->kind == FRAME_THREAD)
+			out->comm = browser_keep(view->browser, label_of(flame, node)->name);
+	VECTOR_FOR_EACH (row, &profile->rows) {
+		STACK_FOR_EACH (stack, profile, (*row)->stack) {
+			const struct profile_frame *frame = stack_frame(profile, stack);
 
-		for (size_t i = 0; i < (path ? path->count : 1); i++)
-			if (select_place(view, path ? path->places[i] : counted->row->place, out))
+			if (frame->name && flame->tree.frame_labels[frame->number] == flame->chosen->label) {
+				selection_set_place(out, view->browser, frame);
 				return;
+			}
+		}
 	}
 }
 
@@ -227,14 +188,14 @@ static void move_up(struct view *view)
 {
 	struct flame_view *flame = flame_of(view);
 
-	choose(flame, flame->chosen->parent ?: flame->chosen);
+	choose(flame, call_node_parent(flame->chosen) ?: flame->chosen);
 }
 
-static const struct flame_node *widest_child(const struct flame_view *flame, const struct flame_node *node)
+static const struct call_node *widest_child(const struct flame_view *flame, const struct call_node *node)
 {
-	const struct flame_node *widest = NULL;
+	const struct call_node *widest = NULL;
 
-	for (const struct flame_node *child = node->first_child; child; child = child->next_sibling)
+	CALL_NODE_FOR_EACH_CHILD (child, node)
 		if (box_width(flame, child) && (!widest || child->total.weight > widest->total.weight))
 			widest = child;
 	return widest;
@@ -259,13 +220,14 @@ static void move_far(struct view *view)
 static void move_sideways(struct view *view)
 {
 	struct flame_view *flame = flame_of(view);
-	const struct flame_node *chosen = flame->chosen, *found = NULL;
+	const struct call_node *chosen = flame->chosen, *found = NULL;
 	bool is_right = view->browser->key == PRESS_RIGHT;
 
-	for (const struct flame_node *node = flame->tree.root; node;
+	for (const struct call_node *node = flame_root(&flame->tree); node;
 	     node = next_box(flame, node, chosen->depth))
 		if (node->depth == chosen->depth &&
-		    (is_right ? !found && node->start > chosen->start : node->start < chosen->start))
+		    (is_right ? !found && start_of(flame, node) > start_of(flame, chosen) :
+				start_of(flame, node) < start_of(flame, chosen)))
 			found = node;
 	choose(flame, found ?: chosen);
 }
@@ -280,13 +242,13 @@ static void zoom_out(struct view *view)
 	struct flame_view *flame = flame_of(view);
 	uint64_t weight = flame->focus->total.weight;
 
-	if (!flame->focus->parent)
+	if (!flame->focus->up)
 		view_zoom_out(view);
 	else if (view->browser->key == PRESS_ESCAPE)
-		flame->focus = flame->tree.root;
+		flame->focus = flame_root(&flame->tree);
 	else
-		while (flame->focus->parent && flame->focus->total.weight == weight)
-			flame->focus = flame->focus->parent;
+		while (flame->focus->up && flame->focus->total.weight == weight)
+			flame->focus -= flame->focus->up;
 }
 
 static void reverse(struct view *view)
@@ -298,35 +260,27 @@ static void reverse(struct view *view)
 	refresh(view);
 }
 
-static bool is_below(const struct flame_node *node, const struct flame_node *above)
-{
-	while (node->depth > above->depth)
-		node = node->parent;
-	return node == above;
-}
-
 /* Orders matches by weight, the largest first. */
-static bool precedes(const struct flame_node *a, const struct flame_node *b)
+static bool precedes(const struct call_node *a, const struct call_node *b)
 {
-	return a->total.weight != b->total.weight ? a->total.weight > b->total.weight : a->number < b->number;
+	return a->total.weight != b->total.weight ? a->total.weight > b->total.weight : a < b;
 }
 
 static void visit_match(struct view *view)
 {
 	struct flame_view *flame = flame_of(view);
-	const struct flame_node *from = matches(flame, flame->chosen) ? flame->chosen : NULL, *found = NULL;
+	const struct call_node *from = matches(flame, flame->chosen) ? flame->chosen : NULL, *found = NULL;
 	bool is_forwards = view->browser->key != 'N';
 
-	VECTOR_FOR_EACH (node, &flame->tree.nodes)
-		if (matches(flame, *node) && *node != from &&
-		    (!from || precedes(from, *node) == is_forwards) &&
-		    (!found || precedes(*node, found) == is_forwards))
-			found = *node;
+	VECTOR_FOR_EACH (node, &flame->tree.calls.nodes)
+		if (matches(flame, node) && node != from && (!from || precedes(from, node) == is_forwards) &&
+		    (!found || precedes(node, found) == is_forwards))
+			found = node;
 	if (!found)
 		return;
 	choose(flame, found);
-	if (!is_below(found, flame->focus))
-		flame->focus = flame->tree.root;
+	if (!call_node_holds(flame->focus, found))
+		flame->focus = flame_root(&flame->tree);
 	if (!box_width(flame, found))
 		flame->focus = found;
 }
@@ -339,14 +293,14 @@ static void take_search(struct view *view, const char *answer)
 	flame->sought = *answer ? answer : NULL;
 	if (!flame->sought)
 		return;
-	for (const struct flame_node *node = flame->tree.root; node; node = flame_node_next(node, 1)) {
-		if (matches(flame, node) && node->start >= end) {
+	VECTOR_FOR_EACH (node, &flame->tree.calls.nodes) {
+		if (matches(flame, node) && start_of(flame, node) >= end) {
 			weight += node->total.weight;
-			end = node->start + node->total.weight;
+			end = start_of(flame, node) + node->total.weight;
 		}
 	}
 	browser_say(view->browser, "Stacks with '%s': %.2f%%", answer,
-		    percent_of(weight, flame->tree.root->total.weight));
+		    percent_of(weight, flame_root(&flame->tree)->total.weight));
 	if (!matches(flame, flame->chosen))
 		visit_match(view);
 }
@@ -380,6 +334,7 @@ static const struct binding bindings[] = {
 static void destroy(struct view *view)
 {
 	flame_tree_deinit(&flame_of(view)->tree);
+	free(flame_of(view)->starts);
 	free(view);
 }
 

@@ -4,7 +4,7 @@
 
 /* One whole stack, for the flat and folded styles. */
 struct chain {
-	const struct place **places;
+	const struct profile_frame **places;
 	size_t count, position;
 	struct call_node end; /* with the counts of the stacks that end there */
 };
@@ -15,7 +15,8 @@ struct builder {
 	const struct histogram_text_options *options;
 	const struct histogram_entry *entry;
 	size_t entries_left;
-	VECTOR(const struct place *) path;
+	uint64_t least_period;
+	VECTOR(const struct profile_frame *) path;
 	VECTOR(struct chain) chains;
 };
 
@@ -45,9 +46,9 @@ static bool add_row(struct builder *builder, struct outline_row row, struct pare
 	return row.fold == FOLD_OPEN;
 }
 
-static struct outline_row call_row(struct builder *builder, const struct place *place, uint64_t above)
+static struct outline_row call_row(struct builder *builder, const struct profile_frame *place, uint64_t above)
 {
-	const char *label = call_tree_label(builder->outline->trees, place);
+	const char *label = call_graph_label(builder->outline->graphs, place);
 
 	return (struct outline_row){ .place = place,
 				     .label = label,
@@ -56,7 +57,7 @@ static struct outline_row call_row(struct builder *builder, const struct place *
 }
 
 /* Adds a call that follows from the row before without a choice. */
-static void add_step(struct builder *builder, const struct place *place, struct parent *parent)
+static void add_step(struct builder *builder, const struct profile_frame *place, struct parent *parent)
 {
 	struct outline_row row = call_row(builder, place, parent->identity);
 	struct parent same = *parent;
@@ -74,29 +75,33 @@ static size_t within_limit(const struct builder *builder, size_t count)
 
 static uint64_t total_period(const struct builder *builder)
 {
-	return histogram_total(builder->histogram, builder->histogram->stack_event)->period;
+	return histogram_total(builder->histogram, builder->histogram->stack_event)->weight;
 }
 
 static void add_branches(struct builder *builder, const struct call_node *fork, struct parent parent)
 {
 	bool is_fractal = builder->options->call_graph.style == CALL_GRAPH_FRACTAL;
-	uint64_t whole = is_fractal ? fork->period - fork->own_period : total_period(builder);
+	uint64_t whole = is_fractal ? fork->total.weight - fork->self.weight : total_period(builder);
+	size_t left = within_limit(builder, fork->size);
 
-	for (size_t i = 0; i < within_limit(builder, fork->child_count); i++) {
-		const struct call_node *node = &fork->children[i];
-		struct outline_row row = call_row(builder, node->place, parent.identity);
+	CALL_NODE_FOR_EACH_CHILD (child, fork) {
+		if (!left--)
+			break;
+		const struct call_node *node = child;
+		struct outline_row row =
+			call_row(builder, call_graph_place(builder->histogram, node), parent.identity);
 		struct parent below = parent;
 
 		row.branch = node;
-		row.percent = percent_of(node->period, whole);
-		row.fold = !node->child_count	  ? FOLD_NOTHING :
-			   fork->child_count == 1 ? FOLD_OPEN :
-						    FOLD_CLOSED;
+		row.percent = percent_of(node->total.weight, whole);
+		row.fold = node->size == 1		 ? FOLD_NOTHING :
+			   call_node_has_one_child(fork) ? FOLD_OPEN :
+							   FOLD_CLOSED;
 		if (!add_row(builder, row, &below))
 			continue;
 		while (call_node_continuation(node)) {
-			node = node->children;
-			add_step(builder, node->place, &below);
+			node++;
+			add_step(builder, call_graph_place(builder->histogram, node), &below);
 		}
 		add_branches(builder, node, below);
 	}
@@ -106,16 +111,16 @@ static void collect_chains(struct builder *builder, const struct call_node *node
 {
 	size_t count = builder->path.count;
 
-	if (count && node->own_samples && node->own_period >= call_tree_least_period(builder->outline->trees))
+	if (count && node->self.samples && node->self.weight >= builder->least_period)
 		VECTOR_PUSH(&builder->chains,
 			    (struct chain){ arena_copy(&builder->outline->arena, builder->path.items,
 						       count * VECTOR_ITEM_SIZE(&builder->path)),
 					    count,
 					    builder->chains.count,
-					    { .samples = node->own_samples, .period = node->own_period } });
-	for (uint32_t i = 0; i < node->child_count; i++) {
-		VECTOR_PUSH(&builder->path, node->children[i].place);
-		collect_chains(builder, &node->children[i]);
+					    { .total = node->self } });
+	CALL_NODE_FOR_EACH_CHILD (child, node) {
+		VECTOR_PUSH(&builder->path, call_graph_place(builder->histogram, child));
+		collect_chains(builder, child);
 		builder->path.count--;
 	}
 }
@@ -124,7 +129,7 @@ static int compare_chains(const void *first, const void *second)
 {
 	const struct chain *a = first, *b = second;
 
-	return COMPARE(b->end.period, a->end.period) ?: COMPARE(a->position, b->position);
+	return COMPARE(b->end.total.weight, a->end.total.weight) ?: COMPARE(a->position, b->position);
 }
 
 static void add_chain(struct builder *builder, const struct chain *chain, struct parent parent)
@@ -135,10 +140,10 @@ static void add_chain(struct builder *builder, const struct chain *chain, struct
 
 	for (size_t i = 0; i < chain->count; i++)
 		buffer_printf(&joined, "%s%s", i ? ";" : "",
-			      call_tree_label(outline->trees, chain->places[i]));
+			      call_graph_label(outline->graphs, chain->places[i]));
 	row.identity = hash_text(parent.identity, buffer_string(&joined));
 	row.branch = arena_copy(&outline->arena, &chain->end, sizeof(chain->end));
-	row.percent = percent_of(chain->end.period, total_period(builder));
+	row.percent = percent_of(chain->end.total.weight, total_period(builder));
 	if (builder->options->call_graph.style == CALL_GRAPH_FOLDED)
 		row.label = arena_copy_text(&outline->arena, joined.data, joined.size);
 	else if (chain->count > 1)
@@ -151,13 +156,13 @@ static void add_chain(struct builder *builder, const struct chain *chain, struct
 static void add_call_tree(struct builder *builder, struct parent parent)
 {
 	enum call_graph_style style = builder->options->call_graph.style;
-	const struct call_node *root =
-		call_tree_build(builder->outline->trees, builder->entry, &builder->outline->arena);
+	const struct call_node *root = call_graph_build(builder->outline->graphs, builder->entry);
 
 	if (!root)
 		return;
 	if (style != CALL_GRAPH_FLAT && style != CALL_GRAPH_FOLDED) {
-		add_branches(builder, root, parent);
+		add_branches(builder, arena_copy(&builder->outline->arena, root, root->size * sizeof(*root)),
+			     parent);
 		return;
 	}
 	builder->chains.count = 0;
@@ -165,13 +170,6 @@ static void add_call_tree(struct builder *builder, struct parent parent)
 	VECTOR_SORT(&builder->chains, compare_chains);
 	for (size_t i = 0; i < within_limit(builder, builder->chains.count); i++)
 		add_chain(builder, &builder->chains.items[i], parent);
-}
-
-static bool has_call_tree(const struct builder *builder, const struct histogram_entry *entry)
-{
-	return builder->outline->trees && entry->stacks.count &&
-	       entry->counts[builder->histogram->stack_event].inclusive_period >=
-		       call_tree_least_period(builder->outline->trees);
 }
 
 static uint64_t identity_of(const struct builder *builder, const struct histogram_entry *entry)
@@ -187,7 +185,8 @@ static void add_entries(struct builder *builder, const struct entry_list *entrie
 {
 	VECTOR_FOR_EACH (item, entries) {
 		const struct histogram_entry *entry = *item;
-		bool has_more = entry->children.count || has_call_tree(builder, entry);
+		bool has_more = entry->children.count ||
+				entry_has_call_graph(builder->histogram, entry, builder->least_period);
 		struct parent below = parent;
 
 		if (!builder->entries_left ||
@@ -209,7 +208,7 @@ static void add_entries(struct builder *builder, const struct entry_list *entrie
 
 static void drop_rows(struct outline *outline)
 {
-	call_tree_builder_destroy(TAKE(outline->trees));
+	call_graph_builder_destroy(TAKE(outline->graphs));
 	arena_deinit(&outline->arena);
 	outline->arena = (struct arena){ 0 };
 	outline->rows.count = 0;
@@ -219,11 +218,12 @@ void outline_build(struct outline *outline, const struct histogram *histogram,
 		   const struct histogram_text_options *options)
 {
 	struct builder builder = { outline, histogram, options,
-				   .entries_left = options->most_rows ?: SIZE_MAX };
+				   .entries_left = options->most_rows ?: SIZE_MAX,
+				   .least_period = call_graph_least_period(histogram, &options->call_graph) };
 
 	drop_rows(outline);
 	if (histogram->options.keeps_stacks)
-		outline->trees = call_tree_builder_create(histogram, &options->call_graph);
+		outline->graphs = call_graph_builder_create(histogram, &options->call_graph);
 	add_entries(&builder, &histogram->entries, (struct parent){ .is_all_open = outline->is_all_open });
 	VECTOR_DEINIT(&builder.path);
 	VECTOR_DEINIT(&builder.chains);

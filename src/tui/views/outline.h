@@ -10,7 +10,7 @@ enum fold { FOLD_NOTHING, FOLD_CLOSED, FOLD_OPEN, FOLD_ALL_OPEN };
 
 struct outline_row {
 	const struct histogram_entry *entry;
-	const struct place *place; /* of a call; NULL in the entry's own row */
+	const struct profile_frame *place; /* of a call; NULL in the entry's own row */
 	const char *label; /* of a call */
 	const struct call_node *branch; /* that this call begins, or NULL */
 	double percent; /* of the branch */
@@ -25,7 +25,7 @@ struct outline {
 	/* Private. */
 	bool is_all_open;
 	struct hash_table folds; /* by identity */
-	struct call_tree_builder *trees;
+	struct call_graph_builder *graphs;
 	struct arena arena;
 };
 

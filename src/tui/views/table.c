@@ -139,7 +139,7 @@ static void add_measure(struct line *line, const struct histogram *histogram,
 	const struct measure *measure = shown->column.measure;
 	size_t event = histogram->options.ordering_event;
 	double percent = percent_of(measure_value(measure, &entry->counts[event]),
-				    histogram_total(histogram, event)->period);
+				    histogram_total(histogram, event)->weight);
 	AUTO_BUFFER text = { 0 };
 
 	histogram_text_add_measure(&text, histogram, entry, measure, shown->width,
@@ -151,10 +151,10 @@ static void add_measure(struct line *line, const struct histogram *histogram,
 /* The end of a long C++ name tells the most, so what is in its brackets gives way first. */
 static void add_name(const struct view *view, const char *name, struct line *line)
 {
-	CLEANUP(string_pool_deinit) struct string_pool pool = { 0 };
+	AUTO_BUFFER brief = { 0 };
 
 	if (view->may_abbreviate && line->count + line_measure(name) > view->width)
-		name = flame_caption_of(&(struct flame_label){ name }, &pool).brief;
+		name = flame_caption_of(&(struct profile_frame){ name }, &brief).brief;
 	line_add(line, LOOK_PLAIN, name);
 }
 
@@ -204,7 +204,8 @@ static void add_call(struct table_view *table, const struct outline_row *row, st
 		line_printf(line, look_of_share(row->percent), "%.2f%% ", row->percent);
 	else if (row->branch)
 		line_printf(line, look_of_share(row->percent), "%" PRIu64 " ",
-			    value == CALL_VALUE_PERIOD ? row->branch->period : row->branch->samples);
+			    value == CALL_VALUE_PERIOD ? row->branch->total.weight :
+							 row->branch->total.samples);
 	add_name(&table->view, row->label, line);
 	if (table->names_binaries)
 		line_printf(line, LOOK_SOURCE, "  %s", row->place->binary_name ?: "[unknown]");
@@ -248,9 +249,9 @@ static void select_row(struct view *view, struct selection *out)
 	if (!row->place && !is_split_by(layout, entry, "symbol") &&
 	    !is_split_by(layout, entry, "symbol_to") && !is_split_by(layout, entry, "srcline"))
 		out->symbol = NULL;
-	out->comm = browser_keep(view->browser, entry->counted->comm);
+	out->comm = browser_keep(view->browser, row_thread(view->browser->snapshot, entry->row)->comm);
 	out->has_tid = is_split_by(layout, entry, "pid");
-	out->tid = entry->counted->row->tid;
+	out->tid = row_thread(view->browser->snapshot, entry->row)->tid;
 }
 
 /* Keys */

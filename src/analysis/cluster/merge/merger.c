@@ -2,19 +2,14 @@
 
 #include <sys/stat.h>
 
-#include "analysis/cluster/combiner.h"
-#include "analysis/cluster/encoding.h"
 #include "analysis/cluster/merge/paths.h"
 #include "analysis/cluster/merge/selection.h"
-#include "analysis/cluster/numbers.h"
 #include "base/parallel.h"
+#include "profile/summary/combiner.h"
+#include "profile/summary/encoding.h"
+#include "profile/summary/numbers.h"
 
-enum {
-	/* Stacks and entries that all threads together hold beside the common sum. */
-	PRIVATE_ITEMS = 1 << 20,
-	LEAST_PRIVATE_ITEMS = 1 << 16,
-	MOST_INPUTS_WITH_NOTES = 2,
-};
+enum { MOST_INPUTS_WITH_NOTES = 2 };
 
 struct input {
 	const char *path;
@@ -29,11 +24,10 @@ struct merger {
 	size_t input_count;
 	unsigned threads;
 	bool keeps_thread_ids;
+	struct combiner combiner;
 
 	pthread_mutex_t lock; /* for the rest */
 	size_t next_input;
-	struct combiner combiner;
-	bool has_mixed_events; /* so the sum lacks some of what was added to it */
 };
 
 static struct error *read_input(const struct merger *merger, const char *path, struct notes *notes,
@@ -56,7 +50,7 @@ static void describe_problem(const struct team *team, const char *problem, struc
 	describe_bad_input(placed ?: problem, out);
 }
 
-static void add_input(const struct merger *merger, struct input *input, struct combiner *combiner)
+static void add_input(struct merger *merger, struct input *input)
 {
 	const char *host = merger->team->host;
 	AUTO_REDUCTION reduction = { 0 };
@@ -77,7 +71,7 @@ static void add_input(const struct merger *merger, struct input *input, struct c
 	AUTO_FREE char *name = host ? format_string("%s (%s)", input->path, host) : NULL;
 
 	describe_readable_input(name ?: input->path, &reduction, buffer_string(&lines), &input->description);
-	input->is_added = combiner_add(combiner, &reduction);
+	input->is_added = combiner_add(&merger->combiner, &reduction);
 }
 
 static struct input *next_input(struct merger *merger)
@@ -93,33 +87,10 @@ static struct input *next_input(struct merger *merger)
 	return NULL;
 }
 
-static void hand_in(struct merger *merger, struct combiner *combiner)
+static void work(void *merger, UNUSED unsigned number)
 {
-	HOLD_LOCK(&merger->lock);
-
-	if (merger->combiner.sum.sources.count) {
-		merger->has_mixed_events |= !combiner_add(&merger->combiner, &combiner->sum);
-		combiner_deinit(combiner);
-	} else {
-		combiner_deinit(&merger->combiner);
-		merger->combiner = *combiner;
-	}
-	combiner_init(combiner, merger->keeps_thread_ids);
-}
-
-static void work(void *context, UNUSED unsigned number)
-{
-	struct merger *merger = context;
-	size_t most_items = MAXIMUM(PRIVATE_ITEMS / merger->threads, (unsigned)LEAST_PRIVATE_ITEMS);
-	AUTO_COMBINER combiner;
-
-	combiner_init(&combiner, merger->keeps_thread_ids);
-	for (struct input *input; (input = next_input(merger));) {
-		add_input(merger, input, &combiner);
-		if (combiner.sum.nodes.count + combiner.sum.entries.count > most_items)
-			hand_in(merger, &combiner);
-	}
-	hand_in(merger, &combiner);
+	for (struct input *input; (input = next_input(merger));)
+		add_input(merger, input);
 }
 
 static void add_wanted_inputs(struct merger *merger, bool keeps_thread_ids)
@@ -127,7 +98,6 @@ static void add_wanted_inputs(struct merger *merger, bool keeps_thread_ids)
 	combiner_deinit(&merger->combiner);
 	combiner_init(&merger->combiner, keeps_thread_ids);
 	merger->keeps_thread_ids = keeps_thread_ids;
-	merger->has_mixed_events = false;
 	merger->next_input = 0;
 	for (size_t i = 0; i < merger->input_count; i++)
 		merger->inputs[i].is_added = false;
@@ -192,15 +162,7 @@ static bool sum_is_as_wanted(const struct merger *merger)
 	for (size_t i = 0; i < merger->input_count; i++)
 		if (merger->inputs[i].is_added != merger->inputs[i].is_wanted)
 			return false;
-	return !merger->has_mixed_events;
-}
-
-static void forget_thread_ids(struct merger *merger)
-{
-	AUTO_COMBINER with_ids = merger->combiner;
-
-	combiner_init(&merger->combiner, false);
-	merger->has_mixed_events |= !combiner_add(&merger->combiner, &with_ids.sum);
+	return true;
 }
 
 /* The summary of one input stays as it is, with the ids of its threads. */
@@ -215,10 +177,8 @@ static struct error *follow_selection(struct merger *merger, const struct select
 		merger->inputs[candidate->index].is_wanted = !candidate->problem;
 		source_count += candidate->problem ? 0 : candidate->source_count;
 	}
-	if (!sum_is_as_wanted(merger) || (keeps_thread_ids && !merger->keeps_thread_ids))
+	if (!sum_is_as_wanted(merger) || keeps_thread_ids != merger->keeps_thread_ids)
 		add_wanted_inputs(merger, keeps_thread_ids);
-	else if (!keeps_thread_ids && merger->keeps_thread_ids)
-		forget_thread_ids(merger);
 	if (!sum_is_as_wanted(merger) || merger->combiner.sum.sources.count != source_count)
 		return error_create(
 			"an input changed while it was being merged; try again once the job has ended");
@@ -291,7 +251,7 @@ struct error *merge_inputs(struct team *team, const struct merge_request *reques
 
 	for (size_t i = 0; i < paths.count; i++)
 		merger.inputs[i] = (struct input){ .path = paths.items[i], .is_wanted = true };
-	add_wanted_inputs(&merger, paths.count <= 1);
+	add_wanted_inputs(&merger, paths.count <= 1 && team->size == 1);
 	exchange_descriptions(&merger, &problems, &descriptions);
 	selection_make(&selection, &descriptions, team->size);
 	TRY(team_agree(team, team->member ? NULL : report_selection(&selection, request, notes)));

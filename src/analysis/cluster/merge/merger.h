@@ -7,7 +7,7 @@
 #pragma once
 
 #include "analysis/cluster/merge/team.h"
-#include "analysis/cluster/reduction.h"
+#include "profile/summary/reduction.h"
 
 struct merge_request {
 	const struct string_list *words; /* files and folders */

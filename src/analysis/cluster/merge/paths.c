@@ -4,12 +4,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "analysis/cluster/encoding.h"
-#include "analysis/cluster/numbers.h"
 #include "base/file.h"
 #include "base/folder.h"
 #include "perfdata/recording.h"
 #include "perfdata/session_folder.h"
+#include "profile/summary/encoding.h"
+#include "profile/summary/numbers.h"
 
 enum { HEAD_SIZE = 4096 };
 

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "analysis/cluster/numbers.h"
+#include "profile/summary/numbers.h"
 
 void describe_readable_input(const char *name, const struct reduction *reduction, const char *notes,
 			     struct buffer *out)

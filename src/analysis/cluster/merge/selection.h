@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "analysis/cluster/reduction.h"
+#include "profile/summary/reduction.h"
 
 struct source_key {
 	uint64_t id;

@@ -1,6 +1,6 @@
 #include "analysis/cluster/merge/team.h"
 
-#include "analysis/cluster/numbers.h"
+#include "profile/summary/numbers.h"
 
 static void keep_message(UNUSED struct team *team, UNUSED struct buffer *message)
 {

@@ -6,7 +6,8 @@
  * @typedef {{name: string, binary: string, mean: number, deviation: number, least: number, most: number,
  *     slowest: number}} Spread
  * @typedef {{all: Spread, weights: number[], functions: Spread[]}} Imbalance
- * @typedef {{name: string, samples: number, weight: number, isTime: number, imbalance?: Imbalance}} SampledEvent
+ * @typedef {{name: string, samples: number, weight: number, isTime: number, family: number,
+ *     imbalance?: Imbalance}} SampledEvent `family` stands for it and its siblings on other kinds of core, or is itself
  * @typedef {{path: string, isOwn: number, lines: [number, string][]}} SourceFile
  * @typedef {{series: number, labels: number[], places: [number, number][]}} Instruction
  * @typedef {{files: SourceFile[], instructions: Instruction[]}} Source
@@ -104,9 +105,11 @@ export class Model {
 
     /** @param {(series: number, bucket: number, samples: number, weight: number) => void} visit for this event */
     visitCells(visit) {
-        const { series, cells } = this.data, period = this.data.periods[this.eventNumber];
+        const { series, cells, events, periods } = this.data;
+        const isShown = events.map((event, number) => number === this.eventNumber || event.family === this.eventNumber);
         for (let each = 0, first = 0; each < series.cells.length; first += series.cells[each++]) {
-            const end = series.event[each] === this.eventNumber ? first + series.cells[each] : first;
+            const end = isShown[series.event[each]] ? first + series.cells[each] : first;
+            const period = periods[series.event[each]];
             for (let cell = first, bucket = 0; cell < end; cell++) {
                 bucket += cells.step[cell];
                 visit(each, bucket, cells.samples[cell], cells.samples[cell] * period + cells.excess[cell]);

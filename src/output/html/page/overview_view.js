@@ -20,7 +20,8 @@ function showFigures(data) {
     } else {
         add("Threads", grouped(new Set(data.threads.map(thread => thread.tid)).size));
     }
-    add("Samples", grouped(data.events.reduce((sum, event) => sum + event.samples, 0)));
+    add("Samples", grouped(data.events.filter((event, number) => event.family === number)
+        .reduce((sum, event) => sum + event.samples, 0)));
     if (lost !== undefined) {
         add("Lost", grouped(lost));
     }

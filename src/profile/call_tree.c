@@ -1,0 +1,188 @@
+/* Nodes are first made in any order, as pairs of parent and label. A few linear passes then give them their places. */
+#include "profile/call_tree.h"
+
+struct grower {
+	const struct profile *profile;
+	const struct call_tree_plan *plan;
+	/* By node. A parent comes before its children. */
+	struct numbers parents, labels;
+	VECTOR(bool) may_merge; /* several stacks can lead to it; otherwise it needs no search */
+	struct hash_table children; /* of those that may merge */
+	uint8_t *label_uses; /* by how many frames, up to 2 */
+	uint32_t *node_of_stack; /* an index beyond the current head's holds for that head */
+	struct numbers pending;
+};
+
+static uint32_t label_of(const struct grower *grower, uint32_t stack)
+{
+	uint32_t frame = grower->profile->stacks.items[stack].frame;
+
+	return grower->plan->labels ? grower->plan->labels[frame] : frame;
+}
+
+static uint32_t add_node(struct grower *grower, uint32_t parent, uint32_t label, bool may_merge)
+{
+	VECTOR_PUSH(&grower->parents, parent);
+	VECTOR_PUSH(&grower->labels, label);
+	VECTOR_PUSH(&grower->may_merge, may_merge);
+	return (uint32_t)grower->parents.count - 1;
+}
+
+static inline uint32_t child_of(struct grower *grower, uint32_t parent, uint32_t label)
+{
+	if (!grower->may_merge.items[parent] && grower->label_uses[label] < 2)
+		return add_node(grower, parent, label, false);
+	uint64_t key = (uint64_t)parent << 32 | (label ^ parent * 0x9e3779b1U);
+	uintptr_t child = (uintptr_t)hash_table_get(&grower->children, key);
+
+	if (!child)
+		hash_table_add(&grower->children, key,
+			       (void *)(child = add_node(grower, parent, label, true)));
+	return (uint32_t)child;
+}
+
+/* `first` is the lowest index that the nodes made for this head can have. */
+static uint32_t node_of_stack(struct grower *grower, uint32_t head, uint32_t first, uint32_t stack)
+{
+	const struct profile_stack *stacks = grower->profile->stacks.items;
+
+	for (; stack && grower->node_of_stack[stack] < first; stack = stacks[stack].caller)
+		VECTOR_PUSH(&grower->pending, stack);
+	uint32_t node = stack ? grower->node_of_stack[stack] : head;
+
+	while (grower->pending.count) {
+		stack = grower->pending.items[--grower->pending.count];
+		grower->node_of_stack[stack] = node = child_of(grower, node, label_of(grower, stack));
+	}
+	return node;
+}
+
+/* Head by head, so that one array can say where each stack is. Rows without a head come first. */
+static void grow_from_outermost(struct grower *grower, uint32_t *ends)
+{
+	const struct profile *profile = grower->profile;
+	uint32_t limit = grower->plan->label_limit;
+
+	for (size_t row = 0; row < profile->rows.count; row++)
+		ends[row] = ends[row] == ROW_LEFT_OUT	 ? NO_BUCKET :
+			    ends[row] == ROW_HAS_NO_HEAD ? 0 :
+							   ends[row] + 1;
+	AUTO_BUCKETS rows = buckets_of(ends, profile->rows.count, (size_t)limit + 1);
+
+	/* A head may have the label of a frame beside it. */
+	grower->may_merge.items[0] = rows.starts[1] && rows.starts[1] != rows.starts[limit + 1];
+	for (uint32_t key = 0; key <= limit; key++) {
+		if (rows.starts[key] == rows.starts[key + 1])
+			continue;
+		uint32_t head = !key			   ? 0 :
+				grower->may_merge.items[0] ? child_of(grower, 0, key - 1) :
+							     add_node(grower, 0, key - 1, false);
+		uint32_t first = (uint32_t)grower->parents.count;
+
+		for (uint32_t *row = rows.order + rows.starts[key]; row < rows.order + rows.starts[key + 1];
+		     row++)
+			ends[*row] = node_of_stack(grower, head, first, profile->rows.items[*row]->stack);
+	}
+}
+
+static void grow_from_innermost(struct grower *grower, uint32_t *ends)
+{
+	const struct profile *profile = grower->profile;
+
+	grower->may_merge.items[0] = true;
+	for (size_t row = 0; row < profile->rows.count; row++) {
+		uint32_t node = 0;
+
+		if (ends[row] == ROW_LEFT_OUT)
+			continue;
+		STACK_FOR_EACH (stack, profile, profile->rows.items[row]->stack)
+			node = child_of(grower, node, label_of(grower, stack));
+		ends[row] = ends[row] == ROW_HAS_NO_HEAD ? node : child_of(grower, node, ends[row]);
+	}
+}
+
+/* Returns each node's place in the tree's array, and sets `sizes`. */
+static uint32_t *find_places(const struct grower *grower, uint32_t *sizes)
+{
+	size_t count = grower->parents.count;
+	const uint32_t *parents = grower->parents.items;
+	uint32_t *places = allocate_to_fill(count * sizeof(*places));
+
+	for (size_t node = count; node-- > 1;)
+		sizes[parents[node]] += ++sizes[node];
+	sizes[0]++;
+	/* Most nodes are only children, and need no sorting. */
+	for (size_t node = 0; node < count; node++)
+		places[node] = node && sizes[parents[node]] > sizes[node] + 1 ? grower->labels.items[node] :
+										NO_BUCKET;
+	AUTO_BUCKETS siblings = buckets_of(places, count, grower->plan->label_limit);
+	AUTO_FREE uint32_t *filled = NEW_ARRAY(uint32_t, count);
+
+	memset(places, 0, count * sizeof(*places));
+	for (size_t i = 0; i < siblings.starts[grower->plan->label_limit]; i++) {
+		uint32_t node = siblings.order[i];
+
+		places[node] = filled[parents[node]];
+		filled[parents[node]] += sizes[node];
+	}
+	for (size_t node = 1; node < count; node++)
+		places[node] += places[parents[node]] + 1;
+	return places;
+}
+
+static void lay_out(struct call_tree *tree, const struct grower *grower)
+{
+	const struct profile *profile = grower->profile;
+	const uint32_t *parents = grower->parents.items;
+	size_t count = tree->nodes.count = tree->nodes.capacity = grower->parents.count;
+	AUTO_FREE uint32_t *sizes = NEW_ARRAY(uint32_t, count), *places = find_places(grower, sizes);
+	struct call_node *nodes = tree->nodes.items = allocate_to_fill(count * sizeof(*nodes));
+
+	nodes[0] = (struct call_node){ .size = sizes[0] };
+	for (size_t node = 1; node < count; node++) {
+		uint32_t place = places[node], parent = places[parents[node]];
+
+		nodes[place] = (struct call_node){ grower->labels.items[node], nodes[parent].depth + 1,
+						   place - parent, sizes[node] };
+	}
+	for (size_t row = 0; row < profile->rows.count; row++) {
+		if (tree->ends[row] == NO_BUCKET)
+			continue;
+		tree->ends[row] = places[tree->ends[row]];
+		tally_add(&nodes[tree->ends[row]].self, profile->rows.items[row]->tally);
+	}
+	for (struct call_node *node = nodes + count; node-- > nodes;) {
+		tally_add(&node->total, node->self);
+		if (node->up)
+			tally_add(&(node - node->up)->total, node->total);
+	}
+}
+
+void call_tree_init(struct call_tree *tree, const struct profile *profile, const struct call_tree_plan *plan)
+{
+	AUTO_FREE uint8_t *label_uses = NEW_ARRAY(uint8_t, plan->label_limit);
+	AUTO_FREE uint32_t *nodes = NEW_ARRAY(uint32_t, profile->stacks.count);
+	struct grower grower = { profile, plan, .label_uses = label_uses, .node_of_stack = nodes };
+
+	*tree = (struct call_tree){ .ends = allocate(profile->rows.count * sizeof(uint32_t)) };
+	for (size_t row = 0; row < profile->rows.count; row++)
+		tree->ends[row] = plan->heads ? plan->heads[row] : ROW_HAS_NO_HEAD;
+	for (size_t frame = 0; plan->labels && frame < profile->frames.count; frame++)
+		label_uses[plan->labels[frame]] += label_uses[plan->labels[frame]] < 2;
+	VECTOR_RESERVE(&grower.parents, profile->stacks.count);
+	VECTOR_RESERVE(&grower.labels, profile->stacks.count);
+	add_node(&grower, 0, 0, false);
+	(plan->is_reversed ? grow_from_innermost : grow_from_outermost)(&grower, tree->ends);
+	hash_table_deinit(&grower.children);
+	lay_out(tree, &grower);
+	VECTOR_DEINIT(&grower.parents);
+	VECTOR_DEINIT(&grower.labels);
+	VECTOR_DEINIT(&grower.may_merge);
+	VECTOR_DEINIT(&grower.pending);
+}
+
+void call_tree_deinit(struct call_tree *tree)
+{
+	VECTOR_DEINIT(&tree->nodes);
+	free(TAKE(tree->ends));
+}

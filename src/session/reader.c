@@ -1,0 +1,127 @@
+/* Settings, and reading a recording. */
+#include "session/reader.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "analysis/findings.h"
+#include "base/file.h"
+#include "symbols/kernel/guest.h"
+#include "tracefmt/catalog.h"
+
+void reader_settings_init(struct reader_settings *settings)
+{
+	settings->symbols.demangle = true;
+	settings->stacks.most_frames = UINT32_MAX;
+}
+
+void reader_settings_deinit(struct reader_settings *settings)
+{
+	filter_deinit(&settings->filter);
+}
+
+const char *reader_input_path(const struct reader_settings *settings)
+{
+	struct stat status;
+
+	if (settings->input)
+		return settings->input;
+	return !fstat(STDIN_FILENO, &status) && S_ISFIFO(status.st_mode) ? "-" : "perf.data";
+}
+
+unsigned reader_jobs(const struct reader_settings *settings)
+{
+	return settings->jobs ? (unsigned)settings->jobs : parallel_default_jobs();
+}
+
+static struct error *check_cpu_filter(const struct filter *filter, const struct recording *recording)
+{
+	VECTOR_FOR_EACH (event, &recording->events)
+		if (event_has(*event, PERF_SAMPLE_CPU))
+			return NULL;
+	return filter->cpus.count ?
+		       error_create(
+			       "%s does not say on which CPU each sample was taken; record with --sample-cpu, or leave out -C",
+			       recording->name) :
+		       NULL;
+}
+
+static struct error *check_symbol_options(const struct symbol_options *options)
+{
+	const char *const files[] = { options->vmlinux, options->kallsyms };
+	struct stat status;
+
+	for (size_t i = 0; i < COUNT_OF(files); i++) {
+		AUTO_CLOSE int descriptor = -1;
+
+		if (files[i])
+			TRY(error_prefix(file_open_regular(files[i], &descriptor),
+					 i ? "--kallsyms" : "--vmlinux"));
+	}
+	if (options->symfs && *options->symfs && (stat(options->symfs, &status) || !S_ISDIR(status.st_mode)))
+		return error_create("--symfs: %s is not a folder", options->symfs);
+	return guest_files_check(&options->guest);
+}
+
+struct error *reader_take_recording(struct reader *reader, struct recording *recording,
+				    struct reader_settings *settings, const struct reader_host *host)
+{
+	*reader = (struct reader){
+		.name = recording->name,
+		.recording = recording,
+		.host = *host,
+		.options = { reader_jobs(settings), settings->symbols, settings->stacks, &settings->filter },
+	};
+	reader->options.symbols.cache_folder = host->cache_folder;
+	recording_name_tracepoints(recording);
+	TRY(check_symbol_options(&settings->symbols));
+	TRY(check_cpu_filter(&settings->filter, recording));
+	if (settings->filter.address_range && !settings->filter.symbols.count)
+		return error_usage("--addr-range widens the addresses in --symbols; give some");
+	settings->filter.times.count = 0;
+	return settings->times ? filter_add_times(&settings->filter, settings->times, recording) : NULL;
+}
+
+struct error *reader_refuse_counts(const struct reader *reader)
+{
+	if (!reader->recording || !reader->recording->features.present[FEATURE_STAT])
+		return NULL;
+	return error_create(
+		"%s holds the counts of 'stat record', and no samples; read it with 'brisk stat report'",
+		reader->name);
+}
+
+struct error *reader_run(struct reader *reader, const struct consumer *consumer)
+{
+	struct replay_options options = reader->options;
+	const struct reader_host *host = &reader->host;
+	bool tells_host = host->progress && !reader->hide_progress && !options.progress;
+
+	if (tells_host) {
+		options.progress = host->progress;
+		options.progress_context = host->progress_context;
+	}
+	reader->replay = replay_create(reader->recording, &options, host->notes);
+	struct error *error = replay_run(reader->replay, consumer);
+
+	if (tells_host)
+		host->end_progress(host->progress_context);
+	if (!reader->hide_findings && (!error || error->kind != ERROR_STOP)) {
+		AUTO_FINDINGS findings = { 0 };
+
+		findings_collect(&findings, reader->recording, reader->replay);
+		findings_add_notes(&findings, host->notes);
+	}
+	return error;
+}
+
+void reader_deinit(struct reader *reader)
+{
+	sample_collector_deinit(&reader->collector);
+	ledger_destroy(reader->ledger);
+	replay_destroy(reader->replay);
+	recording_destroy(reader->recording);
+	reduction_deinit(&reader->stored);
+	error_discard(reader->damage);
+	*reader = (struct reader){ 0 };
+}
