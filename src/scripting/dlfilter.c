@@ -1,6 +1,7 @@
 #include "scripting/dlfilter.h"
 
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -366,12 +367,15 @@ struct error *dlfilter_close(struct dlfilter *filter)
 	return error;
 }
 
-/* Loading a library runs its code, so only those that name a filter's function are loaded. */
+/* Loading a library runs its code, so only filters are loaded, and no other user's. */
 static bool seems_a_filter(const char *path)
 {
 	static const char wanted[] = "filter_event";
 	struct mapped_file file;
+	struct stat status;
 
+	if (lstat(path, &status) || (status.st_uid && status.st_uid != geteuid()))
+		return false;
 	if (!text_ends_with(path, ".so") || error_discard(mapped_file_open(&file, path)))
 		return false;
 	bool is_found = file.size && memmem(file.data, file.size, wanted, strlen(wanted));

@@ -101,6 +101,15 @@ def test_sessions_rotate_and_append(brisk, app):
     assert brisk("opreport", "-l", "count:100000") == before
 
 
+def test_a_killed_run_is_kept(brisk, app):
+    samples = Path("oprofile_data/samples")
+    brisk("operf", "true")
+    killed = (samples / "current/perf.data").read_bytes()
+    (samples / "current").rename(samples / "unfinished")
+    assert "interrupted-1" in brisk.run("operf", "true").stderr
+    assert (samples / "interrupted-1/perf.data").read_bytes() == killed
+
+
 def test_the_header_names_the_default_event(brisk, app):
     brisk("operf", "-d", "elsewhere", "-t", app, 10)
     event = brisk("evlist", "-i", "elsewhere").split()[0]

@@ -397,3 +397,15 @@ def test_kprobes_and_uprobes_in_a_guest(tmp_path, architecture, register):
     assert re.findall(r"\) (.*)", guest.step("user").stdout.replace(" arg2=7", "")) == [
         "quantity=-5 takings=7", "arg1=0 arg3=42", "quantity=-3 takings=7", "arg1=-1 arg3=42"]
     assert guest.step("left").stdout == ""
+
+
+def test_a_return_probe_is_refused_in_go_code(brisk):
+    Path("go.c").write_text("""
+        __attribute__((used, section(".go.buildinfo"))) static const char information[] = "go";
+        int work(void) __asm__("main.work");
+        int work(void) { return 1; }
+        int in_c(void) { return 1; }
+        int main(void) { return work() + in_c(); }""")
+    program = compile_program(Path("go.c"), "go")
+    assert "is Go code" in brisk.fails("probe", "-x", program, "-D", "work=main.work%return")
+    assert brisk("probe", "-x", program, "-D", "work=main.work") and brisk("probe", "-x", program, "-D", "in_c%return")

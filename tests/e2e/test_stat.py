@@ -185,6 +185,9 @@ def test_an_ordinary_user_counts_user_space(brisk, touch):
         shown = stat(copy, "-j", workload, PAGES, **user)
         assert is_one_touch(counts_by_event(shown)["page-faults"]) and '"page-faults:u"' in shown
         assert len(re.findall("^brisk: .*", shown, re.MULTILINE)) == 1 and "kernel space is left out" in shown
+        for events in "cs,migrations,faults", "{cs,faults,migrations}":
+            lines = stat(copy, "-x,", "-e", events, "sleep", "0.01", **user)
+            assert lines.count("<not supported>") == 2 and re.search(r"^[1-9]\d*,,faults", lines, re.MULTILINE)
         assert "perf_event_paranoid" in copy.fails("stat", "-e", "faults:k", "true", **user)
 
 

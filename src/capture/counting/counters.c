@@ -55,6 +55,14 @@ static void describe_event(struct counted_event *event, const struct event_reque
 	event->sums_per_core = request->sums_per_core;
 }
 
+static bool happens_only_in_kernel(const struct perf_event_attr *attribute)
+{
+	return attribute->type == PERF_TYPE_SOFTWARE &&
+	       (attribute->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
+		attribute->config == PERF_COUNT_SW_CPU_MIGRATIONS ||
+		attribute->config == PERF_COUNT_SW_CGROUP_SWITCHES);
+}
+
 static struct error *open_event(struct opening *opening, size_t index, size_t leader, bool is_grouped)
 {
 	struct counters *counters = opening->counters;
@@ -82,6 +90,9 @@ static struct error *open_event(struct opening *opening, size_t index, size_t le
 	};
 	struct error *error = event_open(&opening->opener, &wanted, &counters->opened[index]);
 
+	/* It would read 0, however often it happened. */
+	if (counters->opened[index].is_narrowed_to_user && happens_only_in_kernel(&event->attribute))
+		opened_event_close(&counters->opened[index]);
 	VECTOR_DEINIT(&cpus);
 	return error;
 }

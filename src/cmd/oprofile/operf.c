@@ -215,6 +215,19 @@ static struct error *lock_folder(const struct session_paths *paths, int *lock)
 	return NULL;
 }
 
+/* What a killed operf recorded can still be read, so it becomes a session of its own. */
+static struct error *keep_interrupted_run(const struct session_paths *paths, struct notes *notes)
+{
+	for (unsigned number = 1;; number++) {
+		AUTO_FREE char *folder = format_string("%s/interrupted-%u", paths->samples, number);
+
+		if (!access(folder, F_OK))
+			continue;
+		notes_add(notes, "an earlier run that did not finish is kept as %s", folder);
+		return move(paths->unfinished, folder);
+	}
+}
+
 /* The earlier sessions are touched only once the new one is whole. */
 static struct error *record_session(const struct settings *settings, const struct string_list *words,
 				    const struct session_paths *paths, struct invocation *invocation)
@@ -223,6 +236,8 @@ static struct error *record_session(const struct settings *settings, const struc
 	AUTO_CLOSE int lock = -1;
 
 	TRY(lock_folder(paths, &lock));
+	if (!access(path, F_OK))
+		TRY(keep_interrupted_run(paths, invocation->notes));
 	remove_session(paths->unfinished);
 	TRY(folder_create(paths->unfinished, 0777));
 	TRY(write_settings(settings, paths->unfinished));
@@ -230,8 +245,7 @@ static struct error *record_session(const struct settings *settings, const struc
 		record_with(words, path, invocation) ?: keep_run(settings, paths, invocation->notes);
 
 	if (error && !access(path, F_OK))
-		return error_append(error, "; this run is in %s until the next one starts",
-				    paths->unfinished);
+		return error_append(error, "; this run is in %s", paths->unfinished);
 	if (error) {
 		remove_session(paths->unfinished);
 		return error;

@@ -1,5 +1,6 @@
 """--dlfilter, and the instruction lengths that filters and scripts are given."""
 
+import os
 import platform
 import re
 from pathlib import Path
@@ -49,6 +50,13 @@ def test_agrees_with_perf(as_perf, chatty):
 @pytest.mark.parametrize("function", ["start", "filter_event", "stop"])
 def test_a_filter_that_fails(brisk, chatty, function):
     assert f"chatty.so: {function} returned -5" in brisk.fails(*CHATTY, "--dlarg", function)
+
+
+def test_listing_runs_no_code_of_another_user(brisk, chatty):
+    if os.geteuid():
+        pytest.skip("only root can give a file away")
+    os.lchown("chatty.so", 65534, -1)
+    assert "chatty" not in brisk("script", "--list-dlfilters")
 
 
 def test_listing_and_wrong_files(brisk, chatty):
