@@ -66,6 +66,14 @@ if java.require(jdk.returncode() == 0, error_message: 'there is no JDK; set JAVA
     override_options: ['b_sanitize=none'], install: true, install_dir: companion_folder)
 endif
 
+# This one runs inside any program. Its calls are bound at once, since a signal handler cannot wait for that.
+shared_module('brisk-agent', 'plugins/agent/channel.c', 'plugins/agent/exec.c', 'plugins/agent/limits.c',
+  'plugins/agent/python.c', 'plugins/agent/start.c', 'src/capture/agent/launch.c', 'src/capture/python/layout.c',
+  'src/capture/python/peek.c', 'src/capture/python/walk.c', include_directories: includes,
+  dependencies: [dependency('threads'), compiler.find_library('dl')], gnu_symbol_visibility: 'hidden',
+  link_args: ['-Wl,-z,defs', '-Wl,-z,now'], override_options: ['b_sanitize=none'], install: true,
+  install_dir: companion_folder)
+
 subdir('scripts')
 subdir('plugins/python')
 subdir('plugins/perl')

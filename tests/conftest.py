@@ -6,7 +6,7 @@ import pytest
 
 from support.tools import BUILD, Program, ReferencePerf, perf_version
 
-pytest_plugins = ["support.expected", "support.pretend", "support.recorder"]
+pytest_plugins = ["support.expected", "support.pythons", "support.pretend", "support.recorder"]
 
 
 @pytest.fixture(autouse=True)

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "capture/agent/launch.h"
 
 enum { NOT_STARTED_STATUS = 127 };
 enum order { ORDER_EXEC, ORDER_DESCEND };
@@ -53,6 +54,12 @@ static void leave_terminal(void)
 			dup2(nowhere, stream);
 }
 
+static int execute(void *arguments, char *const *environment)
+{
+	execvpe(*(char **)arguments, arguments, environment);
+	return errno;
+}
+
 __attribute__((noreturn)) static void run_child(int channel, const struct workload_options *options)
 {
 	sigset_t none;
@@ -71,8 +78,10 @@ __attribute__((noreturn)) static void run_child(int channel, const struct worklo
 			descend(channel);
 			continue;
 		}
-		execvp(options->arguments[0], options->arguments);
-		send_number(channel, errno);
+		send_number(channel,
+			    agent_launch_start(options->agent,
+					       (struct agent_target){ AT_FDCWD, options->arguments[0], true },
+					       environ, execute, (void *)options->arguments));
 		break;
 	}
 	_exit(NOT_STARTED_STATUS);

@@ -15,10 +15,13 @@ struct workload {
 	struct rusage usage; /* with the descendants that it waited for */
 };
 
+struct agent_launch;
+
 struct workload_options {
 	char *const *arguments; /* ends with NULL; the first is looked up on PATH */
 	bool output_to_errors; /* standard output carries our data */
 	bool avoids_terminal; /* /dev/null replaces each standard stream that is a terminal */
+	const struct agent_launch *agent; /* or NULL */
 };
 
 /* The child gets no blocked signals, the default for SIGPIPE and SIGXFSZ, and today's limits. */

@@ -66,6 +66,8 @@ static void add_features(struct buffer *out)
 		{ "libpfm4", "the names of the processor's events", has_library(LIBPFM_LIBRARY) },
 		{ "libarchive", "brisk archive", has_library(ARCHIVE_LIBRARY) },
 		{ "dlfilter", "script --dlfilter", !linkage_is_static() },
+		{ "agent", "exact Python frames",
+		  !linkage_is_static() && has_companion("libbrisk-agent.so") },
 		{ "jvmti", "the agent for Java", has_companion("libbrisk-jvmti.so") },
 	};
 

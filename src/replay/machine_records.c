@@ -4,6 +4,8 @@
 #include <sys/mman.h>
 
 #include "base/cursor.h"
+#include "perfdata/interpreted.h"
+#include "symbols/interpreted.h"
 
 #define KERNEL_NAME "[kernel.kallsyms]"
 
@@ -64,6 +66,15 @@ static void map_user(struct machine *machine, const struct mmap_record *mmap)
 	machine_map(machine, thread->process, mapping_of(machine, mmap, &identity));
 }
 
+static void map_function(struct machine *machine, const struct mmap_record *mmap, const char *name)
+{
+	struct mapping mapping = { mmap->start, end_of(mmap->start, mmap->length),
+				   .protection = mmap->protection, .flags = mmap->flags };
+
+	mapping.binary = interpreted_add_function(machine->binaries, mmap->path, name, &mapping.page_offset);
+	machine_map(machine, machine_thread(machine, mmap->pid, mmap->tid)->process, mapping);
+}
+
 /* Old recorders describe the kernel last, and as reaching over its modules. */
 static void map_kernel_around_modules(struct machine *machine, struct mapping kernel)
 {
@@ -111,6 +122,8 @@ static struct error *apply_mmap(struct machine *machine, const struct record *re
 		map_kernel(machine, &mmap);
 	else if (record_cpu_mode(record) == PERF_RECORD_MISC_GUEST_KERNEL)
 		guests_take_mapping(&machine->guests, &mmap);
+	else if (interpreted_function_name(record, &mmap))
+		map_function(machine, &mmap, interpreted_function_name(record, &mmap));
 	else
 		map_user(machine, &mmap);
 	return NULL;

@@ -72,6 +72,9 @@ static void count_unnamed(struct quality *quality, const struct stack_tally *tal
 		struct frame *frame = tally->stack->frames[i];
 		size_t same = 0;
 
+		/* What calls interpreted code is mostly its interpreter, whose names nobody misses. */
+		if (frame->binary && binary_kind(frame->binary) == BINARY_INTERPRETED)
+			break;
 		if (frame->symbol || !is_code(frame))
 			continue;
 		/* Such as the return from a signal handler, whose address less one lies before its symbol. */

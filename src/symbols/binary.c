@@ -96,6 +96,8 @@ const struct build_id *binary_build_id(const struct binary *binary)
 const struct symbol *binary_find_symbol(struct binary *binary, uint64_t offset)
 {
 	binary_need(binary, PART_SYMBOLS);
+	if (binary->identity.supplier && binary->identity.supplier->find_symbol)
+		return binary->identity.supplier->find_symbol(binary->supplier_state, offset);
 	return binary->pieces ? kallsyms_pieces_find(binary->pieces, offset) :
 				symbol_table_find(&binary->table, offset);
 }

@@ -24,6 +24,7 @@ enum binary_kind {
 	BINARY_JIT_MAP, /* anonymous executable memory, named by /tmp/perf-PID.map */
 	BINARY_MEMORY, /* heap, stack or other anonymous memory: no symbols */
 	BINARY_JIT_DUMP, /* code in a jitdump; its offsets are those in that file */
+	BINARY_INTERPRETED, /* a source file, such as Python's; an offset stands for a function and a line */
 };
 
 struct symbol {

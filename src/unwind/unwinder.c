@@ -420,6 +420,13 @@ static inline void fetch_ahead(struct walk *walk)
 	walk->fetched_size = offset;
 }
 
+static __attribute__((noinline)) void store_state(struct walk *walk)
+{
+	walk->request->states[walk->result.state_count++] =
+		(struct frame_state){ walk->code ? walk->code->place : (struct code_place){ 0 }, walk->floor,
+				      walk->is_exact, walk->registers };
+}
+
 static enum stack_end walk_frames(struct walk *walk)
 {
 	for (;;) {
@@ -428,6 +435,8 @@ static enum stack_end walk_frames(struct walk *walk)
 		fetch_ahead(walk);
 		if (!store_frame(walk))
 			return STACK_TOO_DEEP;
+		if (UNLIKELY(walk->request->states))
+			store_state(walk);
 		register_set_get(&walk->registers, walk->architecture->frame_pointer, &record);
 		walk->stack.missed_address = 0;
 		enum step step = step_by_tables(walk);

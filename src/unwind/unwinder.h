@@ -5,6 +5,7 @@
 #pragma once
 
 #include "perfdata/sample.h"
+#include "unwind/machine_state.h"
 #include "unwind/tables.h"
 
 enum stack_end {
@@ -34,6 +35,14 @@ struct code_map {
 	uint64_t id; /* maps with the same id give the same answers, which are cached */
 };
 
+/* What was found out about one frame on the way. */
+struct frame_state {
+	struct code_place place;
+	uint64_t stack_pointer;
+	bool is_exact; /* it was interrupted there; otherwise only the registers that calls preserve are its own */
+	struct register_set registers;
+};
+
 struct unwind_request {
 	const struct event *event;
 	const struct sample *sample;
@@ -50,10 +59,12 @@ struct unwind_request {
 	 * interrupted frame is always exact.
 	 */
 	bool as_call_chain;
+	struct frame_state *states; /* optional: room for one for each address */
 };
 
 struct unwind_result {
 	uint32_t count;
+	uint32_t state_count; /* frames beyond the copy have no state */
 	enum stack_end end;
 	struct binary *last_binary; /* of the outermost frame, or NULL */
 	uint64_t first_stack_pointer;

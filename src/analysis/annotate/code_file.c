@@ -31,6 +31,9 @@ static struct error *explain_missing_code(struct binary *binary)
 			"the module's file was not found; install the recorded kernel's modules, or pass --symfs");
 	case BINARY_KERNEL_SYMBOL:
 		return error_create("the kernel made this code as it ran, and no file holds it");
+	case BINARY_INTERPRETED:
+		return error_create(
+			"it is interpreted, and has no machine code; see its lines with `brisk report -s srcline`");
 	case BINARY_JIT_MAP:
 		return error_create(
 			"a JIT's map holds no code; have the runtime write a jitdump, or give its object files to `brisk jit-annotate`");

@@ -10,15 +10,18 @@ enum { DRAINS_THAT_SHOW_OVERLOAD = 3 };
 
 static batch_store store_batch;
 
-void collector_init(struct collector *collector, const struct plan *plan, const char *cache_folder)
+void collector_init(struct collector *collector, const struct plan *plan, struct python_sampler *python,
+		    const char *cache_folder)
 {
-	*collector = (struct collector){ .plan = plan, .waits.is_system_wide = plan->target->is_system_wide };
+	*collector = (struct collector){ .plan = plan,
+					 .python = python,
+					 .waits.is_system_wide = plan->target->is_system_wide };
 	if (!plan->options->no_build_ids)
 		collector->keeper = keeper_create(plan, cache_folder);
 	VECTOR_FOR_EACH (event, &plan->events)
 		if ((*event)->call_graph.mode == CALL_GRAPH_UNWIND && !collector->stacks)
 			collector->stacks = live_stacks_create(plan, cache_folder);
-	collector->conveyor = conveyor_create(plan, collector->stacks, store_batch, collector);
+	collector->conveyor = conveyor_create(plan, collector->stacks, python, store_batch, collector);
 }
 
 void collector_deinit(struct collector *collector)
@@ -171,6 +174,7 @@ static void take_side_band(struct collector *collector, const struct record *rec
 		keeper_take_mapping(collector->keeper, layout_of(collector, record), record, out);
 	else
 		buffer_add(out, record, record->size);
+	python_sampler_follow(collector->python, layout_of(collector, record), record);
 	/* The unwinder must see a mapping as the file's readers will. */
 	for (; collector->stacks && offset < out->size; offset += record_at(out, offset)->size)
 		live_stacks_follow(collector->stacks, record_at(out, offset));
@@ -197,6 +201,13 @@ static struct error *take(struct collector *collector, const struct record *reco
 	if (ring)
 		ring_advance(ring, record);
 	return conveyor_end_record(collector->conveyor, ring);
+}
+
+static struct error *take_python_samples(struct collector *collector, uint64_t until)
+{
+	for (const struct record *record; (record = python_sampler_next(collector->python, until));)
+		TRY(take(collector, record, NULL));
+	return NULL;
 }
 
 struct error *collector_take_made(struct collector *collector, struct buffer *records)
@@ -299,13 +310,14 @@ static struct error *drain_in_order(struct collector *collector, const struct ch
 	for (size_t i = count / 2; i--;)
 		sift_down(heap, count, i);
 	while (unfinished && count) {
+		TRY(take_python_samples(collector, heap->time));
 		TRY(take(collector, heap->next, heap->ring));
 		unfinished -= heap->ring->tail == heap->first_head;
 		if (!look_ahead(collector, heap))
 			*heap = heap[--count];
 		sift_down(heap, count, 0);
 	}
-	return NULL;
+	return take_python_samples(collector, UINT64_MAX);
 }
 
 static void judge_pace(struct collector *collector, uint64_t start, uint64_t newly_lost)
@@ -323,11 +335,15 @@ static void judge_pace(struct collector *collector, uint64_t start, uint64_t new
 struct error *collector_drain(struct collector *collector, const struct channels *channels)
 {
 	uint64_t start = clock_nanoseconds(CLOCK_MONOTONIC), lost_before = collector->lost;
+
+	python_sampler_begin_drain(collector->python);
 	/* Mappings first: their files may be gone in a moment. */
 	struct error *error =
 		(collector->plan->needs_order ? drain_in_order : drain_each)(collector, channels);
 
-	TRY(error_first(error, conveyor_finish(collector->conveyor)));
+	error = error_first(error, conveyor_finish(collector->conveyor));
+	python_sampler_end_drain(collector->python);
+	TRY(error);
 	VECTOR_FOR_EACH (channel, channels)
 		if ((*channel)->kind == CHANNEL_WATCH || (*channel)->kind == CHANNEL_COUNTS)
 			drain_unstored(collector, *channel);

@@ -17,6 +17,7 @@ struct collector {
 	struct keeper *keeper;
 	struct meter *meter; /* set by the owner */
 	struct live_stacks *stacks;
+	struct python_sampler *python; /* the owner's */
 
 	struct conveyor *conveyor;
 	struct waits waits;
@@ -33,7 +34,8 @@ struct collector {
 	int32_t last_sampled_pid;
 };
 
-void collector_init(struct collector *collector, const struct plan *plan, const char *cache_folder);
+void collector_init(struct collector *collector, const struct plan *plan, struct python_sampler *python,
+		    const char *cache_folder);
 void collector_deinit(struct collector *collector);
 
 /* Empties the rings, except the backward ones. */

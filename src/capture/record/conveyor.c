@@ -30,6 +30,7 @@ struct batch {
 
 struct conveyor {
 	struct live_stacks *stacks;
+	struct python_sampler *python;
 	batch_store *store;
 	void *context;
 	struct crew *crew;
@@ -79,13 +80,14 @@ static struct crew *crew_for(const struct record_options *options, struct live_s
 	return crew_create(work, stacks, 1, options->exclude_self ? 1 : most);
 }
 
-struct conveyor *conveyor_create(const struct plan *plan, struct live_stacks *stacks, batch_store *store,
-				 void *context)
+struct conveyor *conveyor_create(const struct plan *plan, struct live_stacks *stacks,
+				 struct python_sampler *python, batch_store *store, void *context)
 {
 	struct conveyor *conveyor = NEW(struct conveyor);
 
-	*conveyor = (struct conveyor){ stacks, store, context, crew_for(plan->options, stacks),
-				       NEW(struct batch) };
+	*conveyor =
+		(struct conveyor){ stacks,	     python, store, context, crew_for(plan->options, stacks),
+				   NEW(struct batch) };
 	return conveyor;
 }
 
@@ -116,7 +118,8 @@ void conveyor_add_sample(struct conveyor *conveyor, const struct planned_event *
 		live_stacks_prepare(conveyor->stacks, &sample);
 	else
 		batch->copied_bytes += record->size;
-	VECTOR_PUSH(&batch->samples, (struct batch_sample){ sample, batch->side_band.size });
+	if (python_sampler_prepare(conveyor->python, &sample, &batch->side_band))
+		VECTOR_PUSH(&batch->samples, (struct batch_sample){ sample, batch->side_band.size });
 }
 
 struct buffer *conveyor_side_band(struct conveyor *conveyor)

@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "capture/python/sampler.h"
 #include "capture/record/live_stacks.h"
 #include "capture/ring.h"
 
@@ -14,9 +15,9 @@ struct conveyor;
 /* Gets finished records. Samples have the layout of their event's `stored`. */
 typedef struct error *batch_store(void *context, const struct buffer *records);
 
-/* `stacks` is NULL if no event is unwound. */
-struct conveyor *conveyor_create(const struct plan *plan, struct live_stacks *stacks, batch_store *store,
-				 void *context);
+/* `stacks` is NULL if no event is unwound. `python` may be NULL. */
+struct conveyor *conveyor_create(const struct plan *plan, struct live_stacks *stacks,
+				 struct python_sampler *python, batch_store *store, void *context);
 
 /* Takes NULL. */
 void conveyor_destroy(struct conveyor *conveyor);

@@ -131,6 +131,7 @@ struct error *recorder_begin_file(struct recorder *recorder)
 	running_state_put_maps(&records, &recorder->plan, recorder->followed_command);
 	TRY(add_plain(collector, &records));
 	TRY(describe_processes(recorder, &kernel));
+	python_sampler_put_functions(recorder->python, &collector->records);
 	record_put_empty(&records, RECORD_FINISHED_INIT);
 	TRY(add_plain(collector, &records));
 	if (collector->meter)

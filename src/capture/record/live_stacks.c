@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "capture/python/splice.h"
 #include "capture/record/crew.h"
 #include "capture/record/registers.h"
 #include "perfdata/write/records.h"
@@ -9,14 +10,22 @@
 #include "replay/machine_records.h"
 #include "unwind/unwinder.h"
 
-enum { MOST_FRAMES = 1024, MOST_STACK_BYTES = 65528, WORD = sizeof(uint64_t) };
+enum {
+	MOST_FRAMES = 1024,
+	MOST_SPLICED_FRAMES = MOST_FRAMES + PYTHON_MOST_FRAMES,
+	MOST_STACK_BYTES = 65528,
+	WORD = sizeof(uint64_t)
+};
 
 /* What one thread needs for itself. */
 struct live_unwinder {
 	struct unwinder *unwinder;
 	uint64_t samples, cut_short;
 	uint32_t stack_size;
-	uint64_t addresses[MOST_FRAMES];
+	uint64_t addresses[MOST_SPLICED_FRAMES];
+	/* For samples of Python. */
+	uint64_t native_addresses[MOST_FRAMES];
+	struct frame_state states[MOST_FRAMES];
 };
 
 struct live_stacks {
@@ -114,18 +123,24 @@ static uint32_t unwind(struct live_unwinder *own, const struct live_sample *live
 		.chain = sample->callchain + user_start,
 		.chain_count = sample->callchain_count - user_start,
 		.as_call_chain = true,
+		.states = live->python ? own->states : NULL,
 	};
 	uint32_t most = MINIMUM(event->call_graph.most_frames ?: MOST_FRAMES, MOST_FRAMES);
-	struct unwind_result result = unwinder_run(own->unwinder, &request, own->addresses, most);
+	uint64_t *addresses = live->python ? own->native_addresses : own->addresses;
+	struct unwind_result result = unwinder_run(own->unwinder, &request, addresses, most);
 
 	own->samples += result.end != STACK_ABSENT;
 	own->cut_short += result.end == STACK_CUT_SHORT;
 	own->stack_size = event->attribute.sample_stack_user;
-	return result.count;
+	if (!live->python || !result.count)
+		return result.count;
+	return python_splice(
+		live->python, &(struct native_stack){ &request, addresses, result }, own->addresses,
+		MINIMUM(event->call_graph.most_frames ?: MOST_SPLICED_FRAMES, MOST_SPLICED_FRAMES));
 }
 
 static void put_call_chain(struct live_unwinder *own, const struct live_sample *live,
-			   const struct sample *sample, struct buffer *out)
+			   const struct sample *sample, size_t start, struct buffer *out)
 {
 	uint32_t kept = sample_user_part(sample), unwound = 0;
 
@@ -133,6 +148,11 @@ static void put_call_chain(struct live_unwinder *own, const struct live_sample *
 		unwound = unwind(own, live, sample, MINIMUM(kept + 1, sample->callchain_count));
 	if (!unwound)
 		kept = sample->callchain_count;
+	/* A sample that fell in the evaluator is one of its Python frame. */
+	if (unwound && live->python && sample->cpu_mode == PERF_RECORD_MISC_USER &&
+	    own->addresses[0] != own->native_addresses[0])
+		store_u64(out->data + start + sizeof(struct record) + live->event->written->offsets.ip,
+			  own->addresses[0]);
 	put_u64(out, kept + (unwound ? 1 + unwound : 0));
 	buffer_add(out, sample->callchain, (size_t)kept * WORD);
 	if (unwound) {
@@ -176,7 +196,9 @@ void live_stacks_put_sample(struct live_stacks *stacks, unsigned member, const s
 	size_t start = record_begin(out, PERF_RECORD_SAMPLE, record->misc);
 
 	put_between(out, record->body, chain - WORD);
-	put_call_chain(unwinder_of(stacks, member), live, &sample, out);
+	if (live->python && live->python->stack.data)
+		sample.user_stack = live->python->stack;
+	put_call_chain(unwinder_of(stacks, member), live, &sample, start, out);
 	put_between(out, chain_end, event_has(event->stored, PERF_SAMPLE_REGS_USER) ? copy : registers);
 	put_between(out, copy_end, record->body + record_body_size(record));
 	record_end(out, start);

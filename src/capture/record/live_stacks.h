@@ -13,6 +13,7 @@ struct live_sample {
 	const struct planned_event *event;
 	const struct record *record;
 	const struct thread_view *thread; /* as it was then; NULL if it has no user space */
+	const struct python_sample *python; /* or NULL */
 };
 
 /* `cache_folder` is NULL for the usual one. */

@@ -22,7 +22,7 @@ enum {
 	ROUND_BYTES = 1 << 20,
 };
 
-enum { INBOX_SLOT, CONTROL_SLOT, FIRST_CHANNEL_SLOT };
+enum { INBOX_SLOT, CONTROL_SLOT, AGENT_SLOT, FIRST_CHANNEL_SLOT };
 
 #define NEVER UINT64_MAX
 
@@ -62,6 +62,7 @@ static bool switch_events(struct recorder *recorder, const char *name, bool enab
 					     enable ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE);
 		is_known = true;
 	}
+	python_sampler_switch(recorder->python, enable);
 	if (meter && !enable)
 		meter_pause(meter, true);
 	return is_known;
@@ -201,6 +202,8 @@ static struct error *sleep_until_needed(struct loop *loop)
 
 	loop->slots[INBOX_SLOT] = (struct pollfd){ recorder->inbox.ends[0], POLLIN };
 	loop->slots[CONTROL_SLOT] = (struct pollfd){ recorder->control.commands, POLLIN };
+	loop->slots[AGENT_SLOT] = (struct pollfd){ python_sampler_descriptor(recorder->python), POLLIN };
+	until = MINIMUM(until, python_sampler_next_drain(recorder->python));
 	VECTOR_FOR_EACH (channel, &recorder->channels) {
 		enum channel_kind kind = (*channel)->kind;
 

@@ -46,7 +46,7 @@ struct record_options {
 
 	/* What a sample holds. */
 	struct call_graph call_graph;
-	bool user_chains_only, kernel_chains_only;
+	bool user_chains_only, kernel_chains_only, no_python;
 	uint64_t branch_filter; /* PERF_SAMPLE_BRANCH_ bits */
 	uint64_t user_registers, interrupt_registers; /* PERF_REG_ bits */
 	enum event_switch with_time, with_period;

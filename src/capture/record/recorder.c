@@ -28,6 +28,7 @@ static struct error *prepare_command(struct recorder *recorder)
 		.output_to_errors = !recorder->context.descriptor && output &&
 				    (text_equal(output, "-") || text_equal(output, "/dev/stdout")),
 		.avoids_terminal = recorder->options->command_avoids_terminal,
+		.agent = python_sampler_invite(recorder->python),
 	};
 
 	TRY(workload_prepare(&recorder->workload, &options));
@@ -61,12 +62,13 @@ static struct error *set_up(struct recorder *recorder, struct record_options *op
 	TRY(target_init(&recorder->target, &options->target, has_command));
 	TRY(plan_init(&recorder->plan, options, &recorder->target, context->notes));
 	TRY(control_open(&recorder->control, options->control));
+	recorder->python = python_sampler_create(&recorder->plan);
 	/* Before anything else changes that it would inherit. */
 	if (has_command)
 		TRY(prepare_command(recorder));
 	TRY(inbox_open(&recorder->inbox));
 	TRY(open_events(recorder));
-	collector_init(&recorder->collector, &recorder->plan, context->cache_folder);
+	collector_init(&recorder->collector, &recorder->plan, recorder->python, context->cache_folder);
 	if (!options->no_totals)
 		recorder->collector.meter = meter_create(&recorder->plan, recorder->followed_command,
 							 &recorder->collector.records);
@@ -94,6 +96,7 @@ void recorder_destroy(struct recorder *recorder)
 	workload_deinit(&recorder->workload);
 	writer_destroy(recorder->collector.writer);
 	meter_destroy(recorder->collector.meter);
+	python_sampler_destroy(recorder->python);
 	collector_deinit(&recorder->collector);
 	channels_deinit(&recorder->channels);
 	plan_deinit(&recorder->plan);
@@ -202,6 +205,7 @@ static void explain_gaps(const struct recorder *recorder)
 			  collector->throttles, remedy);
 	if (collector->stacks)
 		live_stacks_explain(collector->stacks, notes);
+	python_sampler_explain(recorder->python, notes);
 }
 
 static void disable_events(struct recorder *recorder)
@@ -209,6 +213,7 @@ static void disable_events(struct recorder *recorder)
 	VECTOR_FOR_EACH (event, &recorder->plan.events)
 		if ((*event)->leader == *event)
 			opened_event_control(&(*event)->opened, PERF_EVENT_IOC_DISABLE);
+	python_sampler_switch(recorder->python, false);
 }
 
 static struct error *finish(struct recorder *recorder)

@@ -14,6 +14,7 @@ struct recorder {
 	struct plan plan;
 	struct channels channels;
 	struct collector collector; /* has the writer and the meter */
+	struct python_sampler *python; /* or NULL */
 	struct workload workload;
 	struct control control;
 	struct inbox inbox;

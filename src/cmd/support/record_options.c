@@ -227,6 +227,8 @@ const struct option record_stack_options[] = {
 		 "record stacks: fp[,FRAMES], unwind[,BYTES], dwarf[,BYTES] or lbr", set_call_graph,
 		 .negatable = true),
 	FLAG(0, "off-cpu", off_cpu, "also record where threads wait, and for how long"),
+	FLAG(0, "no-python", no_python,
+	     "with unwind, give native frames only, and load no agent into the command"),
 	FLAG(0, "user-callchains", user_chains_only, "only the user part of each stack"),
 	FLAG(0, "kernel-callchains", kernel_chains_only, "only the kernel part of each stack"),
 	OPTION_END,

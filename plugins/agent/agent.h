@@ -1,0 +1,72 @@
+/*
+ * The agent: the one library that brisk loads into a profiled program, for what cannot be seen from outside.
+ * It needs only the C library, prints nothing, and keeps no descriptor or thread. Whatever fails, the program
+ * runs on as it would have.
+ *
+ * Loading (start.c, exec.c, capture/agent/launch.c)
+ *   The recorder adds two entries to its command's environment: the settings, and an LD_PRELOAD. The agent
+ *   takes both out again before the program starts, so neither the program nor anything that it hands its
+ *   environment to sees them. It stands in for the exec and posix_spawn functions, and adds them again for each
+ *   program that can take the agent. A static, privileged, sanitized or foreign one gets none, and so does one
+ *   that is started in another way, as by system() or a bare system call.
+ *
+ * Jobs (python.c, limits.c)
+ *   The settings say which jobs are wanted. In a process where none has work, the agent does nothing more.
+ *   To add a job: a bit in enum agent_job, its types of message, and its start in start.c.
+ *
+ * The channel (channel.c, capture/agent/links.c)
+ *   A process with work makes a piece of shared memory, sends its descriptor through the recorder's socket,
+ *   and closes both. It never waits for the recorder. The memory is divided into lanes, each a ring of
+ *   messages. A thread takes a free lane, writes, and gives it back. So nothing blocks, a handler that interrupts
+ *   a writer just takes another lane, and a writer that is killed leaves no half message. The recorder looks at
+ *   the lanes every few milliseconds, and can still read them when the process has gone.
+ *
+ * Fork
+ *   The kernel gives a child neither the channel nor the memory that points to it. After fork(), the child opens
+ *   its own. After a bare clone it has none, and channel_take fails.
+ *
+ * Code that a signal handler reaches must be async-signal-safe, keep errno, and use little stack.
+ */
+#pragma once
+
+#include "capture/agent/launch.h"
+#include "capture/python/walk.h"
+
+#define EXPORTED __attribute__((visibility("default")))
+/* Any other model may allocate on first use. */
+#define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
+
+/* Set once, before the program starts. Its version is 0 if the agent is idle. */
+extern struct agent_launch agent_launch;
+
+/* What belongs to whoever has taken a lane. */
+struct lane {
+	struct agent_lane *shared;
+	uint8_t *bytes;
+	struct python_walk walk;
+};
+
+/* For a process with one thread. Returns whether the recorder was told. */
+bool channel_open(void);
+
+/* Returns a lane in which a message with a body of that size fits, or NULL. */
+struct lane *channel_take(size_t size);
+void channel_give_back(struct lane *lane);
+
+/* Returns the body of the next message, or NULL if it does not fit. */
+void *lane_reserve(struct lane *lane, size_t size);
+
+/* Sends what was reserved last, or its first `size` bytes. */
+void lane_commit(struct lane *lane, enum agent_message_type type, size_t size);
+
+/* Finds the functions that exec.c stands in for. That cannot be done after vfork. */
+void exec_prepare(void);
+
+/* Returns whether the program is a Python that we know. `stack_top` is that of the main thread. */
+bool python_start(const void *stack_top);
+
+/* For good: the program is about to limit its queue of signals. */
+void python_stop_signals(void);
+
+/* Puts the calling thread's Python frames in the lane's `walk`, and sends the descriptions that they need. */
+void python_read_frames(struct lane *lane);

@@ -1,0 +1,35 @@
+/* Stands in for the functions that set a limit, to hear when the queue of signals may become too short for ours. */
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "agent.h"
+
+#if defined(__x86_64__) || defined(__aarch64__)
+
+/* Each has two names, of which the headers would let us define only one. */
+EXPORTED int set_own_limit(int resource, const struct rlimit *limit) __asm__("setrlimit");
+EXPORTED __typeof__(set_own_limit) set_own_limit_64 __asm__("setrlimit64")
+	__attribute__((alias("setrlimit")));
+EXPORTED int set_limit(pid_t pid, int resource, const struct rlimit *limit,
+		       struct rlimit *old) __asm__("prlimit");
+EXPORTED __typeof__(set_limit) set_limit_64 __asm__("prlimit64") __attribute__((alias("prlimit")));
+
+static int change_limit(pid_t pid, int resource, const struct rlimit *limit, struct rlimit *old)
+{
+	if (resource == RLIMIT_SIGPENDING && limit && (!pid || pid == getpid()))
+		python_stop_signals();
+	return (int)syscall(SYS_prlimit64, pid, resource, limit, old);
+}
+
+int set_limit(pid_t pid, int resource, const struct rlimit *limit, struct rlimit *old)
+{
+	return change_limit(pid, resource, limit, old);
+}
+
+int set_own_limit(int resource, const struct rlimit *limit)
+{
+	return change_limit(0, resource, limit, NULL);
+}
+
+#endif

@@ -1,0 +1,53 @@
+#include <elf.h>
+#include <errno.h>
+#include <pthread.h>
+#include <unistd.h>
+
+#include "agent.h"
+
+struct agent_launch agent_launch;
+
+/* Go and others find the auxiliary vector behind the environment's end, so the gap becomes an entry of that. */
+static void close_gap(char **environment)
+{
+	while (*environment)
+		environment++;
+	environment[1] = (char *)AT_IGNORE; /* NOLINT(performance-no-int-to-ptr) */
+}
+
+/* A filter that the program or its parent has added may punish our system calls with death. */
+static bool is_sandboxed(void)
+{
+	return agent_count_seccomp_filters() > agent_launch.settings.seccomp_filters;
+}
+
+static void continue_in_child(void)
+{
+	int saved = errno;
+
+	if (!is_sandboxed())
+		channel_open();
+	errno = saved;
+}
+
+static void start_jobs(const void *stack_top)
+{
+	if (agent_launch.settings.jobs & AGENT_JOB_PYTHON && python_start(stack_top) && channel_open())
+		pthread_atfork(NULL, NULL, continue_in_child);
+}
+
+__attribute__((constructor)) static void start(int count, char **arguments)
+{
+	char **original = arguments + count + 1;
+	int saved = errno;
+
+	exec_prepare();
+	if (agent_launch_remove(original, &agent_launch))
+		close_gap(original);
+	/* An earlier library may have changed the environment, which copies it. */
+	if (environ && environ != original)
+		agent_launch_remove(environ, NULL);
+	if (agent_launch.settings.version && !is_sandboxed())
+		start_jobs(arguments);
+	errno = saved;
+}

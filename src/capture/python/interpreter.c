@@ -1,0 +1,124 @@
+#include "capture/python/interpreter.h"
+
+#include <sys/mman.h>
+
+#include "base/text.h"
+#include "symbols/elf/symbols.h"
+
+void python_interpreters_deinit(struct python_interpreters *interpreters)
+{
+	HASH_TABLE_FOR_EACH (slot, &interpreters->by_binary) {
+		struct python_interpreter *interpreter = slot->value;
+
+		symbol_table_deinit(&interpreter->exports);
+		symbol_table_deinit(&interpreter->evaluator);
+	}
+	hash_table_deinit_freeing(&interpreters->by_binary);
+}
+
+bool python_is_likely_in(const char *path)
+{
+	const char *name = path_base_name(path);
+
+	return text_starts_with(name, "python") || text_starts_with(name, "libpython");
+}
+
+/* Compilers split off cold parts, and some builds have a function for each instruction. */
+static bool is_evaluator(const char *name)
+{
+	return text_starts_with(name, "_PyEval_EvalFrameDefault") || text_starts_with(name, "_TAIL_CALL_") ||
+	       text_equal(name, "PyEval_EvalFrameEx");
+}
+
+static bool has_evaluator(const struct symbol_table *table)
+{
+	VECTOR_FOR_EACH (symbol, &table->symbols)
+		if (is_evaluator(symbol->raw_name))
+			return true;
+	return false;
+}
+
+/* The full symbol table of any large program would take too long. */
+static void examine(struct python_interpreter *interpreter)
+{
+	struct elf_image *image = binary_image(interpreter->binary);
+	struct symbol_table all = { 0 };
+	uint64_t offset;
+
+	if (!image || !image->is_64_bit)
+		return;
+	elf_symbols_add(image, SHT_DYNSYM, &all);
+	if (has_evaluator(&all) || python_is_likely_in(binary_name(interpreter->binary)))
+		elf_symbols_add(image, SHT_SYMTAB, &all);
+	VECTOR_FOR_EACH (symbol, &all.symbols) {
+		const char *name = symbol->raw_name;
+
+		if (text_starts_with(name, "Py") || text_equal(name, "_PyRuntime"))
+			VECTOR_PUSH(&interpreter->exports.symbols, *symbol);
+		if (is_evaluator(name) && elf_image_address_to_offset(image, symbol->start, &offset))
+			symbol_table_add(&interpreter->evaluator, offset, symbol->end - symbol->start, name,
+					 symbol->binding, true);
+	}
+	symbol_table_finish(&interpreter->evaluator, false);
+	symbol_table_deinit(&all);
+}
+
+static const struct python_interpreter *interpreter_in(struct python_interpreters *interpreters,
+						       struct binary *binary)
+{
+	struct python_interpreter *interpreter = hash_table_get(&interpreters->by_binary, (uintptr_t)binary);
+
+	if (!interpreter) {
+		interpreter = NEW(struct python_interpreter);
+		interpreter->binary = binary;
+		examine(interpreter);
+		hash_table_add(&interpreters->by_binary, (uintptr_t)binary, interpreter);
+	}
+	return interpreter->evaluator.symbols.count ? interpreter : NULL;
+}
+
+const struct python_interpreter *python_interpreter_find(struct python_interpreters *interpreters,
+							 const struct thread_view *thread, uint64_t *bias)
+{
+	for (const struct mapping *mapping = address_space_next(thread->user, 0); mapping;
+	     mapping = address_space_next(thread->user, mapping->end)) {
+		struct binary *binary = mapping->binary;
+
+		if (!(mapping->protection & PROT_EXEC) || binary_kind(binary) != BINARY_FILE ||
+		    (binary != thread->program && !python_is_likely_in(binary_name(binary))))
+			continue;
+
+		const struct python_interpreter *interpreter = interpreter_in(interpreters, binary);
+		uint64_t offset = interpreter ? interpreter->evaluator.symbols.items[0].start : 0, address;
+
+		if (interpreter && offset - mapping->page_offset < mapping->end - mapping->start &&
+		    binary_offset_to_address(binary, offset, &address)) {
+			*bias = mapping->start + offset - mapping->page_offset - address;
+			return interpreter;
+		}
+	}
+	return NULL;
+}
+
+struct loaded_interpreter {
+	const struct python_interpreter *interpreter;
+	uint64_t bias;
+};
+
+static uint64_t find_export(void *context, const char *name)
+{
+	const struct loaded_interpreter *loaded = context;
+
+	VECTOR_FOR_EACH (symbol, &loaded->interpreter->exports.symbols)
+		if (text_equal(symbol->raw_name, name))
+			return symbol->start + loaded->bias;
+	return 0;
+}
+
+enum python_finding python_interpreter_read_layout(const struct python_interpreter *interpreter,
+						   uint64_t bias, const struct peeker *peeker,
+						   struct python_layout *out)
+{
+	return python_layout_find(out, peeker, find_export,
+				  &(struct loaded_interpreter){ interpreter, bias });
+}
