@@ -44,6 +44,9 @@ void address_space_release(struct address_space *space)
 {
 	if (!space || --space->references)
 		return;
+	/* Those of a process that ended long ago are in no cache. */
+	__builtin_prefetch(space->right);
+	__builtin_prefetch(space->shared);
 	address_space_release(space->left);
 	address_space_release(space->right);
 	if (!--space->shared->references)

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "symbols/demangle.h"
 
+enum { LEAST_ZONED_SYMBOLS = 64, SYMBOLS_IN_ZONE = 2 };
 enum { PAGE = 4096, RADIX_BITS = 11, RADIX = 1 << RADIX_BITS };
 
 void symbol_table_reserve(struct symbol_table *table, size_t more)
@@ -190,6 +191,21 @@ static struct symbol *first_covering(struct symbol *symbol, uint64_t offset)
 	return symbol;
 }
 
+static void divide_into_zones(struct symbol_table *table)
+{
+	const struct symbol *symbols = table->symbols.items;
+	size_t count = table->symbols.count;
+
+	table->zones.count = table->zone_bits = 0;
+	if (count < LEAST_ZONED_SYMBOLS)
+		return;
+	while ((symbols[count - 1].start - symbols[0].start) >> table->zone_bits > count / SYMBOLS_IN_ZONE)
+		table->zone_bits++;
+	for (size_t i = 0; i < count; i++)
+		while (table->zones.count <= (symbols[i].start - symbols[0].start) >> table->zone_bits)
+			VECTOR_PUSH(&table->zones, i);
+}
+
 void symbol_table_finish(struct symbol_table *table, bool demangled)
 {
 	struct unread_names *names = table->unread;
@@ -214,11 +230,15 @@ void symbol_table_finish(struct symbol_table *table, bool demangled)
 
 		symbols[i].distance_to_outer = outer ? (uint32_t)(&symbols[i] - outer) : 0;
 	}
+	divide_into_zones(table);
 }
 
 const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t offset)
 {
-	size_t low = 0, high = table->symbols.count;
+	uint64_t zone = table->zones.count ? (offset - table->symbols.items->start) >> table->zone_bits : 0;
+	bool is_zoned = table->zones.count && zone < table->zones.count - 1;
+	size_t low = is_zoned ? table->zones.items[zone] : 0;
+	size_t high = is_zoned ? table->zones.items[zone + 1] : table->symbols.count;
 
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
@@ -241,10 +261,10 @@ void symbol_table_deinit(struct symbol_table *table)
 	}
 	VECTOR_DEINIT(&table->symbols);
 	arena_deinit(&table->names);
+	VECTOR_DEINIT(&table->zones);
 	if (!table->unread)
 		return;
 	pthread_mutex_destroy(&table->unread->lock);
-	elf_strings_close(&table->unread->strings);
 	VECTOR_DEINIT(&table->unread->aliases);
 	arena_deinit(&table->unread->arena);
 	free(TAKE(table->unread));

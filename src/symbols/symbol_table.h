@@ -22,6 +22,9 @@ struct symbol_table {
 	VECTOR(struct symbol) symbols;
 	struct arena names; /* for whoever fills the table */
 	struct unread_names *unread; /* or NULL */
+	/* To shorten searches: for equal stretches from the first symbol on, the count of symbols before each. */
+	VECTOR(uint32_t) zones;
+	unsigned zone_bits;
 };
 
 /* Makes room at once for about as many more symbols as will be added. */

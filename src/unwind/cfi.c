@@ -20,19 +20,31 @@ struct entry {
 	uint64_t common_offset, next_offset;
 };
 
+static bool is_loaded(const struct cfi_table *table, uint64_t offset, uint64_t size)
+{
+	if (!table->source)
+		return true;
+	struct dwarf_reader view = dwarf_section_view(table->source, offset, size);
+
+	return cursor_remaining(&view.cursor) == size;
+}
+
 static bool read_entry(const struct cfi_table *table, uint64_t offset, struct entry *out)
 {
 	struct dwarf_reader reader = reader_of(table, &table->frames);
 	size_t id_size = 4;
 
-	dwarf_read_part(&reader, offset);
+	if (!is_loaded(table, offset, 4))
+		return false;
+	dwarf_read_bytes(&reader, offset);
 	uint64_t length = dwarf_read_unsigned(&reader, 4);
-	if (length == UINT32_MAX) {
+	if (length == UINT32_MAX && is_loaded(table, offset + 4, 8)) {
 		length = dwarf_read_unsigned(&reader, 8);
 		id_size = table->is_debug_frame ? 8 : 4;
 	}
 	uint64_t id_offset = cursor_offset(&reader.cursor) - table->frames.address;
 
+	reader.failed |= !is_loaded(table, id_offset, length);
 	out->body = dwarf_read_part(&reader, length);
 	out->next_offset = id_offset + length;
 	/* An empty entry is a terminator, but a linker may leave more entries after one. */

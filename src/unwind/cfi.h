@@ -1,10 +1,11 @@
 /*
- * Call frame information: one .eh_frame or .debug_frame. It is read in place and without locks, also
+ * Call frame information: one .eh_frame or .debug_frame. It is read in place, also
  * where there is no ELF file round it, as in a jitdump. Damaged entries are as good as absent.
  */
 #pragma once
 
 #include "base/vector.h"
+#include "symbols/dwarf/section.h"
 #include "unwind/architecture.h"
 #include "unwind/dwarf_reader.h"
 
@@ -20,6 +21,8 @@ struct cfi_index_entry {
 
 struct cfi_table {
 	struct cfi_section frames;
+	struct dwarf_section
+		*source; /* or NULL; it fills `frames` as they are needed, and takes one thread at a time */
 	struct cfi_section header; /* .eh_frame_hdr, or empty */
 	bool is_debug_frame, swap;
 	uint8_t address_size;

@@ -1,9 +1,10 @@
 #include "unwind/tables.h"
 
 #include <linux/perf_event.h>
+#include <stdatomic.h>
 
 #include "base/hash_table.h"
-#include "base/parallel.h"
+#include "base/spin.h"
 #include "base/text.h"
 #include "symbols/elf/section.h"
 #include "symbols/jit/binaries.h"
@@ -11,6 +12,7 @@
 
 enum {
 	MOST_TABLE_BYTES = 1 << 30,
+	KNOWN_USES = 1 << 14,
 	ENTRY_CODE_BYTES = 128, /* how far a program's entry code may reach if it has no table */
 	ENTRY_FIELD_OFFSET = offsetof(Elf64_Ehdr, e_entry), /* the same in both classes */
 };
@@ -19,12 +21,15 @@ struct binary_tables {
 	pthread_mutex_t lock;
 	bool has_eh_frame, has_debug_frame; /* it was looked for */
 	struct cfi_table eh_frame, debug_frame;
+	struct dwarf_section large_eh_frame;
 	VECTOR(void *) allocations;
 };
 
 struct unwind_tables {
 	pthread_mutex_t lock;
 	struct hash_table by_binary;
+	/* Each process that runs a binary asks about the same places. These hold a place, and its use in two bits. */
+	_Atomic uint64_t known_uses[KNOWN_USES];
 };
 
 struct unwind_tables *unwind_tables_create(void)
@@ -42,6 +47,7 @@ void unwind_tables_destroy(struct unwind_tables *tables)
 	HASH_TABLE_FOR_EACH (slot, &tables->by_binary) {
 		struct binary_tables *own = slot->value;
 
+		dwarf_section_deinit(&own->large_eh_frame);
 		cfi_table_deinit(&own->eh_frame);
 		cfi_table_deinit(&own->debug_frame);
 		VECTOR_FOR_EACH (allocation, &own->allocations)
@@ -56,7 +62,7 @@ void unwind_tables_destroy(struct unwind_tables *tables)
 
 static struct binary_tables *tables_of(struct unwind_tables *tables, const struct binary *binary)
 {
-	HOLD_LOCK(&tables->lock);
+	HOLD_BUSY_LOCK(&tables->lock);
 	struct binary_tables *own = hash_table_get(&tables->by_binary, binary_number(binary));
 
 	if (!own) {
@@ -103,14 +109,23 @@ static struct cfi_table table_for(const struct elf_image *image)
 
 static const struct cfi_table *eh_frame_of(struct binary_tables *own, struct elf_image *image)
 {
-	HOLD_LOCK(&own->lock);
 	struct cfi_table *table = &own->eh_frame;
 
 	if (own->has_eh_frame)
 		return table;
 	own->has_eh_frame = true;
 	*table = table_for(image);
-	table->frames = section_named(image, ".eh_frame");
+	const struct elf_section *section = elf_image_find_section(image, ".eh_frame");
+
+	if (elf_section_keep_open(image, section)) {
+		dwarf_section_init(table->source = &own->large_eh_frame, image, section, 1);
+		table->frames = (struct cfi_section){ { table->source->bytes, table->source->size },
+						      section->address };
+	}
+	if (!table->frames.bytes.size) {
+		table->source = NULL;
+		table->frames = section_named(image, ".eh_frame");
+	}
 	/* The segment is there also in a file whose section headers were stripped. */
 	const struct elf_segment *header = elf_image_find_segment(image, PT_GNU_EH_FRAME);
 	if (header && header->file_size) {
@@ -126,7 +141,6 @@ static const struct cfi_table *eh_frame_of(struct binary_tables *own, struct elf
 static const struct cfi_table *debug_frame_of(struct binary_tables *own, struct binary *binary,
 					      struct elf_image *image)
 {
-	HOLD_LOCK(&own->lock);
 	struct cfi_table *table = &own->debug_frame;
 
 	if (own->has_debug_frame)
@@ -151,6 +165,7 @@ static bool find_function(struct unwind_tables *tables, struct binary *binary, u
 	if (!image || !elf_image_offset_to_address(image, offset, address))
 		return false;
 	struct binary_tables *own = tables_of(tables, binary);
+	HOLD_BUSY_LOCK(&own->lock);
 
 	return cfi_table_find(eh_frame_of(own, image), *address, out) ||
 	       cfi_table_find(debug_frame_of(own, binary, image), *address, out);
@@ -305,8 +320,8 @@ bool unwind_tables_function_start(struct unwind_tables *tables, struct binary *b
 	return true;
 }
 
-enum frame_pointer_use unwind_tables_frame_pointer_use(struct unwind_tables *tables, struct binary *binary,
-						       uint64_t offset)
+static enum frame_pointer_use find_frame_pointer_use(struct unwind_tables *tables, struct binary *binary,
+						     uint64_t offset)
 {
 	struct cfi_function function;
 	struct unwind_rule rule;
@@ -326,6 +341,21 @@ enum frame_pointer_use unwind_tables_frame_pointer_use(struct unwind_tables *tab
 	if (architecture_keeps_frame_pointer(architecture, &rule))
 		return FRAME_POINTER_KEPT;
 	return rule.cfa.value > 2 * architecture->word_size ? FRAME_POINTER_OMITTED : FRAME_POINTER_NO_FRAME;
+}
+
+enum frame_pointer_use unwind_tables_frame_pointer_use(struct unwind_tables *tables, struct binary *binary,
+						       uint64_t offset)
+{
+	uint64_t place = ((binary_number(binary) + UINT64_C(1)) << 32 | offset) << 2;
+	_Atomic uint64_t *slot = &tables->known_uses[hash_combine(1, place) % KNOWN_USES];
+	uint64_t known = atomic_load_explicit(slot, memory_order_relaxed);
+
+	if (offset > UINT32_MAX)
+		return find_frame_pointer_use(tables, binary, offset);
+	if ((known ^ place) > 3)
+		atomic_store_explicit(slot, known = place | find_frame_pointer_use(tables, binary, offset),
+				      memory_order_relaxed);
+	return known & 3;
 }
 
 bool unwind_is_start_routine(struct binary *binary, uint64_t offset)

@@ -4,6 +4,7 @@ import os
 import random
 import re
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -94,6 +95,22 @@ def test_names_from_a_large_table_are_those_from_a_small_one(brisk, count):
         sampled(path, range(start, start + 16 * count, 4)).write()
         names.append(names_in(brisk, "--jobs", 4))
     assert names[0] == names[1] and len(set(names[0])) > count * 0.9
+
+
+@pytest.mark.parametrize("is_deleted", [True, False], ids=["deleted", "overwritten"])
+def test_a_large_table_whose_file_goes_while_it_is_in_use(brisk, is_deleted):
+    early = "e" * 100
+    path = assemble("".join(function(name) + ".zero 16\n" for name in [early, "late", "p" * (1 << 20)]))
+    start = symbols_of(path)[early][0]
+    sampled(path, [start] * 30000 + [start + 16]).write()
+    command = [brisk.path, "script", "-F", "ip,sym", "--jobs", "1"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as child:
+        assert early in child.stdout.readline()  # it now waits for the pipe, long before the last sample
+        if is_deleted:
+            path.unlink()
+        else:
+            path.write_bytes(path.read_bytes().replace(b"late", b"fake") + b"\0")
+        assert child.stdout.readlines()[-1].endswith(" late\n" if is_deleted else " [file has changed]\n")
 
 
 def test_sizes_labels_and_nesting(brisk):

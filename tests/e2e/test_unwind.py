@@ -56,6 +56,14 @@ def test_every_layout_unwinds(brisk, needs, flags):
     check_scenes(unwound(brisk, compile_program("stacks.c", "app", *FLAGS, *flags)))
 
 
+@pytest.mark.threads
+def test_a_large_table_is_read_in_parts(brisk):
+    padding = ".cfi_startproc\n.zero 4\n" + ".cfi_escape 0\n" * 40 + ".cfi_endproc\n"
+    Path("large.s").write_text(f'.text\n.rept 20000\n{padding}.endr\n.section .note.GNU-stack, ""\n')
+    record(brisk, compile_program("stacks.c", "app", "large.s", *FLAGS), 15)
+    check_scenes(read_stacks(brisk, "--no-inline", "--jobs", 4))
+
+
 @pytest.mark.release_only
 def test_debug_frame_in_a_separate_file(brisk):
     program = compile_program("stacks.c", "app", *FLAGS, NO_TABLES, "-fno-unwind-tables", "-g")

@@ -8,8 +8,8 @@
 
 enum {
 	PLAIN_BLOCK_BITS = 14,
-	PACKED_BLOCK_BITS = 20,
-	PACKED_BLOCK_SIZE = 1 << PACKED_BLOCK_BITS,
+	PINNED_BLOCK_BITS = 18,
+	SPILLED_BLOCK_BITS = 20,
 	MOST_UNSPILLED_BYTES = 8 << 20,
 	USUAL_STRING_SIZE = 256,
 	LONGEST_STRING = 1 << 20,
@@ -37,7 +37,10 @@ void dwarf_section_init(struct dwarf_section *section, struct elf_image *image,
 	section->size = section->stream.size;
 	section->is_pinned = section->stream.is_compressed && section->size <= MOST_UNSPILLED_BYTES;
 	madvise(room, section->size, section->is_pinned ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
-	section->block_bits = section->stream.is_compressed ? PACKED_BLOCK_BITS : PLAIN_BLOCK_BITS;
+	section->block_bits = section->is_pinned	    ? PINNED_BLOCK_BITS :
+			      section->stream.is_compressed ? SPILLED_BLOCK_BITS :
+							      PLAIN_BLOCK_BITS;
+	elf_section_keep_open(image, header);
 	section->has_block = NEW_ARRAY(bool, (section->size >> section->block_bits) + 1);
 }
 
@@ -67,7 +70,7 @@ static bool unpack_next(struct unpacking *unpacking, struct buffer *block, uint6
 	if (section->is_damaged || *offset >= unpacking->end)
 		return false;
 	section->is_damaged = error_discard(elf_section_stream_read(
-		&section->stream, MINIMUM(section->size - *offset, PACKED_BLOCK_SIZE), block));
+		&section->stream, MINIMUM(section->size - *offset, 1U << section->block_bits), block));
 	section->unpacked_size += section->is_damaged ? 0 : block->size;
 	return !section->is_damaged;
 }
@@ -98,7 +101,7 @@ static bool unpack_up_to(struct dwarf_section *section, uint64_t end)
 		return true;
 	if (!section->is_pinned && section->spill < 0)
 		error_discard(file_open_temporary(&section->spill));
-	bool is_far = end - section->unpacked_size > PACKED_BLOCK_SIZE && !section->is_damaged;
+	bool is_far = end - section->unpacked_size > 1 << SPILLED_BLOCK_BITS && !section->is_damaged;
 
 	parallel_run(is_far && section->jobs > 1 ? 2 : 1, unpack_and_store, &unpacking);
 	return end <= section->unpacked_size;

@@ -13,11 +13,11 @@
 /* Zeroed, it is a section that the file lacks. */
 struct dwarf_section {
 	uint64_t size;
+	uint8_t *bytes; /* room for the whole; only what a view covers is there */
 	size_t held; /* bytes that dwarf_section_drop would give back */
 
 	/* Private. */
 	struct elf_section_stream stream;
-	uint8_t *bytes; /* room for the whole */
 	bool *has_block; /* NULL if the whole is there for good */
 	unsigned block_bits, jobs;
 	uint64_t unpacked_size;

@@ -152,6 +152,7 @@ static struct elf_image *create_image(const char *name)
 	struct elf_image *image = NEW(struct elf_image);
 
 	image->path = copy_string(name);
+	image->kept_descriptor = -1;
 	pthread_mutex_init(&image->lock, NULL);
 	return image;
 }
@@ -237,6 +238,7 @@ void elf_image_destroy(struct elf_image *image)
 		return;
 	for (size_t i = 0; i < image->section_count; i++)
 		free((void *)image->sections[i].contents.data);
+	descriptor_close(&(int){ image->kept_descriptor });
 	pthread_mutex_destroy(&image->lock);
 	free(image->sections);
 	free(image->segments);
@@ -246,14 +248,16 @@ void elf_image_destroy(struct elf_image *image)
 	free(image);
 }
 
-bool elf_image_is_in(const struct elf_image *image, int descriptor)
+static struct error *check_is_unchanged(const struct elf_image *image, int descriptor)
 {
 	const struct stat *before = &image->status;
 	struct stat now;
 
-	return !fstat(descriptor, &now) && now.st_dev == before->st_dev && now.st_ino == before->st_ino &&
-	       now.st_size == before->st_size && now.st_mtim.tv_sec == before->st_mtim.tv_sec &&
-	       now.st_mtim.tv_nsec == before->st_mtim.tv_nsec;
+	if (!fstat(descriptor, &now) && now.st_dev == before->st_dev && now.st_ino == before->st_ino &&
+	    now.st_size == before->st_size && now.st_mtim.tv_sec == before->st_mtim.tv_sec &&
+	    now.st_mtim.tv_nsec == before->st_mtim.tv_nsec)
+		return NULL;
+	return error_create("%s: has changed while it was being read", image->path);
 }
 
 struct error *elf_image_reopen(const struct elf_image *image, int *descriptor)
@@ -262,16 +266,18 @@ struct error *elf_image_reopen(const struct elf_image *image, int *descriptor)
 	if (image->bytes)
 		return error_create("%s: is not a plain ELF file", image->path);
 	TRY(file_open_regular(image->path, descriptor));
-	if (elf_image_is_in(image, *descriptor))
-		return NULL;
-	descriptor_close(descriptor);
-	return error_create("%s: has changed while it was being read", image->path);
+	struct error *error = check_is_unchanged(image, *descriptor);
+
+	if (error)
+		descriptor_close(descriptor);
+	return error;
 }
 
-/* No descriptor is kept, for a recording can name more binaries than a process may have open. */
+/* Few descriptors are kept, for a recording can name more binaries than a process may have open. */
 struct error *elf_image_read(const struct elf_image *image, uint64_t offset, size_t size, void *out)
 {
-	AUTO_CLOSE int descriptor = -1;
+	AUTO_CLOSE int own = -1;
+	int kept = image->kept_descriptor;
 
 	if (offset > image->size || size > image->size - offset)
 		return error_create("%s: is cut short", image->path);
@@ -279,9 +285,10 @@ struct error *elf_image_read(const struct elf_image *image, uint64_t offset, siz
 		memcpy(out, image->bytes + offset, size);
 		return NULL;
 	}
-	TRY(elf_image_reopen(image, &descriptor));
+	TRY(kept < 0 ? elf_image_reopen(image, &own) : check_is_unchanged(image, kept));
 	for (size_t done = 0; done < size;) {
-		ssize_t got = pread(descriptor, (char *)out + done, size - done, (off_t)(offset + done));
+		ssize_t got =
+			pread(kept < 0 ? own : kept, (char *)out + done, size - done, (off_t)(offset + done));
 
 		if (got <= 0)
 			return error_system(got ? errno : EIO, "%s", image->path);

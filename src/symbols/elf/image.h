@@ -46,6 +46,7 @@ struct elf_image {
 	char *section_names;
 	uint8_t *bytes; /* the whole file, if it lives in memory */
 	pthread_mutex_t lock;
+	_Atomic int kept_descriptor; /* or -1: see elf_section_keep_open */
 };
 
 /* A file compressed with gzip, xz or zstd, as kernel modules are, is unpacked. */
@@ -67,9 +68,6 @@ MUST_USE struct error *elf_read_build_id(int descriptor, const char *name, struc
 
 /* Looks through ELF notes, such as those in /sys/kernel/notes. The size is 0 if there is none. */
 struct build_id elf_notes_build_id(struct span notes, bool swap);
-
-/* Whether the open file is the image's, and has not changed. */
-bool elf_image_is_in(const struct elf_image *image, int descriptor);
 
 /* Opens the image's file again. Fails if it lives in memory or has changed. */
 MUST_USE struct error *elf_image_reopen(const struct elf_image *image, int *descriptor);

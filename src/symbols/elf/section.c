@@ -1,8 +1,5 @@
 #include "symbols/elf/section.h"
 
-#include <unistd.h>
-
-#include "base/file.h"
 #include "base/parallel.h"
 #include "base/text.h"
 
@@ -10,7 +7,7 @@ enum {
 	COMPRESSION_ZSTD = 2, /* ELFCOMPRESS_ZSTD, which older headers lack */
 	GNU_HEADER_SIZE = 12, /* "ZLIB" and a big-endian size */
 	PIECE_SIZE = 128 * 1024,
-	LARGE_STRING_TABLE = 1 << 20,
+	LARGE_SECTION = 1 << 20,
 	USUAL_STRING_SIZE = 512,
 	STRING_READ_COST = 1024, /* one string takes about as long as this many bytes of the whole table */
 	MOST_WHOLE_BYTES = 1 << 30,
@@ -61,7 +58,7 @@ bool elf_relocation_at(const struct elf_image *image, const struct elf_section *
 {
 	size_t word = image->is_64_bit ? 8 : 4, size = word * (section->type == SHT_RELA ? 3 : 2);
 
-	if (index >= table.size / size)
+	if (index > UINT32_MAX || (index + 1) * size > table.size)
 		return false;
 	const uint8_t *entry = table.data + index * size;
 	uint64_t info = elf_load(image, entry + word, word);
@@ -265,22 +262,27 @@ struct span elf_section_contents(struct elf_image *image, const struct elf_secti
 	return own->contents;
 }
 
-struct elf_strings elf_strings_open(struct elf_image *image, const struct elf_section *section)
+bool elf_section_keep_open(struct elf_image *image, const struct elf_section *section)
 {
-	struct elf_strings strings = { .image = image, .section = section, .descriptor = -1 };
+	HOLD_LOCK(&image->lock);
+	int descriptor = image->kept_descriptor;
 
-	if (!section || section->type != SHT_STRTAB || section->flags & SHF_COMPRESSED ||
-	    section->size < LARGE_STRING_TABLE || section->size > image->size ||
-	    section->offset > image->size - section->size ||
-	    error_discard(elf_image_reopen(image, &strings.descriptor)))
-		strings.all = elf_section_contents(image, section);
-	strings.size = strings.descriptor < 0 ? strings.all.size : section->size;
-	return strings;
+	if (!section || section->size < LARGE_SECTION || section->size > image->size ||
+	    section->offset > image->size - section->size)
+		return false;
+	if (descriptor < 0 && !error_discard(elf_image_reopen(image, &descriptor)))
+		image->kept_descriptor = descriptor;
+	return descriptor >= 0;
 }
 
-void elf_strings_close(struct elf_strings *strings)
+struct elf_strings elf_strings_open(struct elf_image *image, const struct elf_section *section)
 {
-	descriptor_close(&strings->descriptor);
+	struct elf_strings strings = { .image = image, .section = section };
+	bool is_plain = section && section->type == SHT_STRTAB && !(section->flags & SHF_COMPRESSED);
+
+	strings.size = is_plain && elf_section_keep_open(image, section) ? section->size :
+									   elf_strings_all(&strings).size;
+	return strings;
 }
 
 struct span elf_strings_all(struct elf_strings *strings)
@@ -294,17 +296,16 @@ const char *elf_strings_get(struct elf_strings *strings, uint32_t offset, struct
 {
 	AUTO_BUFFER text = { 0 };
 
-	if (strings->read_count++ == strings->size / STRING_READ_COST)
-		elf_strings_all(strings);
-	if (strings->all.size)
+	if (strings->all.size ||
+	    (strings->read_count++ == strings->size / STRING_READ_COST && elf_strings_all(strings).size))
 		return (const char *)strings->all.data + offset;
 	for (size_t rest = strings->size - offset;
 	     text.size < rest && strlen(buffer_string(&text)) == text.size;) {
 		size_t size = MINIMUM(rest - text.size, USUAL_STRING_SIZE + text.size);
 
-		if (pread(strings->descriptor, buffer_reserve(&text, size), size,
-			  (off_t)(strings->section->offset + offset + text.size)) != (ssize_t)size ||
-		    !elf_image_is_in(strings->image, strings->descriptor))
+		if (error_discard(elf_image_read(strings->image,
+						 strings->section->offset + offset + text.size, size,
+						 buffer_reserve(&text, size))))
 			return "[file has changed]";
 		text.size += size;
 	}

@@ -12,6 +12,12 @@ MUST_USE struct error *elf_section_read(const struct elf_image *image, const str
 /* The same, read once and kept as long as the image. Empty if `section` is NULL or unreadable. */
 struct span elf_section_contents(struct elf_image *image, const struct elf_section *section);
 
+/*
+ * Whether the section is large enough to be read in parts as they are needed. If so, the file is kept open, so
+ * that it may be deleted or replaced meanwhile. `section` may be NULL.
+ */
+bool elf_section_keep_open(struct elf_image *image, const struct elf_section *section);
+
 /* Whether only elf_section_read gives the true contents, and not a stream. */
 bool elf_section_needs_relocation(const struct elf_image *image, const struct elf_section *section);
 
@@ -46,13 +52,11 @@ struct elf_strings {
 	/* Private. */
 	struct elf_image *image;
 	const struct elf_section *section;
-	int descriptor; /* kept, so that the file may be replaced meanwhile */
 	size_t read_count;
 };
 
 /* `section` may be NULL. */
 struct elf_strings elf_strings_open(struct elf_image *image, const struct elf_section *section);
-void elf_strings_close(struct elf_strings *strings);
 
 /* Reads the whole table after all. Empty if that fails. */
 struct span elf_strings_all(struct elf_strings *strings);

@@ -10,6 +10,7 @@
 #include "symbols/elf/symbols.h"
 
 enum { X86_STUB_SIZE = 16, X86_SHORT_STUB_SIZE = 8, ARM64_LONGEST_STUB = 24, RISCV_STUB_SIZE = 16 };
+enum { RELOCATIONS_AT_ONCE = 4096 };
 
 #define ARM64_BTI_C 0xd503245fU
 #define POWER_SAVE_TOC 0xf8410018U /* std r2, 24(r1) */
@@ -224,6 +225,29 @@ static char *name_of_indirect(const struct search *search, const struct elf_sect
 	return format_string("%.*s@plt", (int)strcspn(symbol->raw_name, "@"), symbol->raw_name);
 }
 
+/* A large program has megabytes of the relative kind, which name nothing. */
+static void read_symbolic_relocations(const struct search *search, const struct elf_section *section,
+				      struct buffer *out)
+{
+	CLEANUP(elf_section_stream_deinit) struct elf_section_stream stream;
+	size_t size = (search->image->is_64_bit ? 8 : 4) * (section->type == SHT_RELA ? 3 : 2);
+	AUTO_BUFFER part = { 0 };
+	struct elf_relocation relocation;
+
+	if (error_discard(elf_section_stream_init(&stream, search->image, section)))
+		return;
+	for (uint64_t rest = stream.size; rest; rest -= part.size) {
+		part.size = 0;
+		if (error_discard(elf_section_stream_read(&stream, MINIMUM(rest, RELOCATIONS_AT_ONCE * size),
+							  &part)))
+			return;
+		for (size_t i = 0;
+		     elf_relocation_at(search->image, section, span_of_buffer(&part), i, &relocation); i++)
+			if (relocation.type != search->format->relative)
+				buffer_add(out, part.data + i * size, size);
+	}
+}
+
 static void name_stubs(struct search *search, const struct elf_section *section,
 		       const struct hash_table *stubs_by_slot)
 {
@@ -231,20 +255,17 @@ static void name_stubs(struct search *search, const struct elf_section *section,
 	const struct elf_section *symbol_section = elf_section_linked(image, section);
 	AUTO_BUFFER relocations = { 0 };
 	AUTO_BUFFER symbols = { 0 };
-	CLEANUP(elf_strings_close)
 	struct elf_strings names =
 		elf_strings_open(image, symbol_section ? elf_section_linked(image, symbol_section) : NULL);
 	struct elf_relocation relocation;
 	struct elf_symbol symbol;
 
-	error_discard(elf_section_read(image, section, &relocations));
+	read_symbolic_relocations(search, section, &relocations);
 	if (symbol_section)
 		error_discard(elf_section_read(image, symbol_section, &symbols));
 	for (size_t i = 0; elf_relocation_at(image, section, span_of_buffer(&relocations), i, &relocation);
 	     i++) {
-		struct stub *stub = relocation.type == search->format->relative ?
-					    NULL :
-					    hash_table_get(stubs_by_slot, relocation.offset);
+		struct stub *stub = hash_table_get(stubs_by_slot, relocation.offset);
 		AUTO_FREE char *name = NULL;
 
 		if (stub && relocation.type == search->format->indirect)

@@ -86,14 +86,12 @@ void elf_symbols_add(struct elf_image *image, uint32_t section_type, struct symb
 		if (order[i].index && elf_symbol_at(image, span_of_buffer(&entries), order[i].index, &symbol))
 			add_symbol(image, &symbol, names, table);
 	}
-	if (names == &own)
-		elf_strings_close(&own);
 }
 
 bool elf_symbols_find_value(struct elf_image *image, const char *name, uint64_t *value)
 {
 	AUTO_BUFFER entries = { 0 };
-	CLEANUP(elf_strings_close) struct elf_strings names = read_table(image, SHT_SYMTAB, &entries);
+	struct elf_strings names = read_table(image, SHT_SYMTAB, &entries);
 	struct span all = elf_strings_all(&names);
 	struct elf_symbol symbol;
 

@@ -11,7 +11,7 @@ enum { SHORTEST_FILE = 512 * 1024, PIECE_BYTES = 32 * 1024, PROBE_BYTES = 1024 }
 struct piece {
 	uint64_t first_address;
 	size_t offset, size;
-	bool is_parsed;
+	_Atomic bool is_parsed;
 	struct symbol_table table;
 };
 
@@ -124,6 +124,8 @@ void kallsyms_pieces_move(struct kallsyms_pieces *pieces, uint64_t distance)
 static const struct symbol_table *table_of(struct kallsyms_pieces *pieces, struct piece *piece,
 					   const struct piece *next)
 {
+	if (piece->is_parsed)
+		return &piece->table;
 	CLEANUP(kallsyms_deinit) struct kallsyms list = { 0 };
 	HOLD_LOCK(&pieces->lock);
 
