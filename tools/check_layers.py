@@ -6,7 +6,8 @@ import sys
 from pathlib import Path
 
 LAYERS = (
-    "base perfdata tracefmt symbols unwind probe events replay profile rewriting capture analysis session output scripting tui cmd"
+    "base perfdata tracefmt symbols unwind probe events replay profile rewriting "
+    "capture analysis session output scripting tui cmd"
 ).split()
 SOURCE = Path(__file__).resolve().parent.parent / "src"
 
