@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { SMALLEST_CHUNK = 1024, LARGEST_CHUNK = 256 * 1024 };
+enum { SMALLEST_CHUNK = 1024, LARGE_CHUNK = 256 * 1024, HUGE_PAGE = 2 << 20 };
 
 struct arena_chunk {
 	struct arena_chunk *previous;
@@ -11,7 +11,8 @@ struct arena_chunk {
 
 static void add_chunk(struct arena *arena, size_t needed)
 {
-	size_t usual = MINIMUM(arena->size + SMALLEST_CHUNK, (size_t)LARGEST_CHUNK);
+	size_t usual = arena->size >= HUGE_PAGE ? HUGE_PAGE - sizeof(struct arena_chunk) :
+						  MINIMUM(arena->size + SMALLEST_CHUNK, (size_t)LARGE_CHUNK);
 	size_t size = MAXIMUM(needed, usual);
 	struct arena_chunk *chunk = allocate_to_fill(sizeof(*chunk) + size);
 
@@ -56,6 +57,16 @@ char *arena_copy_text(struct arena *arena, const char *text, size_t length)
 char *arena_copy_string(struct arena *arena, const char *text)
 {
 	return arena_copy_text(arena, text, strlen(text));
+}
+
+void arena_clear(struct arena *arena)
+{
+	if (!arena->chunks)
+		return;
+	if (arena->chunks->previous)
+		arena_deinit(&(struct arena){ .chunks = TAKE(arena->chunks->previous) });
+	arena->next = (char *)arena->chunks->bytes;
+	arena->size = (size_t)(arena->end - arena->next);
 }
 
 void arena_deinit(struct arena *arena)

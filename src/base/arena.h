@@ -15,6 +15,8 @@ ALLOCATOR void *arena_copy(struct arena *arena, const void *bytes, size_t size);
 /* Copies `length` bytes and adds a NUL. */
 ALLOCATOR char *arena_copy_text(struct arena *arena, const char *text, size_t length);
 ALLOCATOR char *arena_copy_string(struct arena *arena, const char *text);
+/* Frees everything, but keeps the room of the latest chunk. */
+void arena_clear(struct arena *arena);
 void arena_deinit(struct arena *arena);
 
 #define ARENA_NEW(arena, type) ((type *)arena_allocate(arena, sizeof(type)))

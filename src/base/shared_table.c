@@ -1,30 +1,31 @@
 #include "base/shared_table.h"
 
-#include "base/pages.h"
-
-static void place(struct shared_slots *slots, uint64_t slot)
+static void place(_Atomic uint64_t *items, uint32_t mask, uint64_t slot)
 {
 	uint32_t i = (uint32_t)(slot >> 32);
 
-	while (atomic_load_explicit(&slots->items[i & slots->mask], memory_order_relaxed))
+	while (atomic_load_explicit(&items[i & mask], memory_order_relaxed))
 		i++;
-	atomic_store_explicit(&slots->items[i & slots->mask], slot, memory_order_release);
+	atomic_store_explicit(&items[i & mask], slot, memory_order_release);
 }
 
-static struct shared_slots *grow(struct shared_slots *old)
+static void grow(struct shared_table *table, struct shared_slots *slots)
 {
-	size_t capacity = old ? 2 * ((size_t)old->mask + 1) : 16;
-	struct shared_slots *slots = allocate_touched(sizeof(*slots) + capacity * sizeof(uint64_t));
+	const _Atomic uint64_t *old = slots->items;
+	uint32_t mask = 2 * slots->mask + (old ? 1 : 15);
 
-	slots->outgrown = old;
-	slots->mask = (uint32_t)capacity - 1;
-	for (size_t i = 0; old && i <= old->mask; i++) {
-		uint64_t slot = atomic_load_explicit(&old->items[i], memory_order_relaxed);
+	spin_lock(&table->is_growing);
+	_Atomic uint64_t *items = arena_allocate(&table->slot_arena, ((size_t)mask + 1) * sizeof(*items));
+
+	spin_unlock(&table->is_growing);
+	for (size_t i = 0; old && i <= mask / 2; i++) {
+		uint64_t slot = atomic_load_explicit(&old[i], memory_order_relaxed);
 
 		if (slot)
-			place(slots, slot);
+			place(items, mask, slot);
 	}
-	return slots;
+	slots->items = items;
+	slots->mask = mask;
 }
 
 /* Returns the first of `count` new numbers, which lie in one chunk. */
@@ -64,17 +65,16 @@ uint32_t shared_table_add(struct shared_table *table, uint64_t hash, const void 
 	uint32_t number = shared_table_find(table, hash, item, table->key_size);
 
 	if (number == SHARED_NONE) {
-		struct shared_slots *_Atomic *shared = &table->slots[hash % SHARED_STRIPES], *slots = *shared;
+		struct shared_slots *slots = &table->slots[hash % SHARED_STRIPES];
 
 		number = next_number(table, run);
 		char *copy = memcpy(shared_table_item(table, number), item, table->item_size);
 
 		if (table->number_offset)
 			memcpy(copy + table->number_offset, &number, sizeof(number));
-		if (!slots || stripe->count > slots->mask / 3 * 2)
-			atomic_store_explicit(shared, slots = grow(slots), memory_order_release);
-		stripe->count++;
-		place(slots, hash >> 32 << 32 | (number + 1));
+		if (stripe->count++ >= slots->mask / 2)
+			grow(table, slots);
+		place(slots->items, slots->mask, hash >> 32 << 32 | (number + 1));
 	}
 	spin_unlock(&stripe->is_locked);
 	return number;
@@ -95,12 +95,7 @@ void shared_table_thaw(struct shared_table *table)
 
 void shared_table_deinit(struct shared_table *table)
 {
-	for (size_t i = 0; i < SHARED_STRIPES; i++) {
-		for (struct shared_slots *slots = table->slots[i], *next; slots; slots = next) {
-			next = slots->outgrown;
-			free(slots);
-		}
-	}
+	arena_deinit(&table->slot_arena);
 	for (size_t i = 0; i < COUNT_OF(table->chunks); i++)
 		free(table->chunks[i]);
 }

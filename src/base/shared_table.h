@@ -8,16 +8,17 @@
 
 #include <string.h>
 
+#include "base/arena.h"
 #include "base/spin.h"
 
 enum { SHARED_STRIPES = 64, SHARED_FIRST_CHUNK_BITS = 6, SHARED_RUN = 1 << SHARED_FIRST_CHUNK_BITS };
 
 #define SHARED_NONE UINT32_MAX
 
+/* A search that pairs new items with the old mask only misses, and its addition then searches again. */
 struct shared_slots {
-	struct shared_slots *outgrown; /* a search may still be in it */
-	uint32_t mask;
-	_Atomic uint64_t items[]; /* half of the hash, and the number plus 1; or 0 */
+	_Atomic uint64_t *_Atomic items; /* half of the hash, and the number plus 1; or 0 */
+	_Atomic uint32_t mask; /* 0 without items; stored after them */
 };
 
 /* Set the first three members of a zeroed table. */
@@ -25,11 +26,13 @@ struct shared_table {
 	size_t item_size, key_size;
 	size_t number_offset; /* where an item gets its own number; 0 for nowhere */
 
-	struct shared_slots *_Atomic slots[SHARED_STRIPES];
+	struct shared_slots slots[SHARED_STRIPES];
 	char *_Atomic chunks[32]; /* each twice as large as the one before */
 	/* What is written often has cache lines of its own. */
 	char gap[64];
 	_Atomic uint32_t count;
+	atomic_bool is_growing;
+	struct arena slot_arena; /* outgrown slots stay, since a search may still be in them */
 	struct shared_stripe {
 		char gap[56];
 		atomic_bool is_locked;
@@ -58,12 +61,12 @@ static inline void *shared_table_item(const struct shared_table *table, uint32_t
 static inline uint32_t shared_table_find(const struct shared_table *table, uint64_t hash, const void *key,
 					 size_t key_size)
 {
-	const struct shared_slots *slots =
-		atomic_load_explicit(&table->slots[hash % SHARED_STRIPES], memory_order_acquire);
-	uint32_t tag = (uint32_t)(hash >> 32);
+	const struct shared_slots *slots = &table->slots[hash % SHARED_STRIPES];
+	uint32_t tag = (uint32_t)(hash >> 32), mask = atomic_load_explicit(&slots->mask, memory_order_acquire);
+	const _Atomic uint64_t *items = atomic_load_explicit(&slots->items, memory_order_acquire);
 
-	for (uint32_t i = tag; slots; i++) {
-		uint64_t slot = atomic_load_explicit(&slots->items[i & slots->mask], memory_order_acquire);
+	for (uint32_t i = tag; i - tag < mask; i++) {
+		uint64_t slot = atomic_load_explicit(&items[i & mask], memory_order_acquire);
 
 		if (!slot)
 			break;
@@ -71,6 +74,25 @@ static inline uint32_t shared_table_find(const struct shared_table *table, uint6
 			return (uint32_t)slot - 1;
 	}
 	return SHARED_NONE;
+}
+
+/* Searches that will follow one another overlap if these two go first, each for all of their hashes. */
+static inline const _Atomic uint64_t *shared_table_prefetch_slot(const struct shared_table *table, uint64_t hash)
+{
+	const struct shared_slots *slots = &table->slots[hash % SHARED_STRIPES];
+	uint32_t mask = atomic_load_explicit(&slots->mask, memory_order_acquire);
+	const _Atomic uint64_t *slot = mask ? atomic_load_explicit(&slots->items, memory_order_acquire) + (hash >> 32 & mask) : NULL;
+
+	__builtin_prefetch(slot);
+	return slot;
+}
+
+static inline void shared_table_prefetch_item(const struct shared_table *table, const _Atomic uint64_t *slot)
+{
+	uint32_t number = slot ? (uint32_t)atomic_load_explicit(slot, memory_order_acquire) : 0;
+
+	if (number)
+		__builtin_prefetch(shared_table_item(table, number - 1));
 }
 
 /* Adds a copy of the item, unless its key is there by now. Returns the number. `run` may be NULL. */

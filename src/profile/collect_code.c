@@ -97,28 +97,23 @@ const struct profile_frame *collect_frame(struct collector_worker *worker, const
 	return memo->frames[is_caller];
 }
 
-static inline uint32_t add_call(struct collector_worker *worker, const struct item *item, uint32_t caller,
-				uint32_t index)
+static inline const struct profile_frame *call_at(struct collector_worker *worker, const struct item *item, uint32_t index)
 {
 	struct frame *const *frames = item->stack->frames;
 	/* The kernel was entered at an instruction, not from a call. */
 	bool is_caller = index && frames[index - 1]->cpu_mode == frames[index]->cpu_mode;
 
-	return ledger_stack(&worker->writer, caller, collect_frame(worker, item, frames[index], is_caller));
+	return collect_frame(worker, item, frames[index], is_caller);
 }
 
 /* How many of the outermost frames are the same, and have the same callee or none. */
-static uint32_t count_shared(const struct stack *a, const struct stack *b)
+static uint32_t count_shared(const struct recent_path *path, const struct stack *stack)
 {
-	uint32_t most = MINIMUM(a->count, b->count), shared = 0;
+	uint32_t most = MINIMUM((uint32_t)path->frames.count, stack->count), shared = 0;
 
-	while (shared < most && a->frames[a->count - 1 - shared] == b->frames[b->count - 1 - shared])
+	while (shared < most && path->frames.items[shared] == stack->frames[stack->count - 1 - shared])
 		shared++;
-	if (!shared)
-		return 0;
-	const struct frame *last = a->frames[a->count - shared];
-
-	return last->name ? shared : shared - 1;
+	return !shared || path->frames.items[shared - 1]->name ? shared : shared - 1;
 }
 
 static uint32_t add_stack(struct collector_worker *worker, const struct item *item)
@@ -126,15 +121,23 @@ static uint32_t add_stack(struct collector_worker *worker, const struct item *it
 	struct recent_path *path = &worker->paths[item->thread->number % PATH_SLOTS];
 	const struct stack *stack = item->stack;
 	uint64_t generation = resolver_generation(item->resolver);
-	uint32_t level = path->resolver_generation == generation ? count_shared(path->stack, stack) : 0;
-	uint32_t caller = level ? path->stacks.items[level - 1] : EMPTY_STACK;
+	uint32_t shared = path->resolver_generation == generation ? count_shared(path, stack) : 0;
+	uint32_t fresh = stack->count - shared;
 
-	path->stack = stack;
+	if (!stack->count)
+		return EMPTY_STACK;
 	path->resolver_generation = generation;
+	VECTOR_RESERVE(&path->frames, stack->count);
 	VECTOR_RESERVE(&path->stacks, stack->count);
-	for (; level < stack->count; level++)
-		path->stacks.items[level] = caller = add_call(worker, item, caller, stack->count - 1 - level);
-	return caller;
+	VECTOR_RESERVE(&worker->calls, fresh);
+	path->frames.count = stack->count;
+	for (uint32_t i = 0; i < fresh; i++)
+		__builtin_prefetch((path->frames.items[shared + i] = stack->frames[fresh - 1 - i])->memo);
+	for (uint32_t i = 0; i < fresh; i++)
+		worker->calls.items[i] = call_at(worker, item, fresh - 1 - i);
+	ledger_stacks(&worker->writer, shared ? path->stacks.items[shared - 1] : EMPTY_STACK, worker->calls.items, fresh,
+		      path->stacks.items + shared);
+	return path->stacks.items[stack->count - 1];
 }
 
 static uint32_t add_stack_with_branches(struct collector_worker *worker, const struct item *item)
@@ -144,7 +147,7 @@ static uint32_t add_stack_with_branches(struct collector_worker *worker, const s
 	if (!item->stack->count)
 		return EMPTY_STACK;
 	for (uint32_t i = item->stack->count; i-- > 1;)
-		stack = add_call(worker, item, stack, i);
+		stack = ledger_stack(&worker->writer, stack, call_at(worker, item, i));
 	for (uint32_t i = 2 * item->sample.branch_count; i-- > 0;) {
 		const struct branch_entry *branch = &item->sample.branches[i / 2];
 
@@ -153,14 +156,14 @@ static uint32_t add_stack_with_branches(struct collector_worker *worker, const s
 				&worker->writer, stack,
 				collect_address(worker, item, i % 2 ? branch->from : branch->to));
 	}
-	return add_call(worker, item, stack, 0);
+	return ledger_stack(&worker->writer, stack, call_at(worker, item, 0));
 }
 
 static uint32_t recorded_stack(struct collector_worker *worker, const struct item *item)
 {
 	if (worker->options.adds_branches)
 		return add_stack_with_branches(worker, item);
-	struct memo *memo = memo_in(worker, item, &item->stack->memo, 0);
+	struct memo *memo = memo_of_stack(worker, item->stack);
 
 	if (!memo->stack)
 		memo->stack = add_stack(worker, item) + 1;

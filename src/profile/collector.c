@@ -64,8 +64,11 @@ static void finish_worker(UNUSED void *context, void *state)
 	ledger_writer_deinit(&worker->writer);
 	if (worker->tables)
 		unwind_tables_destroy(worker->tables);
-	for (size_t i = 0; i < PATH_SLOTS; i++)
+	for (size_t i = 0; i < PATH_SLOTS; i++) {
+		VECTOR_DEINIT(&worker->paths[i].frames);
 		VECTOR_DEINIT(&worker->paths[i].stacks);
+	}
+	VECTOR_DEINIT(&worker->calls);
 	VECTOR_DEINIT(&worker->binaries);
 	buffer_deinit(&worker->text);
 	free(worker);
@@ -150,9 +153,9 @@ static struct profile_row *find_row(struct collector_worker *worker, struct item
 	return ledger_row(&worker->writer, key);
 }
 
-static inline struct profile_row *remembered_row(struct collector_worker *worker, struct item *item)
+static inline struct profile_row *remembered_row(struct collector_worker *worker, struct item *item, bool *was_searched)
 {
-	struct memo *memo = item->stack ? memo_in(worker, item, &item->stack->memo, 0) :
+	struct memo *memo = item->stack ? memo_of_stack(worker, item->stack) :
 					  memo_of_frame(worker, item, item->location);
 	uint32_t source = source_of(worker, item)->id, way = source % MEMO_ROWS;
 	uint64_t ip = item->sample.ip ^ (uint64_t)item->sample.cpu_mode << 60;
@@ -164,6 +167,7 @@ static inline struct profile_row *remembered_row(struct collector_worker *worker
 	if (UNLIKELY(memo->sources[way] != source)) {
 		memo->rows[way] = find_row(worker, item, NULL);
 		memo->sources[way] = source;
+		*was_searched = true;
 	}
 	return memo->rows[way];
 }
@@ -217,11 +221,15 @@ static struct error *work(void *state, struct item *item, struct buffer *output)
 		add_branches(worker, item);
 		return NULL;
 	}
-	struct profile_row *row =
-		worker->remembers_rows ? remembered_row(worker, item) : find_row(worker, item, NULL);
+	bool is_rare = false;
+	struct profile_row *row = worker->remembers_rows ? remembered_row(worker, item, &is_rare) : find_row(worker, item, NULL);
+	uint64_t weight = weight_of(&worker->options, item);
 
-	if (LIKELY(row))
-		count(worker, row, weight_of(&worker->options, item), item->number);
+	/* The search has just brought the row into the cache, and by a later time it would be gone. */
+	if (UNLIKELY(is_rare) && row)
+		ledger_count(row, &(struct row_increase){ { 1, weight }, (square_sum)weight * weight, item->number });
+	else if (LIKELY(row))
+		count(worker, row, weight, item->number);
 	if (worker->collector->receive)
 		buffer_add(output, &row, sizeof(void *));
 	return NULL;

@@ -29,8 +29,8 @@ struct source {
 
 /* The stack that a thread had last. The next one mostly differs only in its innermost frames. */
 struct recent_path {
-	const struct stack *stack; /* valid while the resolver's generation is this one */
 	uint64_t resolver_generation;
+	VECTOR(const struct frame *) frames; /* the outermost first; valid while the generation is the resolver's */
 	struct numbers stacks; /* of its outermost frame, its outermost two, and so on */
 };
 
@@ -44,6 +44,7 @@ struct collector_worker {
 	bool remembers_rows;
 	VECTOR(struct profile_frame) binaries; /* by number: the part of a frame that its binary decides */
 	struct recent_path paths[PATH_SLOTS];
+	VECTOR(const struct profile_frame *) calls;
 	struct buffer text;
 	struct source sources[SOURCE_SLOTS];
 	struct {
@@ -56,14 +57,13 @@ struct collector_worker {
 	} pending[PENDING_SLOTS];
 };
 
-static inline struct memo *memo_in(const struct collector_worker *worker, const struct item *item,
-				   void **slot, size_t frame_count)
+static inline struct memo *memo_in(const struct collector_worker *worker, struct arena *arena, void **slot, size_t frame_count)
 {
 	struct memo *memo = *slot;
 
 	if (LIKELY(memo && memo->generation == worker->generation))
 		return memo;
-	memo = *slot = arena_allocate(item->cache_arena, sizeof(*memo) + frame_count * sizeof(void *));
+	memo = *slot = arena_allocate(arena, sizeof(*memo) + frame_count * sizeof(void *));
 	memo->generation = worker->generation;
 	return memo;
 }
@@ -71,7 +71,12 @@ static inline struct memo *memo_in(const struct collector_worker *worker, const 
 static inline struct memo *memo_of_frame(const struct collector_worker *worker, const struct item *item,
 					 struct frame *frame)
 {
-	return memo_in(worker, item, &frame->memo, 2);
+	return memo_in(worker, item->cache_arena, &frame->memo, 2);
+}
+
+static inline struct memo *memo_of_stack(const struct collector_worker *worker, struct stack *stack)
+{
+	return memo_in(worker, stack->arena, &stack->memo, 0);
 }
 
 const struct profile_frame *collect_frame(struct collector_worker *worker, const struct item *item,

@@ -9,6 +9,12 @@
 #define FRAME_KEY offsetof(struct profile_frame, is_parent)
 #define ROW_KEY offsetof(struct profile_row, number)
 
+/* A stack's hash follows from its frames alone, so the searches for all of its callers can start at once. */
+struct hashed_stack {
+	struct profile_stack stack;
+	uint32_t hash;
+};
+
 struct function {
 	const char *name, *binary_name;
 	uint64_t start, address;
@@ -31,10 +37,10 @@ struct ledger_store *ledger_store_create(const struct ledger_options *options)
 	store->functions = (struct shared_table){ sizeof(struct function), FUNCTION_KEY, FUNCTION_KEY };
 	store->frames = (struct shared_table){ sizeof(struct profile_frame), FRAME_KEY,
 					       offsetof(struct profile_frame, number) };
-	store->stacks = (struct shared_table){ sizeof(struct profile_stack), sizeof(struct profile_stack) };
+	store->stacks = (struct shared_table){ sizeof(struct hashed_stack), sizeof(struct profile_stack) };
 	store->details = (struct shared_table){ details_size(options), details_size(options) };
 	store->rows = (struct shared_table){ sizeof(struct profile_row), ROW_KEY, ROW_KEY };
-	shared_table_add(&store->stacks, 0, &(struct profile_stack){ EMPTY_STACK, SHARED_NONE },
+	shared_table_add(&store->stacks, 0, &(struct hashed_stack){ { EMPTY_STACK, SHARED_NONE } },
 			 &(struct shared_run){ 0 });
 	return store;
 }
@@ -208,17 +214,53 @@ static bool hides_callees(const struct ledger_writer *writer, uint32_t stack)
 	return UNLIKELY(writer->options->ignored_callees) && stack && frame_at(writer, stack)->hides_callees;
 }
 
+static inline uint32_t stored_hash(const struct ledger_writer *writer, uint32_t stack)
+{
+	return ((const struct hashed_stack *)shared_table_item(&writer->store->stacks, stack))->hash;
+}
+
+/* The upper half is what a stack stores. */
+static inline uint64_t hash_call(uint32_t caller_hash, const struct profile_frame *frame)
+{
+	return hash_combine(hash_combine(1, (uint64_t)frame->number << 32 | caller_hash), 0);
+}
+
+static inline uint32_t intern_stack(struct ledger_writer *writer, uint32_t caller, const struct profile_frame *frame, uint64_t hash)
+{
+	struct hashed_stack wanted = { { caller, frame->number }, (uint32_t)(hash >> 32) };
+	uint32_t number = shared_table_find(&writer->store->stacks, hash, &wanted, sizeof(wanted.stack));
+
+	return number != SHARED_NONE ? number : shared_table_add(&writer->store->stacks, hash, &wanted, &writer->stack_run);
+}
+
 uint32_t ledger_stack(struct ledger_writer *writer, uint32_t caller, const struct profile_frame *frame)
 {
 	if ((UNLIKELY(writer->options->drops_unnamed) && !frame->name) || hides_callees(writer, caller))
 		return caller;
-	struct profile_stack stack = { caller, frame->number };
-	uint64_t hash = hash_combine(hash_combine(0, (uint64_t)frame->number << 32 | caller), 0);
-	uint32_t number = shared_table_find(&writer->store->stacks, hash, &stack, sizeof(stack));
+	return intern_stack(writer, caller, frame, hash_call(stored_hash(writer, caller), frame));
+}
 
-	return number != SHARED_NONE ?
-		       number :
-		       shared_table_add(&writer->store->stacks, hash, &stack, &writer->stack_run);
+void ledger_stacks(struct ledger_writer *writer, uint32_t caller, const struct profile_frame *const *frames, size_t count, uint32_t *stacks)
+{
+	enum { AT_ONCE = 64 };
+	bool skips_frames = writer->options->drops_unnamed || writer->options->ignored_callees;
+	const _Atomic uint64_t *slots[AT_ONCE];
+	uint64_t hashes[AT_ONCE];
+
+	for (size_t i = 0; skips_frames && i < count; i++)
+		stacks[i] = caller = ledger_stack(writer, caller, frames[i]);
+	for (size_t done = 0; !skips_frames && done < count; done += AT_ONCE) {
+		size_t size = MINIMUM(count - done, (size_t)AT_ONCE);
+
+		for (size_t i = 0; i < size; i++) {
+			hashes[i] = hash_call(i ? (uint32_t)(hashes[i - 1] >> 32) : stored_hash(writer, caller), frames[done + i]);
+			slots[i] = shared_table_prefetch_slot(&writer->store->stacks, hashes[i]);
+		}
+		for (size_t i = 0; i < size; i++)
+			shared_table_prefetch_item(&writer->store->stacks, slots[i]);
+		for (size_t i = 0; i < size; i++)
+			stacks[done + i] = caller = intern_stack(writer, caller, frames[done + i], hashes[i]);
+	}
 }
 
 const union detail_value *ledger_details(struct ledger_writer *writer, const union detail_value *values)

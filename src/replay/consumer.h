@@ -26,7 +26,7 @@ struct item {
 	struct stack *stack;
 	/* The next two are for `work` only. */
 	struct resolver *resolver; /* for further addresses: see resolver.h */
-	struct arena *cache_arena; /* lives as long as this item's frames and stack */
+	struct arena *cache_arena; /* lives as long as this item's frames */
 };
 
 static inline bool item_is_sample(const struct item *item)

@@ -157,7 +157,7 @@ static enum stack_end end_of_recorded(const struct stack *stack)
 	return stack->count ? STACK_UNFINISHED : STACK_ABSENT;
 }
 
-static void add_tally(struct quality *quality, const struct stack_tally *tally, bool has_symbols)
+void quality_add_tally(struct quality *quality, const struct stack_tally *tally, bool has_symbols)
 {
 	const struct stack *stack = tally->stack;
 	bool is_recorded = tally->origin == FROM_RECORDER && has_symbols;
@@ -192,7 +192,7 @@ static void add_ends(uint64_t *whole, const uint64_t *part)
 		whole[i] += part[i];
 }
 
-static void add_part(struct quality *quality, const struct quality *part)
+void quality_add_part(struct quality *quality, const struct quality *part)
 {
 	HOLD_LOCK(&quality->lock);
 
@@ -211,21 +211,6 @@ static void add_part(struct quality *quality, const struct quality *part)
 		row->without_frame_pointers += own->without_frame_pointers;
 		add_ends(row->stack_ends, own->stack_ends);
 	}
-}
-
-void quality_add_tallies(struct quality *quality, const struct stack_tally *list, bool has_symbols)
-{
-	CLEANUP(quality_deinit) struct quality part;
-
-	quality_init(&part, quality->recording, quality->tables);
-	for (; list; list = list->next) {
-		/* Stacks lie one after another in an arena, and the list runs backwards through them. */
-		for (size_t line = 1; line <= 8; line++)
-			__builtin_prefetch((const char *)list - 1024 - 64 * line);
-		if (list->uses)
-			add_tally(&part, list, has_symbols);
-	}
-	add_part(quality, &part);
 }
 
 void quality_add_extents(struct quality *quality, const struct hash_table *extents)

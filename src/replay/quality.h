@@ -43,7 +43,7 @@ struct stack_extent {
 	uint64_t lowest_cut; /* the lowest stack pointer of those that were cut short, or 0 */
 };
 
-/* What a worker knows of a stack that it has cached. */
+/* What a worker knows of a stack. */
 struct stack_tally {
 	const struct stack *stack;
 	uint64_t uses;
@@ -55,8 +55,11 @@ struct stack_tally {
 void quality_init(struct quality *quality, const struct recording *recording, struct unwind_tables *tables);
 void quality_deinit(struct quality *quality);
 
-/* Any worker may call these two. `has_symbols` says that the frames' symbols were looked for. */
-void quality_add_tallies(struct quality *quality, const struct stack_tally *list, bool has_symbols);
+/* For a worker's own part. `has_symbols` says that the frames' symbols were looked for. */
+void quality_add_tally(struct quality *part, const struct stack_tally *tally, bool has_symbols);
+
+/* Any worker may call these two. */
+void quality_add_part(struct quality *quality, const struct quality *part);
 void quality_add_extents(struct quality *quality, const struct hash_table *extents);
 
 /* After the last of those. */

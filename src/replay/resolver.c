@@ -7,7 +7,7 @@
 #include "replay/sequencer.h"
 #include "symbols/source.h"
 
-enum { RECENT_FRAMES = 16384 };
+enum { LEAST_RECENT_FRAMES = 4096, SEEN_STACKS = 1 << 16 };
 
 struct frame_store {
 	atomic_uint references;
@@ -57,7 +57,11 @@ struct resolver {
 	struct stack_tally *tallies; /* of every stack in the store */
 	struct chain_builder builder;
 	VECTOR(struct frame *) scratch;
-	struct recent_frame *recent; /* spares the search for the mapping; lives as long as `store` */
+	struct quality judged;
+	/* Spares the search for the mapping. It is emptied when half full, and with `store`. */
+	struct recent_frame *recent;
+	size_t recent_mask, recent_count;
+	uint16_t seen[SEEN_STACKS]; /* some bits of the hashes of stacks that were not cached */
 };
 
 struct resolver *resolver_create(const struct stack_options *options, bool finds_symbols, size_t budget,
@@ -71,6 +75,7 @@ struct resolver *resolver_create(const struct stack_options *options, bool finds
 	resolver->builder = (struct chain_builder){ .quality = quality, .most_frames = options->most_frames };
 	resolver->builder.has_false_entries =
 		unwinder_chains_have_false_entries(recording_machine(quality->recording));
+	quality_init(&resolver->judged, quality->recording, quality->tables);
 	return resolver;
 }
 
@@ -92,23 +97,30 @@ struct arena *frame_store_arena(struct frame_store *store)
 	return &store->arena;
 }
 
-static struct tallied_stack *make_stack(struct resolver *resolver, struct frame *const *frames, size_t count)
+static struct tallied_stack *make_stack(struct arena *arena, struct frame *const *frames, size_t count)
 {
-	struct tallied_stack *made =
-		arena_allocate(&resolver->store->arena, sizeof(*made) + count * sizeof(*frames));
+	struct tallied_stack *made = arena_allocate(arena, sizeof(*made) + count * sizeof(*frames));
 
-	made->tally = (struct stack_tally){ .stack = &made->stack, .next = resolver->tallies };
-	resolver->tallies = &made->tally;
+	made->tally.stack = &made->stack;
+	made->stack.arena = arena;
 	made->stack.count = (uint32_t)count;
-	for (size_t i = 0; i < count; i++)
-		made->stack.frames[i] = frames[i];
+	if (count)
+		memcpy(made->stack.frames, frames, count * sizeof(*frames));
 	return made;
+}
+
+/* It is judged when the cache is emptied, and its uses are known. */
+static struct stack *keep_stack(struct resolver *resolver, struct tallied_stack *made)
+{
+	made->tally.next = resolver->tallies;
+	resolver->tallies = &made->tally;
+	return &made->stack;
 }
 
 static struct stack *stack_of_location(struct resolver *resolver, struct cached_frame *cached)
 {
 	if (!cached->alone)
-		cached->alone = &make_stack(resolver, &(struct frame *){ &cached->frame }, 1)->stack;
+		cached->alone = keep_stack(resolver, make_stack(&resolver->store->arena, &(struct frame *){ &cached->frame }, 1));
 	return cached->alone;
 }
 
@@ -125,7 +137,9 @@ void resolver_forget_all(struct resolver *resolver)
 		if (cached->uses_alone)
 			tally_of(stack_of_location(resolver, cached))->uses = cached->uses_alone;
 	}
-	quality_add_tallies(resolver->builder.quality, TAKE(resolver->tallies), resolver->finds_symbols);
+	for (struct stack_tally *tally = TAKE(resolver->tallies); tally; tally = tally->next)
+		if (tally->uses)
+			quality_add_tally(&resolver->judged, tally, resolver->finds_symbols);
 	frame_store_release(TAKE(resolver->store));
 	hash_table_deinit(&resolver->frames);
 	hash_table_deinit(&resolver->stacks);
@@ -135,9 +149,24 @@ void resolver_forget_all(struct resolver *resolver)
 void resolver_destroy(struct resolver *resolver)
 {
 	resolver_forget_all(resolver);
+	quality_add_part(resolver->builder.quality, &resolver->judged);
+	quality_deinit(&resolver->judged);
 	chain_builder_deinit(&resolver->builder);
 	VECTOR_DEINIT(&resolver->scratch);
 	free(resolver);
+}
+
+/* Most entries may be of processes that have ended, so the frames say how many to expect. */
+static void renew_recent(struct resolver *resolver)
+{
+	size_t capacity = LEAST_RECENT_FRAMES;
+
+	while (capacity < 4 * resolver->frames.count)
+		capacity *= 2;
+	free(resolver->recent);
+	resolver->recent = allocate_touched(capacity * sizeof(*resolver->recent));
+	resolver->recent_mask = capacity - 1;
+	resolver->recent_count = 0;
 }
 
 struct frame_store *resolver_begin_batch(struct resolver *resolver)
@@ -151,7 +180,7 @@ struct frame_store *resolver_begin_batch(struct resolver *resolver)
 		resolver->store = NEW(struct frame_store);
 		resolver->store->references = 1;
 		resolver->generation++;
-		resolver->recent = allocate_touched(RECENT_FRAMES * sizeof(*resolver->recent));
+		renew_recent(resolver);
 	}
 	atomic_fetch_add(&resolver->store->references, 1);
 	return resolver->store;
@@ -196,6 +225,8 @@ static void locate(const struct resolver *resolver, struct frame *frame)
 	if (!frame->mapping)
 		return;
 	frame->binary = frame->mapping->binary;
+	frame->always_expands = resolver->options.inlines != INLINE_NEVER &&
+				(resolver->options.inlines != INLINE_DEFAULT || binary_kind(frame->binary) == BINARY_JIT_DUMP);
 	frame->source_offset = frame->offset = mapping_offset(frame->mapping, frame->address);
 	if (resolver->finds_symbols)
 		frame->symbol = binary_find_symbol(frame->binary, frame->offset);
@@ -221,22 +252,52 @@ static struct frame *find_frame(struct resolver *resolver, const struct mapping 
 	return &cached->frame;
 }
 
-static inline size_t recent_index(const struct thread_view *thread, uint64_t address)
+/* An address keeps its place while its process maps and unmaps other things. */
+static inline size_t recent_index(const struct resolver *resolver, const struct thread_view *thread, uint64_t address)
 {
-	return hash_combine(thread->spaces_id << 20, address) % RECENT_FRAMES;
+	uint64_t owner = (int64_t)address < 0 ? 0 : (uint32_t)thread->pid;
+
+	return hash_combine(owner << 44, address) & resolver->recent_mask;
+}
+
+/* Returns an empty entry if there is none. */
+static inline struct recent_frame *find_recent(const struct resolver *resolver, const struct thread_view *thread, uint64_t address)
+{
+	size_t i = recent_index(resolver, thread, address);
+
+	while (UNLIKELY(resolver->recent[i].address != address) && resolver->recent[i].frame)
+		i = (i + 1) & resolver->recent_mask;
+	return &resolver->recent[i];
+}
+
+static __attribute__((noinline)) struct frame *renew_frame(struct resolver *resolver, const struct thread_view *thread,
+							   uint64_t address, uint8_t cpu_mode)
+{
+	const struct mapping *mapping = find_mapping(thread, address, cpu_mode);
+
+	if (resolver->recent_count > resolver->recent_mask / 2)
+		renew_recent(resolver);
+	struct recent_frame *recent = find_recent(resolver, thread, address);
+	struct frame *frame = recent->frame;
+
+	resolver->recent_count += !frame;
+	if (!frame || frame->cpu_mode != cpu_mode || CONTAINER_OF(frame, struct cached_frame, frame)->mapping_id != (mapping ? mapping->id : 0))
+		frame = find_frame(resolver, mapping, address, cpu_mode);
+	*recent = (struct recent_frame){ address, thread->spaces_id << 8 | cpu_mode, frame };
+	return frame;
+}
+
+static inline struct frame *frame_at(struct resolver *resolver, const struct thread_view *thread, uint64_t address, uint8_t cpu_mode)
+{
+	const struct recent_frame *recent = find_recent(resolver, thread, address);
+
+	return LIKELY(recent->spaces_and_mode == (thread->spaces_id << 8 | cpu_mode)) ? recent->frame : renew_frame(resolver, thread, address, cpu_mode);
 }
 
 struct frame *resolver_frame(struct resolver *resolver, const struct thread_view *thread, uint64_t address,
 			     uint8_t cpu_mode)
 {
-	uint64_t spaces_and_mode = thread->spaces_id << 8 | cpu_mode;
-	struct recent_frame *recent = &resolver->recent[recent_index(thread, address)];
-
-	if (UNLIKELY(recent->address != address || recent->spaces_and_mode != spaces_and_mode))
-		*recent = (struct recent_frame){ address, spaces_and_mode,
-						 find_frame(resolver, find_mapping(thread, address, cpu_mode),
-							    address, cpu_mode) };
-	return recent->frame;
+	return frame_at(resolver, thread, address, cpu_mode);
 }
 
 struct frame *resolver_frame_in_any_mode(struct resolver *resolver, const struct thread_view *thread,
@@ -282,13 +343,10 @@ static struct stack *expand_inlines(struct resolver *resolver, struct frame *rea
 	return expansion;
 }
 
-static void push_frame(struct resolver *resolver, struct frame *frame, bool is_unwound,
+static inline void push_frame(struct resolver *resolver, struct frame *frame, bool is_unwound,
 		       bool is_return_address)
 {
-	enum inline_mode mode = resolver->options.inlines;
-
-	if (mode == INLINE_NEVER || !frame->binary ||
-	    (mode == INLINE_DEFAULT && !is_unwound && binary_kind(frame->binary) != BINARY_JIT_DUMP)) {
+	if (!frame->always_expands && (!is_unwound || !frame->binary || resolver->options.inlines == INLINE_NEVER)) {
 		VECTOR_PUSH(&resolver->scratch, frame);
 		return;
 	}
@@ -325,8 +383,8 @@ static bool mode_of_marker(uint64_t marker, uint8_t *cpu_mode)
 	return false;
 }
 
-static struct stack *resolve_chain(struct resolver *resolver, const struct thread_view *thread,
-				   const struct chain_key *key)
+static struct tallied_stack *resolve_chain(struct resolver *resolver, const struct thread_view *thread,
+				   const struct chain_key *key, struct arena *arena)
 {
 	struct stack_tally tally = { .origin = FROM_FRAME_POINTERS };
 	uint8_t cpu_mode = PERF_RECORD_MISC_USER;
@@ -334,12 +392,16 @@ static struct stack *resolve_chain(struct resolver *resolver, const struct threa
 	bool is_first = true; /* of its part of the chain */
 
 	resolver->scratch.count = 0;
+	for (size_t i = 0; i < key->count; i++)
+		__builtin_prefetch(&resolver->recent[recent_index(resolver, thread, key->chain[i])]);
+	for (size_t i = 0; i < key->count; i++)
+		__builtin_prefetch((char *)resolver->recent[recent_index(resolver, thread, key->chain[i])].frame + offsetof(struct frame, cpu_mode));
 	for (size_t i = 0; i < key->count; i++) {
 		uint64_t address = key->chain[i];
 		bool is_marker = address >= (uint64_t)PERF_CONTEXT_MAX;
 
 		if (!is_marker && room) {
-			push_frame(resolver, resolver_frame(resolver, thread, address, cpu_mode),
+			push_frame(resolver, frame_at(resolver, thread, address, cpu_mode),
 				   tally.origin == FROM_UNWINDING,
 				   tally.origin == FROM_FRAME_POINTERS && !is_first);
 			room--;
@@ -361,12 +423,12 @@ static struct stack *resolve_chain(struct resolver *resolver, const struct threa
 		}
 		is_first = is_marker;
 	}
-	struct tallied_stack *made = make_stack(resolver, resolver->scratch.items, resolver->scratch.count);
+	struct tallied_stack *made = make_stack(arena, resolver->scratch.items, resolver->scratch.count);
 
 	/* Where --max-stack ended a chain, nothing can be told from its end. */
 	made->tally.origin = room || tally.origin == FROM_UNWINDING ? tally.origin : FROM_LOCATION;
 	made->tally.end = tally.end;
-	return &made->stack;
+	return made;
 }
 
 static bool is_same_stack(const void *value, const void *wanted)
@@ -388,32 +450,42 @@ static inline uint64_t hash_chain(const struct chain_key *key)
 	return hash_combine(hash, key->count) | 1;
 }
 
-static __attribute__((noinline)) struct stack *add_chain(struct resolver *resolver,
-							 const struct thread_view *thread,
-							 const struct chain_key *key, uint64_t hash)
+static __attribute__((noinline)) struct stack *add_chain(struct resolver *resolver, const struct item *item,
+							 const struct chain_key *key, uint64_t hash, struct arena *passing)
 {
-	struct cached_stack *cached =
-		arena_allocate(&resolver->store->arena, sizeof(*cached) + 8 * key->count);
+	uint16_t *seen = &resolver->seen[(hash >> 16) % SEEN_STACKS], mark = (uint16_t)(hash >> 48);
+	struct arena *arena = *seen == mark ? &resolver->store->arena : passing;
+	struct cached_stack *cached = arena == passing ? NULL : arena_allocate(arena, sizeof(*cached) + 8 * key->count);
+	struct tallied_stack *made = resolve_chain(resolver, item->thread, key, arena);
 
-	cached->spaces_id = key->spaces_id;
-	cached->count = key->count;
+	if (made->tally.origin == FROM_FRAME_POINTERS && event_was_unwound(item->event))
+		made->tally.origin = FROM_RECORDER;
+	made->tally.uses = 1;
+	*seen = mark;
+	if (!cached) {
+		quality_add_tally(&resolver->judged, &made->tally, resolver->finds_symbols);
+		return &made->stack;
+	}
+	*cached = (struct cached_stack){ key->spaces_id, keep_stack(resolver, made), key->count };
 	for (size_t i = 0; i < key->count; i++)
 		cached->chain[i] = key->chain[i];
-	cached->stack = resolve_chain(resolver, thread, key);
 	hash_table_add(&resolver->stacks, hash, cached);
 	return cached->stack;
 }
 
 /* `hash` is 0 if it is not known yet. */
-static inline struct stack *stack_of_chain(struct resolver *resolver, const struct thread_view *thread,
-					   struct chain chain, uint64_t hash)
+static inline struct stack *stack_of_chain(struct resolver *resolver, const struct item *item,
+					   struct chain chain, uint64_t hash, struct arena *passing)
 {
-	struct chain_key key = { thread->spaces_id, chain.addresses, chain.count };
+	struct chain_key key = { item->thread->spaces_id, chain.addresses, chain.count };
 
 	hash = hash ?: hash_chain(&key);
 	struct cached_stack *cached = hash_table_find(&resolver->stacks, hash, is_same_stack, &key);
 
-	return LIKELY(cached) ? cached->stack : add_chain(resolver, thread, &key, hash);
+	if (UNLIKELY(!cached))
+		return add_chain(resolver, item, &key, hash, passing);
+	tally_of(cached->stack)->uses++;
+	return cached->stack;
 }
 
 void resolver_count_location(struct frame *location)
@@ -421,22 +493,15 @@ void resolver_count_location(struct frame *location)
 	CONTAINER_OF(location, struct cached_frame, frame)->uses_alone++;
 }
 
-struct stack *resolver_stack(struct resolver *resolver, const struct item *item, uint64_t hash)
+struct stack *resolver_stack(struct resolver *resolver, const struct item *item, uint64_t hash, struct arena *passing)
 {
 	const struct sample *sample = &item->sample;
 	struct chain chain = { sample->callchain, sample->callchain_count };
 
 	if (chain_needs_building(item->event) || resolver->builder.has_false_entries)
 		chain = chain_builder_build(&resolver->builder, item);
-	if (chain.addresses) {
-		struct stack *stack = stack_of_chain(resolver, item->thread, chain, hash);
-		struct stack_tally *tally = tally_of(stack);
-
-		if (UNLIKELY(!tally->uses++) && tally->origin == FROM_FRAME_POINTERS &&
-		    event_was_unwound(item->event))
-			tally->origin = FROM_RECORDER;
-		return stack;
-	}
+	if (chain.addresses)
+		return stack_of_chain(resolver, item, chain, hash, passing);
 	struct frame *location = resolver_frame(resolver, item->thread, sample->ip, sample->cpu_mode);
 
 	resolver_count_location(location);
@@ -468,6 +533,7 @@ void resolver_prefetch_stacks(const struct resolver *resolver, const struct entr
 		hashes[i] = hash_chain(&(struct chain_key){ entry->thread->spaces_id, chain + 1, chain[0] });
 		slots[found] = &resolver->stacks.slots[hash_table_home(&resolver->stacks, hashes[i])];
 		__builtin_prefetch(slots[found++]);
+		__builtin_prefetch(&resolver->seen[(hashes[i] >> 16) % SEEN_STACKS]);
 	}
 	for (size_t i = 0; i < found; i++)
 		for (size_t line = 0; slots[i]->value && line < USUAL_STACK_BYTES; line += CACHE_LINE)
@@ -485,7 +551,7 @@ void resolver_prefetch_locations(const struct resolver *resolver, const struct e
 			continue;
 		uint64_t address = load_u64(entry->record->body + entry->event->offsets.ip);
 
-		slots[found] = &resolver->recent[recent_index(entry->thread, address)];
+		slots[found] = &resolver->recent[recent_index(resolver, entry->thread, address)];
 		__builtin_prefetch(slots[found++]);
 	}
 	for (size_t i = 0; i < found; i++) {

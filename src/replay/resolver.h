@@ -26,7 +26,7 @@ struct resolver *resolver_create(const struct stack_options *options, bool finds
 				 struct quality *quality);
 void resolver_destroy(struct resolver *resolver);
 
-/* Empties the cache, and adds what it counted to `quality`. */
+/* Empties the cache. `quality` gets what was counted when the resolver is destroyed. */
 void resolver_forget_all(struct resolver *resolver);
 
 /* Starts over if the cache is full. Returns a reference to the store that the batch will use. */
@@ -36,9 +36,9 @@ struct arena *frame_store_arena(struct frame_store *store);
 
 /*
  * The sample's call stack, or its location alone if it has none. `hash` is what prefetching gave for
- * it. Both count the sample for `quality`.
+ * it. A stack that is not worth caching is put in `passing`. Both count the sample for `quality`.
  */
-struct stack *resolver_stack(struct resolver *resolver, const struct item *item, uint64_t hash);
+struct stack *resolver_stack(struct resolver *resolver, const struct item *item, uint64_t hash, struct arena *passing);
 void resolver_count_location(struct frame *location);
 
 enum { PREFETCHED_ENTRIES = 16 };

@@ -62,6 +62,7 @@ void worker_destroy(struct worker *worker)
 			buffer_deinit(&batch->outputs[i]);
 		free(batch->outputs);
 		frame_store_release(batch->frames);
+		arena_deinit(&batch->passing_stacks);
 		error_discard(batch->error);
 	}
 	resolver_destroy(worker->resolver);
@@ -82,8 +83,7 @@ static bool leave_out(const struct worker *worker, struct item *item)
 }
 
 /* Returns false if no consumer is to get the sample. */
-static inline bool prepare_sample(struct worker *worker, const struct entry *entry, uint64_t hash,
-				  struct item *item)
+static inline bool prepare_sample(struct worker *worker, const struct entry *entry, uint64_t hash, struct arena *passing, struct item *item)
 {
 	struct sample *sample = &item->sample;
 	struct error *error =
@@ -103,14 +103,13 @@ static inline bool prepare_sample(struct worker *worker, const struct entry *ent
 	if (worker->filter && item->location && !filter_accepts_location(worker->filter, item->location))
 		return leave_out(worker, item);
 	if (worker->needs & NEED_STACK)
-		item->stack = resolver_stack(worker->resolver, item, hash);
+		item->stack = resolver_stack(worker->resolver, item, hash, passing);
 	else if (item->location)
 		resolver_count_location(item->location);
 	return true;
 }
 
-static inline bool prepare_item(struct worker *worker, const struct entry *entry, uint64_t hash,
-				struct item *item)
+static inline bool prepare_item(struct worker *worker, const struct entry *entry, uint64_t hash, struct arena *passing, struct item *item)
 {
 	item->record = entry->record;
 	item->event = entry->event;
@@ -121,7 +120,7 @@ static inline bool prepare_item(struct worker *worker, const struct entry *entry
 	item->stack = NULL;
 	item->resolver = worker->resolver;
 	if (LIKELY(item_is_sample(item)))
-		return prepare_sample(worker, entry, hash, item);
+		return prepare_sample(worker, entry, hash, passing, item);
 	if (item->event)
 		sample_decode_trailer(item->event, item->record, &item->sample);
 	else
@@ -181,12 +180,15 @@ void worker_process(struct worker *worker, struct batch *batch)
 	for (size_t i = 0; i < batch->entries.count; i++) {
 		struct item *item = &batch->items.items[batch->items.count];
 
-		if (i % PREFETCHED_ENTRIES == 0)
+		if (i % PREFETCHED_ENTRIES == 0) {
+			if (!batch->items.count)
+				arena_clear(&batch->passing_stacks);
 			prefetch(worker, &batch->entries.items[i],
 				 MINIMUM(batch->entries.count - i, (size_t)PREFETCHED_ENTRIES), hashes);
+		}
 		item->number = batch->first_item_number + i;
 		item->cache_arena = cache_arena;
-		if (!prepare_item(worker, &batch->entries.items[i], hashes[i % PREFETCHED_ENTRIES], item))
+		if (!prepare_item(worker, &batch->entries.items[i], hashes[i % PREFETCHED_ENTRIES], &batch->passing_stacks, item))
 			continue;
 		if ((batch->error = work_on(worker, batch, item)))
 			break;

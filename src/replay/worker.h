@@ -10,6 +10,7 @@ struct batch {
 	VECTOR(struct item) items; /* kept only for a consumer that commits them */
 	struct buffer *outputs; /* by consumer */
 	struct frame_store *frames;
+	struct arena passing_stacks;
 	struct error *error; /* from `work`, for after what precedes it is committed */
 	enum { BATCH_FREE, BATCH_AT_WORK, BATCH_DONE } state;
 };

@@ -258,7 +258,7 @@ static struct named_stack *name_stack(const struct item *item)
 		return NULL;
 	if (UNLIKELY(!stack->memo)) {
 		struct named_stack *named = stack->memo =
-			arena_allocate(item->cache_arena, sizeof(*named) + stack->count * sizeof(char *));
+			arena_allocate(stack->arena, sizeof(*named) + stack->count * sizeof(char *));
 
 		named->count = stack->count;
 		for (size_t i = 0; i < stack->count; i++)

@@ -105,7 +105,7 @@ static __attribute__((noinline)) struct stack_text *remember_lines(const struct 
 	uint32_t most = style_of(style, item)->most_frames;
 	struct stack *stack = item->stack;
 	struct stack_text *text =
-		arena_allocate(item->cache_arena, sizeof(*text) + stack->count * sizeof(text->lines[0]));
+		arena_allocate(stack->arena, sizeof(*text) + stack->count * sizeof(text->lines[0]));
 
 	*text = (struct stack_text){ .next = stack->memo, .form = form };
 	for (bool ends = false; text->count < MINIMUM(stack->count, most) && !ends; text->count++) {
