@@ -62,7 +62,8 @@ static inline uint32_t shared_table_find(const struct shared_table *table, uint6
 					 size_t key_size)
 {
 	const struct shared_slots *slots = &table->slots[hash % SHARED_STRIPES];
-	uint32_t tag = (uint32_t)(hash >> 32), mask = atomic_load_explicit(&slots->mask, memory_order_acquire);
+	uint32_t tag = (uint32_t)(hash >> 32),
+		 mask = atomic_load_explicit(&slots->mask, memory_order_acquire);
 	const _Atomic uint64_t *items = atomic_load_explicit(&slots->items, memory_order_acquire);
 
 	for (uint32_t i = tag; i - tag < mask; i++) {
@@ -77,11 +78,13 @@ static inline uint32_t shared_table_find(const struct shared_table *table, uint6
 }
 
 /* Searches that will follow one another overlap if these two go first, each for all of their hashes. */
-static inline const _Atomic uint64_t *shared_table_prefetch_slot(const struct shared_table *table, uint64_t hash)
+static inline const _Atomic uint64_t *shared_table_prefetch_slot(const struct shared_table *table,
+								 uint64_t hash)
 {
 	const struct shared_slots *slots = &table->slots[hash % SHARED_STRIPES];
 	uint32_t mask = atomic_load_explicit(&slots->mask, memory_order_acquire);
-	const _Atomic uint64_t *slot = mask ? atomic_load_explicit(&slots->items, memory_order_acquire) + (hash >> 32 & mask) : NULL;
+	const _Atomic uint64_t *slot =
+		mask ? atomic_load_explicit(&slots->items, memory_order_acquire) + (hash >> 32 & mask) : NULL;
 
 	__builtin_prefetch(slot);
 	return slot;

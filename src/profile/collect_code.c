@@ -97,7 +97,8 @@ const struct profile_frame *collect_frame(struct collector_worker *worker, const
 	return memo->frames[is_caller];
 }
 
-static inline const struct profile_frame *call_at(struct collector_worker *worker, const struct item *item, uint32_t index)
+static inline const struct profile_frame *call_at(struct collector_worker *worker, const struct item *item,
+						  uint32_t index)
 {
 	struct frame *const *frames = item->stack->frames;
 	/* The kernel was entered at an instruction, not from a call. */
@@ -135,8 +136,8 @@ static uint32_t add_stack(struct collector_worker *worker, const struct item *it
 		__builtin_prefetch((path->frames.items[shared + i] = stack->frames[fresh - 1 - i])->memo);
 	for (uint32_t i = 0; i < fresh; i++)
 		worker->calls.items[i] = call_at(worker, item, fresh - 1 - i);
-	ledger_stacks(&worker->writer, shared ? path->stacks.items[shared - 1] : EMPTY_STACK, worker->calls.items, fresh,
-		      path->stacks.items + shared);
+	ledger_stacks(&worker->writer, shared ? path->stacks.items[shared - 1] : EMPTY_STACK,
+		      worker->calls.items, fresh, path->stacks.items + shared);
 	return path->stacks.items[stack->count - 1];
 }
 

@@ -153,7 +153,8 @@ static struct profile_row *find_row(struct collector_worker *worker, struct item
 	return ledger_row(&worker->writer, key);
 }
 
-static inline struct profile_row *remembered_row(struct collector_worker *worker, struct item *item, bool *was_searched)
+static inline struct profile_row *remembered_row(struct collector_worker *worker, struct item *item,
+						 bool *was_searched)
 {
 	struct memo *memo = item->stack ? memo_of_stack(worker, item->stack) :
 					  memo_of_frame(worker, item, item->location);
@@ -222,12 +223,14 @@ static struct error *work(void *state, struct item *item, struct buffer *output)
 		return NULL;
 	}
 	bool is_rare = false;
-	struct profile_row *row = worker->remembers_rows ? remembered_row(worker, item, &is_rare) : find_row(worker, item, NULL);
+	struct profile_row *row = worker->remembers_rows ? remembered_row(worker, item, &is_rare) :
+							   find_row(worker, item, NULL);
 	uint64_t weight = weight_of(&worker->options, item);
 
 	/* The search has just brought the row into the cache, and by a later time it would be gone. */
 	if (UNLIKELY(is_rare) && row)
-		ledger_count(row, &(struct row_increase){ { 1, weight }, (square_sum)weight * weight, item->number });
+		ledger_count(row, &(struct row_increase){
+					  { 1, weight }, (square_sum)weight * weight, item->number });
 	else if (LIKELY(row))
 		count(worker, row, weight, item->number);
 	if (worker->collector->receive)

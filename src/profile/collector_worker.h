@@ -30,7 +30,8 @@ struct source {
 /* The stack that a thread had last. The next one mostly differs only in its innermost frames. */
 struct recent_path {
 	uint64_t resolver_generation;
-	VECTOR(const struct frame *) frames; /* the outermost first; valid while the generation is the resolver's */
+	VECTOR(const struct frame *)
+		frames; /* the outermost first; valid while the generation is the resolver's */
 	struct numbers stacks; /* of its outermost frame, its outermost two, and so on */
 };
 
@@ -57,7 +58,8 @@ struct collector_worker {
 	} pending[PENDING_SLOTS];
 };
 
-static inline struct memo *memo_in(const struct collector_worker *worker, struct arena *arena, void **slot, size_t frame_count)
+static inline struct memo *memo_in(const struct collector_worker *worker, struct arena *arena, void **slot,
+				   size_t frame_count)
 {
 	struct memo *memo = *slot;
 

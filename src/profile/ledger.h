@@ -156,7 +156,8 @@ uint32_t ledger_stack(struct ledger_writer *writer, uint32_t caller, const struc
 const union detail_value *ledger_details(struct ledger_writer *writer, const union detail_value *values);
 
 /* The same as ledger_stack for each frame in turn, the outermost first, but faster. It sets all of `stacks`. */
-void ledger_stacks(struct ledger_writer *writer, uint32_t caller, const struct profile_frame *const *frames, size_t count, uint32_t *stacks);
+void ledger_stacks(struct ledger_writer *writer, uint32_t caller, const struct profile_frame *const *frames,
+		   size_t count, uint32_t *stacks);
 
 /*
  * The row with the key's place, details, event, thread and stack; or NULL if such samples do not count. A

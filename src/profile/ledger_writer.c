@@ -225,12 +225,15 @@ static inline uint64_t hash_call(uint32_t caller_hash, const struct profile_fram
 	return hash_combine(hash_combine(1, (uint64_t)frame->number << 32 | caller_hash), 0);
 }
 
-static inline uint32_t intern_stack(struct ledger_writer *writer, uint32_t caller, const struct profile_frame *frame, uint64_t hash)
+static inline uint32_t intern_stack(struct ledger_writer *writer, uint32_t caller,
+				    const struct profile_frame *frame, uint64_t hash)
 {
 	struct hashed_stack wanted = { { caller, frame->number }, (uint32_t)(hash >> 32) };
 	uint32_t number = shared_table_find(&writer->store->stacks, hash, &wanted, sizeof(wanted.stack));
 
-	return number != SHARED_NONE ? number : shared_table_add(&writer->store->stacks, hash, &wanted, &writer->stack_run);
+	return number != SHARED_NONE ?
+		       number :
+		       shared_table_add(&writer->store->stacks, hash, &wanted, &writer->stack_run);
 }
 
 uint32_t ledger_stack(struct ledger_writer *writer, uint32_t caller, const struct profile_frame *frame)
@@ -240,7 +243,8 @@ uint32_t ledger_stack(struct ledger_writer *writer, uint32_t caller, const struc
 	return intern_stack(writer, caller, frame, hash_call(stored_hash(writer, caller), frame));
 }
 
-void ledger_stacks(struct ledger_writer *writer, uint32_t caller, const struct profile_frame *const *frames, size_t count, uint32_t *stacks)
+void ledger_stacks(struct ledger_writer *writer, uint32_t caller, const struct profile_frame *const *frames,
+		   size_t count, uint32_t *stacks)
 {
 	enum { AT_ONCE = 64 };
 	bool skips_frames = writer->options->drops_unnamed || writer->options->ignored_callees;
@@ -253,7 +257,9 @@ void ledger_stacks(struct ledger_writer *writer, uint32_t caller, const struct p
 		size_t size = MINIMUM(count - done, (size_t)AT_ONCE);
 
 		for (size_t i = 0; i < size; i++) {
-			hashes[i] = hash_call(i ? (uint32_t)(hashes[i - 1] >> 32) : stored_hash(writer, caller), frames[done + i]);
+			hashes[i] =
+				hash_call(i ? (uint32_t)(hashes[i - 1] >> 32) : stored_hash(writer, caller),
+					  frames[done + i]);
 			slots[i] = shared_table_prefetch_slot(&writer->store->stacks, hashes[i]);
 		}
 		for (size_t i = 0; i < size; i++)

@@ -98,6 +98,14 @@ static enum frame_pointer_use frame_pointer_use(struct quality *quality, struct 
 	return *known - 1;
 }
 
+/* Whether it has been seen before as user code that does not break a chain. */
+static inline bool is_sound_caller(const struct frame *frame)
+{
+	uint8_t known = frame->frame_pointer_use[true];
+
+	return known == 1 + FRAME_POINTER_UNKNOWN || known == 1 + FRAME_POINTER_KEPT;
+}
+
 /*
  * Compilers give a small leaf no frame even when they keep frame pointers, and then only its caller is
  * missing. That is not counted, unless the chain ends there.
@@ -108,6 +116,9 @@ static void count_broken_chain(struct quality *quality, const struct stack_tally
 	bool is_caller = false;
 
 	for (uint32_t i = 0; i < count; i++) {
+		while (is_caller && i + 1 < count && is_sound_caller(stack->frames[i]) &&
+		       is_sound_caller(stack->frames[i + 1]))
+			i++;
 		struct frame *frame = stack->frames[i];
 
 		if (frame->cpu_mode != PERF_RECORD_MISC_USER || frame->is_inlined || !is_code(frame))

@@ -7,7 +7,7 @@
 #include "replay/sequencer.h"
 #include "symbols/source.h"
 
-enum { LEAST_RECENT_FRAMES = 4096, SEEN_STACKS = 1 << 16 };
+enum { LEAST_RECENT_FRAMES = 4096, SEEN_STACKS = 1 << 16, TAIL_SLOTS = 8 };
 
 struct frame_store {
 	atomic_uint references;
@@ -46,6 +46,14 @@ struct recent_frame {
 	struct frame *frame;
 };
 
+/* The outer end of the chain that a thread had last, as far as each entry gave one frame. The next mostly shares it. */
+struct chain_tail {
+	uint64_t spaces_id;
+	uint8_t cpu_mode, origin;
+	VECTOR(uint64_t) addresses;
+	VECTOR(struct frame *) frames;
+};
+
 struct resolver {
 	struct stack_options options;
 	bool finds_symbols;
@@ -58,6 +66,7 @@ struct resolver {
 	struct chain_builder builder;
 	VECTOR(struct frame *) scratch;
 	struct quality judged;
+	struct chain_tail tails[TAIL_SLOTS];
 	/* Spares the search for the mapping. It is emptied when half full, and with `store`. */
 	struct recent_frame *recent;
 	size_t recent_mask, recent_count;
@@ -120,7 +129,8 @@ static struct stack *keep_stack(struct resolver *resolver, struct tallied_stack 
 static struct stack *stack_of_location(struct resolver *resolver, struct cached_frame *cached)
 {
 	if (!cached->alone)
-		cached->alone = keep_stack(resolver, make_stack(&resolver->store->arena, &(struct frame *){ &cached->frame }, 1));
+		cached->alone = keep_stack(resolver, make_stack(&resolver->store->arena,
+								&(struct frame *){ &cached->frame }, 1));
 	return cached->alone;
 }
 
@@ -144,6 +154,10 @@ void resolver_forget_all(struct resolver *resolver)
 	hash_table_deinit(&resolver->frames);
 	hash_table_deinit(&resolver->stacks);
 	free(TAKE(resolver->recent));
+	for (struct chain_tail *tail = resolver->tails; tail < resolver->tails + TAIL_SLOTS; tail++) {
+		VECTOR_DEINIT(&tail->addresses);
+		VECTOR_DEINIT(&tail->frames);
+	}
 }
 
 void resolver_destroy(struct resolver *resolver)
@@ -225,8 +239,9 @@ static void locate(const struct resolver *resolver, struct frame *frame)
 	if (!frame->mapping)
 		return;
 	frame->binary = frame->mapping->binary;
-	frame->always_expands = resolver->options.inlines != INLINE_NEVER &&
-				(resolver->options.inlines != INLINE_DEFAULT || binary_kind(frame->binary) == BINARY_JIT_DUMP);
+	frame->always_expands =
+		resolver->options.inlines != INLINE_NEVER && (resolver->options.inlines != INLINE_DEFAULT ||
+							      binary_kind(frame->binary) == BINARY_JIT_DUMP);
 	frame->source_offset = frame->offset = mapping_offset(frame->mapping, frame->address);
 	if (resolver->finds_symbols)
 		frame->symbol = binary_find_symbol(frame->binary, frame->offset);
@@ -253,7 +268,8 @@ static struct frame *find_frame(struct resolver *resolver, const struct mapping 
 }
 
 /* An address keeps its place while its process maps and unmaps other things. */
-static inline size_t recent_index(const struct resolver *resolver, const struct thread_view *thread, uint64_t address)
+static inline size_t recent_index(const struct resolver *resolver, const struct thread_view *thread,
+				  uint64_t address)
 {
 	uint64_t owner = (int64_t)address < 0 ? 0 : (uint32_t)thread->pid;
 
@@ -261,7 +277,8 @@ static inline size_t recent_index(const struct resolver *resolver, const struct 
 }
 
 /* Returns an empty entry if there is none. */
-static inline struct recent_frame *find_recent(const struct resolver *resolver, const struct thread_view *thread, uint64_t address)
+static inline struct recent_frame *find_recent(const struct resolver *resolver,
+					       const struct thread_view *thread, uint64_t address)
 {
 	size_t i = recent_index(resolver, thread, address);
 
@@ -270,8 +287,8 @@ static inline struct recent_frame *find_recent(const struct resolver *resolver, 
 	return &resolver->recent[i];
 }
 
-static __attribute__((noinline)) struct frame *renew_frame(struct resolver *resolver, const struct thread_view *thread,
-							   uint64_t address, uint8_t cpu_mode)
+static __attribute__((noinline)) struct frame *
+renew_frame(struct resolver *resolver, const struct thread_view *thread, uint64_t address, uint8_t cpu_mode)
 {
 	const struct mapping *mapping = find_mapping(thread, address, cpu_mode);
 
@@ -281,17 +298,21 @@ static __attribute__((noinline)) struct frame *renew_frame(struct resolver *reso
 	struct frame *frame = recent->frame;
 
 	resolver->recent_count += !frame;
-	if (!frame || frame->cpu_mode != cpu_mode || CONTAINER_OF(frame, struct cached_frame, frame)->mapping_id != (mapping ? mapping->id : 0))
+	if (!frame || frame->cpu_mode != cpu_mode ||
+	    CONTAINER_OF(frame, struct cached_frame, frame)->mapping_id != (mapping ? mapping->id : 0))
 		frame = find_frame(resolver, mapping, address, cpu_mode);
 	*recent = (struct recent_frame){ address, thread->spaces_id << 8 | cpu_mode, frame };
 	return frame;
 }
 
-static inline struct frame *frame_at(struct resolver *resolver, const struct thread_view *thread, uint64_t address, uint8_t cpu_mode)
+static inline struct frame *frame_at(struct resolver *resolver, const struct thread_view *thread,
+				     uint64_t address, uint8_t cpu_mode)
 {
 	const struct recent_frame *recent = find_recent(resolver, thread, address);
 
-	return LIKELY(recent->spaces_and_mode == (thread->spaces_id << 8 | cpu_mode)) ? recent->frame : renew_frame(resolver, thread, address, cpu_mode);
+	return LIKELY(recent->spaces_and_mode == (thread->spaces_id << 8 | cpu_mode)) ?
+		       recent->frame :
+		       renew_frame(resolver, thread, address, cpu_mode);
 }
 
 struct frame *resolver_frame(struct resolver *resolver, const struct thread_view *thread, uint64_t address,
@@ -343,12 +364,14 @@ static struct stack *expand_inlines(struct resolver *resolver, struct frame *rea
 	return expansion;
 }
 
-static inline void push_frame(struct resolver *resolver, struct frame *frame, bool is_unwound,
-		       bool is_return_address)
+/* Returns whether it pushed just that frame, as it would for any address in a chain. */
+static inline bool push_frame(struct resolver *resolver, struct frame *frame, bool is_unwound,
+			      bool is_return_address)
 {
-	if (!frame->always_expands && (!is_unwound || !frame->binary || resolver->options.inlines == INLINE_NEVER)) {
+	if (!frame->always_expands &&
+	    (!is_unwound || !frame->binary || resolver->options.inlines == INLINE_NEVER)) {
 		VECTOR_PUSH(&resolver->scratch, frame);
-		return;
+		return true;
 	}
 	struct stack **expansion =
 		&CONTAINER_OF(frame, struct cached_frame, frame)->expansions[is_return_address];
@@ -357,6 +380,7 @@ static inline void push_frame(struct resolver *resolver, struct frame *frame, bo
 		*expansion = expand_inlines(resolver, frame, is_return_address);
 	for (uint32_t i = 0; i < (*expansion)->count; i++)
 		VECTOR_PUSH(&resolver->scratch, (*expansion)->frames[i]);
+	return false;
 }
 
 /* Returns false for a marker that no kernel writes. */
@@ -383,27 +407,80 @@ static bool mode_of_marker(uint64_t marker, uint8_t *cpu_mode)
 	return false;
 }
 
+static size_t count_shared(const struct chain_tail *tail, const struct chain_key *key)
+{
+	size_t most = tail->spaces_id == key->spaces_id ? MINIMUM(tail->addresses.count, key->count) : 0,
+	       shared = 0;
+
+	while (shared < most && tail->addresses.items[tail->addresses.count - 1 - shared] ==
+					key->chain[key->count - 1 - shared])
+		shared++;
+	return shared;
+}
+
+static void keep_tail(struct chain_tail *tail, const struct resolver *resolver, const struct chain_key *key,
+		      size_t count)
+{
+	tail->spaces_id = key->spaces_id;
+	VECTOR_RESERVE(&tail->addresses, count);
+	VECTOR_RESERVE(&tail->frames, count);
+	tail->addresses.count = tail->frames.count = count;
+	if (!count)
+		return;
+	memcpy(tail->addresses.items, key->chain + key->count - count, 8 * count);
+	memcpy(tail->frames.items, resolver->scratch.items + resolver->scratch.count - count,
+	       count * sizeof(void *));
+}
+
+static void push_tail(struct resolver *resolver, const struct chain_tail *tail, size_t count)
+{
+	VECTOR_RESERVE(&resolver->scratch, resolver->scratch.count + count);
+	memcpy(resolver->scratch.items + resolver->scratch.count,
+	       tail->frames.items + tail->frames.count - count, count * sizeof(void *));
+	resolver->scratch.count += count;
+}
+
+static void prefetch_frames(const struct resolver *resolver, const struct thread_view *thread,
+			    const unaligned_u64 *chain, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		__builtin_prefetch(&resolver->recent[recent_index(resolver, thread, chain[i])]);
+	for (size_t i = 0; i < count; i++) {
+		const struct frame *frame = resolver->recent[recent_index(resolver, thread, chain[i])].frame;
+
+		__builtin_prefetch(frame ? &frame->cpu_mode : NULL);
+	}
+}
+
 static struct tallied_stack *resolve_chain(struct resolver *resolver, const struct thread_view *thread,
-				   const struct chain_key *key, struct arena *arena)
+					   const struct chain_key *key, struct arena *arena)
 {
 	struct stack_tally tally = { .origin = FROM_FRAME_POINTERS };
 	uint8_t cpu_mode = PERF_RECORD_MISC_USER;
 	uint32_t room = resolver->options.most_frames;
 	bool is_first = true; /* of its part of the chain */
+	struct chain_tail *tail = &resolver->tails[thread->number % TAIL_SLOTS];
+	size_t shared = count_shared(tail, key), plain = 0;
 
 	resolver->scratch.count = 0;
-	for (size_t i = 0; i < key->count; i++)
-		__builtin_prefetch(&resolver->recent[recent_index(resolver, thread, key->chain[i])]);
-	for (size_t i = 0; i < key->count; i++)
-		__builtin_prefetch((char *)resolver->recent[recent_index(resolver, thread, key->chain[i])].frame + offsetof(struct frame, cpu_mode));
+	prefetch_frames(resolver, thread, key->chain, key->count - shared);
 	for (size_t i = 0; i < key->count; i++) {
 		uint64_t address = key->chain[i];
 		bool is_marker = address >= (uint64_t)PERF_CONTEXT_MAX;
 
+		if (key->count - i == shared && shared <= room && tail->cpu_mode == cpu_mode &&
+		    tail->origin == tally.origin) {
+			push_tail(resolver, tail, shared);
+			room -= (uint32_t)shared;
+			plain += shared;
+			break;
+		}
+		plain = is_marker || !room ? 0 : plain + 1;
 		if (!is_marker && room) {
-			push_frame(resolver, frame_at(resolver, thread, address, cpu_mode),
-				   tally.origin == FROM_UNWINDING,
-				   tally.origin == FROM_FRAME_POINTERS && !is_first);
+			if (!push_frame(resolver, frame_at(resolver, thread, address, cpu_mode),
+					tally.origin == FROM_UNWINDING,
+					tally.origin == FROM_FRAME_POINTERS && !is_first))
+				plain = 0;
 			room--;
 		} else if (address == CONTEXT_BRANCHES) {
 			tally.origin = FROM_BRANCHES;
@@ -423,6 +500,10 @@ static struct tallied_stack *resolve_chain(struct resolver *resolver, const stru
 		}
 		is_first = is_marker;
 	}
+	keep_tail(tail, resolver, key, plain);
+	tail->cpu_mode = cpu_mode;
+	tail->origin = tally.origin;
+
 	struct tallied_stack *made = make_stack(arena, resolver->scratch.items, resolver->scratch.count);
 
 	/* Where --max-stack ended a chain, nothing can be told from its end. */
@@ -451,11 +532,13 @@ static inline uint64_t hash_chain(const struct chain_key *key)
 }
 
 static __attribute__((noinline)) struct stack *add_chain(struct resolver *resolver, const struct item *item,
-							 const struct chain_key *key, uint64_t hash, struct arena *passing)
+							 const struct chain_key *key, uint64_t hash,
+							 struct arena *passing)
 {
 	uint16_t *seen = &resolver->seen[(hash >> 16) % SEEN_STACKS], mark = (uint16_t)(hash >> 48);
 	struct arena *arena = *seen == mark ? &resolver->store->arena : passing;
-	struct cached_stack *cached = arena == passing ? NULL : arena_allocate(arena, sizeof(*cached) + 8 * key->count);
+	struct cached_stack *cached =
+		arena == passing ? NULL : arena_allocate(arena, sizeof(*cached) + 8 * key->count);
 	struct tallied_stack *made = resolve_chain(resolver, item->thread, key, arena);
 
 	if (made->tally.origin == FROM_FRAME_POINTERS && event_was_unwound(item->event))
@@ -493,7 +576,8 @@ void resolver_count_location(struct frame *location)
 	CONTAINER_OF(location, struct cached_frame, frame)->uses_alone++;
 }
 
-struct stack *resolver_stack(struct resolver *resolver, const struct item *item, uint64_t hash, struct arena *passing)
+struct stack *resolver_stack(struct resolver *resolver, const struct item *item, uint64_t hash,
+			     struct arena *passing)
 {
 	const struct sample *sample = &item->sample;
 	struct chain chain = { sample->callchain, sample->callchain_count };

@@ -38,7 +38,8 @@ struct arena *frame_store_arena(struct frame_store *store);
  * The sample's call stack, or its location alone if it has none. `hash` is what prefetching gave for
  * it. A stack that is not worth caching is put in `passing`. Both count the sample for `quality`.
  */
-struct stack *resolver_stack(struct resolver *resolver, const struct item *item, uint64_t hash, struct arena *passing);
+struct stack *resolver_stack(struct resolver *resolver, const struct item *item, uint64_t hash,
+			     struct arena *passing);
 void resolver_count_location(struct frame *location);
 
 enum { PREFETCHED_ENTRIES = 16 };

@@ -83,7 +83,8 @@ static bool leave_out(const struct worker *worker, struct item *item)
 }
 
 /* Returns false if no consumer is to get the sample. */
-static inline bool prepare_sample(struct worker *worker, const struct entry *entry, uint64_t hash, struct arena *passing, struct item *item)
+static inline bool prepare_sample(struct worker *worker, const struct entry *entry, uint64_t hash,
+				  struct arena *passing, struct item *item)
 {
 	struct sample *sample = &item->sample;
 	struct error *error =
@@ -109,7 +110,8 @@ static inline bool prepare_sample(struct worker *worker, const struct entry *ent
 	return true;
 }
 
-static inline bool prepare_item(struct worker *worker, const struct entry *entry, uint64_t hash, struct arena *passing, struct item *item)
+static inline bool prepare_item(struct worker *worker, const struct entry *entry, uint64_t hash,
+				struct arena *passing, struct item *item)
 {
 	item->record = entry->record;
 	item->event = entry->event;
@@ -188,7 +190,8 @@ void worker_process(struct worker *worker, struct batch *batch)
 		}
 		item->number = batch->first_item_number + i;
 		item->cache_arena = cache_arena;
-		if (!prepare_item(worker, &batch->entries.items[i], hashes[i % PREFETCHED_ENTRIES], &batch->passing_stacks, item))
+		if (!prepare_item(worker, &batch->entries.items[i], hashes[i % PREFETCHED_ENTRIES],
+				  &batch->passing_stacks, item))
 			continue;
 		if ((batch->error = work_on(worker, batch, item)))
 			break;
