@@ -29,7 +29,9 @@ static struct profile_frame frame_in_binary(struct collector_worker *worker, str
 		known->binary = binary;
 		known->binary_path = ledger_string(&worker->writer, binary_name(binary));
 		known->binary_name = ledger_string(&worker->writer, binary_short_name(binary));
-		known->kind = frame_kind_of_binary(known->binary_path);
+		known->kind = binary_kind(binary) == BINARY_INTERPRETED ?
+				      FRAME_INTERPRETED :
+				      frame_kind_of_binary(known->binary_path);
 	}
 	return *known;
 }

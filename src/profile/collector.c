@@ -6,6 +6,7 @@
 
 /* A record holds fewer branches than 2 to this power. */
 enum { BRANCH_BITS = 12 };
+enum { ROWS_AHEAD = 8 };
 
 void sample_collector_init(struct sample_collector *collector, struct ledger *ledger,
 			   const struct recording *recording)
@@ -241,12 +242,17 @@ static struct error *work(void *state, struct item *item, struct buffer *output)
 static struct error *commit(void *context, struct item *item, struct buffer *output)
 {
 	struct sample_collector *collector = context;
-	const struct profile_row *row;
+	const struct profile_row *const *rows = (const void *)output->data;
+	size_t count = output->size / sizeof(void *);
 
 	if (!item_is_sample(item))
 		return NULL;
-	memcpy(&row, output->data + collector->received_bytes, sizeof(void *));
-	collector->received_bytes = (collector->received_bytes + sizeof(void *)) % output->size;
+	const struct profile_row *row = rows[collector->received];
+
+	/* The worker's core has the rows, and it may be another. */
+	if (collector->received + ROWS_AHEAD < count && rows[collector->received + ROWS_AHEAD])
+		__builtin_prefetch(&rows[collector->received + ROWS_AHEAD]->number);
+	collector->received = collector->received + 1 < count ? collector->received + 1 : 0;
 	return row ? collector->receive(collector->context, item, row,
 					weight_of(ledger_options(collector->ledger), item)) :
 		     NULL;

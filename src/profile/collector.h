@@ -14,7 +14,7 @@ struct sample_collector {
 
 	/* Private. */
 	VECTOR(uint32_t) events; /* the ledger's, by the recording's */
-	size_t received_bytes; /* of the batch's output */
+	size_t received; /* rows of the current batch */
 };
 
 /* Adds the recording's events to the ledger. Beyond GRAIN_NAME they keep their indexes. */

@@ -31,7 +31,7 @@ struct source {
 struct recent_path {
 	uint64_t resolver_generation;
 	VECTOR(const struct frame *)
-		frames; /* the outermost first; valid while the generation is the resolver's */
+	frames; /* the outermost first; valid while the generation is the resolver's */
 	struct numbers stacks; /* of its outermost frame, its outermost two, and so on */
 };
 

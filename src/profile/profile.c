@@ -79,6 +79,7 @@ enum frame_kind frame_kind_of_binary(const char *path)
 		{ "vmlinux", FRAME_KERNEL },	   { "vmlinux-[0-9]*", FRAME_KERNEL },
 		{ "*.ko", FRAME_KERNEL },	   { "*.ko.[gxz][zs]*", FRAME_KERNEL },
 		{ "bpf_prog_*", FRAME_KERNEL },	   { "bpf_trampoline_*", FRAME_KERNEL },
+		{ "*.py", FRAME_INTERPRETED },	   { "<*>", FRAME_INTERPRETED },
 	};
 
 	for (size_t i = 0; path && i < COUNT_OF(rules); i++)

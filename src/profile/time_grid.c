@@ -1,42 +1,64 @@
 #include "profile/time_grid.h"
 
+#include "base/buckets.h"
+
 enum {
 	MOST_BUCKETS = 512,
-	MOST_CELLS_IN_MEMORY = 1 << 20,
+	MOST_SETTLED_CELLS = 1 << 19,
+	MOST_LOOSE_CELLS = 1 << 19,
 	/* No limit makes the buckets fewer than half of this. */
 	FEW_BUCKETS = 32,
 	/* With fewer, a plot shows the beat of the sampling and not the load. */
 	SAMPLES_IN_A_BUCKET = 24,
 };
 
-static void add_cell(struct time_grid *grid, struct grid_cell cell)
+static void widen(struct time_grid *grid)
 {
-	struct grid_series *series = grid->series.items[cell.series];
-
-	if (series->latest_cell && grid->cells.items[series->latest_cell - 1].bucket == cell.bucket) {
-		tally_add(&grid->cells.items[series->latest_cell - 1].tally, cell.tally);
-		return;
-	}
-	VECTOR_PUSH(&grid->cells, cell);
-	series->latest_cell = grid->cells.count;
+	grid->shift++;
+	VECTOR_FOR_EACH (cell, &grid->cells)
+		cell->bucket >>= 1;
 }
 
-/* Works in place, for the cells that it writes never overtake those that it reads. */
-static void widen(struct time_grid *grid, unsigned doublings)
+/* The cells must be sorted by series. */
+static void join_cells(struct time_grid *grid)
+{
+	struct grid_cell *cells = grid->cells.items;
+	size_t count = 0;
+
+	for (size_t i = 0; i < grid->cells.count; i++) {
+		struct grid_series *series = grid->series.items[cells[i].series];
+
+		if (series->is_dropped)
+			continue;
+		if (!count || cells[count - 1].series != cells[i].series) {
+			series->first_cell = count;
+			series->total = (struct tally){ 0 };
+		}
+		tally_add(&series->total, cells[i].tally);
+		if (count > series->first_cell && cells[count - 1].bucket == cells[i].bucket)
+			tally_add(&cells[count - 1].tally, cells[i].tally);
+		else
+			cells[count++] = cells[i];
+		series->cell_count = count - series->first_cell;
+	}
+	grid->settled_count = grid->cells.count = count;
+}
+
+void time_grid_settle(struct time_grid *grid)
 {
 	size_t count = grid->cells.count;
+	AUTO_FREE struct grid_cell *loose = grid->cells.items;
+	AUTO_FREE uint32_t *keys = allocate_to_fill(count * sizeof(*keys));
 
-	VECTOR_FOR_EACH (series, &grid->series)
-		(*series)->latest_cell = 0;
-	grid->cells.count = 0;
-	grid->shift += doublings;
-	for (size_t i = 0; i < count; i++) {
-		struct grid_cell cell = grid->cells.items[i];
+	for (size_t i = 0; i < count; i++)
+		keys[i] = loose[i].series;
+	AUTO_BUCKETS sorted = buckets_of(keys, count, grid->series.count);
 
-		cell.bucket >>= doublings;
-		if (!grid->series.items[cell.series]->is_dropped)
-			add_cell(grid, cell);
-	}
+	grid->cells.items = allocate_to_fill(count * sizeof(*loose));
+	grid->cells.capacity = count;
+	for (size_t i = 0; i < count; i++)
+		grid->cells.items[i] = loose[sorted.order[i]];
+	join_cells(grid);
 }
 
 static bool can_widen(const struct time_grid *grid)
@@ -50,10 +72,12 @@ static uint32_t bucket_at(struct time_grid *grid, uint64_t time)
 		grid->start = time;
 	uint64_t elapsed = time > grid->start ? time - grid->start : 0;
 
-	if (UNLIKELY(grid->cells.count + 2 > MOST_CELLS_IN_MEMORY) && can_widen(grid))
-		widen(grid, 1);
+	if (UNLIKELY(grid->cells.count > grid->settled_count + MOST_LOOSE_CELLS))
+		for (time_grid_settle(grid); grid->cells.count > MOST_SETTLED_CELLS && can_widen(grid);
+		     join_cells(grid))
+			widen(grid);
 	while (UNLIKELY(elapsed >> grid->shift >= MOST_BUCKETS))
-		widen(grid, 1);
+		widen(grid);
 	grid->span = MAXIMUM(grid->span, elapsed);
 	return (uint32_t)(elapsed >> grid->shift);
 }
@@ -67,39 +91,39 @@ static struct grid_series *add_series(struct time_grid *grid, struct grid_series
 	return series;
 }
 
-static struct grid_series *series_of_row(struct time_grid *grid, const struct profile_row *row)
+static uint32_t series_of_row(struct time_grid *grid, const struct profile_row *row)
 {
 	if (row->number >= grid->by_row.count)
 		VECTOR_RESIZE(&grid->by_row, (size_t)row->number + 1);
 	if (!grid->by_row.items[row->number])
-		grid->by_row.items[row->number] = add_series(grid, (struct grid_series){ row });
-	return grid->by_row.items[row->number];
+		grid->by_row.items[row->number] = add_series(grid, (struct grid_series){ row })->number + 1;
+	return grid->by_row.items[row->number] - 1;
 }
 
 static bool same_instruction(const void *value, const void *wanted)
 {
 	const struct grid_series *a = value, *b = wanted;
 
-	return a->symbol == b->symbol && a->offset == b->offset && a->row->thread == b->row->thread &&
-	       a->row->event == b->row->event;
+	return a->symbol == b->symbol && a->offset == b->offset && a->thread == b->thread &&
+	       a->event == b->event;
 }
 
-static struct grid_series *series_of_instruction(struct time_grid *grid, const struct profile_row *row,
-						 const struct frame *frame)
+static uint32_t series_of_instruction(struct time_grid *grid, const struct profile_row *row,
+				      const struct frame *frame)
 {
-	struct grid_series wanted = { row, frame->binary, frame->symbol, frame->offset };
+	struct grid_series wanted = { row,	     frame->binary,	    frame->symbol,
+				      frame->offset, .thread = row->thread, .event = row->event };
 	uint64_t key = hash_combine(hash_pointer(row->thread, frame->symbol), frame->offset);
 	struct grid_series *series = hash_table_find(&grid->by_instruction, key, same_instruction, &wanted);
 
 	if (!series)
 		hash_table_add(&grid->by_instruction, key, series = add_series(grid, wanted));
-	return series;
+	return series->number;
 }
 
-static void count(struct time_grid *grid, struct grid_series *series, uint32_t bucket, struct tally tally)
+static void count(struct time_grid *grid, uint32_t series, uint32_t bucket, struct tally tally)
 {
-	tally_add(&series->total, tally);
-	add_cell(grid, (struct grid_cell){ series->number, bucket, tally });
+	VECTOR_PUSH(&grid->cells, (struct grid_cell){ series, bucket, tally });
 }
 
 struct error *time_grid_add_sample(void *context, const struct item *item, const struct profile_row *row,
@@ -121,36 +145,12 @@ void time_grid_add_profile(struct time_grid *grid, const struct profile *profile
 		count(grid, series_of_row(grid, *row), 0, (*row)->tally);
 }
 
-/* A counting sort, which keeps each series in order of arrival. */
-static void sort_cells(struct time_grid *grid)
-{
-	struct grid_cell *sorted = NEW_ARRAY(struct grid_cell, grid->cells.count + 1);
-	size_t next = 0;
-
-	VECTOR_FOR_EACH (cell, &grid->cells)
-		grid->series.items[cell->series]->cell_count++;
-	VECTOR_FOR_EACH (series, &grid->series) {
-		(*series)->first_cell = next;
-		next += (*series)->cell_count;
-		(*series)->cell_count = 0;
-	}
-	VECTOR_FOR_EACH (cell, &grid->cells) {
-		struct grid_series *series = grid->series.items[cell->series];
-
-		sorted[series->first_cell + series->cell_count++] = *cell;
-	}
-	free(grid->cells.items);
-	grid->cells.items = sorted;
-	grid->cells.capacity = grid->cells.count + 1;
-}
-
 void time_grid_finish(struct time_grid *grid, size_t most_cells)
 {
-	widen(grid, 0);
-	while (can_widen(grid) && (grid->cells.count > most_cells ||
-				   grid->samples / time_grid_bucket_count(grid) < SAMPLES_IN_A_BUCKET))
-		widen(grid, 1);
-	sort_cells(grid);
+	while (can_widen(grid) && grid->samples / time_grid_bucket_count(grid) < SAMPLES_IN_A_BUCKET)
+		widen(grid);
+	for (join_cells(grid); can_widen(grid) && grid->cells.count > most_cells; join_cells(grid))
+		widen(grid);
 }
 
 void time_grid_deinit(struct time_grid *grid)

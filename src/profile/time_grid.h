@@ -13,13 +13,12 @@ struct grid_series {
 	struct binary *binary;
 	const struct symbol *symbol;
 	uint64_t offset;
-	struct tally total;
+	struct tally total; /* once the grid is settled */
 	bool is_dropped; /* set it to have time_grid_finish discard the cells */
 	size_t first_cell, cell_count; /* once finished */
 
 	/* Private. */
-	uint32_t number;
-	size_t latest_cell; /* counted from 1 */
+	uint32_t number, thread, event;
 };
 
 struct grid_cell {
@@ -36,7 +35,8 @@ struct time_grid {
 	VECTOR(struct grid_cell) cells;
 
 	/* Private. */
-	VECTOR(struct grid_series *) by_row; /* by its number */
+	size_t settled_count; /* of the cells; the others are single samples */
+	struct numbers by_row; /* by its number: that of its series, plus 1 */
 	struct hash_table by_instruction;
 	struct arena arena;
 };
@@ -48,7 +48,10 @@ struct error *time_grid_add_sample(void *context, const struct item *item, const
 /* For a profile without times: everything falls in one bucket. */
 void time_grid_add_profile(struct time_grid *grid, const struct profile *profile);
 
-/* Widens the buckets to leave about `most_cells`, and sorts the cells by series. */
+/* Joins the cells of one series and bucket, sorts them by series, and sets the totals. */
+void time_grid_settle(struct time_grid *grid);
+
+/* Widens the buckets of a settled grid to leave about `most_cells`. */
 void time_grid_finish(struct time_grid *grid, size_t most_cells);
 
 void time_grid_deinit(struct time_grid *grid);

@@ -63,6 +63,7 @@ struct resolver {
 	struct hash_table frames; /* by mapping, so they outlast other changes to an address space */
 	struct hash_table stacks;
 	struct stack_tally *tallies; /* of every stack in the store */
+	VECTOR(struct cached_frame *) used_alone;
 	struct chain_builder builder;
 	VECTOR(struct frame *) scratch;
 	struct quality judged;
@@ -141,12 +142,9 @@ static struct stack_tally *tally_of(struct stack *stack)
 
 void resolver_forget_all(struct resolver *resolver)
 {
-	HASH_TABLE_FOR_EACH (slot, &resolver->frames) {
-		struct cached_frame *cached = slot->value;
-
-		if (cached->uses_alone)
-			tally_of(stack_of_location(resolver, cached))->uses = cached->uses_alone;
-	}
+	VECTOR_FOR_EACH (cached, &resolver->used_alone)
+		tally_of(stack_of_location(resolver, *cached))->uses = (*cached)->uses_alone;
+	VECTOR_DEINIT(&resolver->used_alone);
 	for (struct stack_tally *tally = TAKE(resolver->tallies); tally; tally = tally->next)
 		if (tally->uses)
 			quality_add_tally(&resolver->judged, tally, resolver->finds_symbols);
@@ -571,9 +569,12 @@ static inline struct stack *stack_of_chain(struct resolver *resolver, const stru
 	return cached->stack;
 }
 
-void resolver_count_location(struct frame *location)
+void resolver_count_location(struct resolver *resolver, struct frame *location)
 {
-	CONTAINER_OF(location, struct cached_frame, frame)->uses_alone++;
+	struct cached_frame *cached = CONTAINER_OF(location, struct cached_frame, frame);
+
+	if (UNLIKELY(!cached->uses_alone++))
+		VECTOR_PUSH(&resolver->used_alone, cached);
 }
 
 struct stack *resolver_stack(struct resolver *resolver, const struct item *item, uint64_t hash,
@@ -588,7 +589,7 @@ struct stack *resolver_stack(struct resolver *resolver, const struct item *item,
 		return stack_of_chain(resolver, item, chain, hash, passing);
 	struct frame *location = resolver_frame(resolver, item->thread, sample->ip, sample->cpu_mode);
 
-	resolver_count_location(location);
+	resolver_count_location(resolver, location);
 	return stack_of_location(resolver, CONTAINER_OF(location, struct cached_frame, frame));
 }
 

@@ -40,7 +40,7 @@ struct arena *frame_store_arena(struct frame_store *store);
  */
 struct stack *resolver_stack(struct resolver *resolver, const struct item *item, uint64_t hash,
 			     struct arena *passing);
-void resolver_count_location(struct frame *location);
+void resolver_count_location(struct resolver *resolver, struct frame *location);
 
 enum { PREFETCHED_ENTRIES = 16 };
 

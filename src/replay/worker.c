@@ -106,7 +106,7 @@ static inline bool prepare_sample(struct worker *worker, const struct entry *ent
 	if (worker->needs & NEED_STACK)
 		item->stack = resolver_stack(worker->resolver, item, hash, passing);
 	else if (item->location)
-		resolver_count_location(item->location);
+		resolver_count_location(worker->resolver, item->location);
 	return true;
 }
 

@@ -55,19 +55,23 @@ struct packer {
 	} parts[PAGE_DATA_PARTS];
 };
 
+/* With this, deflating cannot fail. */
+static void *allocate_for_zlib(UNUSED void *opaque, uInt count, uInt size)
+{
+	return allocate((size_t)count * size);
+}
+
 static void pack_part(void *context, size_t index)
 {
 	struct packer *packer = context;
 	struct packed_part *part = &packer->parts[index];
 	AUTO_BUFFER text = { 0 };
-	z_stream stream = { 0 };
+	z_stream stream = { .zalloc = allocate_for_zlib };
 
 	page_data_write(&packer->data, index, &text);
 	part->size = stream.avail_in = (uInt)text.size;
 	part->checksum = adler32_z(1, stream.next_in = (Bytef *)buffer_string(&text), text.size);
-	if (deflateInit2(&stream, DEFLATE_LEVEL, Z_DEFLATED, -MAX_WBITS, MAX_MEM_LEVEL, Z_DEFAULT_STRATEGY) !=
-	    Z_OK)
-		abort();
+	deflateInit2(&stream, DEFLATE_LEVEL, Z_DEFLATED, -MAX_WBITS, MAX_MEM_LEVEL, Z_DEFAULT_STRATEGY);
 	stream.avail_out = (uInt)deflateBound(&stream, text.size) + 16;
 	stream.next_out = (Bytef *)buffer_reserve(&part->bytes, stream.avail_out);
 	deflate(&stream, index + 1 == PAGE_DATA_PARTS ? Z_FINISH : Z_SYNC_FLUSH);

@@ -49,6 +49,7 @@ static void finish_grid(struct page_data *data)
 
 	html_number_events(profile, &data->events);
 	renumber_threads(&data->threads, profile);
+	time_grid_settle(grid);
 	sources_choose(data->report, &data->functions);
 	time_grid_finish(grid, MOST_CELLS);
 	data->periods = memset(NEW_ARRAY(uint64_t, profile->events.count), 0xff,
