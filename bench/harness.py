@@ -14,6 +14,8 @@ from typing import NamedTuple
 ROOT = Path(__file__).resolve().parent.parent
 MEMORY_LIMIT_MB = 128
 COMPILES = "g++ -std=c++17 -O2 -c job.cpp -o /dev/null; for i in $(seq 40); do gcc -O2 -c tiny.c -o /dev/null; done"
+JAVA = f"-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit {shlex.quote(str(ROOT / 'bench' / 'Compiler.java'))}"
+RUST = "for i in $(seq 6); do rustc -O generic.rs; done"
 
 # The arguments of `perf record`, run in the workloads' folder.
 WORKLOADS = {
@@ -23,6 +25,10 @@ WORKLOADS = {
     "dwarf": "-e cpu-clock -F 4000 --call-graph dwarf ./job 6",
     "build": f"-e cpu-clock -F 2000 --call-graph dwarf sh -c '{COMPILES}'",
     "syscalls": "-e raw_syscalls:sys_enter,raw_syscalls:sys_exit dd if=/dev/zero of=/dev/null bs=1 count=400000",
+    "javac": f"-e cpu-clock -F 10000 -g java -XX:+PreserveFramePointer {JAVA}",
+    "jvm": f"-e cpu-clock -F 1000 --call-graph dwarf,16384 java {JAVA}",
+    "rustc": f"-e cpu-clock -F 4000 --call-graph dwarf,32768 sh -c '{RUST}'",
+    "processes": "-e cpu-clock -F 10000 -g sh -c 'for i in $(seq 8000); do /bin/ls / >/dev/null; done'",
 }
 
 
@@ -50,7 +56,8 @@ class Bench:
         (self.folder / "home").mkdir(parents=True, exist_ok=True)
         for old in self.folder.glob("*.data"):
             old.unlink()
-        shutil.copyfile(ROOT / "bench" / "job.cpp", self.folder / "job.cpp")
+        for source in ("job.cpp", "generic.rs"):
+            shutil.copyfile(ROOT / "bench" / source, self.folder / source)
         (self.folder / "tiny.c").write_text("int main(void) { return 0; }\n")
         self.check("g++ -std=c++17 -O2 -g -pthread job.cpp -o job")
         self.check("g++ -std=c++17 -O2 -g -pthread job.cpp -o job_fp -fno-omit-frame-pointer")

@@ -4,4 +4,4 @@ from harness import Bench
 
 
 def run(bench: Bench) -> None:
-    bench.compare(bench.workload("syscalls"), "script -i {data}", 10)
+    bench.compare(bench.workload("syscalls"), "script -i {data}", 20)
