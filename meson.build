@@ -1,6 +1,6 @@
 project('brisk', 'c', version: '0.1.0', license: 'MIT', meson_version: '>=0.61',
   default_options: ['c_std=gnu11', 'warning_level=2', 'optimization=2', 'debug=true',
-    'b_pie=true', 'b_staticpic=false'])
+    'b_pie=true'])
 
 compiler = meson.get_compiler('c')
 add_project_arguments(
@@ -38,7 +38,7 @@ endforeach
 
 engine_library = static_library('engine', assets,
   run_command(list_sources, 'engine', check: true).stdout().split(),
-  include_directories: includes, dependencies: libraries)
+  include_directories: includes, dependencies: libraries, pic: true, c_args: '-fno-semantic-interposition')
 # As a whole, so that two functions with one name fail the link rather than stand in for each other.
 engine = declare_dependency(link_whole: engine_library, include_directories: includes,
   dependencies: libraries)
@@ -97,10 +97,12 @@ subdir('fuzz')
 
 cmocka = dependency('cmocka', required: get_option('tests'))
 if cmocka.found()
+  shared_engine = declare_dependency(include_directories: includes,
+    link_with: shared_library('brisk-engine', dependencies: engine, build_by_default: false))
   unit_tests = []
   foreach source : run_command(list_sources, 'unit-tests', check: true).stdout().split()
     unit_tests += executable(source.split('/')[-1].split('.')[0], source,
-      dependencies: [engine, cmocka], build_by_default: false)
+      dependencies: [source.contains('session') ? shared_engine : engine, cmocka], build_by_default: false)
   endforeach
   alias_target('unit-tests', unit_tests, fuzz_replay)
 endif

@@ -18,7 +18,8 @@ def serial_share(bench: Bench, data: Path, arguments: str) -> float:
     with tempfile.TemporaryDirectory() as scratch:
         job = f"{bench.brisk} {arguments.replace('{scratch}', scratch)} --jobs 1"
         bench.measure(f"brisk record -q -e cpu-clock -F 10000 --call-graph unwind -N -o {scratch}/own.data {job}", data)
-        stacks = [line.rsplit(" ", 1) for line in bench.check(f"brisk fold -i {scratch}/own.data").decode().splitlines()]
+        folded = bench.check(f"brisk fold -i {scratch}/own.data").decode()
+    stacks = [line.rsplit(" ", 1) for line in folded.splitlines()]
     serial = sum(int(weight) for stack, weight in stacks if IN_TURN.search(stack) or not PARALLEL.search(stack))
     return serial / sum(int(weight) for _, weight in stacks)
 

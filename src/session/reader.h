@@ -22,6 +22,7 @@ struct reader_settings {
 	const char *times;
 };
 
+/* Gives zeroed settings their defaults. */
 void reader_settings_init(struct reader_settings *settings);
 void reader_settings_deinit(struct reader_settings *settings);
 
