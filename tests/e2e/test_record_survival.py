@@ -97,7 +97,8 @@ def test_a_signal_finishes_the_file(brisk, perf, spin, number):
         wait_until(lambda: has_samples(brisk))
         recorder.send_signal(number)
         assert recorder.wait(60) == 128 + number
-    assert symbols(perf)["spin"] > 20 and summary(brisk)["estimated"] == []
+    # A host that steals a tenth of so short a run makes getrusage look incomplete, and the split an estimate.
+    assert symbols(perf)["spin"] > 20 and set(summary(brisk)["estimated"]) <= {"user_ns", "system_ns"}
 
 
 def test_ctrl_c_lets_the_command_clean_up(brisk, perf, spin):
