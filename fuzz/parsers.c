@@ -6,6 +6,7 @@
 #include "events/metrics/expression.h"
 #include "probe/definition.h"
 #include "probe/filter.h"
+#include "symbols/go/table.h"
 #include "symbols/x86_length.h"
 #include "target.h"
 #include "tracefmt/print.h"
@@ -199,4 +200,27 @@ void fuzz_unwind(struct span input)
 	}
 	evaluate(table.header.bytes, &table);
 	x86_instruction_length(header, header_size, table.address_size == 8);
+}
+
+/* A .gopclntab, which also serves as the data of its functions. */
+void fuzz_go(struct span input)
+{
+	struct source_frame frames[SOURCE_MOST_FRAMES];
+	struct go_function function;
+	struct go_table table;
+	int32_t size;
+
+	if (!go_table_init(&table, input, false) && !go_table_init(&table, input, true))
+		return;
+	table.function_data = input;
+	for (uint64_t i = 0; i < PROBED_ADDRESSES; i++) {
+		if (!go_table_function(&table, i % table.function_count, &function) ||
+		    !go_function_frame_size(&table, &function, function.start + i, &size))
+			continue;
+		for (size_t count = go_table_find_source(&table, function.start + i, frames); count--;)
+			if (strlen(frames[count].function ?: function.name) +
+				    strlen(frames[count].file ?: "") >
+			    2 * input.size)
+				abort();
+	}
 }

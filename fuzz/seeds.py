@@ -131,6 +131,17 @@ def tracepoints() -> list[bytes]:
             for index, text in enumerate([*(text.encode() for text in texts), section])]
 
 
+def go_table(magic: int, call: bytes) -> bytes:
+    """One function, with a call inlined from its third byte on."""
+    names, files, values = b"main.f\0main.g\0\0\0", b"a.go\0\0\0\0", b"\0\2\x20\0\0\2\2\x1e\0\0\0\0"
+    parts = [names, bytes(4), files, values + call]
+    offsets = [72 + sum(map(len, parts[:count])) for count in range(5)]
+    record = (struct.pack("<9I", 0, 0, 0, 0, 1, 1, 1, 3, 0) + bytes(4 * (magic & 1)) + b"\0\0\0\4"
+              + struct.pack("<7I", 0, 0, 4, 0, 0, 0, offsets[3] + len(values)))
+    return (struct.pack("<IHBB8Q", magic, 0, 1, 8, 1, 1, 0x1000, *offsets) + b"".join(parts)
+            + struct.pack("<4I", 0, 16, 32, 0) + record)
+
+
 def unwind_tables() -> list[bytes]:
     expression = b"\x77\x08\x80\0\x3f\x1a\x3b\x2a\x33\x24\x22\x12\x06\x28\1\0\x96"
     programs = [
@@ -178,6 +189,8 @@ GENERATORS: dict[str, Callable[[], list[bytes]]] = {
     "jitdump": lambda: [recordings.jit_dump(order).data for order in "<>"],
     "text": lambda: encoded(FOLDED, SCRIPT),
     "unwind": unwind_tables,
+    "go": lambda: [go_table(0xFFFFFFF0, struct.pack("<5I", 0, 0, 0, 7, 0)),
+                   go_table(0xFFFFFFF1, struct.pack("<4I", 0, 7, 0, 0))],
     "symbol-list": lambda: encoded(JIT_MAP, OBJECT_MAP, KALLSYMS, f"net 4096 1 a,b, Live 0x{MODULE:x} (OE)\n"),
     "event": lambda: encoded(*EVENTS),
     "metric": lambda: encoded(*METRICS),

@@ -28,3 +28,4 @@ void fuzz_event(struct span input);
 void fuzz_metric(struct span input);
 void fuzz_probe(struct span input);
 void fuzz_unwind(struct span input);
+void fuzz_go(struct span input);

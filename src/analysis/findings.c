@@ -90,24 +90,41 @@ static void find_lost(const struct collector *collector, const struct replay_tot
 	    has_rate ? "a lower rate (-F)" : "fewer events");
 }
 
+/* The event with the largest copies of the stack. */
+static const struct event *find_copying_event(const struct recording *recording)
+{
+	const struct event *best = recording->events.items[0];
+
+	VECTOR_FOR_EACH (event, &recording->events)
+		if ((*event)->attribute.sample_stack_user > best->attribute.sample_stack_user)
+			best = *event;
+	return best;
+}
+
+static bool may_copy_more(const struct recording *recording)
+{
+	return find_copying_event(recording)->attribute.sample_stack_user + COPY_STEP <= LARGEST_COPY;
+}
+
 static void find_cut_stacks(const struct collector *collector)
 {
 	const struct quality *quality = collector->quality;
 	uint64_t needed = ALIGN_UP(quality->needed_copy_bytes, COPY_STEP);
-	uint32_t copied = 0;
+	const struct event *event = find_copying_event(collector->recording);
+	uint32_t copied = event->attribute.sample_stack_user;
+	const char *mode = event_has(event, PERF_SAMPLE_STACK_USER) ? "dwarf" : "unwind";
 	AUTO_FREE char *fix = NULL;
 
-	VECTOR_FOR_EACH (event, &collector->recording->events)
-		copied = MAXIMUM(copied, (*event)->attribute.sample_stack_user);
-	if (quality->needed_copy_bytes > LARGEST_COPY || copied + COPY_STEP > LARGEST_COPY)
+	if (quality->needed_copy_bytes > LARGEST_COPY || !may_copy_more(collector->recording))
 		fix = format_string(
 			"no copy holds the deepest: build with -fno-omit-frame-pointer and record with brisk%s",
-			copied + COPY_STEP > LARGEST_COPY ? "" : ", or try --call-graph dwarf,65528");
+			may_copy_more(collector->recording) ? ", or try --call-graph dwarf,65528" : "");
 	else if (needed > copied)
 		fix = format_string("--call-graph dwarf,%" PRIu64 " would hold them",
 				    MINIMUM(needed, (uint64_t)LARGEST_COPY));
 	else
-		fix = format_string("record with a larger copy, up to --call-graph dwarf,%d", LARGEST_COPY);
+		fix = format_string("record with a larger copy, up to --call-graph %s,%d", mode,
+				    LARGEST_COPY);
 	add(collector->findings, FINDING_STACKS_CUT_SHORT, quality->stack_ends[STACK_CUT_SHORT],
 	    quality->samples, "have stacks cut short at the %" PRIu32 " bytes that were copied; %s", copied,
 	    fix);
@@ -126,10 +143,15 @@ static void find_early_ends(const struct collector *collector)
 		{ STACK_BROKEN,
 		  "whose unwind tables lead to no caller; hand-written assembly needs .cfi directives" },
 		{ STACK_NOT_COPIED,
-		  "where the stack was not in memory yet, or goes on elsewhere, as under a signal stack "
-		  "or coroutine; -g follows frame pointers there" },
+		  "where the copy stops at a page that the program had not touched yet; build with "
+		  "-fno-omit-frame-pointer or -fstack-clash-protection" },
+		{ STACK_ELSEWHERE,
+		  "where they go on in other memory, as under a signal stack or a call from Go to C; only frame "
+		  "pointers lead there: build with -fno-omit-frame-pointer, and record with brisk" },
+		{ STACK_CHAIN_LIMIT,
+		  "where the kernel stopped following frame pointers; raise kernel.perf_event_max_stack" },
 		{ STACK_UNFINISHED,
-		  "where the copy or the unwind tables ran out while recording; try --call-graph unwind,65528" },
+		  "for a reason that the recording does not hold; record again to learn it" },
 		{ STACK_FOREIGN, "whose architecture brisk cannot unwind; record with -g" },
 	};
 	const struct quality *quality = collector->quality;
@@ -194,7 +216,8 @@ void findings_collect(struct findings *findings, const struct recording *recordi
 	struct collector collector = { findings, recording, replay_quality(replay) };
 
 	find_lost(&collector, replay_totals(replay));
-	find_cut_stacks(&collector);
+	if (recording->events.count)
+		find_cut_stacks(&collector);
 	find_early_ends(&collector);
 	find_broken_chains(&collector);
 	find_unnamed(&collector);

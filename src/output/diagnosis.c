@@ -31,6 +31,8 @@ static void print_stacks(struct buffer *out, const struct quality *quality)
 		[STACK_UNFINISHED] = "unwound while recording, but not to the start",
 		[STACK_FOREIGN] = "of an architecture that cannot be unwound",
 		[STACK_ABSENT] = "with no user stack to unwind",
+		[STACK_ELSEWHERE] = "ended where the stack goes on in other memory",
+		[STACK_CHAIN_LIMIT] = "ended at the kernel's limit on call chains",
 	};
 	uint64_t rest = quality->samples - quality->chains;
 
@@ -50,8 +52,8 @@ static uint64_t count_early_ends(const struct binary_quality *row)
 {
 	uint64_t count = 0;
 
-	for (size_t end = STACK_CUT_SHORT; end < STACK_ABSENT; end++)
-		count += row->stack_ends[end];
+	for (size_t end = STACK_CUT_SHORT; end < STACK_END_COUNT; end++)
+		count += end == STACK_ABSENT ? 0 : row->stack_ends[end];
 	return count;
 }
 

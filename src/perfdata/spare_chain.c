@@ -22,7 +22,7 @@ void spare_chain_put_sample(const struct event *event, const struct record *reco
 	buffer_add(out, sample.callchain, kernel_count * sizeof(uint64_t));
 	buffer_add(out, rest, (size_t)(record->body + record_body_size(record) - rest));
 	/* The last word takes the place of the marker, so the record never grows. */
-	if (user_count > 1 && sample_stack_is_full(event, &sample)) {
+	if (user_count > 1) {
 		buffer_add(out, sample.callchain + kernel_count + 1, user_count * sizeof(uint64_t));
 		put_u64(out, SPARE_CHAIN_MAGIC | user_count);
 	}

@@ -1,5 +1,6 @@
 /*
- * The kernel's walk of the user frame pointers, kept beside a copied stack to continue it beyond the copy.
+ * The kernel's walk of the user frame pointers, kept beside a copied stack to continue it beyond the copy
+ * or in other memory.
  *
  * perf would print a user call chain and then the unwound stack, so the chain is not in its usual place.
  * It follows the sample's last field, where other readers do not look:

@@ -151,7 +151,7 @@ static bool has_only_entry_into_kernel(const struct stack *stack)
 	return i && stack->frames[i - 1]->cpu_mode != PERF_RECORD_MISC_USER;
 }
 
-/* The recorder does not store why a stack ended. The outermost frames of a stripped program have no names. */
+/* For a recorder that did not store why a stack ended. The outermost frames of a stripped program have no names. */
 static enum stack_end end_of_recorded(const struct stack *stack)
 {
 	enum { START_FRAMES = 3 };
@@ -171,9 +171,10 @@ static enum stack_end end_of_recorded(const struct stack *stack)
 void quality_add_tally(struct quality *quality, const struct stack_tally *tally, bool has_symbols)
 {
 	const struct stack *stack = tally->stack;
-	bool is_recorded = tally->origin == FROM_RECORDER && has_symbols;
-	bool is_unwound = tally->origin == FROM_UNWINDING || is_recorded;
-	enum stack_end end = is_recorded ? end_of_recorded(stack) : tally->end;
+	bool is_untold = tally->origin == FROM_RECORDER && tally->end == STACK_UNFINISHED;
+	bool is_unwound = (tally->origin == FROM_UNWINDING || tally->origin == FROM_RECORDER) &&
+			  (!is_untold || has_symbols);
+	enum stack_end end = is_untold && has_symbols ? end_of_recorded(stack) : tally->end;
 
 	quality->samples += tally->uses;
 	if (is_unwound)

@@ -539,8 +539,10 @@ static __attribute__((noinline)) struct stack *add_chain(struct resolver *resolv
 		arena == passing ? NULL : arena_allocate(arena, sizeof(*cached) + 8 * key->count);
 	struct tallied_stack *made = resolve_chain(resolver, item->thread, key, arena);
 
-	if (made->tally.origin == FROM_FRAME_POINTERS && event_was_unwound(item->event))
+	if (made->tally.origin == FROM_FRAME_POINTERS && event_was_unwound(item->event)) {
 		made->tally.origin = FROM_RECORDER;
+		made->tally.end = stack_end_from_misc(item->sample.misc);
+	}
 	made->tally.uses = 1;
 	*seen = mark;
 	if (!cached) {
@@ -558,7 +560,9 @@ static __attribute__((noinline)) struct stack *add_chain(struct resolver *resolv
 static inline struct stack *stack_of_chain(struct resolver *resolver, const struct item *item,
 					   struct chain chain, uint64_t hash, struct arena *passing)
 {
-	struct chain_key key = { item->thread->spaces_id, chain.addresses, chain.count };
+	/* Chains that are alike may have ended for different reasons. */
+	uint64_t end = (uint64_t)(item->sample.misc & STACK_END_BITS) << 56;
+	struct chain_key key = { item->thread->spaces_id ^ end, chain.addresses, chain.count };
 
 	hash = hash ?: hash_chain(&key);
 	struct cached_stack *cached = hash_table_find(&resolver->stacks, hash, is_same_stack, &key);

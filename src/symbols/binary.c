@@ -1,4 +1,5 @@
 #include "symbols/demangle.h"
+#include "symbols/go/module.h"
 #include "symbols/private.h"
 
 struct binary *binary_create(struct binary_store *store, const struct binary_identity *identity)
@@ -24,6 +25,7 @@ void binary_destroy(struct binary *binary)
 	if (binary->kallsyms)
 		kallsyms_deinit(binary->kallsyms);
 	free(binary->kallsyms);
+	free(binary->go_table);
 	elf_image_destroy(binary->embedded_image);
 	elf_image_destroy(binary->debug_image);
 	elf_image_destroy(binary->image);
@@ -34,10 +36,17 @@ void binary_destroy(struct binary *binary)
 	free(binary);
 }
 
+static void load_go_table(struct binary *binary)
+{
+	if (binary->identity.kind == BINARY_FILE && binary_image(binary))
+		binary->go_table = go_module_read(binary->image);
+}
+
 void binary_need(struct binary *binary, enum binary_part part)
 {
 	static void (*const loaders[PART_COUNT])(struct binary *) = {
 		[PART_IMAGE] = binary_load_image,
+		[PART_GO_TABLE] = load_go_table,
 		[PART_DEBUG_IMAGE] = binary_load_debug_image,
 		[PART_SYMBOLS] = binary_load_symbols,
 		[PART_SOURCE] = binary_load_source,
@@ -154,6 +163,12 @@ struct elf_image *binary_image(struct binary *binary)
 {
 	binary_need(binary, PART_IMAGE);
 	return binary->image;
+}
+
+const struct go_table *binary_go_table(struct binary *binary)
+{
+	binary_need(binary, PART_GO_TABLE);
+	return binary->go_table;
 }
 
 struct elf_image *binary_debug_image(struct binary *binary)

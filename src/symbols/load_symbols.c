@@ -1,6 +1,7 @@
 /* Choosing where a binary's symbols come from, and placing them at offsets. */
 #include "symbols/debuginfod.h"
 #include "symbols/elf/symbols.h"
+#include "symbols/go/module.h"
 #include "symbols/private.h"
 
 static bool has_full_symbols(const struct elf_image *image)
@@ -53,6 +54,8 @@ static struct elf_image *read_elf_symbols(struct binary *binary)
 	if (!has_full_symbols(full)) {
 		full = binary->embedded_image = elf_symbols_open_embedded(image);
 		elf_symbols_add(image, SHT_DYNSYM, &binary->table);
+		if (binary_go_table(binary))
+			go_module_add_symbols(binary->go_table, &binary->table);
 	}
 	if (full)
 		elf_symbols_add(full, SHT_SYMTAB, &binary->table);

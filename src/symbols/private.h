@@ -11,7 +11,7 @@
 #include "symbols/supplier.h"
 
 /* A part of a binary that the first thread to need it loads. A part may need those listed before it. */
-enum binary_part { PART_IMAGE, PART_DEBUG_IMAGE, PART_SYMBOLS, PART_SOURCE, PART_COUNT };
+enum binary_part { PART_IMAGE, PART_GO_TABLE, PART_DEBUG_IMAGE, PART_SYMBOLS, PART_SOURCE, PART_COUNT };
 
 struct binary {
 	struct binary_store *store;
@@ -30,6 +30,7 @@ struct binary {
 	enum binary_problem image_problem; /* why there is none */
 	char *image_explanation;
 
+	struct go_table *go_table;
 	struct elf_image *debug_image;
 
 	struct symbol_table table;

@@ -1,6 +1,7 @@
 #include "base/file.h"
 #include "symbols/debuginfod.h"
 #include "symbols/dwarf/debug_info.h"
+#include "symbols/go/module.h"
 #include "symbols/private.h"
 
 enum { MOST_SOURCE_BYTES = 64 << 20 };
@@ -40,7 +41,7 @@ bool binary_has_source(struct binary *binary)
 	if (binary->identity.supplier)
 		return binary->identity.supplier->find_source;
 	binary_need(binary, PART_SOURCE);
-	return binary->debug_info;
+	return binary->debug_info || binary_go_table(binary);
 }
 
 static size_t find(struct binary *binary, uint64_t offset, bool with_lines, struct source_frame *frames)
@@ -55,7 +56,12 @@ static size_t find(struct binary *binary, uint64_t offset, bool with_lines, stru
 	}
 	if (!binary_offset_to_address(binary, offset, &address))
 		return 0;
-	return debug_info_find(binary->debug_info, address, with_lines, frames);
+	/* In files that use cgo, the DWARF of some Go releases has wrong lines for inlined calls. */
+	size_t count = binary_go_table(binary) ? go_table_find_source(binary->go_table, address, frames) : 0;
+
+	return count || !binary->debug_info ?
+		       count :
+		       debug_info_find(binary->debug_info, address, with_lines, frames);
 }
 
 size_t binary_find_source(struct binary *binary, uint64_t offset,

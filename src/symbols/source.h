@@ -33,7 +33,7 @@ static inline struct source_frame binary_source_at(struct binary *binary, uint64
 size_t binary_find_inlines(struct binary *binary, uint64_t offset,
 			   struct source_frame frames[SOURCE_MOST_FRAMES]);
 
-/* Whether there is DWARF data for the binary, or its supplier has lines. */
+/* Whether there is DWARF data or a Go table for the binary, or its supplier has lines. */
 bool binary_has_source(struct binary *binary);
 
 /*

@@ -67,3 +67,14 @@ bool x86_rule_from_code(const struct architecture *architecture, const struct co
 	out->is_for_innermost = true;
 	return true;
 }
+
+bool x86_ends_call(const struct code_window *code)
+{
+	enum { LONGEST_CALL = 7, INDIRECT = 0xff, INDIRECT_CALL = 2 };
+	const uint8_t *end = code->bytes.data + code->position + 1;
+
+	for (size_t size = 2; size <= LONGEST_CALL && size <= code->position + 1; size++)
+		if (*(end - size) == INDIRECT && (*(end - size + 1) >> 3 & 7) == INDIRECT_CALL)
+			return true;
+	return CODE_HAS(code, -4, "\xe8");
+}

@@ -44,7 +44,9 @@ struct architecture {
 
 	/* For an address that no table covers: recognises signal returns, prologues and epilogues. */
 	bool (*rule_from_code)(const struct code_window *code, struct unwind_rule *out);
-	/* Failing that, and unless it is NULL: works the rule out from the whole function. */
+	/* Whether a call may end with the byte at the address. NULL where fibers start with a real call. */
+	bool (*ends_call)(const struct code_window *code);
+	/* Failing a rule from code, and unless it is NULL: works the rule out from the whole function. */
 	bool (*rule_by_tracing)(struct binary *binary, uint64_t offset, struct unwind_rule *out);
 };
 
@@ -71,3 +73,4 @@ bool architecture_keeps_frame_pointer(const struct architecture *architecture,
 /* What x86-64 and i386 share: the instructions round a frame record. */
 bool x86_rule_from_code(const struct architecture *architecture, const struct code_window *code,
 			struct unwind_rule *out);
+bool x86_ends_call(const struct code_window *code);

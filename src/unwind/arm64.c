@@ -43,6 +43,14 @@ static bool rule_from_code(const struct code_window *code, struct unwind_rule *o
 	return true;
 }
 
+/* bl, and blr with or without authentication. */
+static bool ends_call(const struct code_window *code)
+{
+	const uint8_t *last = code->bytes.data + code->position;
+
+	return !code->position || (*last & 0xfc) == 0x94 || ((*last & 0xfe) == 0xd6 && last[-1] == 0x3f);
+}
+
 const struct architecture architecture_arm64 = {
 	.machine = EM_AARCH64,
 	.word_size = 8,
@@ -56,4 +64,5 @@ const struct architecture architecture_arm64 = {
 	.address_bits = address_bits,
 	.address_bits_count = COUNT_OF(address_bits),
 	.rule_from_code = rule_from_code,
+	.ends_call = ends_call,
 };

@@ -109,4 +109,5 @@ const struct architecture architecture_i386 = {
 	.sample_registers = sample_registers,
 	.register_count = COUNT_OF(sample_registers),
 	.rule_from_code = rule_from_code,
+	.ends_call = x86_ends_call,
 };

@@ -30,8 +30,15 @@ enum rule_kind {
 	RULE_RECOVER, /* apply the recoveries */
 	RULE_OUTERMOST, /* there is no caller */
 	RULE_STUB, /* a PLT entry without tables: the return address is at or near the top */
+	RULE_OTHER_STACK, /* the function may have switched stacks: only its frame pointer leads back */
 	RULE_NONE, /* the tables do not cover this address */
 	RULE_NO_FILE, /* there are no tables to ask */
+};
+
+enum planted_return {
+	PLANTED_NOT,
+	PLANTED_ROOT, /* of a fiber */
+	PLANTED_LINK, /* the rule leads on from it */
 };
 
 struct unwind_rule {
@@ -41,6 +48,7 @@ struct unwind_rule {
 	bool is_signal_frame; /* the "caller" was interrupted: its address follows no call */
 	bool is_for_innermost; /* read off one instruction, so it does not hold for a return address */
 	bool is_at_end; /* of its function: a call here never returns, and the next function follows */
+	uint8_t planted; /* what a return to the next byte is, if no call ends here */
 	bool only_loads; /* every recovery is RECOVER_AT_CFA, so their order does not matter */
 	uint8_t count;
 	struct recovery cfa;

@@ -9,10 +9,12 @@
 #include "symbols/elf/section.h"
 #include "symbols/jit/binaries.h"
 #include "unwind/cfi.h"
+#include "unwind/go.h"
 
 enum {
 	MOST_TABLE_BYTES = 1 << 30,
 	KNOWN_USES = 1 << 14,
+	CODE_REACH = 16, /* how much code is looked at, on either side of an address */
 	ENTRY_CODE_BYTES = 128, /* how far a program's entry code may reach if it has no table */
 	ENTRY_FIELD_OFFSET = offsetof(Elf64_Ehdr, e_entry), /* the same in both classes */
 };
@@ -203,20 +205,36 @@ static bool is_at_entry(const struct elf_image *image, uint64_t address)
 	       address - elf_load(image, field, size) < ENTRY_CODE_BYTES;
 }
 
+static bool read_code(struct binary *binary, uint64_t offset, uint8_t bytes[2 * CODE_REACH],
+		      struct code_window *out)
+{
+	size_t before = MINIMUM(offset, CODE_REACH);
+
+	for (size_t after = CODE_REACH; after; after /= 2) {
+		*out = (struct code_window){ { bytes, before + after }, before };
+		if (binary_read(binary, offset - before, before + after, bytes))
+			return true;
+	}
+	return false;
+}
+
 static bool read_rule_from_code(const struct architecture *architecture, struct binary *binary,
 				uint64_t offset, struct unwind_rule *out)
 {
-	enum { REACH = 16 };
-	uint8_t bytes[2 * REACH];
-	size_t before = MINIMUM(offset, REACH);
+	uint8_t bytes[2 * CODE_REACH];
+	struct code_window code;
 
-	for (size_t after = REACH; after; after /= 2) {
-		struct code_window code = { { bytes, before + after }, before };
+	return read_code(binary, offset, bytes, &code) && architecture->rule_from_code(&code, out);
+}
 
-		if (binary_read(binary, offset - before, before + after, bytes))
-			return architecture->rule_from_code(&code, out);
-	}
-	return false;
+/* A JIT's interpreter plants return addresses in the midst of a stack, so only files count. */
+static bool is_no_call(const struct architecture *architecture, struct binary *binary, uint64_t offset)
+{
+	uint8_t bytes[2 * CODE_REACH];
+	struct code_window code;
+
+	return architecture->ends_call && binary_kind(binary) == BINARY_FILE &&
+	       read_code(binary, offset, bytes, &code) && !architecture->ends_call(&code);
 }
 
 static bool trace_rule(const struct architecture *architecture, struct binary *binary, uint64_t offset,
@@ -281,8 +299,8 @@ static enum rule_kind kind_without_tables(struct binary *binary, uint64_t offset
 	return is_dynamic_linker(binary) && is_at_entry(image, address) ? RULE_OUTERMOST : RULE_NONE;
 }
 
-void unwind_tables_rule(struct unwind_tables *tables, const struct architecture *architecture,
-			struct binary *binary, uint64_t offset, struct unwind_rule *out)
+static void find_rule(struct unwind_tables *tables, const struct architecture *architecture,
+		      struct binary *binary, uint64_t offset, struct unwind_rule *out)
 {
 	struct jit_dump *dump = jit_dump_of(binary);
 	struct cfi_function function;
@@ -296,6 +314,8 @@ void unwind_tables_rule(struct unwind_tables *tables, const struct architecture 
 	if (binary_kind(binary) == BINARY_VDSO && read_rule_from_code(architecture, binary, offset, out) &&
 	    out->is_signal_frame)
 		return;
+	if (go_rule(architecture, binary, offset, out))
+		return;
 	if (dump ? read_rule_from_dump(architecture, dump, offset, out) :
 		   find_function(tables, binary, offset, &address, &function) &&
 			    cfi_function_rule(&function, architecture, address, out) &&
@@ -306,6 +326,14 @@ void unwind_tables_rule(struct unwind_tables *tables, const struct architecture 
 	if (kind != RULE_NONE || !(read_rule_from_code(architecture, binary, offset, out) ||
 				   trace_rule(architecture, binary, offset, out)))
 		*out = (struct unwind_rule){ .kind = kind };
+}
+
+void unwind_tables_rule(struct unwind_tables *tables, const struct architecture *architecture,
+			struct binary *binary, uint64_t offset, struct unwind_rule *out)
+{
+	find_rule(tables, architecture, binary, offset, out);
+	if (!out->is_signal_frame && (out->kind == RULE_NONE || out->is_at_end || out->is_for_innermost))
+		out->planted = is_no_call(architecture, binary, offset) ? PLANTED_ROOT : PLANTED_NOT;
 }
 
 bool unwind_tables_function_start(struct unwind_tables *tables, struct binary *binary, uint64_t offset,
@@ -332,6 +360,10 @@ static enum frame_pointer_use find_frame_pointer_use(struct unwind_tables *table
 
 	if (!architecture)
 		return FRAME_POINTER_UNKNOWN;
+	/* Go's .debug_frame does not mention the frame pointers that it keeps. */
+	if (go_rule(architecture, binary, offset, &rule))
+		return image->machine == EM_X86_64 || image->machine == EM_AARCH64 ? FRAME_POINTER_KEPT :
+										     FRAME_POINTER_UNKNOWN;
 	bool has_rule = find_function(tables, binary, offset, &address, &function) ?
 				cfi_function_rule(&function, architecture, address, &rule) :
 				trace_rule(architecture, binary, offset, &rule);
@@ -361,9 +393,19 @@ enum frame_pointer_use unwind_tables_frame_pointer_use(struct unwind_tables *tab
 bool unwind_is_start_routine(struct binary *binary, uint64_t offset)
 {
 	static const char *const routines[] = {
-		"_start",	"__libc_start",	  "libc_start_main", "start_thread",
-		"thread_start", "__thread_start", "clone",	     "__clone",
-		"__GI___clone", "_dl_start",	  "runtime.goexit",  "execute_native_thread_routine",
+		"_start",
+		"__libc_start",
+		"libc_start_main",
+		"start_thread",
+		"thread_start",
+		"__thread_start",
+		"clone",
+		"__clone",
+		"__GI___clone",
+		"_dl_start",
+		"__start_context",
+		"make_fcontext",
+		"execute_native_thread_routine",
 	};
 	static const char *const libraries[] = { "libc.so", "libc-",   "libpthread",
 						 "ld-",	    "ld64.so", "libstdc++" };
@@ -375,5 +417,5 @@ bool unwind_is_start_routine(struct binary *binary, uint64_t offset)
 		if (text_starts_with(name, prefixes[i]))
 			return true;
 	}
-	return false;
+	return symbol && go_is_root(name);
 }

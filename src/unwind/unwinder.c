@@ -4,7 +4,12 @@
 #include "unwind/machine_state.h"
 #include "unwind/rule_cache.h"
 
-enum { MOST_STUB_WORDS = 3 }; /* lazy binding pushes two words above the return address */
+enum {
+	MOST_STUB_WORDS = 3, /* lazy binding pushes two words above the return address */
+	LARGEST_SIGNAL_FRAME = 1 << 16,
+	USUAL_CHAIN_LIMIT = 127, /* kernel.perf_event_max_stack */
+	NEARLY_LARGEST_COPY = 63 << 10,
+};
 
 enum { CACHE_LINE = 64, FETCHED_BYTES = 1536 };
 
@@ -25,7 +30,8 @@ struct walk {
 	struct register_set registers;
 	uint64_t address;
 	bool is_exact; /* `address` is where it was interrupted, and not a return address */
-	const struct cached_rule *code;
+	const struct cached_rule *code, *callee_code;
+	bool has_left_stack; /* for another than the one that was copied */
 	uint64_t floor; /* no caller's frame lies below this; the stack pointer, if that is known */
 
 	size_t fetched_size; /* of the copy */
@@ -97,15 +103,24 @@ static inline bool enter(struct walk *walk, uint64_t address, bool is_exact)
 		return false;
 	walk->address = address;
 	walk->is_exact = is_exact;
+	walk->callee_code = walk->code;
 	walk->code = code;
 	return true;
+}
+
+/* Whether the frame is a return address that no call pushed, where a function's table says that one is. */
+static inline bool is_fiber_root(const struct walk *walk)
+{
+	return !walk->is_exact && UNLIKELY(walk->code->rule.planted == PLANTED_ROOT) && walk->callee_code &&
+	       walk->callee_code->rule.kind == RULE_RECOVER;
 }
 
 static inline bool store_frame(struct walk *walk)
 {
 	if (walk->result.count == walk->most)
 		return false;
-	bool is_kept = walk->is_exact || (walk->request->as_call_chain && !walk->code->rule.is_at_end);
+	bool is_kept = walk->is_exact || (walk->request->as_call_chain && !walk->code->rule.is_at_end) ||
+		       is_fiber_root(walk) || walk->code->rule.planted == PLANTED_LINK;
 
 	walk->addresses[walk->result.count++] = walk->address - !is_kept;
 	return true;
@@ -231,6 +246,8 @@ static inline enum step step_by_rule(struct walk *walk, const struct unwind_rule
 	if (!enter(walk, address, rule->is_signal_frame))
 		return STEP_FAILED;
 	register_set_forget(registers, rule->return_register);
+	if (UNLIKELY(rule->is_signal_frame))
+		walk->has_left_stack |= stack_pointer - walk->floor > LARGEST_SIGNAL_FRAME;
 	walk->floor = stack_pointer;
 	return STEP_TAKEN;
 }
@@ -354,42 +371,85 @@ static uint32_t find_in_chain(struct walk *walk, uint64_t wanted)
 	return 0;
 }
 
-static enum stack_end follow_chain(struct walk *walk, uint32_t first, enum stack_end otherwise)
+/* Go on arm64 keeps its records below the stack pointer, where the copy lacks the first. */
+static uint32_t find_return_in_chain(const struct walk *walk)
+{
+	for (uint32_t i = 1; !walk->is_exact && i + 1 < walk->request->chain_count; i++)
+		if (walk->request->chain[i] == walk->address)
+			return i + 1;
+	return 0;
+}
+
+static bool is_chain_at_limit(const struct unwind_request *request)
+{
+	uint32_t limit = request->event->attribute.sample_max_stack ?: USUAL_CHAIN_LIMIT;
+
+	return sample_user_part(request->sample) + request->chain_count >= limit;
+}
+
+static enum stack_end follow_chain(struct walk *walk, uint32_t next, enum stack_end otherwise)
 {
 	const struct unwind_request *request = walk->request;
 
-	for (uint32_t i = first; i < request->chain_count && enter(walk, request->chain[i], false); i++) {
+	walk->floor = 0;
+	for (; next < request->chain_count && enter(walk, request->chain[next], false); next++) {
 		if (!store_frame(walk))
 			return STACK_TOO_DEEP;
+		if (walk->code->rule.kind == RULE_OUTERMOST || is_fiber_root(walk))
+			return STACK_COMPLETE;
 	}
 	const struct cached_rule *last = walk->code;
 
-	walk->floor = 0;
-	if (last && last->place.binary &&
-	    (last->rule.kind == RULE_OUTERMOST ||
-	     unwind_is_start_routine(last->place.binary, last->place.offset)))
+	if (last && last->place.binary && unwind_is_start_routine(last->place.binary, last->place.offset))
 		return STACK_COMPLETE;
-	return otherwise;
+	/* Anyone may ask for a larger copy, but only root for a longer chain. */
+	bool may_copy_more = otherwise == STACK_CUT_SHORT &&
+			     request->event->attribute.sample_stack_user < NEARLY_LARGEST_COPY;
+
+	return next == request->chain_count && is_chain_at_limit(request) && !may_copy_more ?
+		       STACK_CHAIN_LIMIT :
+		       otherwise;
 }
 
-static enum stack_end why_it_ended(const struct walk *walk)
+/* `next` is the chain's entry for the frame pointer, or 0. */
+static enum stack_end why_it_ended(struct walk *walk, uint32_t next)
 {
+	const struct unwind_request *request = walk->request;
 	const struct stack_copy *stack = &walk->stack;
 	enum rule_kind kind = walk->code ? walk->code->rule.kind : RULE_RECOVER;
-	bool is_full = sample_stack_is_full(walk->request->event, walk->request->sample);
 	bool ran_off_end =
 		stack->missed_address >= stack->address && stack->missed_address - stack->address < 1 << 28;
+	/* Without a table it ran off by the frame pointer, which is none if the kernel's walk found nothing there. */
+	bool has_no_table = kind == RULE_NO_FILE || kind == RULE_NONE;
+	bool is_misled = has_no_table && request->chain_count &&
+			 !(next && find_signed_code(walk, &(uint64_t){ request->chain[next] }));
 
 	/* As in the midst of an exec or an exit. */
-	if (!stack->bytes.size && walk->request->sample->cpu_mode != PERF_RECORD_MISC_USER)
+	if (!stack->bytes.size && request->sample->cpu_mode != PERF_RECORD_MISC_USER)
 		return STACK_ABSENT;
-	if (ran_off_end && is_full)
+	if (walk->has_left_stack || kind == RULE_OTHER_STACK)
+		return STACK_ELSEWHERE;
+	if (ran_off_end && !is_misled && sample_stack_is_full(request->event, request->sample))
 		return STACK_CUT_SHORT;
-	if (kind == RULE_NO_FILE)
-		return STACK_NO_FILE;
-	if (kind == RULE_NONE)
-		return STACK_NO_RULE;
-	return stack->missed_address ? STACK_NOT_COPIED : STACK_BROKEN;
+	if (has_no_table)
+		return kind == RULE_NO_FILE ? STACK_NO_FILE : STACK_NO_RULE;
+	if (!stack->missed_address)
+		return STACK_BROKEN;
+	return ran_off_end ? STACK_NOT_COPIED : STACK_ELSEWHERE;
+}
+
+static enum stack_end end_walk(struct walk *walk, uint64_t record)
+{
+	bool has_switched = walk->code && walk->code->rule.kind == RULE_OTHER_STACK;
+	uint64_t missed_address = walk->stack.missed_address;
+	uint32_t next = record >= walk->floor || has_switched ? find_in_chain(walk, record) : 0;
+
+	if (!next && has_switched)
+		next = find_return_in_chain(walk);
+	walk->stack.missed_address = missed_address;
+	enum stack_end end = why_it_ended(walk, next);
+
+	return next ? follow_chain(walk, next, end) : end;
 }
 
 static inline enum step step_by_tables(struct walk *walk)
@@ -398,6 +458,8 @@ static inline enum step step_by_tables(struct walk *walk)
 		return STEP_FAILED;
 	const struct unwind_rule *rule = &walk->code->rule;
 
+	if (is_fiber_root(walk))
+		return STEP_LAST;
 	if (LIKELY(rule->kind == RULE_RECOVER && (walk->is_exact || !rule->is_for_innermost))) {
 		register_set_put(&walk->registers, walk->architecture->program_counter, walk->address);
 		return step_by_rule(walk, rule);
@@ -451,12 +513,8 @@ static enum stack_end walk_frames(struct walk *walk)
 		}
 		if (step == STEP_LAST)
 			return STACK_COMPLETE;
-		if (step == STEP_FAILED) {
-			enum stack_end end = why_it_ended(walk);
-			uint32_t next = record >= walk->floor ? find_in_chain(walk, record) : 0;
-
-			return next ? follow_chain(walk, next, end) : end;
-		}
+		if (step == STEP_FAILED)
+			return end_walk(walk, record);
 	}
 }
 

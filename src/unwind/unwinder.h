@@ -5,22 +5,9 @@
 #pragma once
 
 #include "perfdata/sample.h"
+#include "perfdata/stack_end.h"
 #include "unwind/machine_state.h"
 #include "unwind/tables.h"
-
-enum stack_end {
-	STACK_COMPLETE, /* it reached the start of the program or thread */
-	STACK_TOO_DEEP, /* it has more frames than were asked for */
-	STACK_CUT_SHORT, /* it goes on beyond the bytes that were copied */
-	STACK_NOT_COPIED, /* the kernel could not read it, or it goes on in other memory */
-	STACK_NO_FILE, /* in code whose file cannot be had, and no frame pointer leads on */
-	STACK_NO_RULE, /* in code without unwind tables, and no frame pointer leads on */
-	STACK_BROKEN, /* the tables led to something that is not code */
-	STACK_UNFINISHED, /* it was unwound while recording, and does not reach the start */
-	STACK_FOREIGN, /* an architecture that we cannot unwind */
-	STACK_ABSENT, /* there is no user stack, as in a kernel thread or during an exec */
-	STACK_END_COUNT,
-};
 
 struct code_place {
 	struct binary *binary; /* NULL for code of which nothing is known */

@@ -44,4 +44,5 @@ const struct architecture architecture_x86_64 = {
 	.sample_registers = sample_registers,
 	.register_count = COUNT_OF(sample_registers),
 	.rule_from_code = rule_from_code,
+	.ends_call = x86_ends_call,
 };

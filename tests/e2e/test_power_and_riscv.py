@@ -1,5 +1,6 @@
 """Stacks and annotation of ppc64le and riscv64 programs, sampled under qemu-user or in a guest."""
 
+import random
 import re
 import shutil
 import struct
@@ -75,6 +76,19 @@ def test_riscv_code_without_tables_or_symbols(brisk):
     Program.find("riscv64-linux-gnu-strip")("app")
     stripped = brisk("script", "-F", "ip", "--no-inline").split("\n\n")
     assert len(named) > 30 and sum(a == b for a, b in zip(named, stripped, strict=True)) >= 0.98 * len(named)
+
+
+def test_random_riscv_code_does_no_harm(brisk):
+    generator, path = random.Random(7), build("riscv64", "library_calls.c", "-static", *NO_TABLES)
+    image, recording = bytearray(path.read_bytes()), copying_recording("riscv64").mmap(10, BASE, 1 << 20, path)
+    for _ in range(30000):
+        image[generator.randrange(0x1000, 0x30000)] = generator.randrange(256)
+    path.write_bytes(image)
+    for _ in range(300):
+        ip, link, *words = (BASE + generator.randrange(0x30000) for _ in range(20))
+        recording.sample(registers=[ip, link, *[0x7000] * 30], stack=recording.words(words))
+    recording.write()
+    assert len(read_stacks(brisk)) == 300
 
 
 def test_power_back_chain_leads_through_code_without_tables(brisk):

@@ -104,7 +104,8 @@ def test_every_instruction_of_an_i386_function_like_the_vdsos(brisk):
     steps = [("call thunk", entered), ("add $0x12345, %edi", entered), ("xor %eax, %eax", entered),
              ("push %ebp", entered), ("mov %esp, %ebp", pushed), ("xor %eax, %eax", framed), ("leave", framed),
              ("xor %edx, %edx", entered), ("add $0x12345, %eax", entered), ("ret", entered)]
-    Path("app.s").write_text("caller: .fill 32, 1, 0x90\nthunk: mov (%esp), %eax\nthunk_end: ret\n" + "".join(
+    start = "caller: .fill 11, 1, 0x90\ncall step0\n.fill 16, 1, 0x90\nthunk: mov (%esp), %eax\nthunk_end: ret\n"
+    Path("app.s").write_text(start + "".join(
         f"step{number}: {instruction}\n" for number, (instruction, _) in enumerate(steps)) + ".zero 32\n")
     program = compile_program(Path("app.s"), "app", "-m32", "-nostdlib", "-static", "-Wl,-Ttext=0x401000,-e,0")
     recording, caller = x86_recording(program, architecture="i686"), address_of(program, "caller") + 16

@@ -22,6 +22,7 @@ struct live_unwinder {
 	struct unwinder *unwinder;
 	uint64_t samples, cut_short;
 	uint32_t stack_size;
+	enum stack_end end; /* of the latest stack */
 	uint64_t addresses[MOST_SPLICED_FRAMES];
 	/* For samples of Python. */
 	uint64_t native_addresses[MOST_FRAMES];
@@ -129,6 +130,7 @@ static uint32_t unwind(struct live_unwinder *own, const struct live_sample *live
 	uint64_t *addresses = live->python ? own->native_addresses : own->addresses;
 	struct unwind_result result = unwinder_run(own->unwinder, &request, addresses, most);
 
+	own->end = result.end;
 	own->samples += result.end != STACK_ABSENT;
 	own->cut_short += result.end == STACK_CUT_SHORT;
 	own->stack_size = event->attribute.sample_stack_user;
@@ -144,6 +146,7 @@ static void put_call_chain(struct live_unwinder *own, const struct live_sample *
 {
 	uint32_t kept = sample_user_part(sample), unwound = 0;
 
+	own->end = STACK_ABSENT;
 	if (sample->user_registers.abi && live->thread)
 		unwound = unwind(own, live, sample, MINIMUM(kept + 1, sample->callchain_count));
 	if (!unwound)
@@ -180,6 +183,7 @@ void live_stacks_put_sample(struct live_stacks *stacks, unsigned member, const s
 {
 	const struct planned_event *event = live->event;
 	const struct record *record = live->record;
+	struct live_unwinder *own = unwinder_of(stacks, member);
 	struct sample sample;
 
 	if (error_discard(sample_decode(event->written, record, &sample)))
@@ -198,7 +202,10 @@ void live_stacks_put_sample(struct live_stacks *stacks, unsigned member, const s
 	put_between(out, record->body, chain - WORD);
 	if (live->python && live->python->stack.data)
 		sample.user_stack = live->python->stack;
-	put_call_chain(unwinder_of(stacks, member), live, &sample, start, out);
+	put_call_chain(own, live, &sample, start, out);
+	uint16_t misc = stack_end_into_misc(own->end, record->misc);
+
+	memcpy(out->data + start + offsetof(struct perf_event_header, misc), &misc, sizeof(misc));
 	put_between(out, chain_end, event_has(event->stored, PERF_SAMPLE_REGS_USER) ? copy : registers);
 	put_between(out, copy_end, record->body + record_body_size(record));
 	record_end(out, start);
