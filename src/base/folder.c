@@ -2,6 +2,8 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <ftw.h>
+#include <stdio.h>
 
 int folder_list(const char *path, struct string_list *names)
 {
@@ -15,4 +17,17 @@ int folder_list(const char *path, struct string_list *names)
 	closedir(folder);
 	string_list_sort(names);
 	return 0;
+}
+
+static int remove_one(const char *path, UNUSED const struct stat *status, UNUSED int type,
+		      UNUSED struct FTW *place)
+{
+	return remove(path);
+}
+
+int folder_remove(const char *path)
+{
+	enum { OPEN_FOLDERS = 8 };
+
+	return nftw(path, remove_one, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS) ? errno : 0;
 }

@@ -2,7 +2,9 @@
 #include <unistd.h>
 
 #include "analysis/used_binaries.h"
+#include "base/clock.h"
 #include "base/file.h"
+#include "base/quantity.h"
 #include "base/string_pool.h"
 #include "cmd/support/reader.h"
 #include "symbols/cache/build_id_cache.h"
@@ -10,10 +12,18 @@
 #include "symbols/cache/file_identity.h"
 #include "symbols/debuginfod.h"
 
+enum { MEBIBYTE = 1 << 20 };
+
+struct pruning {
+	bool has_age, has_size;
+	uint64_t most_age, most_bytes; /* the age in nanoseconds */
+};
+
 struct buildid_cache_settings {
 	struct string_list added, updated, removed, purged;
 	const char *recording, *servers;
 	uint64_t namespace_pid;
+	struct pruning pruning;
 	bool list, purge_all, verbose, force;
 };
 
@@ -32,6 +42,28 @@ static struct error *parse_servers(void *field, const char *value)
 						    error_usage("name the servers, or set DEBUGINFOD_URLS");
 }
 
+static struct error *parse_pruning(void *field, const char *value)
+{
+	AUTO_STRING_LIST limits = { 0 };
+	struct pruning *pruning = field;
+
+	string_list_split(&limits, value, ",");
+	VECTOR_FOR_EACH (limit, &limits) {
+		char unit = (*limit)[strlen(*limit) - 1];
+
+		/* There are no minutes: "5m" would be 5 MB to one user and 5 minutes to another. */
+		if (strchr("BKMG", unit) && size_parse(*limit, &pruning->most_bytes))
+			pruning->has_size = true;
+		else if (strchr("shd", unit) && duration_parse(*limit, &pruning->most_age))
+			pruning->has_age = true;
+		else
+			return error_usage(
+				"'%s' is neither an age, such as 30d, 12h or 90s, nor a size, such as 500M or 2G",
+				*limit);
+	}
+	return limits.count ? NULL : error_usage("give an age such as 30d, or a size such as 2G");
+}
+
 static const struct option options[] = {
 	OPTION_LIST('a', "add", SETTINGS, added, "FILES",
 		    "copy these binaries, with their debug files, or these debug files"),
@@ -42,6 +74,10 @@ static const struct option options[] = {
 	OPTION_LIST('p', "purge", SETTINGS, purged, "FILES",
 		    "remove every version that was kept under these paths"),
 	OPTION_FLAG('P', "purge-all", SETTINGS, purge_all, "remove everything"),
+	OPTION_CALLBACK(
+		0, "prune", SETTINGS, pruning, "AGE|SIZE",
+		"remove what was not used for that long (30d), or the least recently used down to that size (2G)",
+		parse_pruning),
 	OPTION_FLAG('l', "list", SETTINGS, list, "list the id and the path of each copy"),
 	OPTION_STRING('M', "missing", SETTINGS, recording, "RECORDING",
 		      "list the binaries of this recording that have no copy"),
@@ -145,6 +181,39 @@ static struct error *purge(const struct job *job, const char *path)
 						  name));
 }
 
+static int compare_last_uses(const void *first, const void *second)
+{
+	const struct cache_entry *a = first, *b = second;
+
+	return COMPARE(a->last_use, b->last_use) ?: strcmp(a->name, b->name);
+}
+
+static struct error *prune(const struct job *job, const struct pruning *pruning)
+{
+	CLEANUP(cache_entries_deinit) struct cache_entries entries = { 0 };
+	uint64_t now = clock_nanoseconds(CLOCK_REALTIME), bytes = 0, freed = 0;
+	size_t removed = 0;
+
+	TRY(cache_entries_read(&entries, job->folder));
+	VECTOR_SORT(&entries.all, compare_last_uses);
+	VECTOR_FOR_EACH (entry, &entries.all)
+		bytes += entry->bytes;
+	VECTOR_FOR_EACH (entry, &entries.all) {
+		bool is_old = pruning->has_age && entry->last_use < now &&
+			      now - entry->last_use > pruning->most_age;
+
+		if (!is_old && !(pruning->has_size && bytes - freed > pruning->most_bytes))
+			break;
+		TRY(cache_remove(job->folder, &entry->id));
+		tell(job, "removed", &entry->id, entry->name);
+		freed += entry->bytes;
+		removed++;
+	}
+	print_message("removed %zu of %zu entries, %.1f MB; %.1f MB are left", removed, entries.all.count,
+		      (double)freed / MEBIBYTE, (double)(bytes - freed) / MEBIBYTE);
+	return NULL;
+}
+
 static void add_line(struct string_pool *lines, const struct build_id *id, const char *name)
 {
 	char text[BUILD_ID_TEXT_SIZE];
@@ -221,11 +290,12 @@ static struct error *run(void *argument, struct invocation *invocation)
 	AUTO_FREE char *root = format_string("/proc/%llu/root", (unsigned long long)settings->namespace_pid);
 	struct job job = { settings, invocation, folder, settings->namespace_pid ? root : "" };
 	bool prints = settings->list || settings->recording;
+	bool prunes = settings->pruning.has_age || settings->pruning.has_size;
 
-	if (!prints && !settings->purge_all && !settings->added.count && !settings->updated.count &&
-	    !settings->removed.count && !settings->purged.count)
+	if (!prints && !prunes && !settings->purge_all && !settings->added.count &&
+	    !settings->updated.count && !settings->removed.count && !settings->purged.count)
 		return error_usage(
-			"say what to do: --add, --update, --remove, --purge, --purge-all, --list or --missing");
+			"say what to do: --add, --update, --remove, --purge, --purge-all, --prune, --list or --missing");
 	if (settings->list && settings->recording)
 		return error_usage(
 			"--list and --missing cannot be told apart in one output; use one at a time");
@@ -237,6 +307,8 @@ static struct error *run(void *argument, struct invocation *invocation)
 	}
 	if (settings->purge_all)
 		TRY(purge(&job, NULL));
+	if (prunes)
+		TRY(prune(&job, &settings->pruning));
 	do_each(&job, &settings->purged, purge);
 	do_each(&job, &settings->removed, remove_copy);
 	do_each(&job, &settings->added, add);

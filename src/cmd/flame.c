@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "capture/jit_flags.h"
 #include "cmd/support/reader.h"
 #include "cmd/support/recording_run.h"
 #include "output/flame/svg.h"
@@ -164,38 +163,18 @@ static struct error *check_command_settings(const struct flame_settings *setting
 	return NULL;
 }
 
-/* The result ends with NULL, and borrows its words. */
-static char **command_to_run(const struct arguments *typed, bool adds_flags)
-{
-	const char *const *flags = adds_flags ? jit_flags_for(typed->words[0]) : NULL;
-	VECTOR(char *) words = { 0 };
-	AUTO_BUFFER added = { 0 };
-
-	VECTOR_PUSH(&words, typed->words[0]);
-	for (; flags && *flags; flags++) {
-		VECTOR_PUSH(&words, (char *)*flags);
-		buffer_printf(&added, " %s", *flags);
-	}
-	for (int i = 1; i <= typed->count; i++)
-		VECTOR_PUSH(&words, i < typed->count ? typed->words[i] : NULL);
-	if (added.size)
-		print_message("running %s with%s (--no-jit-flags leaves these out)", typed->words[0],
-			      buffer_string(&added));
-	return words.items;
-}
-
 static struct error *record_profile(struct subject *subject, struct flame_settings *settings,
 				    struct invocation *invocation)
 {
 	/* The command's output must not land in the graph. */
 	AUTO_CLOSE int output =
 		text_equal(settings->output, "-") ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0) : -1;
-	AUTO_FREE char **command = command_to_run(&invocation->arguments, !settings->no_jit_flags);
 	struct recording *recording = NULL;
 
 	if (output >= 0)
 		dup2(STDERR_FILENO, STDOUT_FILENO);
-	struct error *error = record_and_open(&settings->record, invocation, command, &recording);
+	struct error *error =
+		record_and_open(&settings->record, invocation, !settings->no_jit_flags, &recording);
 
 	if (output >= 0)
 		dup2(output, STDOUT_FILENO);

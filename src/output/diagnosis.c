@@ -68,9 +68,10 @@ static int compare_rows(const void *first, const void *second)
 static void print_binaries(struct buffer *out, const struct quality *quality)
 {
 	static const char *const states[] = {
-		[BINARY_IS_FINE] = "found",	  [BINARY_IS_STRIPPED] = "stripped",
-		[BINARY_IS_MISSING] = "missing",  [BINARY_IS_UNREADABLE] = "unreadable",
-		[BINARY_HAS_CHANGED] = "changed", [BINARY_ADDRESSES_ARE_HIDDEN] = "hidden",
+		[BINARY_IS_FINE] = "found",	     [BINARY_IS_STRIPPED] = "stripped",
+		[BINARY_IS_MISSING] = "missing",     [BINARY_IS_UNREADABLE] = "unreadable",
+		[BINARY_HAS_CHANGED] = "changed",    [BINARY_ADDRESSES_ARE_HIDDEN] = "hidden",
+		[BINARY_IS_AMBIGUOUS] = "ambiguous",
 	};
 	VECTOR(struct binary_quality) rows = { 0 };
 

@@ -8,8 +8,10 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "base/file_times.h"
 #include "perfdata/byte_order.h"
 #include "perfdata/file_header.h"
+#include "perfdata/held_files.h"
 #include "perfdata/record_stream.h"
 #include "perfdata/session_folder.h"
 
@@ -152,14 +154,25 @@ static struct error *add_data_files(struct recording *recording, const char *fol
 	return error;
 }
 
+static void read_file_status(struct recording *recording, int descriptor)
+{
+	struct file_times times;
+	struct stat status;
+
+	if (fstat(descriptor, &status) || !S_ISREG(status.st_mode) || !file_times_read(descriptor, &times))
+		return;
+	recording->modified_seconds = status.st_mtime;
+	recording->created_time = times.created;
+	recording->modified_time = times.modified;
+	recording->owner = status.st_uid;
+}
+
 static struct error *read_description(struct recording *recording, int descriptor, struct span consumed,
 				      const char *folder)
 {
 	CLEANUP(byte_source_deinit) struct byte_source source = { 0 };
-	struct stat status;
 
-	if (!fstat(descriptor, &status) && S_ISREG(status.st_mode))
-		recording->modified_seconds = status.st_mtime;
+	read_file_status(recording, descriptor);
 	TRY(byte_source_init(&source, descriptor, recording->name, consumed));
 	TRY(file_header_read(recording, &source));
 	VECTOR_PUSH(&recording->streams, record_stream_create(recording, source));
@@ -253,6 +266,7 @@ void recording_destroy(struct recording *recording)
 	VECTOR_DEINIT(&recording->events);
 	hash_table_deinit(&recording->events_by_id);
 	features_deinit(&recording->features);
+	held_files_destroy(recording->held);
 	error_discard(recording->late_damage);
 	free(recording->name);
 	free(recording);

@@ -19,6 +19,9 @@ struct recording {
 	bool is_unfinished; /* the latter: the header does not say how much data there is */
 	struct file_header header; /* in the host's byte order; zero in pipe mode */
 	int64_t modified_seconds; /* 0 for a stream */
+	uint64_t created_time, modified_time; /* of day, in nanoseconds; 0 if not known */
+	uint32_t owner; /* of the file */
+	struct held_files *held; /* or NULL: what names the code of a run that stores nothing; it owns them */
 	VECTOR(struct event *) events; /* at least one */
 	struct features features;
 

@@ -38,6 +38,23 @@ static struct error *read_file_identity(struct cursor *cursor, bool is_build_id,
 	return cursor_u32(cursor, &out->flags);
 }
 
+static void read_facts(struct cursor *cursor, struct file_facts *out)
+{
+	struct marked_file_facts marked;
+	const uint8_t *bytes;
+
+	if (error_discard(cursor_skip(cursor, -cursor_offset(cursor) % sizeof(uint64_t))) ||
+	    cursor_remaining(cursor) < sizeof(marked) ||
+	    error_discard(cursor_bytes(cursor, sizeof(marked), &bytes)))
+		return;
+	memcpy(&marked, bytes, sizeof(marked));
+	if (marked.mark == __builtin_bswap32(FILE_FACTS_MARK))
+		for (size_t at = 0; at < sizeof(marked); at += sizeof(uint32_t))
+			swap_u32((char *)&marked + at);
+	if (marked.mark == FILE_FACTS_MARK)
+		*out = marked.facts;
+}
+
 struct error *mmap_record_decode(const struct record *record, struct mmap_record *out)
 {
 	struct cursor cursor = body_of(record);
@@ -50,7 +67,9 @@ struct error *mmap_record_decode(const struct record *record, struct mmap_record
 	TRY(cursor_u64(&cursor, &out->page_offset));
 	if (record->type == PERF_RECORD_MMAP2)
 		TRY(read_file_identity(&cursor, record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID, out));
-	return cursor_string(&cursor, &out->path);
+	TRY(cursor_string(&cursor, &out->path));
+	read_facts(&cursor, &out->facts);
+	return NULL;
 }
 
 struct error *comm_record_decode(const struct record *record, struct comm_record *out)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/build_id.h"
+#include "perfdata/file_facts.h"
 #include "perfdata/format.h"
 
 struct mmap_record {
@@ -12,6 +13,7 @@ struct mmap_record {
 	struct build_id build_id;
 	uint32_t protection, flags; /* PROT_ and MAP_; for MMAP, PROT_EXEC unless it maps data */
 	const char *path;
+	struct file_facts facts;
 };
 
 struct comm_record {

@@ -73,7 +73,7 @@ static struct error *open_file(struct probe_target *target, const char *path)
 	if (!elf_image_has_dwarf(target->image))
 		target->debug_image =
 			debug_file_find(&(struct debug_search){ root, cache, path + strlen(root) }, target->image) ?:
-				debug_file_fetch(&target->image->build_id);
+				debug_file_fetch(&(struct debug_search){ 0 }, &target->image->build_id);
 	target->machine = target->image->is_64_bit ? probe_machine_find(target->image->machine) : NULL;
 	target->callbacks = (Dwfl_Callbacks){ .find_debuginfo = give_debug_file,
 					      .section_address = dwfl_offline_section_address };

@@ -4,6 +4,8 @@
 
 #include "base/clock.h"
 #include "perfdata/sample.h"
+#include "symbols/jit/locate.h"
+#include "symbols/jit/map.h"
 
 #define POLL_INTERVAL (50 * NANOSECONDS_PER_MILLISECOND)
 
@@ -11,6 +13,7 @@
 struct jit_source {
 	int32_t pid, tid;
 	char *name, *path; /* as recorded, and where it is read */
+	struct file_facts facts;
 	uint64_t next_offset, file_size;
 	uint64_t next_poll; /* NO_TIME unless the recording is live, so that the file may grow */
 	VECTOR(struct jit_change) changes;
@@ -65,7 +68,7 @@ static uint64_t convert_counter(const struct counter_conversion *conversion, uin
 
 static void add_changes(struct jit_timeline *timeline, struct jit_source *source, struct jit_dump *dump)
 {
-	struct binary *binary = jit_dump_binary(timeline->binaries, dump, source->name);
+	struct binary *binary = jit_dump_binary(timeline->binaries, dump, source->name, &source->facts);
 
 	VECTOR_FOR_EACH (event, &dump->events) {
 		struct jit_change change = { source->pid, source->tid, .binary = binary };
@@ -81,6 +84,7 @@ static void add_changes(struct jit_timeline *timeline, struct jit_source *source
 			hash_table_put(&source->loads, event->index, (void *)(source->changes.count + 1));
 		}
 		change.address = event->address;
+		change.size = change.code->size;
 		change.time = dump->has_counter_times ? convert_counter(&timeline->conversion, event->time) :
 							event->time;
 		if (MAXIMUM(change.address, change.old_address) <= UINT64_MAX - change.code->size)
@@ -120,6 +124,44 @@ static size_t keep_unambiguous(struct jit_source *source, size_t first)
 	return count - kept;
 }
 
+/* A map names what a dump cannot, so with one there is nothing to say. */
+static void explain_lack(struct jit_timeline *timeline, const struct jit_source *source, struct error *error)
+{
+	AUTO_FREE char *map = NULL;
+
+	if (error_discard(jit_map_locate(timeline->binaries, source->pid, BORN_BEFORE_RECORDING, &map)))
+		notes_add(binary_store_notes(timeline->binaries), "JIT code of process %d has no names: %s",
+			  source->pid, error->message);
+	error_discard(error);
+}
+
+/*
+ * A runtime that is killed loses the end of its dump, and with it the word that new code took the place of
+ * old. If it wrote a map too, the lines after the dump's last function say where. That is left to the map.
+ */
+static void withdraw_replaced_code(struct jit_timeline *timeline, struct jit_source *source,
+				   const struct jit_dump *dump)
+{
+	CLEANUP(symbol_table_deinit) struct symbol_table lines = { 0 };
+	const struct jit_code *last = &VECTOR_LAST(&dump->codes);
+	struct jit_change change = { source->pid, source->tid, VECTOR_LAST(&source->changes).time };
+	AUTO_FREE char *path = NULL;
+	size_t first = 0;
+
+	if (error_discard(jit_map_locate(timeline->binaries, source->pid, BORN_BEFORE_RECORDING, &path)) ||
+	    error_discard(jit_map_read(path, &lines)))
+		return;
+	for (size_t i = 0; i < lines.symbols.count && !first; i++)
+		if (lines.symbols.items[i].start == last->address &&
+		    text_equal(lines.symbols.items[i].raw_name, last->name))
+			first = i + 1;
+	for (size_t i = first; i < lines.symbols.count; i++) {
+		change.address = lines.symbols.items[i].start;
+		change.size = lines.symbols.items[i].end - change.address;
+		VECTOR_PUSH(&source->changes, change);
+	}
+}
+
 static void read_more(struct jit_timeline *timeline, struct jit_source *source)
 {
 	struct notes *notes = binary_store_notes(timeline->binaries);
@@ -130,8 +172,7 @@ static void read_more(struct jit_timeline *timeline, struct jit_source *source)
 	if (error) {
 		/* A live runtime may map the file before it has written the header. */
 		if (source->next_poll == NO_TIME)
-			notes_add(notes, "JIT code of process %d has no names: %s", source->pid,
-				  error->message);
+			explain_lack(timeline, source, TAKE(error));
 		error_discard(error);
 		return;
 	}
@@ -149,6 +190,8 @@ static void read_more(struct jit_timeline *timeline, struct jit_source *source)
 			"%s: functions that shared an address have no names, because the recording has another "
 			"clock; record with brisk, or with perf record -k 1",
 			source->name);
+	if (dump->is_cut_short && source->next_poll == NO_TIME && source->changes.count && dump->codes.count)
+		withdraw_replaced_code(timeline, source, dump);
 }
 
 static uint64_t time_of_next_change(const struct jit_source *source)
@@ -184,16 +227,13 @@ static void open_source(struct jit_timeline *timeline, const struct mmap_record 
 	struct jit_source source = {
 		.pid = mmap->pid,
 		.tid = mmap->tid,
-		.path = jit_dump_locate(timeline->binaries, &identity),
+		.facts = mmap->facts,
 		.next_poll = timeline->is_live ? 0 : NO_TIME,
 	};
+	struct error *error = jit_dump_locate(timeline->binaries, &identity, &source.path);
 
-	if (!source.path) {
-		notes_add(
-			binary_store_notes(timeline->binaries),
-			"JIT code of process %d has no names: the %s that was recorded is gone; bring it with "
-			"brisk archive",
-			mmap->pid, mmap->path);
+	if (error) {
+		explain_lack(timeline, &source, error);
 		return;
 	}
 	source.name = copy_string(mmap->path);

@@ -4,10 +4,10 @@
 #include "perfdata/recording.h"
 #include "symbols/jit/binaries.h"
 
-/* From `time` on, the code lies at `address` in that process. */
+/* From `time` on, the code lies at `address` in that process. Without `code`, it is not known what does. */
 struct jit_change {
 	int32_t pid, tid;
-	uint64_t time, address;
+	uint64_t time, address, size;
 	uint64_t old_address; /* where it lay until then, or 0 */
 	struct binary *binary;
 	struct jit_code *code;

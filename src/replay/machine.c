@@ -176,6 +176,7 @@ void machine_rename(struct machine *machine, const struct comm_record *record)
 	if (record->is_exec) {
 		unmap_jit(machine, thread->process, 0, UINT64_MAX);
 		thread->process->program = NULL;
+		thread->process->birth = thread->process->birth ?: BORN_DURING_RECORDING;
 	}
 	thread->is_named = true;
 	set_name(machine, thread, string_pool_add_string(&machine->names, record->comm));
@@ -195,6 +196,8 @@ void machine_fork(struct machine *machine, const struct task_record *record, boo
 	forget(machine, record->tid);
 	struct thread *thread = add_thread(machine, record->pid, record->tid, comm);
 
+	if (copies_space && record->pid != record->parent_pid)
+		thread->process->birth = record->time;
 	thread->is_named = comm;
 	if (comm)
 		set_name(machine, thread, comm);
@@ -249,16 +252,21 @@ void machine_map(struct machine *machine, struct process *process, struct mappin
 void machine_change_jit(struct machine *machine, const struct jit_change *change)
 {
 	struct process *process = machine_thread(machine, change->pid, change->pid)->process;
+
+	if (!change->code) {
+		unmap_jit(machine, process, change->address, change->address + change->size);
+		return;
+	}
 	struct mapping mapping = {
 		.start = change->address,
-		.end = change->address + change->code->size,
+		.end = change->address + change->size,
 		.page_offset = change->code->offset,
 		.binary = change->binary,
 		.protection = PROT_READ | PROT_EXEC,
 	};
 
 	if (change->old_address)
-		unmap_jit(machine, process, change->old_address, change->old_address + change->code->size);
+		unmap_jit(machine, process, change->old_address, change->old_address + change->size);
 	process->jit = address_space_map(process->jit, mapping, &machine->next_id);
 	set_space(machine, process, process->space);
 }

@@ -14,6 +14,7 @@ struct process {
 	struct address_space *space, *jit;
 	const char *comm; /* of its main thread */
 	struct binary *program; /* the first file that it mapped after its exec, or NULL */
+	uint64_t birth; /* see enum process_birth */
 	uint64_t version; /* drawn anew when any of those changes */
 	uint64_t spaces_id, kernel_version; /* the id holds for this version of the kernel's space */
 };

@@ -24,6 +24,7 @@ static struct binary_identity identity_of(const struct mmap_record *mmap, enum b
 		.minor = mmap->minor,
 		.inode = mmap->inode,
 		.inode_generation = mmap->inode_generation,
+		.facts = mmap->facts,
 		.pid = mmap->pid,
 		.start = mmap->start,
 		.length = mmap->length,
@@ -61,6 +62,7 @@ static void map_user(struct machine *machine, const struct mmap_record *mmap)
 		snprintf(jit_map, sizeof(jit_map), "/tmp/perf-%d.map", mmap->pid);
 		identity.kind = BINARY_JIT_MAP;
 		identity.path = jit_map;
+		identity.birth = thread->process->birth;
 		identity.supplier = &jit_map_supplier;
 	}
 	machine_map(machine, thread->process, mapping_of(machine, mmap, &identity));

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/clock.h"
 #include "replay/pipeline.h"
 #include "replay/worker.h"
 
@@ -16,6 +17,48 @@ struct replay {
 	struct quality quality;
 };
 
+static uint64_t clock_zero_of(const struct recording *recording)
+{
+	const struct clock_reference *clock = &recording->features.clock;
+
+	return clock->known && clock->wall_nanoseconds >= clock->clock_nanoseconds ?
+		       clock->wall_nanoseconds - clock->clock_nanoseconds :
+		       0;
+}
+
+/* A recorder makes its file before the run starts. A copy was made in less time than the run took. */
+static uint64_t start_time_of(const struct recording *recording)
+{
+	const uint64_t least_run = 50 * NANOSECONDS_PER_MILLISECOND, drift = 3600 * NANOSECONDS_PER_SECOND;
+	const struct features *features = &recording->features;
+	uint64_t run = MAXIMUM(features->last_sample_time - features->first_sample_time, least_run);
+	uint64_t boot = clock_nanoseconds(CLOCK_REALTIME) - clock_nanoseconds(CLOCK_BOOTTIME);
+
+	if (features->clock.known)
+		return features->clock.wall_nanoseconds;
+	if (recording->created_time && recording->created_time + run <= recording->modified_time)
+		return recording->created_time;
+	/* The kernel's own clock counts from the boot, but is not corrected. */
+	return MAXIMUM(MINIMUM(boot + features->first_sample_time, recording->modified_time), drift) - drift;
+}
+
+/* A file server's clock may be behind ours. */
+static uint64_t end_time_of(const struct recording *recording)
+{
+	uint64_t zero = clock_zero_of(recording), last = recording->features.last_sample_time;
+
+	return MAXIMUM(recording->modified_time, zero && last ? zero + last : 0);
+}
+
+/* brisk's recorder reads the clock as it starts to write a stream. */
+static bool is_in_progress(const struct recording *recording)
+{
+	const struct clock_reference *clock = &recording->features.clock;
+
+	return !recording->modified_seconds && clock->known &&
+	       clock_nanoseconds(CLOCK_REALTIME) - clock->wall_nanoseconds < 10 * NANOSECONDS_PER_SECOND;
+}
+
 struct recorded_system recorded_system_of(const struct recording *recording)
 {
 	const struct event *first_event = recording->events.items[0];
@@ -24,7 +67,12 @@ struct recorded_system recorded_system_of(const struct recording *recording)
 		.hostname = recording->features.hostname,
 		.os_release = recording->features.os_release,
 		.machine = recording_machine(recording),
-		.end_seconds = recording->modified_seconds,
+		.start_time = start_time_of(recording),
+		.end_time = end_time_of(recording),
+		.clock_zero = clock_zero_of(recording),
+		.owner = recording->owner,
+		.is_in_progress = is_in_progress(recording),
+		.held = recording->held,
 		.nanoseconds = recording->features.last_sample_time - recording->features.first_sample_time,
 		.first_sample_time = recording->features.first_sample_time,
 		.first_event_id = first_event->ids.count ? first_event->ids.items[0] : 0,

@@ -227,7 +227,8 @@ static struct error *commit(void *context, struct item *item, struct buffer *out
 	injection->previous = item->record;
 	while (is_kernel_record && item->sample.time >= timeline->next_time &&
 	       jit_timeline_take(timeline, item->sample.time, &change))
-		TRY(inject_change(injection, &change, output));
+		if (change.code)
+			TRY(inject_change(injection, &change, output));
 	if (item->sample.time != NO_TIME)
 		injection->latest_time = MAXIMUM(injection->latest_time, item->sample.time);
 	if (injection->options.jit && !item_is_sample(item)) {

@@ -73,6 +73,7 @@ struct error *reader_take_recording(struct reader *reader, struct recording *rec
 		.options = { reader_jobs(settings), settings->symbols, settings->stacks, &settings->filter },
 	};
 	reader->options.symbols.cache_folder = host->cache_folder;
+	reader->options.symbols.show_downloads = host->show_downloads;
 	recording_name_tracepoints(recording);
 	TRY(check_symbol_options(&settings->symbols));
 	TRY(check_cpu_filter(&settings->filter, recording));

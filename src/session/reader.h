@@ -39,6 +39,7 @@ struct reader_host {
 	void (*progress)(void *context, uint64_t done, uint64_t total);
 	void (*end_progress)(void *context);
 	void *progress_context;
+	download_display *show_downloads; /* optional */
 };
 
 enum input_kind { INPUT_RECORDING, INPUT_SUMMARY, INPUT_SCRIPT_TEXT, INPUT_FOLDED };

@@ -232,7 +232,8 @@ bool binary_read(struct binary *binary, uint64_t offset, size_t size, void *out)
 	const struct binary_supplier *supplier = binary->identity.supplier;
 
 	if (supplier) {
-		binary_need(binary, PART_SYMBOLS);
+		if (supplier->read)
+			binary_need(binary, PART_SYMBOLS);
 		return supplier->read && supplier->read(binary->supplier_state, offset, size, out);
 	}
 	return binary_image(binary) && offset_in_file(binary, offset, &offset) &&

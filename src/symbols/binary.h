@@ -92,6 +92,7 @@ enum binary_problem {
 	BINARY_IS_UNREADABLE, /* no permission, or not ELF */
 	BINARY_HAS_CHANGED, /* the file at its path is not the one that was recorded */
 	BINARY_ADDRESSES_ARE_HIDDEN, /* by kernel.kptr_restrict */
+	BINARY_IS_AMBIGUOUS, /* a JIT's map gives some addresses more than one name */
 };
 
 /* Why it has no symbols, or few. Loads them. */

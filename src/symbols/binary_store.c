@@ -1,15 +1,11 @@
 #include <inttypes.h>
 #include <sys/utsname.h>
-#include <unistd.h>
 
+#include "base/clock.h"
 #include "symbols/cache/build_id_cache.h"
 #include "symbols/cache/file_identity.h"
+#include "symbols/jit/process.h"
 #include "symbols/private.h"
-
-struct expected_row {
-	const char *key, *path;
-	struct build_id id;
-};
 
 struct binary_store *binary_store_create(const struct symbol_options *options,
 					 const struct recorded_system *system, struct notes *notes)
@@ -25,6 +21,7 @@ struct binary_store *binary_store_create(const struct symbol_options *options,
 		store->cache_folder = format_string("%s/.debug", options->symfs);
 	else
 		store->cache_folder = build_id_cache_folder(options->cache_folder);
+	store->downloads = downloads_create(system->is_in_progress, options->show_downloads, notes);
 	pthread_mutex_init(&store->expected_lock, NULL);
 	pthread_mutex_init(&store->running_list_lock, NULL);
 	return store;
@@ -34,6 +31,8 @@ void binary_store_destroy(struct binary_store *store)
 {
 	if (!store)
 		return;
+	downloads_destroy(store->downloads);
+	VECTOR_DEINIT(&store->foreseen);
 	VECTOR_FOR_EACH (binary, &store->binaries)
 		binary_destroy(*binary);
 	VECTOR_DEINIT(&store->binaries);
@@ -102,7 +101,7 @@ void binary_store_expect(struct binary_store *store, const char *path, const str
 		row = NEW(struct expected_row);
 		hash_table_add(&store->expected, hash_bytes(0, key, strlen(key)), row);
 	}
-	*row = (struct expected_row){ key, keep(store, path), *id };
+	*row = (struct expected_row){ key, keep(store, path), *id, is_kernel };
 }
 
 static const struct expected_row *row_of(struct binary_store *store, const struct binary *binary)
@@ -191,6 +190,8 @@ static bool has_identity(const void *binary, const void *wanted)
 	return a->kind == b->kind && a->path == b->path && build_id_equal(&a->build_id, &b->build_id) &&
 	       a->major == b->major && a->minor == b->minor && a->inode == b->inode &&
 	       a->inode_generation == b->inode_generation && a->pid == b->pid && a->start == b->start &&
+	       a->birth == b->birth &&
+	       !memcmp(&a->facts.fingerprint, &b->facts.fingerprint, sizeof(a->facts.fingerprint)) &&
 	       a->length == b->length && a->reference_address == b->reference_address &&
 	       a->supplier == b->supplier && a->supplier_argument == b->supplier_argument;
 }
@@ -204,11 +205,14 @@ static uint64_t hash_of(const struct binary_identity *identity)
 		identity->inode,	   identity->inode_generation,
 		(uint32_t)identity->pid,   identity->start,
 		identity->length,	   identity->reference_address,
+		identity->birth,
 	};
 	uint8_t id[BUILD_ID_MOST_BYTES] = { 0 };
 
 	memcpy(id, identity->build_id.bytes, identity->build_id.size);
-	return hash_bytes(hash_bytes(0, words, sizeof(words)), id, sizeof(id));
+	uint64_t hash = hash_bytes(hash_bytes(0, words, sizeof(words)), id, sizeof(id));
+
+	return hash_bytes(hash, &identity->facts.fingerprint, sizeof(identity->facts.fingerprint));
 }
 
 struct binary *binary_store_get(struct binary_store *store, const struct binary_identity *identity)
@@ -219,6 +223,7 @@ struct binary *binary_store_get(struct binary_store *store, const struct binary_
 
 	if (!binary) {
 		binary = add_binary(store, &essence);
+		binary->first_pid = identity->pid;
 		hash_table_add(&store->by_identity, hash, binary);
 	}
 	return binary;
@@ -262,23 +267,20 @@ struct build_id binary_cache_id(const struct binary *binary)
 	return stand_in_id(binary->store, name);
 }
 
-char *binary_store_locate(struct binary_store *store, const char *recorded_path)
+struct build_id binary_store_cache_id(struct binary_store *store, const char *row_name, bool *is_stand_in)
 {
-	struct build_id expected = expected_id(store, recorded_path);
-	struct build_id id = expected.size ? expected : stand_in_id(store, recorded_path);
-	AUTO_FREE char *plain = file_identity_row_path(recorded_path);
-	AUTO_FREE char *path = build_id_cache_path(store->cache_folder, &id, CACHED_JIT);
+	struct build_id expected = expected_id(store, row_name);
 
-	if (access(path, R_OK)) {
-		free(path);
-		path = format_string("%s%s", store->options.symfs ?: "", plain);
-		if (expected.size && !file_has_id(path, &id))
-			return NULL;
-	}
-	HOLD_LOCK(&store->expected_lock);
+	*is_stand_in = !expected.size;
+	return expected.size ? expected : stand_in_id(store, row_name);
+}
 
-	VECTOR_PUSH(&store->located, (struct located_file){ TAKE(plain), copy_string(path), id });
-	return TAKE(path);
+bool binary_store_process_runs(const struct binary_store *store, int32_t pid)
+{
+	uint64_t started = pid > 0 && binary_store_is_local(store) ? process_start_time(pid) : 0;
+
+	return started &&
+	       (!store->system.end_time || started <= store->system.end_time + NANOSECONDS_PER_SECOND);
 }
 
 bool binary_store_is_local(const struct binary_store *store)

@@ -2,7 +2,9 @@
 #pragma once
 
 #include "base/notes.h"
+#include "perfdata/file_facts.h"
 #include "symbols/binary.h"
+#include "symbols/debuginfod.h"
 #include "symbols/kernel/guest_files.h"
 
 struct binary_supplier;
@@ -13,7 +15,8 @@ struct symbol_options {
 	const char *cache_folder; /* default: ~/.debug, under symfs if that is given */
 	const struct string_list *search_folders; /* where else a binary may be, by its base name */
 	bool demangle, demangle_kernel;
-	bool force; /* use files of other users */
+	bool force; /* use JIT maps and source files that may not be the run's */
+	download_display *show_downloads; /* or NULL */
 	unsigned jobs; /* the threads that loading a binary may use; 0 is 1 */
 	struct guest_files guest;
 };
@@ -22,10 +25,19 @@ struct symbol_options {
 struct recorded_system {
 	const char *hostname, *os_release;
 	unsigned machine; /* EM_ */
-	int64_t end_seconds; /* when the recording was last written, or 0 */
+	/* These three are times of day in nanoseconds, or 0. */
+	uint64_t start_time; /* no later than the start of the run */
+	uint64_t end_time; /* when the recording was last written */
+	uint64_t clock_zero; /* when the records' clock was at 0 */
+	uint32_t owner; /* of the recording's file */
+	bool is_in_progress; /* its recorder would lose records if we waited for the network */
+	struct held_files *held; /* or NULL */
 	uint64_t nanoseconds; /* from the first sample to the last, or 0 */
 	uint64_t first_sample_time, first_event_id; /* or 0; with the host they tell recordings apart */
 };
+
+/* When a process began: one of these, or the time of its fork by the records' clock. */
+enum process_birth { BORN_BEFORE_RECORDING, BORN_DURING_RECORDING };
 
 /* What a recording says about a binary when it is mapped. */
 struct binary_identity {
@@ -34,7 +46,9 @@ struct binary_identity {
 	struct build_id build_id; /* from the MMAP2 record, if it has one */
 	uint32_t major, minor;
 	uint64_t inode, inode_generation;
+	struct file_facts facts;
 	int32_t pid; /* of the process that mapped it */
+	uint64_t birth; /* for a JIT map: see enum process_birth */
 	uint64_t start, length; /* the mapping, for the kernel, modules, kernel symbols and the vDSO */
 	/* For the kernel: a symbol such as "_text" and its address in the run, or NULL. */
 	const char *reference_symbol;
@@ -64,14 +78,6 @@ struct binary *binary_store_get(struct binary_store *store, const struct binary_
 /* For the thread that calls binary_store_get, or once that has stopped. */
 size_t binary_store_count(const struct binary_store *store);
 struct binary *binary_store_at(const struct binary_store *store, size_t number);
-
-/*
- * Where to read a file that is no ELF file, such as a JIT's map or dump: the copy in the cache if
- * the build-id table has a row for the path, otherwise the path under --symfs. NULL if the table
- * has a row and neither file has those contents. Any thread may ask; the caller frees the result.
- * The path may be the name of an inode's row (file_identity_row_name).
- */
-MUST_USE char *binary_store_locate(struct binary_store *store, const char *recorded_path);
 
 const struct symbol_options *binary_store_options(const struct binary_store *store);
 struct notes *binary_store_notes(const struct binary_store *store);

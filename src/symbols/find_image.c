@@ -1,20 +1,16 @@
 /* Finding the file that was mapped. A file counts only if nothing shows that it is another. */
 #include <errno.h>
-#include <linux/fs.h>
-#include <sys/ioctl.h>
-#include <sys/sysmacros.h>
 
 #include "base/file.h"
+#include "perfdata/held_files.h"
 #include "symbols/cache/build_id_cache.h"
-#include "symbols/cache/file_identity.h"
-#include "symbols/debuginfod.h"
+#include "symbols/cache/fingerprint.h"
 #include "symbols/kernel/running.h"
 #include "symbols/private.h"
+#include "symbols/same_file.h"
 
 #define DELETED_MARK " (deleted)"
 #define HOW_TO_SUPPLY "add the recorded file with `brisk buildid-cache --add FILE`, or use --symfs"
-
-enum { ROUNDING_SECONDS = 3 };
 
 /* Each is what goes before and after the kernel's release. */
 static const char *const vmlinux_places[][2] = {
@@ -36,81 +32,20 @@ PRINTF_LIKE(3) static void refuse(struct binary *binary, enum binary_problem pro
 	va_end(arguments);
 }
 
-/* File systems use an inode's number again, but with a new generation. */
-static bool has_other_generation(const struct elf_image *image, uint64_t recorded)
-{
-	AUTO_CLOSE int descriptor = -1;
-	long generation = 0;
-
-	return recorded && !error_discard(elf_image_reopen(image, &descriptor)) &&
-	       !ioctl(descriptor, FS_IOC_GETVERSION, &generation) &&
-	       (uint32_t)generation != (uint32_t)recorded;
-}
-
-/* A file on another device may be a copy, of which nothing is known. */
-static bool is_another_inode(const struct binary *binary, const struct elf_image *image)
-{
-	const struct binary_identity *identity = &binary->identity;
-
-	if (image->status.st_ino != identity->inode)
-		return image->status.st_dev == makedev(identity->major, identity->minor);
-	return has_other_generation(image, identity->inode_generation);
-}
-
-/*
- * `cp -p` sets the time of modification back, but not that of change. The latter says nothing of a file
- * with a build-id, because perf's cache makes and removes hard links to those.
- */
-static int64_t last_change(const struct elf_image *image)
-{
-	const struct stat *status = &image->status;
-
-	return image->build_id.size ? status->st_mtime : MAXIMUM(status->st_mtime, status->st_ctime);
-}
-
-/* For recordings that give no id. */
-static bool was_rewritten(const struct binary *binary, const struct elf_image *image)
-{
-	int64_t end = binary->store->system.end_seconds;
-
-	return binary->identity.inode && binary_store_is_local(binary->store) &&
-	       (is_another_inode(binary, image) ||
-		(image->status.st_ino == binary->identity.inode && end && last_change(image) > end));
-}
-
-/* perf reads ids from the paths when the run is over, so after a rebuild it records the new file's. */
-static bool has_id_of_successor(const struct binary *binary)
-{
-	const struct recorded_system *system = &binary->store->system;
-	int64_t start = system->end_seconds - (int64_t)(system->nanoseconds / 1000000000) - ROUNDING_SECONDS;
-	AUTO_ELF_IMAGE *image = NULL;
-	struct stat status;
-
-	return binary->is_identified_by_path && binary->identity.inode && !stat(binary->name, &status) &&
-	       status.st_mtime >= start && status.st_mtime <= system->end_seconds &&
-	       binary_store_is_local(binary->store) && !error_discard(elf_image_open(binary->name, &image)) &&
-	       build_id_equal(&image->build_id, &binary->build_id) && is_another_inode(binary, image);
-}
-
-static bool is_recorded_file(const struct binary *binary, const struct elf_image *image)
-{
-	if (!binary->build_id.size)
-		return !was_rewritten(binary, image);
-	if (image->build_id.size)
-		return build_id_equal(&image->build_id, &binary->build_id);
-	return file_has_id(image->path, &binary->build_id);
-}
-
 /* Takes over the image. */
 static bool accept(struct binary *binary, struct elf_image *image)
 {
 	char text[BUILD_ID_TEXT_SIZE];
 
-	if (is_recorded_file(binary, image)) {
+	if (can_be_recorded_file(binary, image)) {
 		binary->image = image;
 		return true;
 	}
-	if (binary->build_id.size)
+	if (binary->build_id.size && build_id_equal(&image->build_id, &binary->build_id))
+		refuse(binary, BINARY_HAS_CHANGED,
+		       "%s is another build than the recorded one, though with the same id; " HOW_TO_SUPPLY,
+		       image->path);
+	else if (binary->build_id.size)
 		refuse(binary, BINARY_HAS_CHANGED,
 		       "%s is not the recorded file, whose id is %s; " HOW_TO_SUPPLY, image->path,
 		       build_id_format(&binary->build_id, text));
@@ -137,6 +72,26 @@ PRINTF_LIKE(2) static bool try_path(struct binary *binary, const char *format, .
 	return !error_discard(error) && accept(binary, image);
 }
 
+static bool try_entry(struct binary *binary, const char *link, enum cached_file kind)
+{
+	const struct fingerprint *fingerprint = &binary->identity.facts.fingerprint;
+	AUTO_FREE char *own_name = fingerprint_file_name(cached_file_name(kind), fingerprint);
+
+	return (fingerprint->code && try_path(binary, "%s/%s", link, own_name)) ||
+	       try_path(binary, "%s/%s", link, cached_file_name(kind));
+}
+
+static bool try_held(struct binary *binary, enum cached_file kind)
+{
+	AUTO_STRING_LIST paths = { 0 };
+
+	held_files_list(binary->store->system.held, &binary->build_id, cached_file_name(kind), &paths);
+	VECTOR_FOR_EACH (path, &paths)
+		if (try_path(binary, "%s", *path))
+			return true;
+	return false;
+}
+
 static bool try_cache(struct binary *binary, enum cached_file kind)
 {
 	/* Old recordings pad ids of 8 and 16 bytes with zeros. */
@@ -150,8 +105,7 @@ static bool try_cache(struct binary *binary, enum cached_file kind)
 
 		/* Before Linux 4.8, perf linked to the file itself. */
 		if (build_id_equal(&id, &binary->build_id) && !stat(link, &status) &&
-		    (S_ISDIR(status.st_mode) ? try_path(binary, "%s/%s", link, cached_file_name(kind)) :
-					       try_path(binary, "%s", link)))
+		    (S_ISDIR(status.st_mode) ? try_entry(binary, link, kind) : try_path(binary, "%s", link)))
 			return true;
 	}
 	return false;
@@ -170,6 +124,37 @@ static bool try_recorded_path(struct binary *binary)
 		return true;
 	return try_path(binary, "%s%s", root, path) ||
 	       (*root && binary->build_id.size && try_path(binary, "%s/%s", root, path_base_name(path)));
+}
+
+/* A process in a container has other files than ours at the same paths. */
+static bool try_root_of_process(struct binary *binary)
+{
+	return binary->build_id.size && *binary->name == '/' &&
+	       binary_store_process_runs(binary->store, binary->first_pid) &&
+	       try_path(binary, "/proc/%d/root%s", binary->first_pid, binary->name);
+}
+
+/* The cache has the first build with an id. Only a fingerprint, or the file's age, shows that another ran. */
+static void prefer_file_that_stayed(struct binary *binary)
+{
+	AUTO_ELF_IMAGE *image = NULL;
+
+	if (binary->identity.facts.fingerprint.code || binary->identity.kind != BINARY_FILE ||
+	    file_is_same(binary->name, binary->image->path) ||
+	    error_discard(elf_image_open(binary->name, &image)) ||
+	    !build_id_equal(&image->build_id, &binary->build_id) ||
+	    file_is_packaged(binary->name, &image->status) || !has_stayed_at_path(binary, image))
+		return;
+	struct fingerprint (*take)(const struct elf_image *) =
+		image->size == binary->image->size && image->size > FINGERPRINT_COSTLY_BYTES ?
+			fingerprint_of_code :
+			fingerprint_of_image;
+	struct fingerprint cached = take(binary->image), stayed = take(image);
+
+	if (fingerprints_agree(&cached, &stayed))
+		return;
+	elf_image_destroy(binary->image);
+	binary->image = TAKE(image);
 }
 
 static bool try_search_folders(struct binary *binary)
@@ -202,11 +187,17 @@ static void find_file(struct binary *binary)
 		       "the file was replaced during the run, and the recording has the new one's id; record with brisk, or with perf's --buildid-mmap");
 		return;
 	}
-	if (try_cache(binary, CACHED_ELF) || try_recorded_path(binary) || try_search_folders(binary)) {
+	if (try_cache(binary, CACHED_ELF)) {
+		prefer_file_that_stayed(binary);
+		return;
+	}
+	if (try_recorded_path(binary) || try_held(binary, CACHED_ELF) || try_root_of_process(binary) ||
+	    try_search_folders(binary)) {
 		warn_if_unproven(binary);
 		return;
 	}
-	AUTO_FREE char *fetched = debuginfod_fetch_binary(&binary->build_id);
+	binary_store_foresee_downloads(binary->store);
+	AUTO_FREE char *fetched = downloads_get(binary->store->downloads, DOWNLOAD_BINARY, &binary->build_id);
 
 	if (fetched)
 		try_path(binary, "%s", fetched);
@@ -225,7 +216,8 @@ static void find_vdso(struct binary *binary)
 	struct elf_image *image;
 
 	/* The table's row for the usual vDSO does not hold for that of a 32-bit process. */
-	if (try_cache(binary, CACHED_VDSO) && binary->image->is_64_bit != is_64_bit)
+	if ((try_cache(binary, CACHED_VDSO) || try_held(binary, CACHED_VDSO)) &&
+	    binary->image->is_64_bit != is_64_bit)
 		elf_image_destroy(TAKE(binary->image));
 	if (binary->image || !ours.size || is_64_bit != (sizeof(void *) == 8))
 		return;

@@ -1,5 +1,5 @@
 /* Choosing where a binary's symbols come from, and placing them at offsets. */
-#include "symbols/debuginfod.h"
+#include "symbols/cache/fingerprint.h"
 #include "symbols/elf/symbols.h"
 #include "symbols/go/module.h"
 #include "symbols/private.h"
@@ -18,30 +18,60 @@ static struct elf_image *open_unstripped(const struct binary *binary, const char
 	if (!binary->image->build_id.size || error_discard(elf_image_open(path, &image)) ||
 	    !build_id_equal(&image->build_id, &binary->image->build_id))
 		return NULL;
-	return elf_image_has_dwarf(image) || (has_full_symbols(image) && !has_full_symbols(binary->image)) ?
-		       TAKE(image) :
-		       NULL;
+	if (!elf_image_has_dwarf(image) && (!has_full_symbols(image) || has_full_symbols(binary->image)))
+		return NULL;
+	const struct fingerprint *recorded = &binary->identity.facts.fingerprint;
+	struct fingerprint ran = recorded->code ? *recorded : fingerprint_of_image(binary->image);
+	struct fingerprint found = fingerprint_of_image(image);
+
+	return fingerprints_agree(&ran, &found) ? TAKE(image) : NULL;
 }
 
 struct debug_search binary_debug_search(const struct binary *binary)
 {
-	return (struct debug_search){ binary->store->options.symfs ?: "", binary->store->cache_folder,
-				      binary->name };
+	const struct binary_store *store = binary->store;
+
+	return (struct debug_search){
+		.root = store->options.symfs ?: "",
+		.cache_folder = store->cache_folder,
+		.binary_path = binary->name,
+		.cache_id = binary_cache_id(binary),
+		.run_time = binary_store_is_local(store) ? store->system.end_time : 0,
+		.held = store->system.held,
+		.downloads = store->downloads,
+	};
+}
+
+/* A process in a container has other files than ours at the same paths. */
+static struct elf_image *find_in_root_of_process(const struct binary *binary, struct debug_search search)
+{
+	AUTO_FREE char *root = format_string("/proc/%d/root", binary->first_pid);
+
+	search.root = root;
+	return binary_store_process_runs(binary->store, binary->first_pid) ?
+		       debug_file_find(&search, binary->image) :
+		       NULL;
+}
+
+static struct elf_image *fetch_debug_file(const struct binary *binary, const struct debug_search *search)
+{
+	binary_store_foresee_downloads(binary->store);
+	AUTO_ELF_IMAGE *debug = debug_file_fetch(search, &binary->image->build_id);
+
+	return debug && debug_file_fits(debug, binary->image) ? TAKE(debug) : NULL;
 }
 
 void binary_load_debug_image(struct binary *binary)
 {
 	struct elf_image *image = binary_image(binary);
-	struct debug_search search = binary_debug_search(binary);
 
 	if (!image || (elf_image_has_dwarf(image) && has_full_symbols(image)))
 		return;
-	binary->debug_image = debug_file_find(&search, image)		   ?:
-				      open_unstripped(binary, search.root) ?:
-									     debug_file_fetch(&image->build_id);
-	if (!binary->debug_image)
-		notes_add_error(binary->store->notes,
-				error_prefix(debuginfod_check_library(), "DEBUGINFOD_URLS is not used"));
+	struct debug_search search = binary_debug_search(binary);
+	struct elf_image *found = debug_file_find(&search, image) ?: open_unstripped(binary, search.root);
+
+	found = found ?: find_in_root_of_process(binary, search);
+	binary->debug_image = found ?: fetch_debug_file(binary, &search);
 }
 
 /* Fills and finishes the table, at the file's addresses. Returns the image with all symbols, or NULL. */
@@ -143,6 +173,11 @@ static void load_supplied(struct binary *binary)
 
 	if (error)
 		binary_set_problem(binary, BINARY_IS_MISSING, "%s", error->message);
+	else if (binary->table.contested.count)
+		binary_set_problem(
+			binary, BINARY_IS_AMBIGUOUS,
+			"its lines overlap, and a map does not say which code was there at the time; "
+			"have the runtime write a jitdump (docs/jit.md has the flags)");
 	error_discard(error);
 	symbol_table_finish(&binary->table, false);
 }

@@ -19,6 +19,7 @@ struct binary {
 	struct build_id build_id; /* from the identity or the build-id table */
 	bool is_identified_by_path; /* by a row that does not say which inode it means */
 	uint32_t number;
+	int32_t first_pid; /* of the first process that mapped it */
 	const char *name, *short_name;
 
 	struct {
@@ -45,13 +46,20 @@ struct binary {
 	struct kallsyms *kallsyms; /* of the kernel, if the modules' addresses in it are the run's */
 
 	struct debug_info *debug_info;
-	struct hash_table source_files; /* changes under the lock of PART_SOURCE */
+	/* These two change under the lock of PART_SOURCE. */
+	struct hash_table source_files, source_checksums;
 };
 
-/* A file that binary_store_locate has found. */
+/* A JIT's map or dump that has been read. */
 struct located_file {
 	char *name, *path;
 	struct build_id id;
+};
+
+struct expected_row {
+	const char *key, *path;
+	struct build_id id;
+	bool is_kernel;
 };
 
 struct binary_store {
@@ -59,6 +67,8 @@ struct binary_store {
 	struct recorded_system system;
 	struct notes *notes;
 	char *cache_folder;
+	struct downloads *downloads;
+	VECTOR(struct expected_row) foreseen; /* the rows that are fetched ahead */
 
 	struct string_pool strings;
 	VECTOR(struct binary *) binaries;
@@ -97,6 +107,15 @@ static inline const char *binary_given_vmlinux(const struct binary *kernel)
  */
 struct build_id binary_cache_id(const struct binary *binary);
 
+/* The same for a name in the build-id table. `is_stand_in` says that the table lacks it. */
+struct build_id binary_store_cache_id(struct binary_store *store, const char *row_name, bool *is_stand_in);
+
+/* Whether the process that now has this pid can be the one that was recorded. */
+bool binary_store_process_runs(const struct binary_store *store, int32_t pid);
+
+/* Asks debuginfod, in the background, for what the binaries of the build-id table will need. */
+void binary_store_foresee_downloads(struct binary_store *store);
+
 /* Each of these loads one part. */
 void binary_load_image(struct binary *binary);
 void binary_load_debug_image(struct binary *binary);
@@ -104,6 +123,10 @@ void binary_load_symbols(struct binary *binary);
 void binary_load_source(struct binary *binary);
 
 void binary_unload_source(struct binary *binary);
+void binary_unload_source_text(struct binary *binary);
+
+/* Both must live as long as the binary. */
+void binary_note_source_checksum(struct binary *binary, const char *path, const uint8_t *checksum);
 struct debug_search binary_debug_search(const struct binary *binary);
 
 /* Sets why the symbols are missing or few. */

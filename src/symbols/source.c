@@ -1,16 +1,6 @@
-#include "base/file.h"
-#include "symbols/debuginfod.h"
 #include "symbols/dwarf/debug_info.h"
 #include "symbols/go/module.h"
 #include "symbols/private.h"
-
-enum { MOST_SOURCE_BYTES = 64 << 20 };
-
-struct source_file {
-	struct buffer text; /* with a NUL at the end of each line */
-	VECTOR(uint32_t) line_starts;
-	char path[];
-};
 
 void binary_load_source(struct binary *binary)
 {
@@ -27,13 +17,7 @@ void binary_load_source(struct binary *binary)
 void binary_unload_source(struct binary *binary)
 {
 	debug_info_destroy(binary->debug_info);
-	HASH_TABLE_FOR_EACH (slot, &binary->source_files) {
-		struct source_file *file = slot->value;
-
-		buffer_deinit(&file->text);
-		VECTOR_DEINIT(&file->line_starts);
-	}
-	hash_table_deinit_freeing(&binary->source_files);
+	binary_unload_source_text(binary);
 }
 
 bool binary_has_source(struct binary *binary)
@@ -67,68 +51,16 @@ static size_t find(struct binary *binary, uint64_t offset, bool with_lines, stru
 size_t binary_find_source(struct binary *binary, uint64_t offset,
 			  struct source_frame frames[SOURCE_MOST_FRAMES])
 {
-	return find(binary, offset, true, frames);
+	size_t count = find(binary, offset, true, frames);
+
+	for (size_t i = 0; i < count; i++)
+		if (frames[i].checksum && frames[i].file)
+			binary_note_source_checksum(binary, frames[i].file, frames[i].checksum);
+	return count;
 }
 
 size_t binary_find_inlines(struct binary *binary, uint64_t offset,
 			   struct source_frame frames[SOURCE_MOST_FRAMES])
 {
 	return find(binary, offset, false, frames);
-}
-
-static bool try_source(const char *path, struct buffer *text)
-{
-	text->size = 0;
-	return path && !error_discard(file_read(path, MOST_SOURCE_BYTES, text));
-}
-
-static bool read_source(struct binary *binary, const char *path, struct buffer *text)
-{
-	const char *symfs = binary->store->options.symfs;
-	AUTO_FREE char *under_symfs = symfs ? format_string("%s/%s", symfs, path) : NULL;
-
-	if (try_source(under_symfs, text) || try_source(path, text))
-		return true;
-	AUTO_FREE char *fetched =
-		binary_image(binary) ? debuginfod_fetch_source(&binary->image->build_id, path) : NULL;
-
-	return try_source(fetched, text);
-}
-
-static struct source_file *load_source_file(struct binary *binary, const char *path)
-{
-	struct source_file *file = allocate_zeroed(1, sizeof(*file) + strlen(path) + 1);
-
-	strcpy(file->path, path);
-	if (!read_source(binary, path, &file->text))
-		file->text.size = 0;
-	char *text = (char *)buffer_string(&file->text);
-
-	for (size_t start = 0, end; start < file->text.size; start = end + 1) {
-		const char *newline = memchr(text + start, '\n', file->text.size - start);
-
-		end = newline ? (size_t)(newline - text) : file->text.size;
-		text[end - (end > start && text[end - 1] == '\r')] = '\0';
-		VECTOR_PUSH(&file->line_starts, start);
-	}
-	return file;
-}
-
-static bool has_path(const void *file, const void *path)
-{
-	return text_equal(((const struct source_file *)file)->path, path);
-}
-
-const char *binary_source_text(struct binary *binary, const char *path, uint32_t line)
-{
-	uint64_t hash = hash_bytes(0, path, strlen(path));
-	HOLD_LOCK(&binary->parts[PART_SOURCE].lock);
-	struct source_file *file = hash_table_find(&binary->source_files, hash, has_path, path);
-
-	if (!file) {
-		file = load_source_file(binary, path);
-		hash_table_add(&binary->source_files, hash, file);
-	}
-	return line && line <= file->line_starts.count ? file->text.data + file->line_starts.items[line - 1] :
-							 NULL;
 }

@@ -3,13 +3,14 @@
 
 #include "symbols/binary.h"
 
-enum { SOURCE_MOST_FRAMES = 64 };
+enum { SOURCE_MOST_FRAMES = 64, SOURCE_CHECKSUM_BYTES = 16 };
 
 /* Strings live as long as the binary's store. */
 struct source_frame {
 	const char *function; /* as shown; NULL in the last frame, which the symbol names */
 	const char *file; /* the full path, or NULL if it is not known */
 	uint32_t line; /* or 0 */
+	const uint8_t *checksum; /* the MD5 of the file as it was compiled, or NULL */
 };
 
 /*
@@ -38,6 +39,16 @@ bool binary_has_source(struct binary *binary);
 
 /*
  * A line of a source file that a frame names, counted from 1 and without its end, or NULL. The file
- * is looked for under --symfs, at its path, and then through debuginfod.
+ * is looked for under --symfs, at its path, and then through debuginfod. One that cannot be the text
+ * that was compiled gives a note instead.
  */
 const char *binary_source_text(struct binary *binary, const char *path, uint32_t line);
+
+/* Whether that is why the file has no lines. */
+bool binary_source_has_changed(struct binary *binary, const char *path);
+
+/*
+ * Whether the file's text may go into an output that is passed on. Debug data can name any path, so
+ * that holds only for a file that the binary's owner could read. Any other gives a note.
+ */
+bool binary_source_may_be_embedded(struct binary *binary, const char *path);

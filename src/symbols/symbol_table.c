@@ -233,6 +233,14 @@ void symbol_table_finish(struct symbol_table *table, bool demangled)
 	divide_into_zones(table);
 }
 
+static int compare_offset_to_range(const void *wanted, const void *item)
+{
+	const struct offset_range *range = item;
+	uint64_t offset = *(const uint64_t *)wanted;
+
+	return offset < range->start ? -1 : offset >= range->end;
+}
+
 const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t offset)
 {
 	uint64_t zone = table->zones.count ? (offset - table->symbols.items->start) >> table->zone_bits : 0;
@@ -240,6 +248,9 @@ const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_
 	size_t low = is_zoned ? table->zones.items[zone] : 0;
 	size_t high = is_zoned ? table->zones.items[zone + 1] : table->symbols.count;
 
+	if (table->contested.count && bsearch(&offset, table->contested.items, table->contested.count,
+					      sizeof(struct offset_range), compare_offset_to_range))
+		return NULL;
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
 
@@ -260,6 +271,7 @@ void symbol_table_deinit(struct symbol_table *table)
 			free((void *)shown);
 	}
 	VECTOR_DEINIT(&table->symbols);
+	VECTOR_DEINIT(&table->contested);
 	arena_deinit(&table->names);
 	VECTOR_DEINIT(&table->zones);
 	if (!table->unread)

@@ -18,8 +18,13 @@ struct unread_names {
 	struct arena arena;
 };
 
+struct offset_range {
+	uint64_t start, end;
+};
+
 struct symbol_table {
 	VECTOR(struct symbol) symbols;
+	VECTOR(struct offset_range) contested; /* where no symbol counts; in order, and apart */
 	struct arena names; /* for whoever fills the table */
 	struct unread_names *unread; /* or NULL */
 	/* To shorten searches: for equal stretches from the first symbol on, the count of symbols before each. */

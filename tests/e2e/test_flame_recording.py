@@ -91,7 +91,8 @@ def test_runtimes_get_their_flags_unless_told_not_to(brisk):
     require_sampling()
     Path("java").write_text('#!/bin/sh\necho "$@"\n')
     Path("java").chmod(0o755)
-    assert brisk.run("flame", "./java", "App", status=None).stdout.endswith(" -XX:+DumpPerfMapAtExit App\n")
+    words = brisk.run("flame", "./java", "App", status=None).stdout.split()
+    assert "-XX:+PreserveFramePointer" in words and words[-1] == "App"
     assert brisk.run("flame", "--no-jit-flags", "./java", "App", status=None).stdout == "App\n"
 
 
@@ -100,7 +101,7 @@ def test_javascript_functions_are_named(brisk):
     require_sampling()
     script = "function fib(n) { return n < 2 ? n : fib(n - 1) + fib(n - 2); } fib(33); console.log(process.pid);"
     pid = int(brisk("flame", "--", Program.find("node").path, "-e", script))
-    Path(f"/tmp/perf-{pid}.map").unlink()
+    assert not Path(f"/tmp/perf-{pid}.map").exists()
     stacks = stored_stacks(Path("flame.svg").read_text())
     assert any(re.search(r";node::Start;.*fib .*fib ", stack) for stack in stacks)
     assert sorted(os.listdir()) == ["flame.svg", "home"]

@@ -54,12 +54,38 @@ def test_map_lines_in_every_spelling(brisk):
     assert names(brisk, *of_map(text, *range(0, 0x60, 0x10))) == expected
 
 
-def test_newer_lines_of_a_map_replace_older_ones(brisk):
-    text = b"10000 20 an older, long name\n10110 10 old\n10200 40 outer\n10000 10 new\n10100 40 over\n10210 10 inner\n"
-    assert names(brisk, *of_map(text, 0, 0x110, 0x200, 0x210)) == ["new", "over", "outer", "inner"]
+def test_where_lines_of_a_map_overlap_none_is_picked(brisk):
+    text = b"10000 20 long\n10200 40 outer\n10000 10 short\n10210 10 inner\n10300 20 again\n10310 20 again\n"
+    arguments = of_map(text, 0, 0x10, 0x200, 0x210, 0x220, 0x318)
+    assert names(brisk, *arguments) == ["[unknown]", "long", "outer", "[unknown]", "outer", "again"]
+    assert "its lines overlap" in brisk.run("script", *arguments).stderr
 
 
-def test_a_map_of_another_user_is_used_as_in_perf(brisk):
+def test_a_random_map_names_just_the_addresses_with_one_name(brisk):
+    generator = random.Random(3)
+    rows = [(generator.randrange(4000), generator.choice([1, 2, 5, 9, 40]), generator.choice("aaab c"))
+            for _ in range(400)]
+    text = "".join(f"{CODE + start:x} {size:x} f{name}x\n" for start, size, name in rows)
+    claims = [{f"f{name}x" for start, size, name in rows if start <= offset < start + size} for offset in range(4050)]
+    expected = [claim.pop() if len(claim) == 1 else "[unknown]" for claim in claims]
+    assert names(brisk, *of_map(text.encode(), *range(4050))) == expected
+
+
+@pytest.mark.parametrize("kept", [0, -1], ids=["empty", "cut"])
+def test_a_map_serves_for_the_lost_end_of_a_dump(brisk, kept):
+    dump = Dump().load(3, CODE, "stays").load(4, CODE + 0x100, "replaced").load(5, CODE + 0x300, "last")
+    recording = of_dump(dump.load(8, CODE + 0x100, "lost"))
+    sample_at(recording, (4, 0x100), (9, 0), (9, 0x100), (9, 0x200)).write()
+    for path, contents in {
+        Path("jit-10.dump").resolve(): dump.data[:kept],
+        "/tmp/perf-10.map": b"10000 100 stays\n10100 100 replaced\n10300 100 last\n10100 100 lost\n10200 9 new\n",
+    }.items():
+        Path(f"root{path}").parent.mkdir(parents=True, exist_ok=True)
+        Path(f"root{path}").write_bytes(contents)
+    assert names(brisk, "--symfs", "root") == ["replaced" if kept else "[unknown]", "stays", "[unknown]", "new"]
+
+
+def test_a_map_under_symfs_may_belong_to_anybody(brisk):
     arguments = of_map(b"10000 10 theirs\n", 0)
     if os.geteuid():
         pytest.skip("only root can give a file away")

@@ -277,7 +277,6 @@ def test_a_hard_link_as_perfs_cache_makes_is_no_change(brisk, built):
     os.utime(path, (0, status.st_mtime - 10))
     os.utime("perf.data", (0, status.st_mtime - 5))
     os.link(path, "link")
-    os.unlink("link")
     assert names_in(brisk) == ["outer", "hidden"]
 
 
@@ -298,7 +297,7 @@ def test_an_unproven_file_of_another_machine_is_pointed_out(brisk, built):
     assert " outer+" in result.stdout and "names may be wrong" in result.stderr
 
 
-def test_another_users_jit_map_is_used_as_in_perf_but_with_a_warning(brisk, perf):
+def test_another_users_jit_map_needs_force(brisk):
     if os.geteuid():
         pytest.skip("only root can give a file away")
     pid = 5_000_000 + os.getpid()
@@ -307,8 +306,10 @@ def test_another_users_jit_map_is_used_as_in_perf_but_with_a_warning(brisk, perf
     try:
         path.write_text("1000 100 planted\n")
         os.chown(path, 65534, 65534)
-        assert names_in(brisk) == names_in(perf) == ["planted"]
-        assert "another user" in brisk.run("script").stderr and not brisk.run("script", "--force").stderr
+        assert names_in(brisk) == [UNKNOWN] and "another user" in brisk.run("script").stderr
+        assert names_in(brisk, "--force") == ["planted"]
+        os.chown("perf.data", 65534, 65534)
+        assert names_in(brisk) == ["planted"]
     finally:
         path.unlink()
 

@@ -20,7 +20,7 @@ struct error *jit_samples_add_map(struct jit_samples *samples, const char *path)
 		return error_create(
 			"%s has no lines of the form START SIZE NAME; name the object files first, and then the maps",
 			path);
-	jit_map_drop_replaced(table);
+	jit_map_mark_overlaps(table);
 	symbol_table_finish(table, false);
 	return NULL;
 }

@@ -20,7 +20,9 @@ void collector_init(struct collector *collector, const struct plan *plan, struct
 		collector->keeper = keeper_create(plan, cache_folder);
 	VECTOR_FOR_EACH (event, &plan->events)
 		if ((*event)->call_graph.mode == CALL_GRAPH_UNWIND && !collector->stacks)
-			collector->stacks = live_stacks_create(plan, cache_folder);
+			collector->stacks = live_stacks_create(
+				plan, cache_folder,
+				collector->keeper ? keeper_held_files(collector->keeper) : NULL);
 	collector->conveyor = conveyor_create(plan, collector->stacks, python, store_batch, collector);
 }
 
@@ -49,18 +51,6 @@ static void count_sample(struct collector *collector, const struct event *event,
 	if (!collector->first_sample_time || time < collector->first_sample_time)
 		collector->first_sample_time = time;
 	collector->last_sample_time = MAXIMUM(collector->last_sample_time, time);
-}
-
-static void note_what_was_sampled(struct collector *collector, const struct event *event,
-				  const struct record *record)
-{
-	int32_t pid = (int32_t)load_u32(record->body + event->offsets.thread);
-
-	if (record_cpu_mode(record) == PERF_RECORD_MISC_KERNEL)
-		keeper_note_kernel_sample(collector->keeper, load_u64(record->body + event->offsets.ip));
-	if (pid != collector->last_sampled_pid)
-		keeper_note_sampled_process(collector->keeper, pid);
-	collector->last_sampled_pid = pid;
 }
 
 static void follow_processes(struct collector *collector, const struct record *record)
@@ -109,6 +99,8 @@ static bool take_note_of_sample(struct collector *collector, const struct record
 {
 	const struct planned_event *event = plan_event_of(collector->plan, record);
 
+	if (collector->keeper)
+		keeper_note_sample(collector->keeper, event->stored, record);
 	if (event->role == ROLE_WAITS)
 		waits_hold(&collector->waits, event->stored, record);
 	else
@@ -142,6 +134,8 @@ static bool take_note_of(struct collector *collector, const struct record *recor
 	case PERF_RECORD_EXIT:
 		collector->new_tasks_and_mappings += record->type == PERF_RECORD_FORK;
 		follow_processes(collector, record);
+		if (collector->keeper)
+			keeper_note_task(collector->keeper, record);
 		if (record->type == PERF_RECORD_EXIT)
 			follow_waits(collector, record);
 		return true;
@@ -186,8 +180,6 @@ static void take_sample(struct collector *collector, const struct record *record
 
 	if (UNLIKELY(!event))
 		return;
-	if (collector->keeper)
-		note_what_was_sampled(collector, event->written, record);
 	conveyor_add_sample(collector->conveyor, event, record);
 }
 
@@ -347,6 +339,8 @@ struct error *collector_drain(struct collector *collector, const struct channels
 	VECTOR_FOR_EACH (channel, channels)
 		if ((*channel)->kind == CHANNEL_WATCH || (*channel)->kind == CHANNEL_COUNTS)
 			drain_unstored(collector, *channel);
+	if (collector->keeper)
+		keeper_settle(collector->keeper);
 	judge_pace(collector, start, collector->lost - lost_before);
 	return NULL;
 }

@@ -31,7 +31,6 @@ struct collector {
 	/* Private. */
 	uint64_t last_drain_end;
 	unsigned busy_drains_with_losses; /* in a row */
-	int32_t last_sampled_pid;
 };
 
 void collector_init(struct collector *collector, const struct plan *plan, struct python_sampler *python,

@@ -1,21 +1,38 @@
 #include "capture/record/copier.h"
 
+#include <stdatomic.h>
 #include <sys/stat.h>
 
+#include "base/descriptor.h"
 #include "base/file.h"
 #include "base/parallel.h"
-#include "symbols/cache/build_id_cache.h"
+#include "symbols/same_file.h"
 
 /* A small program can be overwritten within milliseconds, so it must not queue behind a large library. */
 enum { QUICK_LANE, SLOW_LANE, LANE_COUNT };
 enum { QUICKLY_COPIED_BYTES = 1 << 20 };
 
-struct job {
-	struct job *next;
+/* A snapshot is a copy in $TMPDIR of a file that may never be needed. */
+enum { LARGEST_SNAPSHOT = 64 << 20, MOST_SNAPSHOT_BYTES = 256 << 20 };
+
+/* Once it is made, only its lane touches it. */
+struct guarded_file {
+	struct lane *lane;
 	enum cached_file kind;
 	struct build_id id;
 	char *name;
-	int descriptor;
+	struct stat status;
+	int descriptor; /* that of `held` */
+	struct held_file *held; /* NULL if the cache has the file already */
+	bool is_snapshot;
+};
+
+typedef struct error *job_action(struct copier *copier, struct guarded_file *file);
+
+struct job {
+	struct job *next;
+	job_action *action;
+	struct guarded_file *file;
 };
 
 struct lane {
@@ -27,18 +44,22 @@ struct lane {
 
 struct copier {
 	char *folder;
+	struct held_files *held;
+	bool fills_cache;
 	struct notes *notes;
+	atomic_llong snapshot_bytes;
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
 	struct lane lanes[LANE_COUNT];
 	bool is_closing, has_failed;
 };
 
-struct copier *copier_create(const char *cache_folder, struct notes *notes)
+struct copier *copier_create(const char *cache_folder, struct held_files *held, bool fills_cache,
+			     struct notes *notes)
 {
 	struct copier *copier = NEW(struct copier);
 
-	*copier = (struct copier){ .folder = build_id_cache_folder(cache_folder), .notes = notes };
+	*copier = (struct copier){ build_id_cache_folder(cache_folder), held, fills_cache, notes };
 	for (struct lane *lane = copier->lanes; lane < copier->lanes + LANE_COUNT; lane++)
 		*lane = (struct lane){ .copier = copier, .end = &lane->first };
 	pthread_mutex_init(&copier->lock, NULL);
@@ -46,21 +67,77 @@ struct copier *copier_create(const char *cache_folder, struct notes *notes)
 	return copier;
 }
 
-static struct error *copy(const struct copier *copier, const struct job *job)
+static void close_file(struct copier *copier, struct guarded_file *file)
 {
-	if (job->kind == CACHED_KALLSYMS)
-		return build_id_cache_add_kallsyms(copier->folder, &job->id);
-	if (job->kind == CACHED_VDSO)
-		return build_id_cache_add_vdso(copier->folder, &job->id);
-	return build_id_cache_add(copier->folder, job->name, &job->id, job->kind, job->descriptor);
+	held_files_remove(copier->held, TAKE(file->held));
+	copier->snapshot_bytes -= file->is_snapshot ? file->status.st_size : 0;
+	file->is_snapshot = false;
+}
+
+/* Holding the file itself guards it from `rm`, but not from `cp`, and keeps NFS from removing its folder. */
+static struct error *guard(struct copier *copier, struct guarded_file *file)
+{
+	off_t size = file->status.st_size;
+	int snapshot;
+
+	if (build_id_cache_has(copier->folder, &file->id, file->kind, file->descriptor)) {
+		close_file(copier, file);
+		return NULL;
+	}
+	if (size > LARGEST_SNAPSHOT || copier->snapshot_bytes + size > MOST_SNAPSHOT_BYTES ||
+	    file_is_packaged(file->name, &file->status) ||
+	    error_discard(descriptor_snapshot(file->descriptor, &snapshot)))
+		return NULL;
+	struct held_file *held =
+		held_files_add(copier->held, &file->id, cached_file_name(file->kind), snapshot);
+
+	close_file(copier, file);
+	file->held = held;
+	file->descriptor = snapshot;
+	file->is_snapshot = true;
+	copier->snapshot_bytes += size;
+	return NULL;
+}
+
+static void file_destroy(struct guarded_file *file)
+{
+	free(file->name);
+	free(file);
+}
+
+static struct error *let_go(struct copier *copier, struct guarded_file *file)
+{
+	close_file(copier, file);
+	file_destroy(file);
+	return NULL;
+}
+
+static struct error *keep(struct copier *copier, struct guarded_file *file)
+{
+	if (!copier->fills_cache) {
+		file_destroy(file);
+		return NULL;
+	}
+	struct error *error = file->held ? build_id_cache_add(copier->folder, file->name, &file->id,
+							      file->kind, file->descriptor) :
+					   NULL;
+
+	build_id_cache_touch(copier->folder, &file->id);
+	return error_first(error, let_go(copier, file));
+}
+
+static struct error *keep_kallsyms(struct copier *copier, struct guarded_file *file)
+{
+	struct error *error = build_id_cache_add_kallsyms(copier->folder, &file->id);
+
+	file_destroy(file);
+	return error;
 }
 
 static void run_job(struct copier *copier, struct job *job)
 {
-	struct error *error = copy(copier, job);
+	struct error *error = job->action(copier, job->file);
 
-	descriptor_close(&job->descriptor);
-	free(job->name);
 	free(job);
 	if (!error)
 		return;
@@ -97,17 +174,14 @@ static void *run_jobs(void *context)
 	return NULL;
 }
 
-static void add_job(struct copier *copier, struct job wanted, bool waits)
+static void add_job(struct copier *copier, job_action *action, struct guarded_file *file)
 {
-	struct job *job = copy_bytes(&wanted, sizeof(wanted));
-	struct stat status;
-	bool is_small = job->descriptor >= 0 && !fstat(job->descriptor, &status) &&
-			status.st_size <= QUICKLY_COPIED_BYTES;
-	struct lane *lane = &copier->lanes[is_small ? QUICK_LANE : SLOW_LANE];
+	struct job *job = copy_bytes(&(struct job){ NULL, action, file }, sizeof(*job));
+	struct lane *lane = file->lane;
 
-	if (!waits && !lane->has_thread)
+	if (!lane->has_thread)
 		lane->has_thread = !pthread_create(&lane->thread, NULL, run_jobs, lane);
-	if (waits || !lane->has_thread) {
+	if (!lane->has_thread) {
 		run_job(copier, job);
 		return;
 	}
@@ -118,20 +192,52 @@ static void add_job(struct copier *copier, struct job wanted, bool waits)
 	pthread_cond_broadcast(&copier->changed);
 }
 
-void copier_add_file(struct copier *copier, const char *name, const struct build_id *id, int descriptor,
-		     bool waits)
+static struct guarded_file *hold(struct copier *copier, const char *name, const struct build_id *id,
+				 enum cached_file kind, int descriptor)
 {
-	add_job(copier, (struct job){ NULL, CACHED_ELF, *id, copy_string(name), descriptor }, waits);
+	struct guarded_file *file = NEW(struct guarded_file);
+
+	*file = (struct guarded_file){ NULL, kind, *id, copy_string(name), .descriptor = descriptor };
+	fstat(descriptor, &file->status);
+	file->lane = &copier->lanes[file->status.st_size <= QUICKLY_COPIED_BYTES ? QUICK_LANE : SLOW_LANE];
+	file->held = held_files_add(copier->held, id, cached_file_name(kind), descriptor);
+	return file;
+}
+
+struct guarded_file *copier_guard(struct copier *copier, const char *name, const struct build_id *id,
+				  enum cached_file kind, int descriptor)
+{
+	struct guarded_file *file = hold(copier, name, id, kind, descriptor);
+
+	add_job(copier, guard, file);
+	return file;
+}
+
+void copier_keep(struct copier *copier, struct guarded_file *file)
+{
+	if (file)
+		add_job(copier, keep, file);
+}
+
+void copier_let_go(struct copier *copier, struct guarded_file *file)
+{
+	if (file)
+		add_job(copier, let_go, file);
+}
+
+void copier_add_file(struct copier *copier, const char *name, const struct build_id *id,
+		     enum cached_file kind, int descriptor)
+{
+	copier_keep(copier, hold(copier, name, id, kind, descriptor));
 }
 
 void copier_add_kallsyms(struct copier *copier, const struct build_id *id)
 {
-	add_job(copier, (struct job){ NULL, CACHED_KALLSYMS, *id, NULL, -1 }, false);
-}
+	struct guarded_file file = { &copier->lanes[SLOW_LANE], CACHED_KALLSYMS, *id };
 
-void copier_add_vdso(struct copier *copier, const struct build_id *id)
-{
-	add_job(copier, (struct job){ NULL, CACHED_VDSO, *id, NULL, -1 }, false);
+	/* A run that stores nothing is read at once, with the running kernel's list. */
+	if (copier->fills_cache)
+		add_job(copier, keep_kallsyms, copy_bytes(&file, sizeof(file)));
 }
 
 void copier_destroy(struct copier *copier)

@@ -5,17 +5,18 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/descriptor.h"
 #include "base/file.h"
-#include "capture/record/copier.h"
 #include "capture/record/jit_keeper.h"
 #include "capture/record/kernel_keeper.h"
 #include "capture/record/mapped_file.h"
-#include "capture/record/other_vdso.h"
+#include "capture/record/usage.h"
+#include "capture/record/vdso_keeper.h"
 #include "perfdata/write/records.h"
 #include "perfdata/write/sections.h"
-#include "symbols/cache/build_id_cache.h"
 #include "symbols/cache/file_identity.h"
-#include "symbols/kernel/running.h"
+#include "symbols/cache/fingerprint.h"
+#include "symbols/jit/dump.h"
 
 /* Where MMAP2 has the device, inode and generation, or else the build-id. */
 enum { IDENTITY_OFFSET = 32, GENERATION_OFFSET = 48, VERSION_SHIFT = 32 };
@@ -30,39 +31,93 @@ enum identity_kind {
 struct kept_file {
 	enum identity_kind kind;
 	struct build_id id;
-	struct mmap_record mapping; /* the first, with its own copy of the path */
-	struct stat status;
+	struct mmap_record mapping; /* the first, with its own copy of the path, and the facts */
+	struct stat status; /* zeroed if it was not found */
 	uint32_t version; /* among the contents that this inode has had */
-	bool is_wanted, is_copied, is_announced;
-};
-
-struct file_list {
-	struct kept_file **items;
-	size_t count, capacity;
+	struct followed_file use;
+	struct guarded_file *guarded, *guarded_debug_file; /* until it is used; either may be NULL */
+	bool is_copied, is_announced;
 };
 
 struct keeper {
 	const struct plan *plan;
+	struct held_files *held;
 	struct copier *copier; /* or NULL */
-	char *cache_folder;
+	struct usage *usage;
 	struct jit_keeper jit;
-	struct build_id other_vdso;
-	struct file_list files;
+	struct vdso_keeper vdso;
+	VECTOR(struct kept_file *) files;
 	struct hash_table latest; /* by the identity in the record */
-	struct hash_table unsampled; /* a file_list for each pid */
 	struct buffer kernel_rows;
 	struct kernel_keeper kernel;
 	uint64_t time_of_day_offset;
 };
 
+static bool needs_copy(const struct keeper *keeper, const struct kept_file *file)
+{
+	return keeper->copier && (file->kind == BY_BUILD_ID || file->kind == BY_DIGEST) && !file->is_copied &&
+	       !file->guarded && file->mapping.path[0] == '/';
+}
+
+/* Takes over the descriptor, if there is one. */
+static void guard(struct keeper *keeper, struct kept_file *file, const struct mmap_record *mapping,
+		  struct found_file *found)
+{
+	if (found->descriptor < 0)
+		return;
+	int debug_file = mapped_file_open_debug_file(mapping, found->descriptor);
+
+	file->guarded = copier_guard(keeper->copier, mapping->path, &file->id, CACHED_ELF, found->descriptor);
+	found->descriptor = -1;
+	if (debug_file >= 0)
+		file->guarded_debug_file =
+			copier_guard(keeper->copier, mapping->path, &file->id, CACHED_DEBUG, debug_file);
+}
+
+static void keep(struct keeper *keeper, struct kept_file *file)
+{
+	file->is_copied |= file->guarded != NULL;
+	copier_keep(keeper->copier, TAKE(file->guarded));
+	copier_keep(keeper->copier, TAKE(file->guarded_debug_file));
+}
+
+static void keep_used_file(void *context, int32_t pid, const struct followed_range *range)
+{
+	struct kept_file *file = CONTAINER_OF(range->file, struct kept_file, use);
+	struct mmap_record mapping = file->mapping;
+
+	if (needs_copy(context, file)) {
+		mapping.pid = mapping.tid = pid;
+		mapping.start = range->start;
+		mapping.length = range->end - range->start;
+		struct found_file found = mapped_file_find(&mapping, 0);
+
+		guard(context, file, &mapping, &found);
+	}
+	keep(context, file);
+}
+
+static void let_go(void *context, struct followed_file *use)
+{
+	struct kept_file *file = CONTAINER_OF(use, struct kept_file, use);
+	struct keeper *keeper = context;
+
+	copier_let_go(keeper->copier, TAKE(file->guarded));
+	copier_let_go(keeper->copier, TAKE(file->guarded_debug_file));
+}
+
 struct keeper *keeper_create(const struct plan *plan, const char *cache_folder)
 {
+	const struct record_options *options = plan->options;
 	struct keeper *keeper = NEW(struct keeper);
 
 	keeper->plan = plan;
-	keeper->cache_folder = build_id_cache_folder(cache_folder);
-	keeper->copier = plan->options->no_cache ? NULL : copier_create(cache_folder, plan->notes);
+	keeper->held = options->held ?: held_files_create();
+	if (!options->no_cache)
+		keeper->copier = copier_create(cache_folder, keeper->held, !options->held, plan->notes);
+	keeper->usage = usage_create((struct usage_listener){ keeper, keep_used_file, let_go });
 	keeper->time_of_day_offset = clock_nanoseconds(CLOCK_REALTIME) - clock_nanoseconds(plan->clock_id);
+	jit_keeper_init(&keeper->jit, plan, keeper->copier);
 	return keeper;
 }
 
@@ -70,21 +125,26 @@ void keeper_destroy(struct keeper *keeper)
 {
 	if (!keeper)
 		return;
-	copier_destroy(keeper->copier);
-	jit_keeper_deinit(&keeper->jit);
-	free(keeper->cache_folder);
 	VECTOR_FOR_EACH (file, &keeper->files) {
+		let_go(keeper, &(*file)->use);
 		free((char *)(*file)->mapping.path);
 		free(*file);
 	}
-	HASH_TABLE_FOR_EACH (slot, &keeper->unsampled)
-		VECTOR_DEINIT((struct file_list *)slot->value);
+	copier_destroy(keeper->copier);
+	if (!keeper->plan->options->held)
+		held_files_destroy(keeper->held);
+	usage_destroy(keeper->usage);
+	jit_keeper_deinit(&keeper->jit);
 	VECTOR_DEINIT(&keeper->files);
 	hash_table_deinit(&keeper->latest);
-	hash_table_deinit_freeing(&keeper->unsampled);
 	kernel_keeper_deinit(&keeper->kernel);
 	buffer_deinit(&keeper->kernel_rows);
 	free(keeper);
+}
+
+struct held_files *keeper_held_files(const struct keeper *keeper)
+{
+	return keeper->held;
 }
 
 static uint64_t key_of(const struct mmap_record *mapping)
@@ -110,7 +170,8 @@ static struct kept_file *add_file(struct keeper *keeper, const struct mmap_recor
 
 static bool is_unchanged(const struct stat *a, const struct stat *b)
 {
-	return a->st_size == b->st_size && !memcmp(&a->st_mtim, &b->st_mtim, sizeof(a->st_mtim)) &&
+	return a->st_ino == b->st_ino && a->st_size == b->st_size &&
+	       !memcmp(&a->st_mtim, &b->st_mtim, sizeof(a->st_mtim)) &&
 	       (!b->st_nlink || !memcmp(&a->st_ctim, &b->st_ctim, sizeof(a->st_ctim)));
 }
 
@@ -120,7 +181,7 @@ static enum identity_kind identify(const struct found_file *found, const char *p
 	bool is_digest = false;
 
 	/* Memory that a JIT shares with itself, and its dump, have names like those of files. */
-	if (found->descriptor < 0 && (text_starts_with(path, "/memfd:") || text_ends_with(path, ".dump")))
+	if (found->descriptor < 0 && (text_starts_with(path, "/memfd:") || jit_dump_has_name(path)))
 		return NOT_A_BINARY;
 	if (found->descriptor >= 0 &&
 	    (pread(found->descriptor, magic, SELFMAG, 0) != SELFMAG || memcmp(magic, ELFMAG, SELFMAG) != 0))
@@ -132,61 +193,49 @@ static enum identity_kind identify(const struct found_file *found, const char *p
 	return UNKNOWN;
 }
 
-/* Takes over the descriptor. */
-static void copy_file(struct keeper *keeper, struct kept_file *file, struct found_file *found)
+static struct file_facts facts_of(const struct found_file *found, enum identity_kind kind)
 {
-	if (found->descriptor < 0)
-		return;
+	AUTO_FREE char *path = descriptor_path(found->descriptor);
 
-	/* Unwinding needs the file at once, and the copy is its only way to this one. */
-	bool waits = keeper->plan->needs_order && !found->is_at_its_path;
-	copier_add_file(keeper->copier, file->mapping.path, &file->id, found->descriptor, waits);
-	found->descriptor = -1;
-	file->is_copied = true;
+	return (struct file_facts){
+		.fingerprint = kind == BY_BUILD_ID ? fingerprint_of_path(path) : (struct fingerprint){ 0 },
+		.owner = found->status.st_uid,
+		.group = found->status.st_gid,
+		.modified_seconds = (uint32_t)found->status.st_mtime ?: 1,
+		.modified_nanoseconds = (uint32_t)found->status.st_mtim.tv_nsec,
+	};
 }
 
-static void want(struct keeper *keeper, struct kept_file *file, const struct mmap_record *mapping,
-		 struct found_file *found)
+/* Most mappings are of a file that was seen before, and one system call shows that. */
+static bool is_still_at_path(const struct kept_file *file, const struct mmap_record *mapping)
 {
-	file->is_wanted = true;
-	if (file->is_copied || !keeper->copier || file->kind == NOT_A_BINARY || file->kind == UNKNOWN)
-		return;
-	if (text_equal(mapping->path, VDSO_NAME)) {
-		copier_add_vdso(keeper->copier, &file->id);
-		file->is_copied = true;
-		return;
-	}
-	if (found->descriptor < 0)
-		*found = mapped_file_find(mapping, 0);
-	copy_file(keeper, file, found);
+	AUTO_FREE char *path = format_string("/proc/%d/root%s", mapping->tid, mapping->path);
+	struct stat status;
+
+	return (!stat(path, &status) || !stat(mapping->path, &status)) &&
+	       is_unchanged(&file->status, &status);
 }
 
-static void want_if_sampled(struct keeper *keeper, struct kept_file *file, int32_t pid)
-{
-	struct file_list *list = hash_table_get(&keeper->unsampled, (uint32_t)pid);
-
-	if (!list)
-		hash_table_put(&keeper->unsampled, (uint32_t)pid, list = NEW(struct file_list));
-	VECTOR_PUSH(list, file);
-}
-
-/* Without a build-id from the kernel, only a look at the file tells whether it is the one seen before. */
-static struct kept_file *file_of(struct keeper *keeper, const struct mmap_record *mapping, uint64_t time,
+/* Neither an inode nor a build-id stands for one content: only a look at the file tells. */
+static struct kept_file *file_of(struct keeper *keeper, const struct mmap_record *mapping, uint64_t mapped_at,
 				 struct found_file *found)
 {
 	struct kept_file *file = hash_table_get(&keeper->latest, key_of(mapping));
 
-	if (mapping->build_id.size)
+	if (mapping->path[0] != '/')
 		return file ?: add_file(keeper, mapping);
-	if (file && !time && file->kind != UNKNOWN)
+	if (file && file->kind != UNKNOWN && (!mapped_at || is_still_at_path(file, mapping)))
 		return file;
-	*found = mapped_file_find(mapping, time ? time + keeper->time_of_day_offset : 0);
-	if (file &&
-	    (found->descriptor < 0 ? !file->status.st_ino : is_unchanged(&file->status, &found->status)))
+	*found = mapped_file_find(mapping, mapped_at);
+	if (file && (found->descriptor < 0 ? mapping->build_id.size || !file->status.st_ino :
+					     is_unchanged(&file->status, &found->status)))
 		return file;
 	file = add_file(keeper, mapping);
 	file->status = found->status;
-	file->kind = identify(found, mapping->path, &file->id);
+	if (!mapping->build_id.size)
+		file->kind = identify(found, mapping->path, &file->id);
+	if (found->descriptor >= 0)
+		file->mapping.facts = facts_of(found, file->kind);
 	return file;
 }
 
@@ -206,16 +255,32 @@ static void put_row(const struct kept_file *file, struct buffer *out)
 	section_put_build_id(out, &(struct build_id_record){ -1, PERF_RECORD_MISC_USER, file->id, name });
 }
 
-static void put_mapping(struct kept_file *file, const struct record *record, struct buffer *out)
+static struct record *put_with_facts(const struct event *event, const struct record *record,
+				     const struct file_facts *facts, struct buffer *out)
+{
+	struct marked_file_facts marked = { .mark = FILE_FACTS_MARK, .facts = *facts };
+	size_t start = out->size, before_ids = record->size - event->trailer_size;
+
+	buffer_add(out, record, before_ids);
+	if (facts->modified_seconds)
+		buffer_add(out, &marked, sizeof(marked));
+	buffer_add(out, (const char *)record + before_ids, event->trailer_size);
+	struct record *copy = (struct record *)(out->data + start);
+
+	copy->size = (uint16_t)(out->size - start);
+	return copy;
+}
+
+static void put_mapping(struct kept_file *file, const struct event *event, const struct record *record,
+			struct buffer *out)
 {
 	bool needs_row = file->kind == BY_DIGEST || file->kind == UNKNOWN;
 
 	if (needs_row && !file->is_announced)
 		put_row(file, out);
 	file->is_announced = true;
-	buffer_add(out, record, record->size);
 
-	struct record *copy = (struct record *)(out->data + out->size - record->size);
+	struct record *copy = put_with_facts(event, record, &file->mapping.facts, out);
 	if (needs_row) {
 		store_u64(copy->body + GENERATION_OFFSET, generation_of(file));
 	} else if (file->kind == BY_BUILD_ID) {
@@ -226,70 +291,93 @@ static void put_mapping(struct kept_file *file, const struct record *record, str
 	}
 }
 
-static bool is_code_from_a_file(const struct mmap_record *mapping)
+/* With a build-id it may also be the data of one, which addresses in samples fall in. */
+static bool may_be_binary(const struct mmap_record *mapping)
 {
 	static const char *const memory[] = { "//", "/dev/zero", "/SYSV", "/anon_hugepage" };
 
 	for (size_t i = 0; i < COUNT_OF(memory); i++)
 		if (text_starts_with(mapping->path, memory[i]))
 			return false;
-	return mapping->protection & PROT_EXEC && (mapping->path[0] == '/' || mapping->build_id.size);
+	return mapping->build_id.size || (mapping->protection & PROT_EXEC && mapping->path[0] == '/');
 }
 
-static struct build_id identify_vdso(struct keeper *keeper, const struct mmap_record *mapping)
+static void follow(struct keeper *keeper, struct kept_file *file, const struct mmap_record *mapping,
+		   uint64_t mapped_at, struct found_file *found)
 {
-	if ((mapping->start > UINT32_MAX) == (sizeof(void *) > 4))
-		return running_vdso_build_id();
-	if (!keeper->other_vdso.size)
-		keeper->other_vdso = other_vdso_keep(mapping, keeper->copier ? keeper->cache_folder : NULL);
-	return keeper->other_vdso;
+	const struct record_options *options = keeper->plan->options;
+	/* A whole machine has too many files to hold, and those that were there before us tend to stay. */
+	bool can_wait = (!mapped_at && (keeper->plan->target->is_system_wide || options->target.user)) ||
+			!held_files_have_room(keeper->held);
+
+	if (file->kind == NOT_A_BINARY)
+		return;
+	file->use.is_used |= options->all_build_ids;
+	if (needs_copy(keeper, file) && (!can_wait || (file->use.is_used && !options->held))) {
+		if (found->descriptor < 0)
+			*found = mapped_file_find(mapping, mapped_at);
+		guard(keeper, file, mapping, found);
+	}
+	if (file->use.is_used)
+		keep(keeper, file);
+	usage_note_mapping(
+		keeper->usage, mapping->pid,
+		(struct followed_range){ mapping->start, mapping->start + mapping->length, &file->use });
 }
 
 void keeper_take_mapping(struct keeper *keeper, const struct event *event, const struct record *record,
 			 struct buffer *out)
 {
-	const struct record_options *options = keeper->plan->options;
+	uint64_t time = record_time(event, record);
 	struct found_file found = { .descriptor = -1 };
 	struct mmap_record mapping;
 	bool is_damaged = error_discard(mmap_record_decode(record, &mapping));
 
-	if (!is_damaged && keeper->copier)
-		jit_keeper_note_mapping(&keeper->jit, &mapping);
+	if (time == NO_TIME)
+		time = clock_nanoseconds(keeper->plan->clock_id);
+	if (!is_damaged)
+		jit_keeper_note_mapping(&keeper->jit, &mapping, time);
 	if (!is_damaged && text_equal(mapping.path, VDSO_NAME))
-		mapping.build_id = identify_vdso(keeper, &mapping);
-	if (is_damaged || !is_code_from_a_file(&mapping)) {
+		mapping.build_id = vdso_keeper_identify(&keeper->vdso, &mapping, keeper->copier);
+	if (is_damaged || !may_be_binary(&mapping)) {
 		buffer_add(out, record, record->size);
 		return;
 	}
 
-	uint64_t time = record_time(event, record);
-	struct kept_file *file = file_of(
-		keeper, &mapping, time == NO_TIME ? clock_nanoseconds(keeper->plan->clock_id) : time, &found);
-	if (!time && (keeper->plan->target->is_system_wide || options->target.user) &&
-	    !options->all_build_ids)
-		want_if_sampled(keeper, file, mapping.pid);
-	else
-		want(keeper, file, &mapping, &found);
+	uint64_t mapped_at = time ? time + keeper->time_of_day_offset : 0;
+	struct kept_file *file = file_of(keeper, &mapping, mapped_at, &found);
+
+	follow(keeper, file, &mapping, mapped_at, &found);
 	descriptor_close(&found.descriptor);
-	put_mapping(file, record, out);
+	put_mapping(file, event, record, out);
 }
 
-void keeper_note_sampled_process(struct keeper *keeper, int32_t pid)
+void keeper_note_task(struct keeper *keeper, const struct record *record)
 {
-	AUTO_FREE struct file_list *list =
-		keeper->unsampled.count ? hash_table_remove(&keeper->unsampled, (uint32_t)pid) : NULL;
+	struct task_record task;
 
-	if (!list)
+	/* What we made up for a running process is followed by its own mappings. */
+	if (record->misc & PERF_RECORD_MISC_FORK_EXEC || error_discard(task_record_decode(record, &task)))
 		return;
-	VECTOR_FOR_EACH (file, list) {
-		struct found_file found = { .descriptor = -1 };
-		struct mmap_record mapping = (*file)->mapping;
-
-		mapping.pid = mapping.tid = pid;
-		want(keeper, *file, &mapping, &found);
-		descriptor_close(&found.descriptor);
+	if (record->type == PERF_RECORD_EXIT) {
+		usage_note_exit(keeper->usage, &task);
+		return;
 	}
-	VECTOR_DEINIT(list);
+	usage_note_fork(keeper->usage, &task);
+	jit_keeper_note_fork(&keeper->jit, &task);
+}
+
+void keeper_note_sample(struct keeper *keeper, const struct event *event, const struct record *record)
+{
+	if (keeper->copier && record_cpu_mode(record) == PERF_RECORD_MISC_KERNEL)
+		kernel_keeper_note_sample(&keeper->kernel, load_u64(record->body + event->offsets.ip),
+					  keeper->copier);
+	usage_note_sample(keeper->usage, event, record);
+}
+
+void keeper_settle(struct keeper *keeper)
+{
+	usage_settle(keeper->usage);
 }
 
 void keeper_take_kernel(struct keeper *keeper, const struct buffer *records, const struct buffer *rows)
@@ -300,25 +388,22 @@ void keeper_take_kernel(struct keeper *keeper, const struct buffer *records, con
 		kernel_keeper_describe(&keeper->kernel, records);
 }
 
-void keeper_note_kernel_sample(struct keeper *keeper, uint64_t address)
-{
-	if (keeper->copier)
-		kernel_keeper_note_sample(&keeper->kernel, address, keeper->copier);
-}
-
-void keeper_put_table(const struct keeper *keeper, struct buffer *out)
+void keeper_put_table(struct keeper *keeper, struct buffer *out)
 {
 	CLEANUP(hash_table_deinit) struct hash_table listed = { 0 };
 
+	/* Nothing more comes for the latest samples. */
+	usage_settle(keeper->usage);
+	usage_settle(keeper->usage);
 	buffer_add(out, keeper->kernel_rows.data, keeper->kernel_rows.size);
-	jit_keeper_save(&keeper->jit, keeper->cache_folder, keeper->plan->notes, out);
+	jit_keeper_save(&keeper->jit, out);
 	VECTOR_FOR_EACH (slot, &keeper->files) {
 		struct kept_file *file = *slot;
 		struct mmap_record by_id = { .path = file->mapping.path, .build_id = file->id };
 
 		if (file->kind == NOT_A_BINARY ||
 		    (file->kind == BY_BUILD_ID &&
-		     (!file->is_wanted || hash_table_put(&listed, key_of(&by_id), file))))
+		     (!file->use.is_used || hash_table_put(&listed, key_of(&by_id), file))))
 			continue;
 		put_row(file, out);
 	}

@@ -39,7 +39,7 @@ static void keep_module(struct kernel_module *module, struct copier *copier)
 	    !error_discard(file_open_regular(path, &descriptor) ?:
 								  elf_read_build_id(descriptor, path, &id)) &&
 	    id.size)
-		copier_add_file(copier, path, &id, descriptor, false);
+		copier_add_file(copier, path, &id, CACHED_ELF, descriptor);
 	else
 		descriptor_close(&descriptor);
 }

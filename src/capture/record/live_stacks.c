@@ -39,13 +39,16 @@ struct live_stacks {
 	struct live_unwinder *members[CREW_MOST_MEMBERS]; /* each made by its thread, at its first sample */
 };
 
-struct live_stacks *live_stacks_create(const struct plan *plan, const char *cache_folder)
+struct live_stacks *live_stacks_create(const struct plan *plan, const char *cache_folder,
+				       struct held_files *held)
 {
+	struct recorded_system system = { .machine = registers_machine(),
+					  .is_in_progress = true,
+					  .held = held };
 	struct live_stacks *stacks = NEW(struct live_stacks);
 
-	stacks->binaries =
-		binary_store_create(&(struct symbol_options){ .cache_folder = cache_folder, .force = true },
-				    &(struct recorded_system){ .machine = registers_machine() }, NULL);
+	stacks->binaries = binary_store_create(
+		&(struct symbol_options){ .cache_folder = cache_folder, .force = true }, &system, NULL);
 	machine_init(&stacks->machine, stacks->binaries, &stacks->graveyard);
 	jit_timeline_init(&stacks->jit, &plan->events.items[0]->attribute, true, stacks->binaries);
 	stacks->tables = unwind_tables_create();

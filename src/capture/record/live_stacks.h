@@ -16,8 +16,9 @@ struct live_sample {
 	const struct python_sample *python; /* or NULL */
 };
 
-/* `cache_folder` is NULL for the usual one. */
-struct live_stacks *live_stacks_create(const struct plan *plan, const char *cache_folder);
+/* `cache_folder` is NULL for the usual one, and `held` may be NULL. */
+struct live_stacks *live_stacks_create(const struct plan *plan, const char *cache_folder,
+				       struct held_files *held);
 void live_stacks_destroy(struct live_stacks *stacks);
 
 /* Takes every record but the samples, to know what is mapped where. */

@@ -8,8 +8,13 @@
 struct found_file {
 	int descriptor; /* or -1 */
 	struct stat status;
-	bool is_at_its_path; /* for us too: not deleted, and not only in another mount namespace */
 };
 
 /* `mapped_at` is the time of day in nanoseconds, or 0 for a mapping that was read from /proc. */
 struct found_file mapped_file_find(const struct mmap_record *mapping, uint64_t mapped_at);
+
+/*
+ * Opens the debug file of a mapped ELF file, if the process has a root of its own and the debug file is
+ * there. Otherwise returns -1.
+ */
+int mapped_file_open_debug_file(const struct mmap_record *mapping, int descriptor);

@@ -266,7 +266,8 @@ struct error *recorder_run(struct recorder *recorder)
 	error = explain_what_is_left(recorder, error ?: finish(recorder));
 	/* Readers need the copies, and a reader of the pipe is about to see its end. */
 	keeper_destroy(TAKE(recorder->collector.keeper));
-	inbox_stop_listening(&recorder->inbox);
+	if (!recorder->options->held)
+		inbox_stop_listening(&recorder->inbox);
 	return error;
 }
 
@@ -282,6 +283,7 @@ bool recorder_command_is_running(const struct recorder *recorder)
 
 int recorder_wait(struct recorder *recorder)
 {
+	inbox_stop_listening(&recorder->inbox);
 	workload_deinit(&recorder->workload);
 	workload_wait(&recorder->workload, true);
 	if (recorder->stop_signal)

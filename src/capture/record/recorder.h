@@ -4,7 +4,8 @@
  *     recorder_create, recorder_run, recorder_wait, recorder_destroy
  *
  * From recorder_create until recorder_run returns, SIGINT, SIGTERM and SIGHUP end the recording
- * properly. So a process can have one recorder at a time.
+ * properly. So a process can have one recorder at a time. With the options' `held`, they are caught
+ * until recorder_wait, so that the caller can remove its temporary files first.
  */
 #pragma once
 

@@ -120,6 +120,8 @@ static const struct option options[] = {
 	OPTION_LIST(0, "exclude-file", SETTINGS, plan.excluded_files, "GLOBS", "not these source files"),
 	OPTION_CALLBACK(0, "objdump-params", SETTINGS, objdump_words, "WORDS", "-M STYLE or --show-raw-insn",
 			parse_objdump_words),
+	OPTION_FLAG(0, "force", struct settings, profile.reader.symbols.force,
+		    "also show source files that have changed since they were compiled"),
 	OPTION_END,
 };
 

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <termios.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -37,4 +38,22 @@ void progress_clear(struct progress *progress)
 	if (progress->is_drawn)
 		fputs("\r\033[K", stderr);
 	progress->is_drawn = false;
+}
+
+void progress_show_downloads(const struct download_progress *progress)
+{
+	struct termios terminal;
+
+	if (tcgetattr(STDERR_FILENO, &terminal)) {
+		if (progress->is_first)
+			fputs("brisk: waiting for debuginfod; DEBUGINFOD_URLS= goes without\n", stderr);
+		return;
+	}
+	/* The browser has the screen. */
+	if (!(terminal.c_lflag & ICANON))
+		return;
+	fputs("\r\033[K", stderr);
+	if (!progress->is_over)
+		fprintf(stderr, "debuginfod: %zu of %zu files, %.1f MB", progress->finished_files,
+			progress->files, (double)progress->bytes / (1 << 20));
 }

@@ -65,7 +65,7 @@ const struct option input_options[] = {
 	OPTION_STRING('i', "input", SETTINGS, input, "FILE",
 		      "read this recording, or - for standard input (default: perf.data)"),
 	OPTION_FLAG('f', "force", SETTINGS, symbols.force,
-		    "do not warn of JIT maps that belong to other users"),
+		    "also use JIT maps and source files that may not be the run's"),
 	OPTION_CALLBACK(0, "jobs", SETTINGS, jobs, "N",
 			"work on N threads (default: one for each usable CPU)", parse_jobs),
 	OPTION_END,
@@ -133,9 +133,12 @@ static void end_progress(void *invocation)
 
 static struct reader_host host_of(struct invocation *invocation)
 {
-	return (struct reader_host){ invocation->notes, invocation->cache_folder,
+	return (struct reader_host){ invocation->notes,
+				     invocation->cache_folder,
 				     progress_init(&invocation->progress) ? show_progress : NULL,
-				     end_progress, invocation };
+				     end_progress,
+				     invocation,
+				     progress_show_downloads };
 }
 
 struct error *reader_open(struct reader *reader, struct reader_settings *settings,

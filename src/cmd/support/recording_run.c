@@ -6,7 +6,10 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/folder.h"
 #include "base/leftovers.h"
+#include "capture/jit_flags.h"
+#include "perfdata/held_files.h"
 
 #define MEBIBYTE (1024.0 * 1024.0)
 
@@ -77,10 +80,9 @@ static void describe_result(struct record_result result, const struct record_set
 }
 
 /* The command may run on for hours after the output has failed, so the error cannot wait for it. */
-static struct error *run_and_wait(struct recorder *recorder, struct invocation *invocation)
+static struct error *wait_for_command(struct recorder *recorder, struct invocation *invocation,
+				      struct error *error)
 {
-	struct error *error = recorder_run(recorder);
-
 	if (error && error->kind != ERROR_STOP && recorder_command_is_running(recorder))
 		print_message("%s; the command goes on unrecorded", error->message);
 	invocation->exit_status = recorder_wait(recorder);
@@ -103,7 +105,7 @@ struct error *record_to_output(struct record_settings *settings, struct invocati
 	invocation_print_notes(invocation);
 	if (settings->verbosity)
 		describe_events(recorder);
-	TRY(run_and_wait(recorder, invocation));
+	TRY(wait_for_command(recorder, invocation, recorder_run(recorder)));
 	invocation_print_notes(invocation);
 	if (!settings->quiet)
 		describe_result(recorder_result(recorder), settings);
@@ -120,26 +122,70 @@ struct error *record_into(const char *path, struct record_settings *settings, st
 	context.on_start = on_start;
 	TRY(recorder_create(&settings->options, &context, &recorder));
 	invocation_print_notes(invocation);
-	return run_and_wait(recorder, invocation);
+	return wait_for_command(recorder, invocation, recorder_run(recorder));
+}
+
+/* The result ends with NULL, and borrows its words. */
+static char **command_with_flags(char *const *typed, const struct string_list *flags)
+{
+	VECTOR(char *) words = { 0 };
+	AUTO_BUFFER added = { 0 };
+
+	VECTOR_PUSH(&words, typed[0]);
+	VECTOR_FOR_EACH (flag, flags)
+		VECTOR_PUSH(&words, *flag);
+	for (char *const *word = typed; *word; word++)
+		VECTOR_PUSH(&words, word[1]);
+	string_list_join(flags, " ", &added);
+	if (added.size)
+		print_message("running %s with %s (--no-jit-flags leaves these out)", typed[0],
+			      buffer_string(&added));
+	return words.items;
+}
+
+/* The recorder catches signals until we wait for the command, and by then the folder is gone. */
+static struct error *record_in_folder(const char *folder, struct record_options *options,
+				      struct invocation *invocation, char *const *command,
+				      struct recording **out)
+{
+	AUTO_FREE char *path = format_string("%s/perf.data", folder);
+	struct record_context context = context_of(invocation, command);
+	AUTO_RECORDER *recorder = NULL;
+
+	options->output = path;
+	leftovers_add(folder);
+	leftovers_add(path);
+	struct error *error = recorder_create(options, &context, &recorder);
+
+	invocation_print_notes(invocation);
+	error = error ?: recorder_run(recorder) ?: recording_open(path, invocation->notes, out);
+	options->output = NULL;
+	folder_remove(folder);
+	leftovers_forget(path);
+	leftovers_forget(folder);
+	return recorder ? wait_for_command(recorder, invocation, error) : error;
 }
 
 struct error *record_and_open(struct record_settings *settings, struct invocation *invocation,
-			      char *const *command, struct recording **out)
+			      bool adds_jit_flags, struct recording **out)
 {
+	struct record_options *options = &settings->options;
+	char *const *typed = invocation->arguments.words;
+	AUTO_STRING_LIST flags = { 0 };
 	AUTO_FREE char *folder = NULL;
 
 	TRY(folder_create_temporary(&folder));
-	AUTO_FREE char *path = format_string("%s/perf.data", folder);
+	if (adds_jit_flags)
+		jit_flags_for(typed, folder, &flags);
+	AUTO_FREE char **command = command_with_flags(typed, &flags);
 
-	leftovers_add(folder);
-	leftovers_add(path);
-	struct error *error = record_into(path, settings, invocation, command, NULL) ?:
-				      recording_open(path, invocation->notes, out);
-	settings->options.output = NULL;
-	unlink(path);
-	rmdir(folder);
-	leftovers_forget(path);
-	leftovers_forget(folder);
+	options->removes_jit_maps = flags.count && !jit_files_are_asked_for(typed);
+	options->held = held_files_create();
+	struct error *error = record_in_folder(folder, options, invocation, command, out);
+
+	if (!error)
+		(*out)->held = TAKE(options->held);
+	held_files_destroy(TAKE(options->held));
 	return error;
 }
 

@@ -20,11 +20,12 @@ MUST_USE struct error *record_into(const char *path, struct record_settings *set
 				   void (*on_start)(bool has_command));
 
 /*
- * Records into a temporary file, and opens that, which is gone once the recording is destroyed. Sets
- * the invocation's exit status to the command's.
+ * Records the invocation's command, and opens the recording. Nothing of it has a name by then, and nothing
+ * has gone into the cache: the recording holds what it needs. Sets the invocation's exit status to the
+ * command's.
  */
 MUST_USE struct error *record_and_open(struct record_settings *settings, struct invocation *invocation,
-				       char *const *command, struct recording **out);
+				       bool adds_jit_flags, struct recording **out);
 
 /* A recorder on a thread of its own, which writes to a pipe. */
 struct live_recording {

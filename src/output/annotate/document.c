@@ -32,6 +32,8 @@ static void omit(struct annotation_document *document, const struct sampled_func
 /* One note for each binary is enough: its files are usually all missing. */
 static void note_missing_file(struct annotation_document *document, struct binary *binary, const char *path)
 {
+	if (binary_source_has_changed(binary, path))
+		return;
 	VECTOR_FOR_EACH (noted, &document->lacking_source)
 		if (*noted == binary)
 			return;

@@ -51,9 +51,16 @@ static void rank_functions(const struct html_report *report, struct hot_function
 	VECTOR_SORT(functions, compare_heat);
 }
 
+static const char *text_of(const struct sheet_file *file, uint32_t line)
+{
+	return binary_source_may_be_embedded(file->binary, file->path) ?
+		       binary_source_text(file->binary, file->path, line) :
+		       NULL;
+}
+
 static bool is_readable(const struct sheet_file *file)
 {
-	return binary_source_text(file->binary, file->path, file->lines.items[0]->number);
+	return text_of(file, file->lines.items[0]->number);
 }
 
 /* NULL if none of its files can be read. */
@@ -82,7 +89,7 @@ static struct source_sheet *sheet_of(const struct html_report *report, const str
 
 static void write_line(const struct sheet_file *file, uint32_t number, struct json *json)
 {
-	const char *text = binary_source_text(file->binary, file->path, number) ?: "";
+	const char *text = text_of(file, number) ?: "";
 
 	json_open(json, NULL, '[');
 	json_unsigned(json, NULL, number);

@@ -113,10 +113,13 @@ static char *find_source(const struct annotation_plan *plan, const char *path)
 	return copy_string(path);
 }
 
-static void note_missing(const struct annotation_plan *plan, const char *path)
+static void note_missing(const struct annotation_plan *plan, struct binary *binary, const char *path,
+			 const char *found)
 {
-	notes_add(plan->notes, "cannot read %s; say where the sources are with --search-dirs and --base-dirs",
-		  path);
+	if (!binary_source_has_changed(binary, found))
+		notes_add(plan->notes,
+			  "cannot read %s; say where the sources are with --search-dirs and --base-dirs",
+			  path);
 }
 
 struct function_start {
@@ -188,7 +191,7 @@ static struct error *write_file(struct annotator *annotator, const struct sheet_
 	AUTO_FREE char *found = find_source(annotator->plan, file->path);
 
 	if (!binary_source_text(file->binary, found, 1)) {
-		note_missing(annotator->plan, file->path);
+		note_missing(annotator->plan, file->binary, file->path, found);
 		return NULL;
 	}
 	if (!binary_source_text(file->binary, found, VECTOR_LAST(&file->lines)->number))
@@ -229,7 +232,7 @@ static void add_lines_of(struct annotator *annotator, struct binary *binary,
 	uint32_t line = instruction->line;
 
 	if (!binary_source_text(binary, path, line)) {
-		note_missing(annotator->plan, instruction->file);
+		note_missing(annotator->plan, binary, instruction->file, path);
 		return;
 	}
 	for (uint32_t number = line - (shown < line ? source_lead_in(binary, path, line, shown) : 0);

@@ -4,6 +4,7 @@
 #include "symbols/archive/bundle.h"
 #include "symbols/archive/library.h"
 #include "symbols/cache/build_id_cache.h"
+#include "symbols/cache/fingerprint.h"
 
 enum { BLOCK_SIZE = 256 * 1024, SPLIT_ID_DIGITS = 16, MOST_MEMBERS = 1 << 20 };
 
@@ -85,6 +86,9 @@ static struct error *unpack_file(struct unpacking *unpacking, struct archive_ent
 	struct build_id id;
 
 	string_list_split(&parts, path, "/");
+	/* Which build of an id is the first differs from cache to cache. */
+	if (parts.count)
+		VECTOR_LAST(&parts)[fingerprint_name_length(VECTOR_LAST(&parts))] = '\0';
 	struct string_list name_parts = parts;
 	struct cache_source source = { take_id_and_file(&name_parts, &id),
 				       (library->entry_perm(member) & 0755) | 0600, false, copy_member,

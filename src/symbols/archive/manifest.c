@@ -3,21 +3,39 @@
 #include <unistd.h>
 
 #include "symbols/cache/build_id_cache.h"
+#include "symbols/cache/fingerprint.h"
 #include "symbols/dwarf/debug_info.h"
 #include "symbols/private.h"
+
+static bool is_other_build(const struct elf_image *a, const struct elf_image *b, struct fingerprint *of_b)
+{
+	if (!a || !b || text_equal(a->path, b->path))
+		return false;
+	struct fingerprint of_a = fingerprint_of_image(a);
+
+	*of_b = fingerprint_of_image(b);
+	return !fingerprints_agree(&of_a, of_b);
+}
 
 static void add(struct manifest *manifest, const char *name, const struct build_id *id, const char *file_name,
 		const struct elf_image *image, const char *path)
 {
+	AUTO_FREE char *own_name = copy_string(file_name);
+	struct fingerprint fingerprint;
+
 	VECTOR_FOR_EACH (item, &manifest->items) {
 		if (!build_id_equal(&item->id, id))
 			continue;
-		if (text_equal(item->file_name, file_name))
-			return;
 		name = item->name; /* an id has one entry */
+		if (!text_equal(item->file_name, own_name))
+			continue;
+		if (!is_other_build(item->image, image, &fingerprint))
+			return;
+		free(own_name);
+		own_name = fingerprint_file_name(file_name, &fingerprint);
 	}
 	VECTOR_PUSH(&manifest->items,
-		    (struct manifest_item){ copy_string(name), *id, copy_string(file_name), image, path });
+		    (struct manifest_item){ copy_string(name), *id, TAKE(own_name), image, path });
 }
 
 static void add_companions(struct manifest *manifest, struct binary *binary, const struct build_id *id)
@@ -64,7 +82,7 @@ bool manifest_add_binary(struct manifest *manifest, struct binary *binary)
 		add_images(manifest, binary, &id);
 	else if (binary->identity.kind == BINARY_MODULE && kernel)
 		manifest_add_binary(manifest, kernel);
-	return problem == BINARY_IS_FINE || problem == BINARY_IS_STRIPPED;
+	return problem == BINARY_IS_FINE || problem == BINARY_IS_STRIPPED || problem == BINARY_IS_AMBIGUOUS;
 }
 
 void manifest_add_located(struct manifest *manifest, struct binary_store *store)

@@ -3,18 +3,17 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/descriptor.h"
 #include "base/file.h"
+#include "base/folder.h"
 #include "base/sink.h"
-#include "base/text.h"
 #include "symbols/cache/file_identity.h"
+#include "symbols/cache/fingerprint.h"
 #include "symbols/kernel/kallsyms.h"
 #include "symbols/kernel/running.h"
-
-enum { COPY_STEP = 1 << 30 };
 
 const char *cached_file_name(enum cached_file kind)
 {
@@ -46,6 +45,26 @@ char *build_id_cache_path(const char *folder, const struct build_id *id, enum ca
 	AUTO_FREE char *link = build_id_cache_link(folder, id);
 
 	return format_string("%s/%s", link, cached_file_name(kind));
+}
+
+void build_id_cache_list(const char *folder, const struct build_id *id, enum cached_file kind,
+			 struct string_list *paths)
+{
+	AUTO_FREE char *link = build_id_cache_link(folder, id);
+	const char *plain = cached_file_name(kind);
+	AUTO_STRING_LIST names = { 0 };
+
+	folder_list(link, &names);
+	VECTOR_FOR_EACH (name, &names)
+		if (text_starts_with(*name, plain) && fingerprint_name_length(*name) == strlen(plain))
+			VECTOR_PUSH(paths, format_string("%s/%s", link, *name));
+}
+
+void build_id_cache_touch(const char *folder, const struct build_id *id)
+{
+	AUTO_FREE char *link = build_id_cache_link(folder, id);
+
+	utimensat(AT_FDCWD, link, NULL, 0);
 }
 
 char *build_id_cache_entry(const char *name, const struct build_id *id)
@@ -90,6 +109,30 @@ static struct error *create_entry(const char *folder, const char *name, const st
 	return NULL;
 }
 
+static bool is_large_copy_of(const char *copy, const char *source)
+{
+	struct stat a, b;
+
+	return !stat(copy, &a) && !stat(source, &b) && a.st_size > FINGERPRINT_COSTLY_BYTES &&
+	       a.st_size == b.st_size && a.st_mtim.tv_nsec &&
+	       !memcmp(&a.st_mtim, &b.st_mtim, sizeof(a.st_mtim));
+}
+
+/* Where the file at `source` belongs, given the path of its entry's first file of that kind. */
+static char *place_of_build(const char *first, const struct build_id *id, const char *source)
+{
+	const char *name = path_base_name(first);
+
+	if ((!text_equal(name, cached_file_name(CACHED_ELF)) &&
+	     !text_equal(name, cached_file_name(CACHED_DEBUG))) ||
+	    !file_has_id(first, id) || is_large_copy_of(first, source))
+		return copy_string(first);
+	struct fingerprint present = fingerprint_of_path(first), arriving = fingerprint_of_path(source);
+
+	return fingerprints_agree(&present, &arriving) ? copy_string(first) :
+							 fingerprint_file_name(first, &arriving);
+}
+
 struct error *build_id_cache_install(const char *folder, const char *name, const struct build_id *id,
 				     const struct cache_source *source)
 {
@@ -105,65 +148,73 @@ struct error *build_id_cache_install(const char *folder, const char *name, const
 	if (source->must_have_id && !file_has_id(sink.temporary_path, id))
 		return error_create("%s: is not the file that its id says; it has changed or is damaged",
 				    name);
+	if (!source->replaces_other_build) {
+		free(sink.name);
+		sink.name = place_of_build(path, id, sink.temporary_path);
+	}
 	return sink_finish(&sink);
 }
 
 static struct error *copy_file(void *context, int output, const char *output_name)
 {
-	int input = *(int *)context;
-	off_t offset = 0;
-	ssize_t copied;
+	int code = descriptor_copy(*(int *)context, output);
 
-	/* The first shares blocks where the file system can; the second works between any two. */
-	while ((copied = copy_file_range(input, &offset, output, NULL, COPY_STEP, 0)) > 0)
-		;
-	if (copied < 0)
-		while ((copied = sendfile(output, input, &offset, COPY_STEP)) > 0)
-			;
-	return copied < 0 ? error_system(errno, "cannot write %s", output_name) : NULL;
+	return code ? error_system(code, "cannot write %s", output_name) : NULL;
 }
 
-struct error *build_id_cache_replace(const char *folder, const char *name, const struct build_id *id,
-				     enum cached_file kind, int descriptor)
+static struct error *copy_in(const char *folder, const char *name, const struct build_id *id,
+			     enum cached_file kind, int descriptor, bool replaces_other_build)
 {
 	struct stat status;
 
 	if (fstat(descriptor, &status))
 		return error_system(errno, "%s", name);
-	struct cache_source source = { cached_file_name(kind), (status.st_mode & 0755) | 0600, true,
-				       copy_file, &descriptor };
+	/* The debug file of a binary without a build-id is filed under that binary's digest. */
+	struct cache_source source = {
+		.file_name = cached_file_name(kind),
+		.mode = (status.st_mode & 0755) | 0600,
+		.must_have_id = kind != CACHED_DEBUG,
+		.write = copy_file,
+		.context = &descriptor,
+		.replaces_other_build = replaces_other_build,
+	};
 
 	return build_id_cache_install(folder, name, id, &source);
+}
+
+struct error *build_id_cache_replace(const char *folder, const char *name, const struct build_id *id,
+				     enum cached_file kind, int descriptor)
+{
+	return copy_in(folder, name, id, kind, descriptor, true);
+}
+
+bool build_id_cache_has(const char *folder, const struct build_id *id, enum cached_file kind, int descriptor)
+{
+	AUTO_FREE char *first = build_id_cache_path(folder, id, kind);
+	AUTO_FREE char *own = descriptor_path(descriptor);
+	AUTO_FREE char *path = place_of_build(first, id, own);
+	struct stat source, copy;
+
+	/* A larger copy of the same build is the file before it was stripped. */
+	return !fstat(descriptor, &source) && !stat(path, &copy) && copy.st_nlink == 1 &&
+	       copy.st_size >= source.st_size && (kind != CACHED_ELF || file_has_id(path, id));
 }
 
 struct error *build_id_cache_add(const char *folder, const char *name, const struct build_id *id,
 				 enum cached_file kind, int descriptor)
 {
-	AUTO_FREE char *path = build_id_cache_path(folder, id, kind);
-	struct stat source, copy;
-
-	/* A larger copy with the same id is the file before it was stripped. */
-	if (!fstat(descriptor, &source) && !stat(path, &copy) && copy.st_nlink == 1 &&
-	    copy.st_size >= source.st_size && (kind == CACHED_JIT || file_has_id(path, id)))
-		return NULL;
-	return build_id_cache_replace(folder, name, id, kind, descriptor);
+	if (!build_id_cache_has(folder, id, kind, descriptor))
+		return copy_in(folder, name, id, kind, descriptor, false);
+	build_id_cache_touch(folder, id);
+	return NULL;
 }
 
 static struct error *write_bytes(void *context, int output, const char *output_name)
 {
-	const struct span *bytes = context;
+	const struct buffer *bytes = context;
 	int code = descriptor_write_all(output, bytes->data, bytes->size);
 
 	return code ? error_system(code, "cannot write %s", output_name) : NULL;
-}
-
-struct error *build_id_cache_add_bytes(const char *folder, const char *name, const struct build_id *id,
-				       enum cached_file kind, struct span bytes)
-{
-	/* Private, since kernel addresses are among them. */
-	struct cache_source source = { cached_file_name(kind), 0600, false, write_bytes, &bytes };
-
-	return build_id_cache_install(folder, name, id, &source);
 }
 
 struct error *build_id_cache_add_kallsyms(const char *folder, const struct build_id *id)
@@ -171,18 +222,12 @@ struct error *build_id_cache_add_kallsyms(const char *folder, const struct build
 	AUTO_FREE char *path = build_id_cache_path(folder, id, CACHED_KALLSYMS);
 	AUTO_BUFFER text = { 0 };
 
+	build_id_cache_touch(folder, id);
 	if (kallsyms_shows_addresses(path) || !kallsyms_shows_addresses(RUNNING_KALLSYMS))
 		return NULL;
 	TRY(file_read(RUNNING_KALLSYMS, KALLSYMS_MOST_BYTES, &text));
-	return build_id_cache_add_bytes(folder, KERNEL_NAME, id, CACHED_KALLSYMS,
-					(struct span){ (const uint8_t *)text.data, text.size });
-}
+	/* Private, since it holds the kernel's addresses. */
+	struct cache_source source = { cached_file_name(CACHED_KALLSYMS), 0600, false, write_bytes, &text };
 
-struct error *build_id_cache_add_vdso(const char *folder, const struct build_id *id)
-{
-	AUTO_FREE char *path = build_id_cache_path(folder, id, CACHED_VDSO);
-
-	if (!access(path, R_OK))
-		return NULL;
-	return build_id_cache_add_bytes(folder, VDSO_NAME, id, CACHED_VDSO, running_vdso());
+	return build_id_cache_install(folder, KERNEL_NAME, id, &source);
 }

@@ -1,17 +1,14 @@
 #include "symbols/cache/entries.h"
 
 #include <errno.h>
-#include <ftw.h>
-#include <stdio.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/file_times.h"
 #include "base/folder.h"
 #include "symbols/cache/build_id_cache.h"
 #include "symbols/cache/file_identity.h"
 #include "symbols/debug_file.h"
-
-enum { OPEN_FOLDERS = 8 };
 
 /* Where the id's link leads, relative to the folder; NULL unless that is an entry inside it. */
 static char *place_of_entry(const char *folder, const struct build_id *id)
@@ -27,25 +24,48 @@ static char *place_of_entry(const char *folder, const struct build_id *id)
 	return copy_string(entry + strlen(top));
 }
 
-static bool holds_file(const char *folder, const struct build_id *id)
+static void count_file(struct cache_entry *entry, const struct stat *status)
 {
-	AUTO_FREE char *link = build_id_cache_link(folder, id);
-	AUTO_STRING_LIST names = { 0 };
+	entry->bytes += (uint64_t)status->st_size;
+	entry->last_use = MAXIMUM(entry->last_use, timespec_nanoseconds(status->st_atim));
+}
 
-	return folder_list(link, &names) == ENOTDIR || names.count;
+/* Returns whether the entry holds a file. */
+static bool measure(struct cache_entry *entry, const char *folder)
+{
+	AUTO_FREE char *link = build_id_cache_link(folder, &entry->id);
+	AUTO_STRING_LIST names = { 0 };
+	struct stat status;
+
+	if (stat(link, &status))
+		return false;
+	entry->last_use = timespec_nanoseconds(status.st_mtim);
+	/* Before Linux 4.8, perf linked to the file itself. */
+	if (folder_list(link, &names) == ENOTDIR) {
+		count_file(entry, &status);
+		return true;
+	}
+	VECTOR_FOR_EACH (name, &names) {
+		AUTO_FREE char *path = format_string("%s/%s", link, *name);
+
+		if (!lstat(path, &status))
+			count_file(entry, &status);
+	}
+	return names.count;
 }
 
 static void add_entry(struct cache_entries *entries, const char *folder, const char *id_text)
 {
-	struct build_id id;
+	struct build_id id = { 0 };
 	AUTO_FREE char *place =
 		build_id_parse(id_text, &id) && id.size >= 2 ? place_of_entry(folder, &id) : NULL;
+	struct cache_entry entry = { id };
 
-	if (!place || !holds_file(folder, &id))
+	if (!place || !measure(&entry, folder))
 		return;
 	*strrchr(place, '/') = '\0';
-	VECTOR_PUSH(&entries->all,
-		    (struct cache_entry){ id, copy_string(place + text_starts_with(place, "/[")) });
+	entry.name = copy_string(place + text_starts_with(place, "/["));
+	VECTOR_PUSH(&entries->all, entry);
 }
 
 struct error *cache_entries_read(struct cache_entries *entries, const char *folder)
@@ -91,12 +111,6 @@ bool cache_has_symbols(const char *folder, const struct build_id *id)
 	return false;
 }
 
-static int remove_one(const char *path, UNUSED const struct stat *status, UNUSED int type,
-		      UNUSED struct FTW *place)
-{
-	return remove(path);
-}
-
 struct error *cache_remove(const char *folder, const struct build_id *id)
 {
 	AUTO_FREE char *place = place_of_entry(folder, id);
@@ -106,9 +120,10 @@ struct error *cache_remove(const char *folder, const struct build_id *id)
 	if (!place)
 		return error_create("the cache has no file with the id %s", build_id_format(id, text));
 	AUTO_FREE char *entry = format_string("%s%s", folder, place);
+	int code = unlink(link) ? errno : folder_remove(entry);
 
-	if (unlink(link) || nftw(entry, remove_one, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS))
-		return error_system(errno, "cannot remove %s", entry);
+	if (code)
+		return error_system(code, "cannot remove %s", entry);
 	/* Then the folders that are left empty. */
 	for (char *slash; (slash = strrchr(entry, '/')) > entry + strlen(folder);) {
 		*slash = '\0';
@@ -149,7 +164,7 @@ struct error *cache_add_file(const char *folder, const char *root, const char *p
 	if (!image->build_id.size || is_debug_file(image) || elf_image_has_dwarf(image))
 		return NULL;
 	struct debug_search search = { root, folder, path };
-	AUTO_ELF_IMAGE *debug = debug_file_find(&search, image) ?: debug_file_fetch(id);
+	AUTO_ELF_IMAGE *debug = debug_file_find(&search, image) ?: debug_file_fetch(&search, id);
 
 	return debug ? copy_in(folder, path, debug->path, CACHED_DEBUG, false, id) : NULL;
 }

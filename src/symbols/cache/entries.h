@@ -7,6 +7,8 @@
 struct cache_entry {
 	struct build_id id;
 	char *name; /* the path that it was added under, or such as "[vdso]" */
+	uint64_t bytes;
+	uint64_t last_use; /* by a recorder or a reader: a time of day in nanoseconds */
 };
 
 /* Zeroed, it is empty. */

@@ -69,7 +69,7 @@ static struct elf_image *find_supplement(const struct debug_search *search, cons
 		       open_supplement(*link->path == '/' ? search->root : folder, link->path, link) ?:
 		       debug_file_find_by_id(search, &link->id)		  ?:
 		       open_supplement(original_folder, link->path, link) ?:
-									    debug_file_fetch(&link->id);
+									    debug_file_fetch(search, &link->id);
 }
 
 static struct dwarf_file *adopt(struct dwarf_companions *companions, struct elf_image *image, bool is_split)

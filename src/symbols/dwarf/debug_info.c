@@ -332,8 +332,10 @@ static int32_t innermost_call(const struct function *function, uint64_t address)
 static struct source_frame place_of(struct debug_info *info, struct unit_index *index, uint32_t file,
 				    uint32_t line)
 {
-	return (struct source_frame){ NULL, line_table_path(&index->lines, index->unit, file, &info->strings),
-				      line };
+	const char *path = line_table_path(&index->lines, index->unit, file, &info->strings);
+
+	return (struct source_frame){ NULL, path, line,
+				      path ? index->lines.files.items[file].checksum : NULL };
 }
 
 static struct source_frame line_at(struct debug_info *info, struct unit_index *index, uint64_t address)

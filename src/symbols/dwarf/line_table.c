@@ -3,6 +3,7 @@
 #include <dwarf.h>
 
 #include "symbols/dwarf/entry.h"
+#include "symbols/source.h"
 
 struct program {
 	struct line_table *table;
@@ -24,11 +25,22 @@ static const char *keep(struct program *program, const char *text)
 	return text ? string_pool_add_string(program->strings, text) : NULL;
 }
 
-static void add_file(struct program *program, const char *name, uint64_t folder)
+/* An assembler writes zeros for a file whose checksum it was not given. */
+static const uint8_t *keep_checksum(struct program *program, const char *bytes)
 {
-	VECTOR_PUSH(&program->table->files, (struct line_file){ name, folder < program->folders.count ?
-									      program->folders.items[folder] :
-									      NULL });
+	static const char none[SOURCE_CHECKSUM_BYTES];
+
+	if (!memcmp(bytes, none, sizeof(none)))
+		return NULL;
+	return (const uint8_t *)string_pool_add(program->strings, bytes, sizeof(none));
+}
+
+static void add_file(struct program *program, const char *name, uint64_t folder, const uint8_t *checksum)
+{
+	VECTOR_PUSH(&program->table->files,
+		    (struct line_file){
+			    name, folder < program->folders.count ? program->folders.items[folder] : NULL,
+			    checksum });
 }
 
 static bool read_old_file(struct program *program, struct dwarf_reader *reader)
@@ -37,7 +49,7 @@ static bool read_old_file(struct program *program, struct dwarf_reader *reader)
 
 	if (!*name)
 		return false;
-	add_file(program, keep(program, name), dwarf_read_uleb(reader));
+	add_file(program, keep(program, name), dwarf_read_uleb(reader), NULL);
 	dwarf_read_uleb(reader); /* time */
 	dwarf_read_uleb(reader); /* size */
 	return true;
@@ -49,7 +61,7 @@ static void read_old_names(struct program *program, struct dwarf_reader *header)
 	VECTOR_PUSH(&program->folders, NULL);
 	for (const char *folder; *(folder = dwarf_read_string(header));)
 		VECTOR_PUSH(&program->folders, keep(program, folder));
-	add_file(program, NULL, 0);
+	add_file(program, NULL, 0, NULL);
 	while (read_old_file(program, header))
 		;
 }
@@ -67,6 +79,7 @@ static void read_names(struct program *program, struct dwarf_reader *header, boo
 	for (; count && !header->failed; count--) {
 		struct dwarf_reader fields = first_field;
 		const char *name = NULL;
+		const uint8_t *checksum = NULL;
 		uint64_t folder = 0;
 
 		for (size_t i = 0; i < field_count; i++) {
@@ -80,9 +93,11 @@ static void read_names(struct program *program, struct dwarf_reader *header, boo
 							     dwarf_value_string(program->unit, value));
 			else if (content == DW_LNCT_directory_index)
 				folder = value.number;
+			else if (content == DW_LNCT_MD5 && form == DW_FORM_data16 && !header->failed)
+				checksum = keep_checksum(program, text);
 		}
 		if (are_files)
-			add_file(program, name, folder);
+			add_file(program, name, folder, checksum);
 		else
 			VECTOR_PUSH(&program->folders, name);
 	}

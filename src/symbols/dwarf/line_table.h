@@ -11,6 +11,7 @@ struct line_row {
 
 struct line_file {
 	const char *name, *folder; /* either may be NULL */
+	const uint8_t *checksum; /* its MD5, or NULL */
 };
 
 /* Zeroed, it is empty. */

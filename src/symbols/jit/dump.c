@@ -218,6 +218,7 @@ static struct error *read_index(struct jit_dump *dump, struct notes *notes)
 	uint64_t offset = dump->next_offset;
 	struct error *damage = read_records(&scan, &offset);
 
+	dump->is_cut_short = dump->next_offset < scan.file_size;
 	if (damage)
 		notes_add_error(notes,
 				error_append(error_prefix(damage, "%s: damaged record at offset %#" PRIx64,

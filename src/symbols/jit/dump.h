@@ -45,6 +45,7 @@ struct jit_dump {
 	char *path;
 	uint32_t machine, pid;
 	bool swap, has_counter_times;
+	bool is_cut_short; /* it ends within a record */
 	uint64_t next_offset; /* where reading may go on once the file has grown */
 	VECTOR(struct jit_code) codes; /* by offset */
 	VECTOR(struct jit_event) events; /* by time */

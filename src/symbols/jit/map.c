@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/text.h"
 
 enum { BLOCK_BYTES = 1 << 20 }; /* a longer line is passed over */
 enum { MOST_GIGABYTES = 4 };
@@ -16,24 +17,34 @@ char *jit_map_path(int32_t pid)
 	return format_string("/tmp/perf-%d.map", pid);
 }
 
-/* Reads a number and the blanks after it. */
-static bool read_number(char **text, uint64_t *out)
+static const char *skip_blanks(const char *text)
 {
-	if (!isxdigit((unsigned char)**text))
-		return false;
-	errno = 0;
-	*out = strtoull(*text, text, 16);
-	size_t blanks = strspn(*text, " \t");
-
-	*text += blanks;
-	return !errno && blanks;
+	while (*text == ' ' || *text == '\t')
+		text++;
+	return text;
 }
 
-static void add_line(struct symbol_table *table, char *line)
+/* Reads a number and the blanks after it. strtoull would take most of the time that a map needs. */
+static bool read_number(const char **text, uint64_t *out)
+{
+	const char *next = *text + (**text == '0' && ((*text)[1] | ' ') == 'x' ? 2 : 0), *start = next;
+	uint64_t number = 0;
+
+	for (; isxdigit((unsigned char)*next); next++) {
+		if (number >> 60)
+			return false;
+		number = number << 4 | (uint64_t)((*next & 0xf) + (*next >> 6) * 9);
+	}
+	*out = number;
+	*text = skip_blanks(next);
+	return next > start && *text > next;
+}
+
+static void add_line(struct symbol_table *table, const char *line)
 {
 	uint64_t start, size;
 
-	line += strspn(line, " \t");
+	line = skip_blanks(line);
 	if (!read_number(&line, &start) || !read_number(&line, &size))
 		return;
 	size_t length = strlen(line);
@@ -74,26 +85,35 @@ struct error *jit_map_read(const char *path, struct symbol_table *table)
 	return got ? error_system(errno, "cannot read %s", path) : NULL;
 }
 
-void jit_map_drop_replaced(struct symbol_table *table)
+static void mark_contested(struct symbol_table *table, uint64_t start, uint64_t end)
 {
-	VECTOR(struct symbol) open = { 0 }; /* those that reach the current address, the newest last */
+	if (table->contested.count && start <= VECTOR_LAST(&table->contested).end)
+		VECTOR_LAST(&table->contested).end = MAXIMUM(VECTOR_LAST(&table->contested).end, end);
+	else
+		VECTOR_PUSH(&table->contested, (struct offset_range){ start, end });
+}
+
+void jit_map_mark_overlaps(struct symbol_table *table)
+{
+	struct symbol furthest = { 0 }; /* of the lines so far, the one that reaches furthest */
+	uint64_t others_end = 0; /* how far those with other names than that one reach */
 	size_t kept = 0;
 
-	/* The table fills this member only when it is finished; until then it holds the line's number. */
-	for (size_t i = 0; i < table->symbols.count; i++)
-		table->symbols.items[i].distance_to_outer = (uint32_t)i;
 	symbol_table_sort(table);
-	VECTOR_FOR_EACH (symbol, &table->symbols) {
-		bool is_alias = symbol != &VECTOR_LAST(&table->symbols) && symbol[1].start == symbol->start;
+	VECTOR_FOR_EACH (next, &table->symbols) {
+		struct symbol line = *next;
+		bool is_namesake = furthest.end > line.start && text_equal(furthest.raw_name, line.raw_name);
+		uint64_t rivals_end = is_namesake ? others_end : furthest.end;
 
-		while (open.count && VECTOR_LAST(&open).end <= symbol->start)
-			open.count--;
-		if (is_alias ||
-		    (open.count && VECTOR_LAST(&open).distance_to_outer > symbol->distance_to_outer))
+		if (rivals_end > line.start)
+			mark_contested(table, line.start, MINIMUM(rivals_end, line.end));
+		if (!is_namesake)
+			others_end = MAXIMUM(others_end, MINIMUM(furthest.end, line.end));
+		/* One that ends within an earlier line names nothing that the other does not. */
+		if (line.end <= furthest.end)
 			continue;
-		VECTOR_PUSH(&open, *symbol);
-		table->symbols.items[kept++] = *symbol;
+		kept -= kept && furthest.start == line.start;
+		table->symbols.items[kept++] = furthest = line;
 	}
 	table->symbols.count = kept;
-	VECTOR_DEINIT(&open);
 }

@@ -8,20 +8,31 @@
 
 enum { MOST_STATUS_BYTES = 1 << 20, START_FIELD_AFTER_NAME = 19 };
 
-int32_t process_inner_pid(int32_t pid)
+/* The last number in a line of /proc/PID/status. */
+static int64_t last_number(int32_t pid, const char *key, int64_t otherwise)
 {
 	AUTO_FREE char *path = format_string("/proc/%d/status", pid);
 	AUTO_BUFFER status = { 0 };
 
 	if (error_discard(file_read(path, MOST_STATUS_BYTES, &status)))
-		return pid;
-	const char *line = strstr(buffer_string(&status), "\nNStgid:");
+		return otherwise;
+	const char *line = strstr(buffer_string(&status), key);
 	const char *last = line ? memrchr(line, '\t', strcspn(line + 1, "\n")) : NULL;
 
-	return last ? (int32_t)strtol(last, NULL, 10) : pid;
+	return last ? strtoll(last, NULL, 10) : otherwise;
 }
 
-int64_t process_start_seconds(int32_t pid)
+int32_t process_inner_pid(int32_t pid)
+{
+	return (int32_t)last_number(pid, "\nNStgid:", pid);
+}
+
+uint32_t process_user(int32_t pid)
+{
+	return (uint32_t)last_number(pid, "\nUid:", 0);
+}
+
+uint64_t process_start_time(int32_t pid)
 {
 	AUTO_FREE char *line = file_read_line("/proc/%d/stat", pid);
 	const char *name_end = line ? strrchr(line, ')') : NULL;
@@ -35,5 +46,5 @@ int64_t process_start_seconds(int32_t pid)
 		return 0;
 	uint64_t boot = clock_nanoseconds(CLOCK_REALTIME) - clock_nanoseconds(CLOCK_BOOTTIME);
 
-	return (int64_t)(boot / NANOSECONDS_PER_SECOND + ticks / (uint64_t)sysconf(_SC_CLK_TCK));
+	return boot + ticks * (NANOSECONDS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
 }

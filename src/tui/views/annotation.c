@@ -3,6 +3,7 @@
 
 #include "output/annotate/listing_text.h"
 #include "output/report/report_text.h"
+#include "symbols/source.h"
 #include "tui/view.h"
 
 struct annotation_view {
@@ -383,7 +384,9 @@ static void explain_gaps(struct browser *browser, const struct listing *listing)
 	if (listing->missing_file && browser->options.annotation.shows_source)
 		browser_say(
 			browser,
-			"%s is missing or too short; say where the sources are with --prefix and --prefix-strip",
+			binary_source_has_changed(listing->binary, listing->missing_file) ?
+				"%s has changed since it was compiled; --force shows it all the same" :
+				"%s is missing or too short; say where the sources are with --prefix and --prefix-strip",
 			listing->missing_file);
 	if (listing->misaligned_samples)
 		browser_say(browser,
