@@ -95,6 +95,9 @@ endif
 subdir('packaging')
 subdir('fuzz')
 
+executable('unwind-load', 'bench/unwind_load.c', dependencies: engine, build_by_default: false,
+  link_args: '-Wl,--wrap=live_stacks_put_sample')
+
 cmocka = dependency('cmocka', required: get_option('tests'))
 if cmocka.found()
   shared_engine = declare_dependency(include_directories: includes,

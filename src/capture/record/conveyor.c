@@ -7,6 +7,8 @@
 enum {
 	BATCH_RECORDS = 64,
 	BATCH_COPIED_BYTES = 128 * 1024,
+	CACHE_LINE = 64,
+	PREFETCHED_BYTES = 1536, /* the fields, the registers and the innermost frames */
 	/* Beyond this, the one thread that orders and stores is the limit. */
 	MOST_THREADS_UNASKED = 32,
 };
@@ -58,12 +60,24 @@ static void put_side_band(struct batch *batch, size_t *position, size_t end)
 	*position = end;
 }
 
+/* Another CPU wrote it, and waiting for its lines one by one would take longer than unwinding. */
+static void prefetch_sample(const struct record *record)
+{
+	const char *bytes = (const char *)record;
+
+	__builtin_prefetch(bytes + record->size - 1);
+	for (size_t offset = 0; offset < MINIMUM(record->size, PREFETCHED_BYTES); offset += CACHE_LINE)
+		__builtin_prefetch(bytes + offset);
+}
+
 static void work(void *context, void *job, unsigned member)
 {
 	struct batch *batch = job;
 	size_t position = 0;
 
 	VECTOR_FOR_EACH (sample, &batch->samples) {
+		if (sample != &VECTOR_LAST(&batch->samples))
+			prefetch_sample(sample[1].live.record);
 		put_side_band(batch, &position, sample->side_band_before);
 		put_sample(context, member, &sample->live, &batch->finished);
 	}
