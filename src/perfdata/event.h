@@ -49,3 +49,6 @@ static inline bool event_has(const struct event *event, uint64_t sample_type_bit
 
 /* The name that perf derives from an attribute alone, with modifiers. The caller frees it. */
 MUST_USE char *event_name_from_attribute(const struct perf_event_attr *attribute);
+
+/* "cycles:u" for "cpu_atom/cycles/u". NULL unless the name begins with the PMU of one kind of core. The caller frees it. */
+MUST_USE char *event_name_for_all_cores(const char *name);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <linux/hw_breakpoint.h>
 
+#include "base/text.h"
 #include "perfdata/event.h"
 #include "perfdata/generic_events.h"
 
@@ -61,4 +62,16 @@ char *event_name_from_attribute(const struct perf_event_attr *attribute)
 		add_other_name(&name, attribute);
 	add_modifiers(&name, attribute);
 	return buffer_take_string(&name);
+}
+
+char *event_name_for_all_cores(const char *name)
+{
+	static const char *const prefixes[] = { "cpu_", "armv7_", "armv8_", "armv9_", "apple_" };
+	const char *open = strchr(name, '/'), *close = strrchr(name, '/');
+
+	for (size_t i = 0; open != close && i < COUNT_OF(prefixes); i++)
+		if (text_starts_with(name, prefixes[i]))
+			return format_string("%.*s%s%s", (int)(close - open - 1), open + 1,
+					     close[1] ? ":" : "", close + 1);
+	return NULL;
 }

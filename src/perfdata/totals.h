@@ -23,6 +23,7 @@ enum totals_kind {
 	TOTALS_THREAD_TIME,
 	TOTALS_THREAD_COUNT,
 	TOTALS_USAGE,
+	TOTALS_PARTIAL,
 };
 
 enum totals_scope { SCOPE_COMMAND = 1, SCOPE_TASKS, SCOPE_SYSTEM };
@@ -59,6 +60,10 @@ struct totals_row {
 		struct {
 			uint64_t user, system;
 		} usage;
+		/* The counter is on only some of the CPUs whose time the spans give. */
+		struct {
+			uint64_t counter, is_of_one_kind, is_of_chosen_cpus;
+		} partial;
 		uint64_t fields[5];
 	};
 	const char *name, *unit; /* of a counter; they follow the fields */

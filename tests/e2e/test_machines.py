@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from support.perfdata import BASIC, IDENTIFIER, Event, Recording
 from support.recorder import ROUNDS_FOR_A_MINUTE, background, event_named, require_kernel_space, summary, symbols
 
 pytestmark = pytest.mark.usefixtures("warm_cache")
@@ -77,7 +78,43 @@ def test_counts_of_each_kind(brisk, pretend, spin, traits):
         large, small = (event_named(figures, f"cpu_{kind}/{name}/") for kind in ("core", "atom"))
         assert large["counted_total"] > 1.5 * small["counted_total"] > 1.5 * 48e6
         assert large["counted_total"] + small["counted_total"] == pytest.approx(figures["cpu_ns"], rel=0.15)
-        assert all(("counted_total" in kind["estimated"]) == bool(traits) for kind in (large, small))
+        both = event_named({"events": figures["joined_events"]}, name)
+        assert both["counted_total"] == large["counted_total"] + small["counted_total"]
+        for event in (large, small, both):
+            assert ("counted_total" in event["estimated"]) == bool(traits)
+            assert event["cpu_ns_per_event"] == pytest.approx(1, rel=0.15)
+
+
+def test_time_between_events_is_that_of_the_chosen_cpus(brisk, pretend):
+    script = "import os\nprint(flush=True)\nwhile True:\n for cpu in 0, 1: os.sched_setaffinity(0, [cpu]); sum(range(50000))"
+    with background(sys.executable, "-c", script) as target:
+        target.stdout.readline()
+        pretend("intel")("record", "-B", "-C", 1, "-p", target.pid, "sleep", 0.5)
+    figures = summary(brisk)
+    assert event_named(figures, "cycles")["cpu_ns_per_event"] == pytest.approx(1, rel=0.05)
+    assert event_named(figures["threads"][0], "cycles")["cpu_ns_per_event"] is None
+
+
+def test_the_summary_of_perfs_recording_joins_the_kinds(brisk):
+    names = ["cpu_core/cycles/P", "cpu_atom/cycles/P", "cpu_core/cycles/P", "cpu_core/slots/"]
+    recording = Recording(*(Event(name, sample_type=BASIC | IDENTIFIER) for name in names)).comm(10, "app")
+    for index, period in enumerate((700, 300, 20, 1)):
+        recording.sample(event=index, pid=10, time=100 + index, period=period)
+    recording.write("perf.data")
+    figures = summary(brisk)
+    assert [(event["name"], event["samples"], event["sampled_total"]) for event in figures["joined_events"]] == [
+        ("cycles:P", 2, 1000)]
+    assert [event.get("part_of") for event in figures["events"]] == ["cycles:P", "cycles:P", None, None]
+    assert figures["samples"] == 4
+    assert re.search(r"1,000 .* cycles:P\n.* 700 .*   cpu_core/cycles/P\n.* 300 .*   cpu_atom/cycles/P\n", brisk("summary"))
+
+
+@pytest.mark.parametrize("kind, traits, watchdog, is_named", [
+    ("intel", ["no-free-counter"], 1, True), ("intel", ["no-free-counter"], 0, False), ("hybrid", [], 1, False)])
+def test_the_watchdog_is_named_if_it_may_be_the_cause(pretend, kind, traits, watchdog, is_named):
+    machine = pretend(kind, *traits, settings={"nmi_watchdog": watchdog})
+    errors = machine.run("stat", "-e", "cycles", "true", under=ON_LARGE_CORE).stderr
+    assert "<not counted>" in errors and ("kernel.nmi_watchdog=0" in errors) == is_named
 
 
 @pytest.mark.parametrize("event, precision", [("cycles:pp", 2), ("cycles:P", 2), ("ibs_op//", 0)])

@@ -350,6 +350,17 @@ static struct error *take_counter(struct gatherer *gatherer, const struct totals
 	return NULL;
 }
 
+static void take_partial(struct gatherer *gatherer, const struct totals_row *row)
+{
+	if (row->partial.counter >= gatherer->counters.count)
+		return;
+
+	struct summary_event *event =
+		&gatherer->events.items[gatherer->counters.items[row->partial.counter]].description;
+	event->is_of_one_kind = row->partial.is_of_one_kind;
+	event->is_of_chosen_cpus = row->partial.is_of_chosen_cpus;
+}
+
 static struct error *take_row(struct gatherer *gatherer, const struct record *record)
 {
 	struct totals_row row;
@@ -380,6 +391,9 @@ static struct error *take_row(struct gatherer *gatherer, const struct record *re
 	case TOTALS_THREAD_COUNT:
 		/* Rows are not put in order, so they come before the FORK of their thread. */
 		VECTOR_PUSH(&gatherer->waiting_rows, row);
+		return NULL;
+	case TOTALS_PARTIAL:
+		take_partial(gatherer, &row);
 		return NULL;
 	case TOTALS_USAGE:
 		gatherer->has_usage = true;

@@ -1,4 +1,5 @@
 /* From the sums to the figures, and how sure each is. */
+#include "analysis/summary/core_kinds.h"
 #include "analysis/summary/gatherer.h"
 #include "analysis/summary/thread_times.h"
 #include "replay/filter.h"
@@ -39,11 +40,15 @@ enum certainty summary_time_between_events(const struct summary *summary, const 
 	struct amount count = own->counted_total.certainty ?
 				      own->counted_total :
 				      (struct amount){ own->sampled_total, AMOUNT_ESTIMATED };
+	const struct summary_event *description = &summary->events.items[event];
+	struct amount cpu = description->is_of_one_kind || description->is_of_chosen_cpus ?
+				    own->cpu_where_counted :
+				    figures->cpu;
 
-	if (summary->events.items[event].is_time || !count.value)
+	if (description->is_time || !count.value)
 		return AMOUNT_UNKNOWN;
-	*nanoseconds = (double)figures->cpu.value / (double)count.value;
-	return MINIMUM(figures->cpu.certainty, count.certainty);
+	*nanoseconds = (double)cpu.value / (double)count.value;
+	return MINIMUM(cpu.certainty, count.certainty);
 }
 
 /* An event that shared the PMU is scaled up to the time that it should have run. */
@@ -75,8 +80,13 @@ static struct figures event_figures_of(const struct conclusion *conclusion, cons
 			next->counted_total = scaled_count(
 				own.counted, lacks_count ? sums_get_event(&gatherer->whole, i) : own,
 				sums->is_spread ? AMOUNT_ESTIMATED : AMOUNT_EXACT);
+		/* A counter of whole CPUs should run also while they are idle. */
+		if (!lacks_count && gatherer->scope != SCOPE_SYSTEM)
+			next->cpu_where_counted =
+				(struct amount){ own.should_run, next->counted_total.certainty };
 		figures.samples += next++->samples;
 	}
+	summary_join_figures(conclusion->summary, &figures);
 	return figures;
 }
 
@@ -421,6 +431,7 @@ struct error *gatherer_conclude(struct gatherer *gatherer, struct summary *out)
 	VECTOR_FOR_EACH (event, &gatherer->events)
 		if (!event->is_hidden)
 			VECTOR_PUSH(&out->events, event->description);
+	summary_add_joined_events(out);
 	conclusion.split = thread_times_settle(gatherer);
 	find_what_is_left(&conclusion);
 	list_threads(&conclusion);

@@ -10,6 +10,7 @@ struct event_figures {
 	uint64_t samples;
 	uint64_t sampled_total; /* the sum of their periods */
 	struct amount counted_total;
+	struct amount cpu_where_counted; /* the CPU time on the event's own CPUs */
 };
 
 /* Times are nanoseconds. */
@@ -25,6 +26,8 @@ struct summary_event {
 	double scale;
 	bool is_sampled;
 	bool is_time; /* it counts nanoseconds itself */
+	bool is_of_one_kind, is_of_chosen_cpus; /* of core, or by -C: it did not see all of the CPU time */
+	size_t joined; /* the event that adds it to its siblings on other kinds of core, or 0 */
 };
 
 /* A process has its pid as `tid`. */
@@ -47,6 +50,7 @@ struct summary {
 	uint64_t lost;
 	struct figures whole;
 	VECTOR(struct summary_event) events;
+	size_t own_event_count; /* the later ones are joined */
 	VECTOR(struct summary_task) processes, threads; /* the busiest first */
 	VECTOR(struct summary_interval) intervals;
 	struct arena arena;

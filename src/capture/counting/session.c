@@ -270,6 +270,57 @@ static void note_workload_end(struct session *session)
 	result->times.system = proc_usage_nanoseconds(workload->usage.ru_stime);
 }
 
+static bool request_needs_core_counter(const struct event_request *request)
+{
+	uint32_t type = request->attribute.type;
+
+	return request->pmu ?
+		       request->pmu->is_core :
+		       type == PERF_TYPE_HARDWARE || type == PERF_TYPE_HW_CACHE || type == PERF_TYPE_RAW;
+}
+
+static bool has_run(const struct counted_event *event)
+{
+	VECTOR_FOR_EACH (cell, &event->cells)
+		if (cell->total.running)
+			return true;
+	return false;
+}
+
+/* An event of one kind of core also waits while the target runs on another kind. */
+static bool waited_in_vain(const struct count_sheet *sheet, const struct counted_event *event)
+{
+	bool was_enabled = false;
+
+	VECTOR_FOR_EACH (cell, &event->cells)
+		was_enabled |= cell->total.enabled != 0;
+	if (!was_enabled || has_run(event))
+		return false;
+	VECTOR_FOR_EACH (sibling, &sheet->events)
+		if (sibling->origin == event->origin && has_run(sibling))
+			return false;
+	return true;
+}
+
+static void explain_uncounted(const struct session *session)
+{
+	const struct count_sheet *sheet = &session->counters.sheet;
+
+	for (size_t i = 0; i < sheet->events.count; i++) {
+		const struct event_request *request = session->counters.events->items[i];
+
+		if (!request_needs_core_counter(request) || !waited_in_vain(sheet, &sheet->events.items[i]))
+			continue;
+		if (proc_kernel_setting("nmi_watchdog", 0))
+			notes_add(
+				session->notes,
+				"%s never got a counter. The NMI watchdog holds one: run 'sysctl kernel.nmi_watchdog=0' "
+				"as root, or count fewer events at once",
+				request->name);
+		return;
+	}
+}
+
 static struct error *finish(struct session *session)
 {
 	if (session->options->command && !session->workload.pid)
@@ -280,6 +331,7 @@ static struct error *finish(struct session *session)
 		if (session->options->interval_milliseconds)
 			TRY(observe(session, COUNTING_INTERVAL));
 	}
+	explain_uncounted(session);
 	return observe(session, COUNTING_END);
 }
 

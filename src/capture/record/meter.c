@@ -34,15 +34,23 @@ struct meter {
 	struct busy_time busy;
 };
 
+static bool is_of_one_kind(const struct plan *plan, const struct planned_event *event)
+{
+	return !request_covers_cpus(event->request, &plan->target->cpus);
+}
+
+static bool is_of_chosen_cpus(const struct plan *plan)
+{
+	return !plan->target->is_system_wide && plan->target->cpus.count < plan->online_cpus.count;
+}
+
 static struct counter counter_for(const struct plan *plan, const struct planned_event *event)
 {
-	const struct target *target = plan->target;
-	const struct event_request *request = event->request;
-	bool has_all_cpus = target->is_system_wide || target->cpus.count == plan->online_cpus.count;
+	const struct pmu *pmu = event->request->pmu;
 
-	return (struct counter){ event, .is_partial = !(request->pmu && request->pmu->is_uncore) &&
-						      !(has_all_cpus &&
-							request_covers_cpus(request, &target->cpus)) };
+	return (struct counter){ event,
+				 .is_partial = !(pmu && pmu->is_uncore) &&
+					       (is_of_one_kind(plan, event) || is_of_chosen_cpus(plan)) };
 }
 
 struct meter *meter_create(const struct plan *plan, pid_t command, struct buffer *rows)
@@ -193,6 +201,11 @@ void meter_begin_file(struct meter *meter)
 						    .counter = { number, stored ? stored->index : TOTALS_NONE,
 								 load_u64(&request->scale) },
 						    .name = request->name, .unit = request->unit ?: "" });
+		if (meter->counters.items[number].is_partial)
+			put_row(meter,
+				(struct totals_row){ TOTALS_PARTIAL,
+						     .partial = { number, is_of_one_kind(meter->plan, event),
+								  is_of_chosen_cpus(meter->plan) } });
 	}
 }
 

@@ -46,8 +46,22 @@ static void put_event(struct json *json, const struct summary *summary, const st
 		json_text(json, "unit", event->unit);
 		json_double(json, "scale", event->scale, 15);
 	}
+	if (event->joined)
+		json_text(json, "part_of", summary->events.items[event->joined].name);
 	put_estimated(json, amounts, COUNT_OF(amounts));
 	json_close(json, '}');
+}
+
+static void put_events(struct json *json, const char *key, const struct summary *summary,
+		       const struct figures *figures, size_t first, size_t end)
+{
+	json_open(json, key, '[');
+	for (size_t i = first; i < end; i++) {
+		if (figures == &summary->whole)
+			json->line_break = i > first ? " \n  " : "\n  ";
+		put_event(json, summary, figures, i);
+	}
+	json_close(json, ']');
 }
 
 static void put_figures(struct json *json, const struct summary *summary, const struct figures *figures)
@@ -63,13 +77,10 @@ static void put_figures(struct json *json, const struct summary *summary, const 
 		put_amount(json, amounts[i]);
 	json_unsigned(json, "samples", figures->samples);
 	put_estimated(json, amounts, COUNT_OF(amounts));
-	json_open(json, "events", '[');
-	for (size_t i = 0; i < summary->events.count; i++) {
-		if (figures == &summary->whole)
-			json->line_break = i ? " \n  " : "\n  ";
-		put_event(json, summary, figures, i);
-	}
-	json_close(json, ']');
+	put_events(json, "events", summary, figures, 0, summary->own_event_count);
+	if (summary->events.count > summary->own_event_count)
+		put_events(json, "joined_events", summary, figures, summary->own_event_count,
+			   summary->events.count);
 }
 
 static void open_on_new_line(struct json *json, const char *key, char bracket)

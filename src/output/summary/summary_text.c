@@ -64,7 +64,8 @@ static void add_event_headings(struct text_table *table, const struct summary *s
 {
 	text_table_add_titles(table, TIME_HEADINGS);
 	VECTOR_FOR_EACH (event, &summary->events)
-		text_table_add_title(table, event->name);
+		if (!event->joined)
+			text_table_add_title(table, event->name);
 }
 
 /* Of each event the count, or else what the samples add up to, which for waits is all there is. */
@@ -75,6 +76,8 @@ static void add_figures(struct text_table *table, const struct summary *summary,
 	for (size_t i = 0; i < summary->events.count; i++) {
 		const struct event_figures *own = &figures->events[i];
 
+		if (summary->events.items[i].joined)
+			continue;
 		if (own->counted_total.certainty || !summary->events.items[i].is_sampled)
 			add_count(table, own->counted_total);
 		else
@@ -115,28 +118,45 @@ static void add_time_between(struct text_table *table, enum certainty certainty,
 		text_table_add(table, "-");
 }
 
+static void add_event(struct text_table *table, const struct summary *summary, size_t index)
+{
+	const struct summary_event *event = &summary->events.items[index];
+	const struct event_figures *own = &summary->whole.events[index];
+	const char *indent = event->joined ? "  " : "";
+	enum certainty sampled = event->is_sampled ? AMOUNT_EXACT : AMOUNT_UNKNOWN;
+	double between = 0;
+	enum certainty certainty = summary_time_between_events(summary, &summary->whole, index, &between);
+
+	add_count(table, (struct amount){ own->samples, sampled });
+	add_count(table, (struct amount){ own->sampled_total, sampled });
+	add_count(table, own->counted_total);
+	add_time_between(table, certainty, between);
+	if (*event->unit && !event->is_time && own->counted_total.certainty)
+		text_table_add(table, "%s%s (%.6g %s)", indent, event->name,
+			       (double)own->counted_total.value * event->scale, event->unit);
+	else
+		text_table_add(table, "%s%s%s", indent, event->name, event->is_time ? " (ns)" : "");
+}
+
+/* A joined event stands where its first part would, with all its parts below it. */
 static void write_events(const struct summary *summary, struct buffer *out)
 {
 	struct text_table table = { 0 };
+	size_t next_joined = summary->own_event_count;
 
 	text_table_add_titles(&table, "Samples,Sampled total,Counted total,CPU time between,Event");
 	text_table_align_left(&table);
-	for (size_t i = 0; i < summary->events.count; i++) {
-		const struct summary_event *event = &summary->events.items[i];
-		const struct event_figures *own = &summary->whole.events[i];
-		enum certainty sampled = event->is_sampled ? AMOUNT_EXACT : AMOUNT_UNKNOWN;
-		double between = 0;
-		enum certainty certainty = summary_time_between_events(summary, &summary->whole, i, &between);
+	for (size_t i = 0; i < summary->own_event_count; i++) {
+		size_t joined = summary->events.items[i].joined;
 
-		add_count(&table, (struct amount){ own->samples, sampled });
-		add_count(&table, (struct amount){ own->sampled_total, sampled });
-		add_count(&table, own->counted_total);
-		add_time_between(&table, certainty, between);
-		if (*event->unit && !event->is_time && own->counted_total.certainty)
-			text_table_add(&table, "%s (%.6g %s)", event->name,
-				       (double)own->counted_total.value * event->scale, event->unit);
-		else
-			text_table_add(&table, "%s%s", event->name, event->is_time ? " (ns)" : "");
+		if (!joined)
+			add_event(&table, summary, i);
+		if (joined != next_joined)
+			continue;
+		add_event(&table, summary, next_joined++);
+		for (size_t part = i; part < summary->own_event_count; part++)
+			if (summary->events.items[part].joined == joined)
+				add_event(&table, summary, part);
 	}
 	write_table(&table, out);
 }
