@@ -40,20 +40,22 @@ struct replay {
 	uint64_t time, sample_count;
 };
 
-/* NOLINTBEGIN: the linker's names, and the only way for them to keep a sum */
+/* NOLINTNEXTLINE(cppcoreguidelines-avoid-non-const-global-variables): the wrapper gets no context */
 static uint64_t first_threads_unwinding;
-__typeof__(live_stacks_put_sample) __real_live_stacks_put_sample, __wrap_live_stacks_put_sample;
 
-void __wrap_live_stacks_put_sample(struct live_stacks *stacks, unsigned member,
-				   const struct live_sample *live, struct buffer *out)
+/* The linker sends the recorder's calls through the second to the first. */
+__typeof__(live_stacks_put_sample) put_sample __asm__("__real_live_stacks_put_sample");
+__typeof__(live_stacks_put_sample) put_timed_sample __asm__("__wrap_live_stacks_put_sample");
+
+void put_timed_sample(struct live_stacks *stacks, unsigned member, const struct live_sample *live,
+		      struct buffer *out)
 {
 	uint64_t start = member ? 0 : clock_nanoseconds(CLOCK_MONOTONIC);
 
-	__real_live_stacks_put_sample(stacks, member, live, out);
+	put_sample(stacks, member, live, out);
 	if (!member)
 		first_threads_unwinding += clock_nanoseconds(CLOCK_MONOTONIC) - start;
 }
-/* NOLINTEND */
 
 static void keep_samples(struct replay *replay, struct ring *ring)
 {

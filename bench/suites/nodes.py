@@ -4,6 +4,7 @@ import re
 import statistics
 import subprocess
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -38,7 +39,8 @@ def replay_once(bench: Bench, threads: int, stacks: str) -> Replay:
 
 
 def replay(bench: Bench, threads: int, stacks: str) -> Replay:
-    return Replay(*map(statistics.median, zip(*(replay_once(bench, threads, stacks) for _ in range(bench.runs)))))
+    runs: list[Sequence[float]] = [replay_once(bench, threads, stacks) for _ in range(bench.runs)]
+    return Replay(*(statistics.median(run[part] for run in runs) for part in range(len(Replay._fields))))
 
 
 def cpus_for(nanoseconds: float) -> float:

@@ -85,9 +85,17 @@ def test_counts_of_each_kind(brisk, pretend, spin, traits):
             assert event["cpu_ns_per_event"] == pytest.approx(1, rel=0.15)
 
 
+WANDERER = """
+import itertools, os
+print(flush=True)
+for cpu in itertools.cycle([0, 1]):
+    os.sched_setaffinity(0, [cpu])
+    sum(range(50000))
+"""
+
+
 def test_time_between_events_is_that_of_the_chosen_cpus(brisk, pretend):
-    script = "import os\nprint(flush=True)\nwhile True:\n for cpu in 0, 1: os.sched_setaffinity(0, [cpu]); sum(range(50000))"
-    with background(sys.executable, "-c", script) as target:
+    with background(sys.executable, "-c", WANDERER) as target:
         target.stdout.readline()
         pretend("intel")("record", "-B", "-C", 1, "-p", target.pid, "sleep", 0.5)
     figures = summary(brisk)
@@ -106,7 +114,8 @@ def test_the_summary_of_perfs_recording_joins_the_kinds(brisk):
         ("cycles:P", 2, 1000)]
     assert [event.get("part_of") for event in figures["events"]] == ["cycles:P", "cycles:P", None, None]
     assert figures["samples"] == 4
-    assert re.search(r"1,000 .* cycles:P\n.* 700 .*   cpu_core/cycles/P\n.* 300 .*   cpu_atom/cycles/P\n", brisk("summary"))
+    text = brisk("summary")
+    assert re.search(r"1,000 .* cycles:P\n.* 700 .*   cpu_core/cycles/P\n.* 300 .*   cpu_atom/cycles/P\n", text)
 
 
 @pytest.mark.parametrize("kind, traits, watchdog, is_named", [
