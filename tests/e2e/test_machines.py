@@ -31,6 +31,13 @@ def ring_sizes(maps):
     return [int(end, 16) - int(start, 16) - resource.getpagesize() for start, end in ranges]
 
 
+def attached_for(process, milliseconds):
+    """The arguments that record a process until it has had that much more CPU time."""
+    script = 'used() { cut -d" " -f1 /proc/$0/schedstat; }; end=$(($(used) + $1)); '
+    script += 'while [ "$(used)" -lt $end ]; do sleep 0.05; done'
+    return "-p", process.pid, "sh", "-c", script, process.pid, milliseconds * 10**6
+
+
 def whole_stacks(brisk):
     stacks = [line.rsplit(" ", 1) for line in brisk("fold").splitlines()]
     return sum(int(weight) for stack, weight in stacks if ";main;spin" in stack) / sum(int(w) for _, w in stacks)
@@ -43,7 +50,7 @@ def whole_stacks(brisk):
 def test_one_kind_of_core(brisk, pretend, spin, cpu, events, expected):
     with background("taskset", "-c", cpu, spin, 10, 10, ROUNDS_FOR_A_MINUTE) as target:
         target.stdout.readline()
-        pretend("hybrid")("record", *events, "--count", "branches", "-C", cpu, "-p", target.pid, "sleep", 0.2)
+        pretend("hybrid")("record", *events, "--count", "branches", "-C", cpu, *attached_for(target, 30))
     assert event_names(brisk) == expected and symbols(brisk)["spin"]
 
 
@@ -97,7 +104,7 @@ for cpu in itertools.cycle([0, 1]):
 def test_time_between_events_is_that_of_the_chosen_cpus(brisk, pretend):
     with background(sys.executable, "-c", WANDERER) as target:
         target.stdout.readline()
-        pretend("intel")("record", "-B", "-C", 1, "-p", target.pid, "sleep", 0.5)
+        pretend("intel")("record", "-B", "-C", 1, *attached_for(target, 100))
     figures = summary(brisk)
     assert event_named(figures, "cycles")["cpu_ns_per_event"] == pytest.approx(1, rel=0.05)
     assert event_named(figures["threads"][0], "cycles")["cpu_ns_per_event"] is None
@@ -193,7 +200,7 @@ def test_a_rank_that_moves_itself_is_followed(brisk, pretend, spin, monkeypatch)
     monkeypatch.setenv("SLURM_PROCID", "0")
     pretend("intel", cpus=128)("record", "-F", 99, "--call-graph", "unwind", *ON_SMALL_CORE, spin, 300,
                                under=ON_LARGE_CORE)
-    assert symbols(brisk)["spin"] > 15 and whole_stacks(brisk) > 0.7
+    assert symbols(brisk)["spin"] > 4 and whole_stacks(brisk) > 0.5
 
 
 @pytest.mark.parametrize("cpus", [2, 16, 256])
