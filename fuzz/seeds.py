@@ -131,6 +131,16 @@ def tracepoints() -> list[bytes]:
             for index, text in enumerate([*(text.encode() for text in texts), section])]
 
 
+ARM_TELEMETRY = {
+    "product_configuration": {"implementer": "0x41", "part_num": "0xd49", "major_revision": 0, "minor_revision": 3},
+    "events": {"A": {"code": "0x11", "title": "t", "description": "d"}},
+    "metrics": {"m": {"formula": "A / 2", "title": "t", "units": "percent"}, "n": {"formula": "m"}},
+    "groups": {"function": {"F": {"events": ["A"]}}, "metrics": {"G": {"metrics": ["n"]}}},
+    "methodologies": {"topdown_methodology": {"decision_tree": {
+        "root_nodes": ["m"], "metrics": [{"name": "m", "next_items": ["G", "m"]}]}}},
+}
+
+
 def go_table(magic: int, call: bytes) -> bytes:
     """One function, with a call inlined from its third byte on."""
     names, files, values = b"main.f\0main.g\0\0\0", b"a.go\0\0\0\0", b"\0\2\x20\0\0\2\2\x1e\0\0\0\0"
@@ -196,7 +206,7 @@ GENERATORS: dict[str, Callable[[], list[bytes]]] = {
     "metric": lambda: encoded(*METRICS),
     "probe": lambda: encoded(*PROBES),
     "archive": archives,
-    "settings": lambda: encoded(CONFIG, json.dumps(EVENT_TABLE), DISASSEMBLY),
+    "settings": lambda: encoded(CONFIG, json.dumps(EVENT_TABLE), json.dumps(ARM_TELEMETRY), DISASSEMBLY),
 }
 
 

@@ -4,6 +4,7 @@
 
 #include "events/libpfm.h"
 #include "events/machine.h"
+#include "events/metrics/topdown.h"
 #include "perfdata/generic_events.h"
 #include "probe/temporary.h"
 
@@ -21,6 +22,7 @@ void event_catalog_destroy(struct event_catalog *catalog)
 	VECTOR_FOR_EACH (table, &catalog->tables)
 		table_destroy(*table);
 	VECTOR_DEINIT(&catalog->tables);
+	arena_deinit(&catalog->arena);
 	libpfm_destroy(catalog->libpfm);
 	temporary_probes_destroy(catalog->probes);
 	free(catalog);
@@ -49,8 +51,8 @@ struct error *event_catalog_table(struct event_catalog *catalog, const struct pm
 	return NULL;
 }
 
-struct error *event_catalog_find_in_table(struct event_catalog *catalog, const struct pmu *pmu,
-					  const char *name, const struct pmu_event **out)
+struct error *event_catalog_find_in_table(struct event_catalog *catalog, struct pmu *pmu, const char *name,
+					  const struct pmu_event **out)
 {
 	const struct event_table *table;
 
@@ -59,9 +61,10 @@ struct error *event_catalog_find_in_table(struct event_catalog *catalog, const s
 	VECTOR_FOR_EACH (entry, &table->events) {
 		if (strcasecmp(entry->event.name, name) == 0 && table_scope_includes(&entry->scope, pmu)) {
 			*out = &entry->event;
-			break;
+			return NULL;
 		}
 	}
+	*out = topdown_find_event(pmu, name);
 	return NULL;
 }
 

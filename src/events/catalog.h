@@ -7,6 +7,7 @@
 struct event_catalog {
 	struct pmu_set pmus;
 	VECTOR(struct event_table *) tables; /* one for each kind of core */
+	struct arena arena; /* of the built-in metrics that depend on the machine */
 	struct libpfm *libpfm;
 	struct temporary_probes *probes; /* made for the events that name a function or an SDT */
 };
@@ -17,8 +18,8 @@ void event_catalog_destroy(struct event_catalog *catalog);
 MUST_USE struct error *event_catalog_table(struct event_catalog *catalog, const struct pmu *pmu,
 					   const struct event_table **out);
 
-/* Sets `out` to the PMU's event of that name in the imported tables, or to NULL. Ignores case. */
-MUST_USE struct error *event_catalog_find_in_table(struct event_catalog *catalog, const struct pmu *pmu,
+/* Sets `out` to the PMU's event of that name, in any case, in the imported tables or the built-in ones, or to NULL. */
+MUST_USE struct error *event_catalog_find_in_table(struct event_catalog *catalog, struct pmu *pmu,
 						   const char *name, const struct pmu_event **out);
 
 const char *event_tool_name(enum event_tool tool);

@@ -195,7 +195,7 @@ def test_an_ordinary_user_counts_user_space(brisk, touch):
     ("-A", "need -a or -C"), ("--per-thread", "needs -p"), ("--interval-count 2", "needs -I"), ("-r -1", "-r takes"),
     ("--table", "needs -r"), ("-D -1", "needs --control"), ("-x, -j", "exclude"), ("-n -e cs", "counts nothing"),
     ("-e cs -G a,b", "each cgroup belongs"), ("-e cs -G a", "add -a"), ("-e cs --filter x", "must follow"),
-    ("record -r 2", "one run"), ("--topdown", "not supported"), ("-p 2147483647", "no process"),
+    ("record -r 2", "one run"), ("--iostat", "not supported"), ("-p 2147483647", "no process"),
     ("-M Pipelin", "did you mean Pipeline"), ("--pre false", "--pre ended with status 1"),
 ])
 def test_wrong_options(brisk, options, message):

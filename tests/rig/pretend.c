@@ -4,6 +4,9 @@
  *
  * $PRETEND holds the traits below. A file under $PRETEND_ROOT hides the one of /proc or /sys with that path. With
  * $PRETEND_CPUS there are that many CPUs; those from 2 on have events that are inherited, but never run.
+ *
+ * $PRETEND_COUNTS scripts what `stat` reads, as " TYPE:CONFIG=COUNT" for each hardware event, in hexadecimal. A group
+ * then has $PRETEND_COUNTERS counters, one fewer with the trait "watchdog". Slots and their shares take none.
  */
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -27,6 +30,7 @@ enum {
 	FIRST_MADE_UP_TYPE = 4000,
 	SMALL_CORES = 4008,
 	IBS_OP = 4012,
+	MOST_MEMBERS = 16,
 	MOST_DESCRIPTORS = 1 << 16
 };
 
@@ -36,6 +40,10 @@ static struct {
 	bool never_runs;
 	unsigned slowdown; /* it gets the PMU for this part of the time: 1 is always, and 0 never */
 	bool is_hardware;
+	/* For scripted counts. A leader has those of its group. */
+	bool is_scripted, is_group, is_slots;
+	unsigned counters, members;
+	uint64_t counts[MOST_MEMBERS];
 } descriptors[MOST_DESCRIPTORS];
 
 /* The command that is recorded runs on the real machine. */
@@ -121,12 +129,35 @@ int ioctl(int descriptor, unsigned long request, ...)
 	return REAL(ioctl)(descriptor, request, argument);
 }
 
+static unsigned counter_count(void)
+{
+	return (unsigned)strtol(getenv("PRETEND_COUNTERS") ?: "8", NULL, 10);
+}
+
+/* The kernel checks that a group fits without regard to what is pinned, and then never runs it. */
+static void read_scripted(int descriptor, uint64_t *words)
+{
+	enum { ENABLED = 1, RUNNING, MEMBERS, NANOSECONDS = 1000000 };
+	bool runs = descriptors[descriptor].slowdown &&
+		    descriptors[descriptor].counters + has("watchdog") <= counter_count();
+
+	for (unsigned i = 0; i < descriptors[descriptor].members; i++)
+		words[descriptors[descriptor].is_group ? MEMBERS + 2 * i : 0] =
+			runs ? descriptors[descriptor].counts[i] : 0;
+	words[ENABLED] = NANOSECONDS;
+	words[RUNNING] = runs ? NANOSECONDS / descriptors[descriptor].slowdown : 0;
+}
+
 ssize_t read(int descriptor, void *buffer, size_t size)
 {
 	enum { VALUE, ENABLED, RUNNING, WORDS };
 	ssize_t length = REAL(read)(descriptor, buffer, size);
 	uint64_t words[WORDS];
 
+	if (length > 0 && is_known(descriptor) && descriptors[descriptor].is_scripted) {
+		read_scripted(descriptor, buffer);
+		return length;
+	}
 	if (length < (ssize_t)sizeof(words) || !is_known(descriptor) || !descriptors[descriptor].is_hardware)
 		return length;
 
@@ -182,8 +213,39 @@ static unsigned slowdown_of(const struct perf_event_attr *event)
 {
 	if (has("no-free-counter"))
 		return 0;
+	if (has("only-large-cores") && is_for_small_cores(event))
+		return 0;
 	/* Small cores have fewer counters. */
 	return !has("multiplexed") ? 1 : is_for_small_cores(event) ? 4 : 2;
+}
+
+static bool is_share_of_slots(const struct perf_event_attr *event)
+{
+	return event->type == PERF_TYPE_RAW && (event->config & ~0x700ULL) == 0x8000;
+}
+
+/* Returns an errno if the group cannot take the event, as in intel_pmu_hw_config and validate_group. */
+static int add_scripted(const struct perf_event_attr *event, int descriptor, int leader)
+{
+	bool is_slots = event->type == PERF_TYPE_RAW && event->config == 0x400;
+	bool takes_counter = !is_slots && !is_share_of_slots(event);
+	__typeof__(&descriptors[0]) group = &descriptors[leader >= 0 ? leader : descriptor];
+	char key[40];
+
+	snprintf(key, sizeof(key), " %x:%llx=", event->type, (unsigned long long)event->config);
+	const char *count = strstr(getenv("PRETEND_COUNTS") ?: "", key);
+
+	if (!count)
+		return ENOENT;
+	if ((is_share_of_slots(event) && !group->is_slots) || group->members == MOST_MEMBERS ||
+	    group->counters + takes_counter > counter_count())
+		return EINVAL;
+	group->is_scripted = true;
+	group->is_group = event->read_format & PERF_FORMAT_GROUP;
+	group->is_slots |= is_slots && leader < 0;
+	group->counters += takes_counter;
+	group->counts[group->members++] = strtoull(count + strlen(key), NULL, 16);
+	return 0;
 }
 
 static long open_event(const struct perf_event_attr *asked, pid_t tid, int cpu, int leader,
@@ -222,6 +284,14 @@ static long open_event(const struct perf_event_attr *asked, pid_t tid, int cpu, 
 		descriptors[descriptor].is_hardware = is_hardware &&
 						      event.read_format & PERF_FORMAT_TOTAL_TIME_RUNNING &&
 						      !(event.read_format & PERF_FORMAT_GROUP);
+		refusal = is_hardware && getenv("PRETEND_COUNTS") ?
+				  add_scripted(asked, (int)descriptor, leader) :
+				  0;
+	}
+	if (refusal) {
+		close((int)descriptor);
+		errno = refusal;
+		return -1;
 	}
 	return descriptor;
 }

@@ -10,9 +10,9 @@ from support.sysfs import MACHINES, make_sysfs
 from support.tools import ROOT, Program, compile_program, require_sampling
 
 
-def pretended_environment(library, folder, kind, *traits, cpus=None, settings=None):
-    """`kind` is a key of sysfs.MACHINES. `settings` are those of /proc/sys/kernel."""
-    root, pmus = Path(tempfile.mkdtemp(dir=folder)).resolve(), MACHINES[kind]
+def pretended_environment(library, folder, kind, *traits, cpus=None, settings=None, pmus=None, variables=None):
+    """`kind` is a key of sysfs.MACHINES, whose PMUs `pmus` may replace. `settings` are those of /proc/sys/kernel."""
+    root, pmus = Path(tempfile.mkdtemp(dir=folder)).resolve(), pmus or MACHINES[kind]
     if "small-cores-offline" in traits:
         pmus, cpus = {**pmus, "cpu_atom": {**pmus["cpu_atom"], "cpus": ""}}, 1
     sysfs = make_sysfs(root / "sys", pmus)
@@ -21,7 +21,7 @@ def pretended_environment(library, folder, kind, *traits, cpus=None, settings=No
     for name, value in (settings or {}).items():
         (root / "proc/sys/kernel" / name).write_text(f"{value}\n")
     return {"LD_PRELOAD": str(library), "PRETEND": " ".join([kind, *traits]), "PRETEND_ROOT": str(root),
-            "PRETEND_CPUS": str(cpus or 2), "SYSFS_PATH": str(sysfs)}
+            "PRETEND_CPUS": str(cpus or 2), "SYSFS_PATH": str(sysfs), **(variables or {})}
 
 
 class PretendedBrisk(Program):

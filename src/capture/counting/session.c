@@ -296,10 +296,16 @@ static bool waited_in_vain(const struct count_sheet *sheet, const struct counted
 		was_enabled |= cell->total.enabled != 0;
 	if (!was_enabled || has_run(event))
 		return false;
-	VECTOR_FOR_EACH (sibling, &sheet->events)
-		if (sibling->origin == event->origin && has_run(sibling))
-			return false;
-	return true;
+	bool ran_on_other_kind = false;
+
+	VECTOR_FOR_EACH (other, &sheet->events) {
+		if (!counted_event_name_within_core(other) || !has_run(other))
+			continue;
+		if (text_equal(other->pmu_name ?: "", event->pmu_name ?: ""))
+			return true;
+		ran_on_other_kind = true;
+	}
+	return !ran_on_other_kind || event->cells.items[0].cpu >= 0;
 }
 
 static void explain_uncounted(const struct session *session)

@@ -6,6 +6,7 @@
 #include "base/subprocess.h"
 #include "capture/counting/defaults.h"
 #include "capture/machine_features.h"
+#include "capture/proc.h"
 #include "cmd/stat/settings.h"
 #include "events/machine.h"
 #include "perfdata/counts/stat_writer.h"
@@ -59,8 +60,8 @@ static struct error *check_settings(const struct stat_settings *settings)
 		{ grouping != COUNTS_BY_THREAD && grouping != COUNTS_IN_TOTAL && !has_cpus,
 		  "counts by CPU, core, die, socket or node need -a or -C" },
 		{ settings->null_run && (settings->counted.events.count || settings->metrics.names.count ||
-					 settings->detail),
-		  "-n counts nothing, and so cannot be combined with -e, -M or -d" },
+					 settings->metrics.is_topdown || settings->detail),
+		  "-n counts nothing, and so cannot be combined with -e, -M, -d or --topdown" },
 		{ settings->null_run && settings->records, "-n counts nothing that could be recorded" },
 	};
 
@@ -77,6 +78,7 @@ static struct error *choose_events(struct counting *counting)
 	bool has_whole_cpus = is_system_wide(&settings->counting);
 
 	settings->metrics.counts_whole_cores = has_whole_cpus && !settings->counting.target.cpus;
+	settings->metrics.has_watchdog = proc_kernel_setting("nmi_watchdog", 0);
 	TRY(metric_plan_for_counting(&counting->printer.metrics, &settings->metrics, &counted->events,
 				     counting->invocation->notes));
 	if (!counted->events.count && !settings->null_run)

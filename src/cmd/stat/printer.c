@@ -14,6 +14,9 @@ struct error *stat_printer_open(struct stat_printer *printer, const struct stat_
 
 	*printer = (struct stat_printer){ settings, settings->layout, settings->table };
 	printer->layout.metrics = &printer->metrics;
+	/* As in perf, unless that would hide counts that were asked for. */
+	if (settings->metrics.is_topdown && !settings->has_chosen_rows)
+		printer->layout.metrics_only = !settings->counted.events.count && !settings->detail;
 	printer->table.topology = &printer->topology;
 	if (printer->layout.separator && text_equal(printer->layout.separator, "\\t"))
 		printer->layout.separator = "\t";

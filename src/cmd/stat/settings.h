@@ -22,6 +22,7 @@ struct stat_settings {
 	struct count_table_options table;
 	bool has_grouping; /* an option chose it */
 	struct stat_layout layout;
+	bool has_chosen_rows; /* with --metric-only or its opposite */
 	bool lists_runs, adds_summary, omits_summary_mark, quiet;
 	int verbosity;
 	const char *output_path;

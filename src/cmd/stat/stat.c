@@ -17,6 +17,27 @@ static struct error *take_cgroups(void *field, const char *value)
 	return NULL;
 }
 
+static struct error *take_level(void *field, const char *value)
+{
+	struct metric_options *metrics = field;
+	uint64_t level;
+
+	if (!text_to_unsigned(value, 10, &level) || level > TOPDOWN_MOST_LEVELS)
+		return error_usage("'%s' is not a level from 0 to %d", value, TOPDOWN_MOST_LEVELS);
+	metrics->is_topdown = true;
+	metrics->topdown_levels = (int)level;
+	return NULL;
+}
+
+static struct error *take_metric_only(void *field, const char *value)
+{
+	SETTINGS *settings = CONTAINER_OF(field, SETTINGS, layout);
+
+	settings->layout.metrics_only = !value || !text_equal(value, OPTION_NEGATED);
+	settings->has_chosen_rows = true;
+	return NULL;
+}
+
 #define GROUPING_OPTION(function, grouping_)                                 \
 	static struct error *function(void *field, UNUSED const char *value) \
 	{                                                                    \
@@ -49,8 +70,6 @@ static const struct option event_options[] = {
 	OPTION_FLAG(0, "metric-no-merge", SETTINGS, metrics.no_merge, "do not share events between metrics"),
 	OPTION_REFUSED('g', "group", "write the group as -e '{A,B}'"),
 	OPTION_REFUSED('T', "transaction", "use -M with the imported tables"),
-	OPTION_REFUSED(0, "topdown", "use -M TopdownL1 with the imported tables"),
-	OPTION_REFUSED(0, "td-level", "use -M TopdownL2 with the imported tables"),
 	OPTION_REFUSED(0, "smi-cost", "use -M smi with the imported tables"),
 	OPTION_REFUSED(0, "iostat", "count the uncore_iio events with -e"),
 	OPTION_REFUSED(0, "cputype", "name the kind of core in the event, as in cpu_core/cycles/"),
@@ -100,8 +119,12 @@ static const struct option time_options[] = {
 static const struct option table_options[] = {
 	OPTION_LIST('M', "metrics", SETTINGS, metrics.names, "NAMES",
 		    "work out these metrics or groups; see 'brisk list metricgroup'"),
-	OPTION_FLAG(0, "metric-only", SETTINGS, layout.metrics_only,
-		    "print a row of metrics, without counts"),
+	OPTION_FLAG(0, "topdown", SETTINGS, metrics.is_topdown,
+		    "say where the processor's time goes, and what bounds the work"),
+	OPTION_CALLBACK(0, "td-level", SETTINGS, metrics, "N",
+			"the same down to level N, or with 0 to the deepest", take_level),
+	OPTION_CALLBACK(0, "metric-only", SETTINGS, layout, NULL, "print a row of metrics, without counts",
+			take_metric_only, .negatable = true),
 	OPTION_CALLBACK('A', "no-aggr", SETTINGS, table, NULL, "a row for each CPU", by_cpu),
 	OPTION_CALLBACK(0, "per-core", SETTINGS, table, NULL, "a row for each core", by_core),
 	OPTION_CALLBACK(0, "per-die", SETTINGS, table, NULL, "a row for each die", by_die),
@@ -195,6 +218,7 @@ static void set_defaults(void *memory, const struct config *config)
 	SETTINGS *settings = memory;
 
 	settings->repeats = 1;
+	settings->metrics.topdown_levels = 1;
 	settings->output_descriptor = STDERR_FILENO;
 	settings->table.style = (struct count_style){ .grouping = COUNTS_IN_TOTAL, .scales = true };
 	settings->layout.groups_digits = config_flag(config, "stat.big-num", true);

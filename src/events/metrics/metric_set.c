@@ -2,6 +2,8 @@
 
 #include <strings.h>
 
+#include "events/metrics/topdown.h"
+
 static const struct metric generic_metrics[] = {
 	{ "IPC", "instructions / cycles", "Pipeline;Summary", "Instructions retired in each cycle", "", 1 },
 	{ "CPI", "cycles / instructions", "Pipeline", "Cycles spent on each instruction", "", 1 },
@@ -42,10 +44,14 @@ static bool has_name(const struct metric *metric, const char *name)
 
 static bool is_in_group(const struct metric *metric, const char *name)
 {
+	unsigned level = topdown_level_of(name, strlen(name));
+
 	for (const char *group = metric->groups; *group; group += *group == ';') {
 		size_t length = strcspn(group, ";");
 
 		if (length && length == strlen(name) && strncasecmp(group, name, length) == 0)
+			return true;
+		if (level && topdown_level_of(group, length) == level)
 			return true;
 		group += length;
 	}
@@ -61,6 +67,14 @@ static bool applies(const struct metric *metric, const struct pmu_set *pmus)
 	return !metric->scope.pmu && !metric->scope.identifier;
 }
 
+bool metric_set_has_group(const struct metric_set *set, const char *name)
+{
+	VECTOR_FOR_EACH (metric, set)
+		if (is_in_group(*metric, name))
+			return true;
+	return false;
+}
+
 struct error *metric_set_init(struct metric_set *set, struct event_catalog *catalog)
 {
 	const struct event_table *table;
@@ -72,6 +86,8 @@ struct error *metric_set_init(struct metric_set *set, struct event_catalog *cata
 		if (applies(metric, &catalog->pmus))
 			VECTOR_PUSH(set, metric);
 	set->imported_count = set->count;
+	if (!metric_set_has_group(set, "TopdownL1"))
+		topdown_add_metrics(catalog, set);
 	for (size_t i = 0; i < COUNT_OF(generic_metrics); i++) {
 		bool is_taken = false;
 

@@ -1,4 +1,4 @@
-/* The metrics that this machine has: those of the imported tables, and a generic set. */
+/* The metrics that this machine has: those of the imported tables, the top-down ones, and a generic set. */
 #pragma once
 
 #include "events/catalog.h"
@@ -22,6 +22,8 @@ void metric_set_deinit(struct metric_set *set);
  */
 MUST_USE struct error *metric_set_choose(const struct metric_set *set, const char *name,
 					 struct metric_set *chosen);
+
+bool metric_set_has_group(const struct metric_set *set, const char *name);
 
 /* Adds the names of all groups, sorted. */
 void metric_set_list_groups(const struct metric_set *set, struct string_list *names);

@@ -109,6 +109,7 @@ static void planned_metric_deinit(struct planned_metric *planned)
 {
 	free(planned->name);
 	free(planned->label);
+	free(planned->core_kind);
 	expression_deinit(&planned->expression);
 	VECTOR_FOR_EACH (operand, &planned->operands)
 		free(operand->event);
@@ -131,6 +132,9 @@ static struct error *add_metric(struct planner *planner, const struct metric *me
 	const char *kind = core_kind_of(metric);
 	struct planned_metric planned = {
 		.name = kind ? format_string("%s (%s)", metric->name, kind) : copy_string(metric->name),
+		.core_kind = copy_string(kind ?: ""),
+		.share = topdown_share_of(metric->name),
+		.sharing = metric->sharing,
 		.scale = metric->scale,
 		.has_unit = *metric->unit,
 		.forbids_group = metric->forbids_group,
@@ -152,8 +156,11 @@ static struct error *add_named(struct planner *planner, const char *name, struct
 			       struct notes *notes)
 {
 	size_t first = chosen->count, planned_before = planner->plan->count;
+	unsigned level = topdown_level_of(name, strlen(name));
 	AUTO_STRING_LIST problems = { 0 };
 
+	if (level && !metric_set_has_group(&planner->known, name))
+		return topdown_unavailable(event_list_catalog(planner->facts.events), level);
 	TRY(metric_set_choose(&planner->known, name, chosen));
 	for (size_t i = first; i < chosen->count; i++) {
 		struct error *error = add_metric(planner, chosen->items[i]);
@@ -169,16 +176,30 @@ static struct error *add_named(struct planner *planner, const char *name, struct
 	return NULL;
 }
 
+static struct error *add_topdown(struct planner *planner, int levels, struct metric_set *chosen,
+				 struct notes *notes)
+{
+	for (int level = 1; level <= (levels ?: TOPDOWN_MOST_LEVELS); level++) {
+		AUTO_FREE char *name = format_string("TopdownL%d", level);
+
+		if (levels || level == 1 || metric_set_has_group(&planner->known, name))
+			TRY(add_named(planner, name, chosen, notes));
+	}
+	return NULL;
+}
+
 static struct error *add_all(struct metric_plan *plan, const struct metric_options *options,
 			     struct event_list *events, const struct count_sheet *sheet, struct notes *notes)
 {
 	struct planner planner = { plan, .facts = { events, options->counts_whole_cores }, .sheet = sheet };
 	AUTO_METRIC_SET chosen = { 0 };
 
-	if (!options->names.count)
+	if (!options->names.count && !options->is_topdown)
 		return NULL;
 	struct error *error = metric_set_init(&planner.known, event_list_catalog(events));
 
+	if (!error && options->is_topdown)
+		error = add_topdown(&planner, options->topdown_levels, &chosen, notes);
 	for (size_t i = 0; !error && i < options->names.count; i++)
 		error = add_named(&planner, options->names.items[i], &chosen, notes);
 	metric_set_deinit(&planner.known);

@@ -4,6 +4,7 @@
 #include "base/notes.h"
 #include "events/event_list.h"
 #include "events/metrics/expression.h"
+#include "events/metrics/topdown.h"
 #include "perfdata/counts/sheet.h"
 
 struct metric_operand {
@@ -15,6 +16,9 @@ struct metric_operand {
 struct planned_metric {
 	char *name;
 	char *label; /* the unit, if any, and the name */
+	char *core_kind; /* its PMU on a hybrid processor, and otherwise "" */
+	enum topdown_share share;
+	enum metric_sharing sharing;
 	double scale;
 	bool has_unit, forbids_group;
 	struct expression expression;
@@ -30,9 +34,11 @@ struct metric_plan {
 
 struct metric_options {
 	struct string_list names; /* of metrics and groups */
+	bool is_topdown;
+	int topdown_levels; /* 0 for all that there are */
 	bool no_group; /* do not count a metric's events as a group */
 	bool no_merge; /* do not let metrics share events */
-	bool counts_whole_cores;
+	bool counts_whole_cores, has_watchdog;
 };
 
 /*

@@ -124,7 +124,7 @@ static void put_slots_first(struct string_list *events)
 		string_list_add(events, "slots");
 	char *slots = events->items[position];
 
-	events->items[position] = events->items[0];
+	memmove(events->items + 1, events->items, position * sizeof(*events->items));
 	events->items[0] = slots;
 }
 
@@ -145,6 +145,38 @@ static struct error *schedule_metric(struct scheduler *scheduler, struct planned
 	return provide(scheduler, metric, &with_slots, false) ?: provide(scheduler, metric, &grouped, true);
 }
 
+static bool shares_group(const struct metric_options *options, const struct planned_metric *metric)
+{
+	return !options->no_merge &&
+	       (metric->sharing == SHARING_ALWAYS ||
+		(metric->sharing == SHARING_WITHOUT_WATCHDOG && !options->has_watchdog));
+}
+
+static bool has_operand(const struct planned_metric *metric, const char *event)
+{
+	VECTOR_FOR_EACH (operand, &metric->operands)
+		if (text_equal(operand->event, event))
+			return true;
+	return false;
+}
+
+/* Provides one group with the events of all sharing metrics of a kind of core. They then find it. */
+static struct error *schedule_shared(struct scheduler *scheduler, const struct metric_plan *plan,
+				     const char *core_kind)
+{
+	struct planned_metric all = { 0 };
+
+	VECTOR_FOR_EACH (metric, plan)
+		VECTOR_FOR_EACH (operand, &metric->operands)
+			if (shares_group(scheduler->options, metric) &&
+			    text_equal(metric->core_kind, core_kind) && !has_operand(&all, operand->event))
+				VECTOR_PUSH(&all.operands, *operand);
+	struct error *error = schedule_metric(scheduler, &all);
+
+	VECTOR_DEINIT(&all.operands);
+	return error;
+}
+
 struct error *metric_plan_schedule(struct metric_plan *plan, const struct metric_options *options,
 				   struct event_list *events)
 {
@@ -152,8 +184,11 @@ struct error *metric_plan_schedule(struct metric_plan *plan, const struct metric
 	struct error *error = NULL;
 	size_t most = 0;
 
-	VECTOR_FOR_EACH (metric, plan)
+	VECTOR_FOR_EACH (metric, plan) {
 		most = MAXIMUM(most, metric->operands.count);
+		if (!error && shares_group(options, metric))
+			error = schedule_shared(&scheduler, plan, metric->core_kind);
+	}
 	/* The largest come first, for the smaller to share their groups. */
 	for (size_t size = most; size > 0; size--)
 		VECTOR_FOR_EACH (metric, plan)

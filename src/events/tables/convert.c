@@ -44,8 +44,7 @@ static const char *find_renaming(const struct renaming *table, size_t count, con
 	return NULL;
 }
 
-/* 0 if there is no such member. Of a list such as "0xB7, 0xBB", the first. */
-static struct error *read_number(const json_t *source, const char *key, uint64_t *out)
+struct error *table_read_number(const json_t *source, const char *key, uint64_t *out)
 {
 	const json_t *member = json_object_get(source, key);
 	const char *text = json_string_value(member);
@@ -74,11 +73,11 @@ static struct error *add_code(const json_t *source, struct buffer *terms, bool *
 	if (json_object_get(source, "ConfigCode") || json_object_get(source, "EventidCode")) {
 		bool is_config = json_object_get(source, "ConfigCode");
 
-		TRY(read_number(source, is_config ? "ConfigCode" : "EventidCode", &code));
+		TRY(table_read_number(source, is_config ? "ConfigCode" : "EventidCode", &code));
 		add_term(terms, is_config ? "config" : "eventid", code);
 		return NULL;
 	}
-	TRY(read_number(source, "EventCode", &code) ?: read_number(source, "ExtSel", &extension));
+	TRY(table_read_number(source, "EventCode", &code) ?: table_read_number(source, "ExtSel", &extension));
 	*has_unit_mask = fixed && !code;
 	if (*has_unit_mask)
 		buffer_add_string(terms, fixed);
@@ -91,7 +90,7 @@ static struct error *add_extra_register(const json_t *source, struct buffer *ter
 {
 	uint64_t index, value;
 
-	TRY(read_number(source, "MSRIndex", &index) ?: read_number(source, "MSRValue", &value));
+	TRY(table_read_number(source, "MSRIndex", &index) ?: table_read_number(source, "MSRValue", &value));
 	const char *term = index == 0x1a6 || index == 0x1a7 ? "offcore_rsp" :
 			   index == 0x3f6		    ? "ldlat" :
 			   index == 0x3f7		    ? "frontend" :
@@ -109,9 +108,9 @@ static struct error *encode(const json_t *source, struct buffer *terms)
 	uint64_t value, mask_extension;
 
 	TRY(add_code(source, terms, &has_unit_mask));
-	TRY(read_number(source, "UMaskExt", &mask_extension));
+	TRY(table_read_number(source, "UMaskExt", &mask_extension));
 	for (size_t i = has_unit_mask; i < COUNT_OF(number_terms); i++) {
-		TRY(read_number(source, number_terms[i].from, &value));
+		TRY(table_read_number(source, number_terms[i].from, &value));
 		value |= i == 0 ? mask_extension << 8 : 0;
 		if (value)
 			add_term(terms, number_terms[i].to, value);
@@ -179,7 +178,7 @@ static struct error *convert_event(const json_t *source, const char *topic, json
 	AUTO_BUFFER terms = { 0 };
 	uint64_t is_deprecated;
 
-	TRY(encode(source, &terms) ?: read_number(source, "Deprecated", &is_deprecated));
+	TRY(encode(source, &terms) ?: table_read_number(source, "Deprecated", &is_deprecated));
 	set_lower_case(entry, "name", json_text(source, "EventName"));
 	set_text(entry, "terms", buffer_string(&terms));
 	set_text(entry, "topic", topic);

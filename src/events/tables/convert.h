@@ -8,5 +8,8 @@
  */
 MUST_USE struct error *table_entry_convert(const json_t *source, const char *topic, json_t *entries);
 
+/* 0 if there is no such member. Of a list such as "0xB7, 0xBB", the first. */
+MUST_USE struct error *table_read_number(const json_t *source, const char *key, uint64_t *out);
+
 /* The caller frees it. */
 MUST_USE char *table_lower_case(const char *text);

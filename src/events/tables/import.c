@@ -10,16 +10,18 @@
 #include "base/input_stream.h"
 #include "base/sink.h"
 #include "events/machine.h"
+#include "events/tables/arm_telemetry.h"
 #include "events/tables/convert.h"
 #include "events/tables/table.h"
 
-enum { MOST_MAP_BYTES = 1 << 20, DEVICE_FOLDER_DEPTH = 3 };
+enum { MOST_MAP_BYTES = 1 << 20, DEVICE_FOLDER_DEPTH = 3, ARM_FOLDER_DEPTH = 3 };
 
 struct import {
 	struct import_totals *totals;
 	json_t *rows; /* of the index */
 	struct string_list names, texts; /* of the tables' files */
 	json_t *standard; /* what ArchStdEvent refers to, by name in lower case */
+	VECTOR(uint32_t) arm_ids; /* of the tables that came from Arm's files */
 };
 
 static bool has_entry(const char *folder, const char *name, mode_t kind)
@@ -214,6 +216,75 @@ static struct error *add_for_this_processor(struct import *import, const char *f
 	return add_model(import, folder, name, id);
 }
 
+static char *arm_table_name(uint32_t id)
+{
+	return format_string("arm-%08x.json", id);
+}
+
+/* Takes a file, or looks through a folder. Other JSON files, such as schemas, are passed over. */
+static struct error *add_arm_files(struct import *import, const char *path, int depth)
+{
+	AUTO_STRING_LIST names = { 0 };
+	json_auto_t *file = NULL;
+	uint32_t id;
+
+	if (has_entry(path, ".", S_IFDIR)) {
+		folder_list(path, &names);
+		for (size_t i = 0; depth <= ARM_FOLDER_DEPTH && i < names.count; i++) {
+			AUTO_FREE char *inner = format_string("%s/%s", path, names.items[i]);
+
+			if (text_ends_with(inner, ".json") ? has_entry(path, names.items[i], S_IFREG) :
+							     has_entry(inner, ".", S_IFDIR))
+				TRY(add_arm_files(import, inner, depth + 1));
+		}
+		return NULL;
+	}
+	TRY(json_file_read(path, &file));
+	if (!arm_telemetry_is_core(file))
+		return depth ? NULL :
+			       error_create(
+				       "%s is not one of Arm's telemetry files; for tables in perf's schema, name their folder",
+				       path);
+	json_auto_t *entries = json_array();
+
+	TRY(error_prefix(arm_telemetry_convert(file, entries, &id), "%s", path));
+	AUTO_FREE char *name = arm_table_name(id);
+
+	if (!string_list_contains(&import->names, name)) {
+		add_table(import, name, entries);
+		VECTOR_PUSH(&import->arm_ids, id);
+	}
+	return NULL;
+}
+
+static void add_arm_row(struct import *import, uint32_t first_served, uint32_t id)
+{
+	AUTO_FREE char *pattern = format_string("0x%016x", first_served);
+	AUTO_FREE char *name = arm_table_name(id);
+
+	json_array_append_new(import->rows, json_pack("{s:s, s:s}", "cpu", pattern, "file", name));
+}
+
+static int compare_ids(const void *left, const void *right)
+{
+	return COMPARE(*(const uint32_t *)left, *(const uint32_t *)right);
+}
+
+/* A row serves later revisions too, and the first that matches wins. The earliest table serves what is older still. */
+static struct error *add_arm(struct import *import, const char *source)
+{
+	AUTO_FREE char *specifications = format_string("%s/data/pmu/cpu", source);
+
+	TRY(add_arm_files(import, has_entry(specifications, ".", S_IFDIR) ? specifications : source, 0));
+	VECTOR_SORT(&import->arm_ids, compare_ids);
+	for (size_t i = import->arm_ids.count; i--;)
+		add_arm_row(import, import->arm_ids.items[i], import->arm_ids.items[i]);
+	VECTOR_FOR_EACH (id, &import->arm_ids)
+		if (arm_telemetry_earliest_id(*id) != *id)
+			add_arm_row(import, arm_telemetry_earliest_id(*id), *id);
+	return NULL;
+}
+
 static struct error *add_source(struct import *import, const char *source)
 {
 	static const char *const ways_down[] = { "tools/perf/pmu-events/arch", "pmu-events/arch", "arch",
@@ -236,6 +307,8 @@ static struct error *add_source(struct import *import, const char *source)
 				TRY(add_architecture(import, path));
 		}
 	}
+	if (!import->names.count)
+		TRY(add_arm(import, folder));
 	return import->names.count ? NULL : add_for_this_processor(import, folder);
 }
 
@@ -278,6 +351,7 @@ struct error *event_tables_import(const char *source, const char *destination, s
 
 	json_decref(import.rows);
 	json_decref(import.standard);
+	VECTOR_DEINIT(&import.arm_ids);
 	string_list_deinit(&import.names);
 	string_list_deinit(&import.texts);
 	return error;

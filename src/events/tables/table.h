@@ -18,6 +18,13 @@ struct table_event {
 	struct table_scope scope;
 };
 
+/* Whether the metrics that say so are counted as one group for each PMU, and so over the same time. */
+enum metric_sharing {
+	SHARING_NEVER,
+	SHARING_WITHOUT_WATCHDOG, /* that group takes every counter, and the NMI watchdog would keep it from running */
+	SHARING_ALWAYS,
+};
+
 struct metric {
 	const char *name, *formula;
 	const char *groups; /* separated by semicolons */
@@ -27,6 +34,7 @@ struct metric {
 	bool forbids_group; /* its events do not fit on the counters together */
 	struct table_scope scope;
 	const char *long_description; /* or NULL */
+	enum metric_sharing sharing;
 };
 
 struct event_table {

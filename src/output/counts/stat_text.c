@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "analysis/counts/bottleneck.h"
 #include "base/clock.h"
 #include "output/counts/stat_style.h"
 
@@ -225,7 +226,12 @@ void stat_text_add_summary(struct buffer *out, const struct count_table *table,
 	if (is_human)
 		stat_human_add_title(out, table, summary);
 	add_rows(out, &row, true);
-	if (is_human)
+	if (is_human) {
+		AUTO_FREE char *bottleneck = bottleneck_describe(table, layout->metrics);
+
 		stat_human_add_times(out, table, summary);
+		if (bottleneck)
+			buffer_printf(out, " %s\n\n", bottleneck);
+	}
 	leave_locale(locale);
 }
