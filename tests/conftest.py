@@ -28,24 +28,15 @@ def brisk():
 
 
 @pytest.fixture(scope="session")
-def any_perf():
-    """The machine's perf, for what holds with every version, such as that it reads brisk's files."""
+def perf():
+    """The machine's perf, of any version. To compare the text for a made-up input, use `as_perf`."""
     if not perf_version():
         pytest.skip("no perf is installed that runs")
     return ReferencePerf.find("perf")
 
 
-@pytest.fixture(scope="session")
-def reference_perf():
-    return ReferencePerf.find("perf") if perf_version() == (6, 1) else None
-
-
-@pytest.fixture(scope="session")
-def perf(reference_perf):
-    """For comparing live runs with the text of perf 6.1. On a made-up input use `as_perf`, which never skips."""
-    return reference_perf or pytest.skip("compares a live run with perf 6.1, which is not installed")
-
-
 def pytest_runtest_setup(item):
     if item.get_closest_marker("guest") and not os.environ.get("BRISK_TEST_GUEST"):
         pytest.skip("boots a virtual machine: run ./dev test --guest")
+    if item.get_closest_marker("perf_6_1") and perf_version() != (6, 1):
+        pytest.skip("compares a live run with perf 6.1, which is not installed")

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import pytest
 
-from support.tools import ROOT
+from support.tools import ROOT, ReferencePerf, perf_version
 
 FOLDER = ROOT / "tests" / "expected"
 KEPT_CHARACTERS = 800
@@ -90,8 +90,9 @@ class Expectation:
 
 
 @pytest.fixture
-def as_perf(request, brisk, reference_perf):
-    return Expectation(request.node, brisk, reference_perf, request.config.getoption("--update-expected"))
+def as_perf(request, brisk):
+    perf = ReferencePerf.find("perf") if perf_version() == (6, 1) else None
+    return Expectation(request.node, brisk, perf, request.config.getoption("--update-expected"))
 
 
 def pytest_addoption(parser):
