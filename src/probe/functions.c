@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 
+#include "probe/dwarf/lines.h"
 #include "symbols/demangle.h"
 
 /* A pattern without wildcards also matches the copies of a template. */
@@ -143,12 +144,20 @@ static void add_instances(struct probe_sites *sites, struct probe_target *target
 					bsearch(&instance->entry, sites->items, symbol_count, sizeof(*named),
 						compare_addresses);
 
-			if (named || instance_matches(target, instance, pattern))
-				VECTOR_PUSH(sites,
-					    (struct probe_site){ instance->entry,
-								 named ? named->function :
-									 code_instance_name(target, instance),
-								 true, *instance });
+			if (!named && !instance_matches(target, instance, pattern))
+				continue;
+			const char *name = named ? named->function : code_instance_name(target, instance);
+			struct inlined_entries entries = { 0 };
+
+			VECTOR_PUSH(&entries, instance->entry);
+			inlined_entries_add(&entries, &walk, &instances, instance);
+			VECTOR_FOR_EACH (entry, &entries) {
+				struct probe_site site = { *entry, name, true, *instance };
+
+				site.instance.entry = *entry;
+				VECTOR_PUSH(sites, site);
+			}
+			VECTOR_DEINIT(&entries);
 		}
 	}
 }

@@ -212,6 +212,35 @@ void line_starts_find(struct line_starts *starts, struct probe_target *target, c
 			search_unit(starts, target, query, &walk);
 }
 
+static bool is_an_entry(const struct code_instances *instances, uint64_t address)
+{
+	VECTOR_FOR_EACH (instance, instances)
+		if (instance->entry == address)
+			return true;
+	return false;
+}
+
+/* Where GCC gives the entry a view, it marks each copy with a statement at the function's declaration. */
+void inlined_entries_add(struct inlined_entries *entries, struct unit_walk *walk,
+			 const struct code_instances *all, struct code_instance *instance)
+{
+	Dwarf_Die *die = &instance->die;
+	uint64_t line = entry_number(die, DW_AT_decl_line, 0),
+		 column = entry_number(die, DW_AT_decl_column, 0);
+	Dwarf_Lines *lines;
+	struct row row;
+	size_t count;
+
+	if (!dwarf_hasattr(die, DW_AT_GNU_entry_view) || !column ||
+	    dwarf_getsrclines(&walk->skeleton, &lines, &count))
+		return;
+	for (size_t i = 0; i < count; i++)
+		if (read_row(lines, i, &row) && row.line == line && (uint64_t)row.column == column &&
+		    dwarf_haspc(die, row.address) > 0 && !is_an_entry(all, row.address) &&
+		    source_paths_agree(row.file, entry_file(die, DW_AT_decl_file)))
+			VECTOR_PUSH(entries, row.address);
+}
+
 uint64_t line_after_prologue(struct code_instance *function)
 {
 	Dwarf_Addr *addresses = NULL;

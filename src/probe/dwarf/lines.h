@@ -32,6 +32,18 @@ static inline void line_starts_deinit(struct line_starts *starts)
 void line_starts_find(struct line_starts *starts, struct probe_target *target,
 		      const struct line_query *query);
 
+struct inlined_entries {
+	uint64_t *items;
+	size_t count, capacity;
+};
+
+/*
+ * Appends the other places where an inlined function is entered. GCC may copy its start, as when it unrolls
+ * or rotates a loop, and then names only one copy as the entry. `all` are the instances of the walk's unit.
+ */
+void inlined_entries_add(struct inlined_entries *entries, struct unit_walk *walk,
+			 const struct code_instances *all, struct code_instance *instance);
+
 /* Where the function has stored its parameters in its frame, or 0 if that is not known. */
 uint64_t line_after_prologue(struct code_instance *function);
 
