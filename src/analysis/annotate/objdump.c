@@ -24,9 +24,12 @@ static struct error *capture(const char *program, const struct code_range *range
 	AUTO_FREE char *place = range->section ? format_string("--section=%s", range->section->name) :
 						 format_string("--adjust-vma=0x%" PRIx64,
 							       range->start - JIT_OBJECT_CODE_OFFSET);
-	const char *words[12] = { program, "-d", place, start, stop };
+	const char *words[13] = { program, "-d", place, start, stop };
 	size_t count = 5;
 
+	/* Newer GNU ones open the debug files that a binary names, and would wait for ever on a FIFO. */
+	if (!options->objdump && !text_starts_with(program, "llvm-"))
+		words[count++] = "--dwarf=no-follow-links";
 	if (!file->is_sparse)
 		words[count++] = "-z";
 	if (is_in_object_file(range))
