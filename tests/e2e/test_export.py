@@ -18,7 +18,7 @@ import pytest
 from support import perfdata as pd
 from support.browser import browser  # noqa: F401
 from support.perfdata import Event, Recording
-from support.tools import ROOT, Program, compile_program
+from support.tools import ROOT, Program, compile_program, go_pprof
 
 HOSTILE = '=cmd("a",1)\'; DROP TABLE frames;--</script>\x1b'
 FUNCTIONS = {"main": 0x100, "vector<int>::sort": 0x200, HOSTILE: 0x300}
@@ -86,7 +86,7 @@ def summed(pairs):
 @pytest.mark.release_only
 def test_go_reads_pprof(brisk, recording):
     export(brisk, "pprof")
-    text = Program.find("go")("tool", "pprof", "-traces", "-symbolize=none", "out", timeout=300)
+    text = go_pprof("-traces", "-symbolize=none", "out")
     traces = [re.search(r"\n +(\d+) +(main|vector|=cmd)(.*)", part, re.DOTALL) for part in text.split("-----------+")]
     assert "Type: cycles:u" in text and "thread:  @app" in text
     assert {trace[2]: int(trace[1]) for trace in traces if trace and int(trace[1])} == {

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from support.perfdata import BASIC, CALLCHAIN, CONTEXT_USER, ID, Event
-from support.tools import Program
+from support.tools import Program, go_pprof
 from support.toy_program import Toy, other_toy, random_recording, rows_of, toy  # noqa: F401
 
 HEADING = "app 1 1.000000: 100 cpu-clock: "
@@ -146,8 +146,7 @@ def test_the_events_of_a_hybrid_processor_are_one(brisk, toy):  # noqa: F811
 def test_pprof_gets_the_program_first(brisk):
     text = f"{HEADING}\n\t10 copy (/lib/liba.so.1)\n{MAIN}\n\t20 start (/lib/libc.so.6)\n\n"
     Path("profile.pb.gz").write_bytes(brisk("export", "--format", "pprof", "-o", "-", input=text.encode(), text=False))
-    go = Program.find("go")
-    assert re.search(r"^File: app$", go("tool", "pprof", "-top", "profile.pb.gz"), re.M)
+    assert re.search(r"^File: app$", go_pprof("-top", "profile.pb.gz"), re.M)
 
 
 @pytest.mark.parametrize("name, folded", [

@@ -141,8 +141,9 @@ def test_gmon_counts_beyond_16_bits(brisk, toy):
 
 def test_opgprof_says_how_much_gprof_will_misplace(brisk):
     names = ["plain", "a.isra.0", "other", "c.part.0", "d.cold"]
+    # Newer versions of gprof leave out the last function.
     Path("copies.c").write_text("".join(f'static int f{index}(int) asm("{name}"); int f{index}(int x) {{ return x; }}'
-                                        for index, name in enumerate(names)))
+                                        for index, name in enumerate([*names, "last"])))
     library = compile_program(Path("copies.c"), "copies", "-shared", "-nostdlib", "-fPIC")
     recording, symbols = Recording().mmap(10, 0x10000, 0x10000, library), symbols_of(library)
     for index, name in enumerate(names):

@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import re
 import subprocess
 from pathlib import Path
 
@@ -88,8 +89,10 @@ def mpirun():
     launcher = Program.find("mpirun")
     if "Open MPI" not in launcher("--version") or not (BUILD / "brisk-mpi").exists():
         pytest.skip("brisk-mpi was not built with Open MPI")
-    local = ["--oversubscribe", "--host", "localhost:4", "--mca", "pml", "ob1", "--mca", "btl", "self,vader",
-             "--mca", "oob_tcp_if_include", "lo", "--mca", "mpi_yield_when_idle", "1"]
+    local = ["--oversubscribe", "--bind-to", "none", "--host", "localhost:4", "--mca", "pml", "ob1",
+             "--mca", "btl", "self,vader", "--mca", "mpi_yield_when_idle", "1"]
+    is_old = re.search(r"\) [1-4]\.", launcher("--version"))
+    local += ["--mca", "oob_tcp_if_include", "lo"] if is_old else ["--prtemca", "prte_if_include", "lo"]
     return lambda *words, **options: launcher.run(*local, *["--allow-run-as-root"] * (os.geteuid() == 0), *words,
                                                   **options)
 

@@ -129,8 +129,9 @@ def test_a_package_of_split_units(brisk, version):
     path = build(f"-gdwarf-{version}", "-gsplit-dwarf", "-ffunction-sections", "first.c", compiler="clang")
 
     def pack():
-        Program.find("llvm-dwp")("first.dwo", "inlined.dwo", "-o", "app.dwp")
-        Path("inlined.dwo").unlink()
+        first, inlined = sorted(Path().glob("*.dwo"))
+        Program.find("llvm-dwp")(first, inlined, "-o", "app.dwp")
+        inlined.unlink()
 
     check(brisk, path, pack)
 

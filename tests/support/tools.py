@@ -93,6 +93,12 @@ def compile_program(source, output, *flags, compiler=None):
     return Path(output).resolve()
 
 
+def go_pprof(*arguments):
+    """Since Go 1.24 the first use compiles pprof, which takes a minute or more, so that is kept with the build."""
+    environment = {**os.environ, "GOCACHE": str(BUILD / "go-cache")}
+    return Program.find("go")("tool", "pprof", *arguments, env=environment, timeout=1200)
+
+
 @functools.cache
 def can_sample():
     number = {"x86_64": 298, "aarch64": 241}.get(platform.machine())

@@ -103,7 +103,7 @@ static void check_node(const struct random_profile *random, const struct histogr
 	assert_int_equal(node->total.weight, total);
 	assert_int_equal(node->self.weight, self);
 	CALL_NODE_FOR_EACH_CHILD (child, node) {
-		assert_in_range(child->total.weight, 1, previous);
+		assert_between(child->total.weight, 1, previous);
 		below += previous = child->total.weight;
 		path[node->depth] = *call_graph_place(histogram, child)->name;
 		check_node(random, histogram, function, child, path);
@@ -186,8 +186,8 @@ TEST(decay_keeps_memory_flat_and_loses_nothing_that_a_writer_adds_late)
 
 		ledger_add(&writer, key, (struct tally){ 1, 4 }, 0);
 		assert_rows(ledger, (struct histogram_zoom){ .symbol_part = "late" }, "late 4/4,");
-		assert_in_range(ledger->retired.count, 1, 2);
-		assert_in_range(ledger->store->frames.count, 1, 3 * BATCH);
+		assert_between(ledger->retired.count, 1, 2);
+		assert_between(ledger->store->frames.count, 1, 3 * BATCH);
 	}
 	assert_int_equal(early.histogram->entries.count, BATCH + 1);
 	assert_string_equal(early.snapshot->rows.items[0]->place->name, "f0");

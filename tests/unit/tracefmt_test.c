@@ -153,7 +153,7 @@ TEST(damaged_formats_and_short_samples_give_bounded_text)
 		AUTO_FREE char *text = print(format, (struct trace_machine){ round % 2, 8 },
 					     1 + next_random(&seed) % RAW_SIZE);
 
-		assert_in_range(strlen(text), 0, 1 << 16);
+		assert_between(strlen(text), 0, 1 << 16);
 	}
 }
 

@@ -13,6 +13,14 @@
 
 #define TEST(name) static void name(UNUSED void **state)
 
+/* cmocka 2 deprecates assert_in_range, and older versions lack its successor. */
+#define assert_between(value, least, most)                                        \
+	do {                                                                      \
+		uintmax_t found = (value), low = (least), high = (most);          \
+		if (found < low || found > high)                                  \
+			fail_msg("%ju is not from %ju to %ju", found, low, high); \
+	} while (0)
+
 static inline void assert_succeeds(struct error *error)
 {
 	if (error)

@@ -230,7 +230,7 @@ def test_an_exception_follows_the_output_and_skips_trace_end(run):
 
 @pytest.mark.parametrize("text, advice", [
     ("def trace_begin():\n    print 'a', b", "script.py:2: this is Python 2; write print('a', b)"),
-    ("try: pass\nexcept KeyError, e: pass", "script.py:2: this is Python 2; write except KeyError as e:"),
+    ("try: {}[1]\nexcept KeyError, e: pass", "script.py:2: this is Python 2; write except KeyError as e:"),
     ("def process_event(d):\n    d.has_key('symbol')", "script.py:2: has_key is Python 2; write 'symbol' in d"),
     ("def process_event(d): d.iteritems()", "script.py:1: iteritems is Python 2; write items"),
     ("import struct\ndef process_event(d):\n    sample = d['sample']\n    struct.unpack('=Q', sample[48:56])",

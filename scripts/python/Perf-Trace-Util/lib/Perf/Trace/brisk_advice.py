@@ -47,6 +47,9 @@ def on_running(exception: BaseException, line: str) -> str | None:
     if name == "has_key":
         found = re.search(r"([\w.]+)\.has_key\(([^()]*)\)", line)
         return "has_key is Python 2; write " + (found.expand(r"\2 in \1") if found else "KEY in DICTIONARY")
+    # Python 3.14 takes `except KeyError, name:` for two classes, and so fails only once there is an exception.
+    if isinstance(exception, NameError) and re.match(rf"except\b.*,\s*{name}\s*:", line):
+        return on_syntax(line)
     if name in RENAMED:
         return f"{name} is Python 2; write {RENAMED[name]}"
     is_about_slice = isinstance(exception, (TypeError, KeyError)) and re.search(r"'slice'|^slice\(", str(exception))
