@@ -1,5 +1,47 @@
 #include "perfdata/header_records.h"
 
+#include "perfdata/byte_order.h"
+
+enum { MOST_EVENTS = 65536 };
+
+/* All events must keep their ids in the same place, or nothing could tell them apart. */
+static void locate_ids(struct recording *recording, const struct event *first)
+{
+	bool has_identifier = event_has(first, PERF_SAMPLE_IDENTIFIER);
+
+	recording->sample_id_word = has_identifier		  ? 0 :
+				    first->offsets.id == NO_FIELD ? -1 :
+								    first->offsets.id / 8;
+	recording->trailer_id_word =
+		first->trailer.id == NO_FIELD ? -1 : (first->trailer_size - first->trailer.id) / 8;
+}
+
+struct error *recording_add_event(struct recording *recording, struct span attribute, struct span ids)
+{
+	uint8_t bytes[ATTRIBUTE_MOST_BYTES] = { 0 };
+	size_t size = MINIMUM(attribute.size, sizeof(bytes));
+
+	if (recording->events.count == MOST_EVENTS)
+		return error_create("there are more than %d events", MOST_EVENTS);
+	memcpy(bytes, attribute.data, size);
+	if (recording->is_foreign_order)
+		attribute_swap(bytes, size);
+	struct event *event = event_create(bytes, size, (unsigned)recording->events.count);
+
+	VECTOR_PUSH(&recording->events, event);
+	for (size_t at = 0; at + 8 <= ids.size; at += 8) {
+		uint64_t id = load_u64(ids.data + at);
+
+		VECTOR_PUSH(&event->ids, recording->is_foreign_order ? __builtin_bswap64(id) : id);
+		hash_table_put(&recording->events_by_id, VECTOR_LAST(&event->ids), event);
+		recording->events_by_low_bits[VECTOR_LAST(&event->ids) %
+					      COUNT_OF(recording->events_by_low_bits)] =
+			(struct event_id){ VECTOR_LAST(&event->ids), event };
+	}
+	locate_ids(recording, recording->events.items[0]);
+	return NULL;
+}
+
 static void set_text(char **field, const char *text, size_t most)
 {
 	free(*field);

@@ -19,3 +19,7 @@ MUST_USE struct error *header_feature_apply(struct recording *recording, unsigne
 
 /* Names the tracepoints with this id, as recordings before Linux 3.11 do. */
 void header_name_tracepoints(struct recording *recording, uint64_t id, const char *name, size_t most);
+
+/* Adds an event, from an attribute and ids in the recording's byte order. */
+MUST_USE struct error *recording_add_event(struct recording *recording, struct span attribute,
+					   struct span ids);

@@ -62,9 +62,5 @@ const struct event *recording_event_of(const struct recording *recording, const 
 const struct event *recording_event_of_foreign(const struct recording *recording,
 					       const struct record *record);
 
-/* For src/perfdata: adds an event, from an attribute and ids in the recording's byte order. */
-MUST_USE struct error *recording_add_event(struct recording *recording, struct span attribute,
-					   struct span ids);
-
 /* The ELF machine (EM_) of the recorded system; ours if the recording does not say. */
 unsigned recording_machine(const struct recording *recording);

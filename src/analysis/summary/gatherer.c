@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "analysis/summary/thread_times.h"
 #include "base/clock.h"
 #include "perfdata/off_cpu.h"
 
@@ -222,7 +221,7 @@ static void take_kernel_record(struct gatherer *gatherer, const struct item *ite
 	}
 	if (type == PERF_RECORD_COMM && item->record->misc & PERF_RECORD_MISC_COMM_EXEC && thread->end_time &&
 	    thread == thread->main_thread)
-		thread_times_take_over(thread, time ?: gatherer->end_time);
+		gathered_thread_take_over(thread, time ?: gatherer->end_time);
 }
 
 static void take_thread_row(struct gatherer *gatherer, const struct totals_row *row)
@@ -241,7 +240,7 @@ static void take_thread_row(struct gatherer *gatherer, const struct totals_row *
 			sums_add(places.items[i], &(struct sums){ .cpu = row->thread_time.cpu,
 								  .user = row->thread_time.user,
 								  .system = row->thread_time.system });
-		thread_times_drop_repeated(thread);
+		gathered_thread_drop_repeated(thread);
 		return;
 	}
 	/* The count is over the thread's whole life, of which an earlier file may have a part. */

@@ -16,12 +16,6 @@ struct run_split {
 /* Corrects `sums.cpu` of each thread, and sets its `is_estimated`, `user_time` and `unsplit_time`. */
 struct run_split thread_times_settle(struct gatherer *gatherer);
 
-/* A thread has called exec and taken the id of `main_thread`, which had to end for that. */
-void thread_times_take_over(struct gathered_thread *main_thread, uint64_t time);
-
-/* Call it when a main thread's times have grown: takes off what was counted under another id before. */
-void thread_times_drop_repeated(struct gathered_thread *thread);
-
 /* Polls come in hundredths of a second, so they count as whole if they lack no more than 5%. */
 static inline bool is_split_by_polls(const struct sums *sums)
 {
