@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <sys/ioctl.h>
-#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -45,16 +44,6 @@ static void remove_features(struct perf_event_attr *attribute, uint32_t features
 			remove_feature(attribute, &optional_features[i]);
 }
 
-static bool raise_descriptor_limit(void)
-{
-	struct rlimit limit;
-
-	if (getrlimit(RLIMIT_NOFILE, &limit) || limit.rlim_cur == limit.rlim_max)
-		return false;
-	limit.rlim_cur = limit.rlim_max;
-	return !setrlimit(RLIMIT_NOFILE, &limit);
-}
-
 int event_open_once(const struct perf_event_attr *attribute, pid_t tid, int cpu, int leader,
 		    unsigned long flags)
 {
@@ -63,7 +52,7 @@ int event_open_once(const struct perf_event_attr *attribute, pid_t tid, int cpu,
 	do
 		result = syscall(SYS_perf_event_open, attribute, tid, cpu, leader,
 				 flags | PERF_FLAG_FD_CLOEXEC);
-	while (result < 0 && (errno == EINTR || (errno == EMFILE && raise_descriptor_limit())));
+	while (result < 0 && errno == EINTR);
 	return result < 0 ? -errno : (int)result;
 }
 

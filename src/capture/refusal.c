@@ -173,7 +173,7 @@ static char *descriptor_cause(void)
 	getrlimit(RLIMIT_NOFILE, &limit);
 	return format_string("it takes a descriptor for each event, thread and CPU, and the limit is %ju; "
 			     "raise 'ulimit -Hn', or measure less",
-			     (uintmax_t)limit.rlim_cur);
+			     (uintmax_t)limit.rlim_max);
 }
 
 static char *cause_of(int code, const struct perf_event_attr *attribute, pid_t tid)

@@ -215,17 +215,15 @@ static size_t take_new_threads(struct target *target, const struct target_option
 /* Otherwise the want of descriptors would show later, as a binary or a list of symbols that cannot be read. */
 static struct error *open_leaving_descriptors(struct target_opener opener)
 {
-	struct rlimit limit;
-	int spares[SPARE_DESCRIPTORS];
+	struct rlimit limit = { 0 };
 
-	if (!getrlimit(RLIMIT_NOFILE, &limit))
-		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
-	for (size_t i = 0; i < COUNT_OF(spares); i++)
-		spares[i] = open("/", O_PATH | O_CLOEXEC);
+	getrlimit(RLIMIT_NOFILE, &limit);
+	limit.rlim_cur = limit.rlim_max - MINIMUM(limit.rlim_max / 2, SPARE_DESCRIPTORS);
+	setrlimit(RLIMIT_NOFILE, &limit);
 
 	struct error *error = opener.open(opener.context);
-	for (size_t i = 0; i < COUNT_OF(spares); i++)
-		descriptor_close(&spares[i]);
+	limit.rlim_cur = limit.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &limit);
 	return error;
 }
 

@@ -253,7 +253,7 @@ def test_an_ordinary_user_gets_the_rings_of_perf(pretend, cpus):
 
 
 IDLE_THREADS = """
-import threading, time
+import bz2, ctypes, decimal, hashlib, json, lzma, mmap, sqlite3, ssl, threading, time, uuid
 for _ in range(199):
     threading.Thread(target=time.sleep, args=[60], daemon=True).start()
 print(flush=True)
@@ -272,4 +272,12 @@ def test_descriptors_of_attaching(pretend):
             outcomes.add(result.returncode)
             assert ("raise 'ulimit -Hn'" in result.stderr) == bool(result.returncode)
             assert not re.search("kptr_restrict|damaged|open files", result.stderr)
+            assert result.returncode or "f" * 40 not in machine("buildid-list")
     assert outcomes == {0, 1}
+
+
+def test_counting_many_running_threads_takes_few_rings(pretend):
+    with background(sys.executable, "-c", IDLE_THREADS) as target:
+        target.stdout.readline()
+        maps = pretend("intel")("record", "-B", "--count", "page-faults", "-p", target.pid, *PINNED)
+    assert len(ring_sizes(maps)) == 3 * 2

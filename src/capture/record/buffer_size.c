@@ -16,6 +16,7 @@ enum {
 	LARGEST_RING = 32 * MEBIBYTE,
 	SMALLEST_RING = 16 * KIBIBYTE,
 	LARGEST_RING_OF_COUNTS = 256 * KIBIBYTE,
+	MOST_FOR_COUNTS = 4 * MEBIBYTE,
 	MOST_IN_ALL = 512 * MEBIBYTE,
 	SHARE_OF_MEMORY = 32,
 	SHARE_FOR_ELSEWHERE = 4,
@@ -148,6 +149,7 @@ static struct buffer_sizes fit_lock_limit(const struct ring_counts *rings, uint6
 		sizes.usual /= 2;
 	sizes.elsewhere = MINIMUM(sizes.elsewhere, sizes.usual);
 	sizes.counts = MAXIMUM(MINIMUM(sizes.elsewhere / 2, (size_t)LARGEST_RING_OF_COUNTS), page);
+	sizes.counts = halved_to_fit(sizes.counts, rings->counts, MOST_FOR_COUNTS, page);
 	while (sizes.counts > page && locked_bytes(rings, sizes) > lockable)
 		sizes.counts /= 2;
 	return sizes;

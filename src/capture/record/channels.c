@@ -98,11 +98,6 @@ static int map_channel(struct channel *channel, size_t size)
 
 	if (needs_holder(channel, size))
 		owner = channel->holder = open_holder(channel, size);
-	/* The thread has ended, and so has its event. */
-	if (owner == -ESRCH) {
-		channel->ended = channel->descriptors.count;
-		return 0;
-	}
 	return owner < 0 ? -owner : ring_map(&channel->ring, owner, size, channel->kind == CHANNEL_BACKWARD);
 }
 
@@ -157,7 +152,7 @@ static struct error *map_largest(struct channels *channels, const struct plan *p
 static struct error *direct_to_ring(const struct channel *channel)
 {
 	VECTOR_FOR_EACH (descriptor, &channel->descriptors)
-		if (channel->ring.page && *descriptor != channel->ring.descriptor &&
+		if (*descriptor != channel->ring.descriptor &&
 		    ioctl(*descriptor, PERF_EVENT_IOC_SET_OUTPUT, channel->ring.descriptor))
 			return error_system(errno, "cannot make the events share a buffer");
 	return NULL;

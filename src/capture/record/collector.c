@@ -239,8 +239,6 @@ static void drain_unstored(struct collector *collector, struct channel *channel)
 {
 	struct ring *ring = &channel->ring;
 
-	if (!ring->page)
-		return;
 	ring_refresh(ring);
 	for (const struct record *record; (record = ring_peek(ring)); ring_advance(ring, record))
 		if (channel->kind == CHANNEL_COUNTS)

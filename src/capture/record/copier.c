@@ -1,6 +1,7 @@
 #include "capture/record/copier.h"
 
 #include <stdatomic.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include "base/descriptor.h"
@@ -14,6 +15,9 @@ enum { QUICKLY_COPIED_BYTES = 1 << 20 };
 
 /* A snapshot is a copy in $TMPDIR of a file that may never be needed. */
 enum { LARGEST_SNAPSHOT = 64 << 20, MOST_SNAPSHOT_BYTES = 256 << 20 };
+
+/* So many, and that share, never hold files: identifying, unwinding and copying need some too. */
+enum { FREE_DESCRIPTORS = 32, FREE_SHARE = 8 };
 
 /* Once it is made, only its lane touches it. */
 struct guarded_file {
@@ -204,12 +208,30 @@ static struct guarded_file *hold(struct copier *copier, const char *name, const 
 	return file;
 }
 
+/* The kernel gives out the lowest free number. */
+static bool is_among_last(int descriptor)
+{
+	struct rlimit limit;
+
+	return !getrlimit(RLIMIT_NOFILE, &limit) &&
+	       (rlim_t)descriptor + FREE_DESCRIPTORS >= limit.rlim_cur - limit.rlim_cur / FREE_SHARE;
+}
+
+static void keep_at_once(struct copier *copier, struct guarded_file *file)
+{
+	run_job(copier, copy_bytes(&(struct job){ NULL, copier->fills_cache ? keep : let_go, file },
+				   sizeof(struct job)));
+}
+
 struct guarded_file *copier_guard(struct copier *copier, const char *name, const struct build_id *id,
 				  enum cached_file kind, int descriptor)
 {
 	struct guarded_file *file = hold(copier, name, id, kind, descriptor);
 
-	add_job(copier, guard, file);
+	if (is_among_last(descriptor))
+		keep_at_once(copier, TAKE(file));
+	else
+		add_job(copier, guard, file);
 	return file;
 }
 
@@ -228,7 +250,12 @@ void copier_let_go(struct copier *copier, struct guarded_file *file)
 void copier_add_file(struct copier *copier, const char *name, const struct build_id *id,
 		     enum cached_file kind, int descriptor)
 {
-	copier_keep(copier, hold(copier, name, id, kind, descriptor));
+	struct guarded_file *file = hold(copier, name, id, kind, descriptor);
+
+	if (is_among_last(descriptor))
+		keep_at_once(copier, file);
+	else
+		copier_keep(copier, file);
 }
 
 void copier_add_kallsyms(struct copier *copier, const struct build_id *id)

@@ -18,7 +18,10 @@ struct copier *copier_create(const char *cache_folder, struct held_files *held, 
 /* Waits for the copies. Takes NULL. */
 void copier_destroy(struct copier *copier);
 
-/* Takes over the descriptor. Pass the result to one of the next two in the end. */
+/*
+ * Takes over the descriptor. Pass the result to one of the next two in the end. It is NULL if
+ * descriptors are too scarce to hold the file, which is then kept at once.
+ */
 struct guarded_file *copier_guard(struct copier *copier, const char *name, const struct build_id *id,
 				  enum cached_file kind, int descriptor);
 

@@ -283,11 +283,15 @@ bool plan_opens_on_any_cpu(const struct plan *plan, const struct planned_event *
 	uint32_t type = event->attribute.type;
 	bool is_grouped = event->role == ROLE_COUNTED && event->request->leader->group_size > 1;
 
-	if (plan->options->per_thread || event->role == ROLE_ANCHOR || event->role == ROLE_CLOCK)
+	if (plan->options->per_thread || event->role == ROLE_ANCHOR)
 		return true;
+	/* It would take a ring for each running thread, where they can share one for each CPU. */
+	if (plan->target->is_attached && event->attribute.inherit_stat)
+		return false;
 	/* Before Linux 6.2, a hardware event cannot write to a software event's ring. */
-	return event->role == ROLE_TWIN || (event->role == ROLE_COUNTED && !is_grouped &&
-					    (type == PERF_TYPE_SOFTWARE || type == PERF_TYPE_TRACEPOINT));
+	return event->role == ROLE_CLOCK || event->role == ROLE_TWIN ||
+	       (event->role == ROLE_COUNTED && !is_grouped &&
+		(type == PERF_TYPE_SOFTWARE || type == PERF_TYPE_TRACEPOINT));
 }
 
 void plan_deinit(struct plan *plan)
