@@ -162,7 +162,7 @@ def test_last_moments_are_estimated_from_samples(brisk):
 MILLISECOND = 10**6
 
 
-def forking_server(event, sees_kernel=True):
+def forking_server(event, sees_kernel=True, polled=600):
     """Process 10 uses 600 ms of system time. Its 100 workers use 4 ms each, of which 3 are user time."""
     recording = row(Recording(event), START, 1, 2, 0)
     for pid in range(100, 200):
@@ -171,8 +171,16 @@ def forking_server(event, sees_kernel=True):
         for step, mode in enumerate([perfdata.USER] * 3 + [perfdata.KERNEL] * sees_kernel):
             recording.sample(pid=pid, time=start + step + 1, period=MILLISECOND, mode=mode)
         recording.exit(pid, time=start + 9)
-    row(recording, THREAD_TIME, SECOND, 10, 10, 600 * MILLISECOND, 0, 600 * MILLISECOND)
-    row(recording, SPAN, SECOND, SECOND - 1, SECOND, 0, 600 * MILLISECOND).write("perf.data")
+    for step in range(60 * sees_kernel):
+        recording.sample(pid=10, time=SECOND - 100 + step, period=10 * MILLISECOND, mode=perfdata.KERNEL)
+    row(recording, THREAD_TIME, SECOND, 10, 10, 600 * MILLISECOND, 0, polled * MILLISECOND)
+    row(recording, SPAN, SECOND, SECOND - 1, SECOND, 0, polled * MILLISECOND).write("perf.data")
+
+
+@pytest.mark.parametrize("polled", [540, 100])
+def test_a_server_that_is_not_fully_polled_lends_its_workers_nothing(brisk, polled):
+    forking_server(Event("cpu-clock", type=perfdata.SOFTWARE), polled=polled)
+    assert summary(brisk)["user_ns"] == 0.3 * SECOND
 
 
 @pytest.mark.parametrize("event, sees_kernel, expected", [

@@ -119,7 +119,9 @@ static struct share common_share(const struct gatherer *gatherer, uint64_t rest)
 
 		user = excess(user, sums->user);
 		system = excess(system, sums->system);
-		if (sums->cpu && is_split_by_polls(sums))
+		/* A long thread that has its own split would outweigh the short ones that need this. */
+		if ((sums->cpu && sums->user + sums->system >= sums->cpu - sums->cpu / 2) ||
+		    sampled_share(gatherer, sums, 1).whole)
 			continue;
 		sums_add(&unpolled, sums);
 		lives += sums->cpu || (*thread)->start_time;
