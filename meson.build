@@ -68,7 +68,7 @@ endif
 
 # This one runs inside any program. Its calls are bound at once, since a signal handler cannot wait for that.
 shared_module('brisk-agent', 'plugins/agent/channel.c', 'plugins/agent/exec.c', 'plugins/agent/limits.c',
-  'plugins/agent/python.c', 'plugins/agent/start.c', 'src/capture/agent/launch.c', 'src/capture/python/layout.c',
+  'plugins/agent/python.c', 'plugins/agent/stack.c', 'plugins/agent/start.c', 'src/capture/agent/launch.c', 'src/capture/python/layout.c',
   'src/capture/python/peek.c', 'src/capture/python/walk.c', include_directories: includes,
   dependencies: [dependency('threads'), compiler.find_library('dl')], gnu_symbol_visibility: 'hidden',
   link_args: ['-Wl,-z,defs', '-Wl,-z,now'], override_options: ['b_sanitize=none'], install: true,

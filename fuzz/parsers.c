@@ -2,6 +2,8 @@
 #include <math.h>
 
 #include "analysis/oprofile/spec.h"
+#include "capture/python/scopes.h"
+#include "capture/python/snapshot.h"
 #include "events/event_list.h"
 #include "events/metrics/expression.h"
 #include "probe/definition.h"
@@ -223,4 +225,40 @@ void fuzz_go(struct span input)
 			    2 * input.size)
 				abort();
 	}
+}
+
+static void receive_message(void *context, uint32_t type, const void *body, size_t size)
+{
+	struct python_process *process = context;
+	AUTO_FREE void *copy = copy_bytes(body, size);
+	struct arena arena = { 0 };
+
+	if (type == AGENT_PYTHON_CODE)
+		python_codes_add(&process->codes, copy, size);
+	else
+		python_snapshot_read(process, copy, size, &arena);
+	arena_deinit(&arena);
+}
+
+/* The input is both a lane of the agent's channel and a source file. */
+void fuzz_python(struct span input)
+{
+	struct python_functions functions = { 0 };
+	struct python_process *process = python_process_create(&functions, 0);
+	AUTO_FREE struct agent_channel *channel =
+		aligned_alloc(_Alignof(struct agent_channel), sizeof(*channel));
+	struct python_scopes scopes = { 0 };
+	AUTO_BUFFER text = { 0 };
+
+	memset(channel->lanes, 0, sizeof(channel->lanes));
+	channel->lanes[0].head = MINIMUM(input.size, AGENT_LANE_BYTES);
+	memcpy(channel->bytes[0], input.data, channel->lanes[0].head);
+	agent_link_receive(&(struct agent_link){ .channel = channel }, receive_message, process);
+	python_process_destroy(process);
+	python_functions_deinit(&functions);
+
+	python_scopes_read(&scopes, input);
+	for (uint32_t line = 1; line < PROBED_ADDRESSES; line++)
+		python_scopes_qualify(&scopes, line % 2 ? "<lambda>" : "f", line, &text);
+	python_scopes_deinit(&scopes);
 }

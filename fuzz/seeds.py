@@ -186,6 +186,19 @@ def archives() -> list[bytes]:
     return [data.getvalue().rstrip(b"\0") + bytes(1024)]
 
 
+def agent_messages() -> list[bytes]:
+    """A description of some code and a snapshot that uses it, for each form of the table of lines."""
+    def message(kind: int, body: bytes) -> bytes:
+        body += bytes(-len(body) % 8)
+        return struct.pack("=II", kind, 8 + len(body)) + body
+
+    table = agent_messages.__code__.co_linetable
+    frames = b"".join(struct.pack("=4QiI", 0x1000 * depth, 7, 0x9000, 0x7000, 4, depth // 2) for depth in (1, 2))
+    snapshot = message(2, struct.pack("=QiIII", 1, 3, 0, 2, 16) + bytes(33 * 8) + frames + bytes(16))
+    headers = (struct.pack("=Qi4I2BH", 7, 10, 200, 2, 4, len(table), 2, 1, minor) for minor in (9, 10, 11))
+    return [message(1, header + b"f\0a.py" + table) + snapshot * 2 for header in headers]
+
+
 def encoded(*texts: str) -> list[bytes]:
     return [text.encode() for text in texts]
 
@@ -205,6 +218,7 @@ GENERATORS: dict[str, Callable[[], list[bytes]]] = {
     "event": lambda: encoded(*EVENTS),
     "metric": lambda: encoded(*METRICS),
     "probe": lambda: encoded(*PROBES),
+    "python": lambda: [*agent_messages(), b"class A:\n @d(\n1)\n def f(): '''\n''' # (\n  x = 'a\\'' \\\n"],
     "archive": archives,
     "settings": lambda: encoded(CONFIG, json.dumps(EVENT_TABLE), json.dumps(ARM_TELEMETRY), DISASSEMBLY),
 }

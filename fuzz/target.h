@@ -29,3 +29,4 @@ void fuzz_metric(struct span input);
 void fuzz_probe(struct span input);
 void fuzz_unwind(struct span input);
 void fuzz_go(struct span input);
+void fuzz_python(struct span input);

@@ -9,10 +9,13 @@
  *   environment to sees them. It stands in for the exec and posix_spawn functions, and adds them again for each
  *   program that can take the agent. A static, privileged, sanitized or foreign one gets none, and so does one
  *   that is started in another way, as by system() or a bare system call.
+ *   It withdraws when the program is about to confine itself (limits.c).
  *
- * Jobs (python.c, limits.c)
+ * Jobs (python.c)
  *   The settings say which jobs are wanted. In a process where none has work, the agent does nothing more.
- *   To add a job: a bit in enum agent_job, its types of message, and its start in start.c.
+ *   To add a job: a bit in enum agent_job, its types of message, and its start in start.c. A job
+ *   that samples calls stack_find, python_read_frames and stack_copy, as python.c does. At the recorder's end,
+ *   capture/python/sampler.c owns the listener, and merges the messages into the records by their time.
  *
  * The channel (channel.c, capture/agent/links.c)
  *   A process with work makes a piece of shared memory, sends its descriptor through the recorder's socket,
@@ -36,8 +39,11 @@
 /* Any other model may allocate on first use. */
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 
-/* Set once, before the program starts. Its version is 0 if the agent is idle. */
+/* Set before the program starts. Its version is 0 if the agent is idle, or has withdrawn. */
 extern struct agent_launch agent_launch;
+
+/* By the recording's clock. For a process that has work. */
+uint64_t agent_time(void);
 
 /* What belongs to whoever has taken a lane. */
 struct lane {
@@ -62,11 +68,20 @@ void lane_commit(struct lane *lane, enum agent_message_type type, size_t size);
 /* Finds the functions that exec.c stands in for. That cannot be done after vfork. */
 void exec_prepare(void);
 
-/* Returns whether the program is a Python that we know. `stack_top` is that of the main thread. */
-bool python_start(const void *stack_top);
+/* `top` is an address in the main thread's stack above all its frames. */
+void stack_prepare(const void *top);
 
-/* For good: the program is about to limit its queue of signals. */
+/* The calling thread's stack from that pointer to its top, if all of it is known to be readable. Otherwise empty. */
+struct span stack_find(struct lane *lane, uintptr_t pointer);
+
+/* Copies as much of the stack as the settings ask for, and returns the size. `known` is what stack_find gave. */
+uint32_t stack_copy(struct lane *lane, uintptr_t pointer, struct span known, void *out);
+
+/* Returns whether the program is a Python that we know. */
+bool python_start(void);
+
+/* For good: the program is about to limit its queue of signals, or its system calls. */
 void python_stop_signals(void);
 
 /* Puts the calling thread's Python frames in the lane's `walk`, and sends the descriptions that they need. */
-void python_read_frames(struct lane *lane);
+void python_read_frames(struct lane *lane, struct span stack);

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "agent.h"
-#include "base/clock.h"
 
 /* The kernel zeroes this in the child of a fork. */
 struct process_state {
@@ -56,8 +55,7 @@ static bool reach_recorder(int connection)
 
 static bool say_hello(int connection, int memory)
 {
-	struct agent_hello hello = { agent_launch.settings.secret,
-				     clock_nanoseconds(agent_launch.settings.clock) };
+	struct agent_hello hello = { agent_launch.settings.secret, agent_time() };
 	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(memory))] = { 0 };
 	struct msghdr message = { .msg_iov = &(struct iovec){ &hello, sizeof(hello) },
 				  .msg_iovlen = 1,
@@ -74,9 +72,13 @@ static bool say_hello(int connection, int memory)
 
 static void use(struct agent_channel *channel)
 {
+	pid_t pid = getpid();
+
 	for (size_t i = 0; i < AGENT_LANES; i++) {
 		state->lanes[i].shared = &channel->lanes[i];
 		state->lanes[i].bytes = channel->bytes[i];
+		state->lanes[i].walk.peeker.pid = pid;
+		state->lanes[i].walk.peeker.is_own = true;
 	}
 	state->is_open = true;
 }

@@ -1,4 +1,5 @@
-/* Stands in for the functions that set a limit, to hear when the queue of signals may become too short for ours. */
+/* Stands in for the functions with which a program confines itself, to withdraw before that can end it. */
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -30,6 +31,23 @@ int set_limit(pid_t pid, int resource, const struct rlimit *limit, struct rlimit
 int set_own_limit(int resource, const struct rlimit *limit)
 {
 	return change_limit(0, resource, limit, NULL);
+}
+
+/* Without privileges, the first of these two must precede any seccomp filter. */
+EXPORTED int prctl(int option, ...) /* NOLINT(readability-inconsistent-declaration-parameter-name) */
+{
+	unsigned long words[4];
+	va_list rest;
+
+	va_start(rest, option);
+	for (size_t i = 0; i < COUNT_OF(words); i++)
+		words[i] = va_arg(rest, unsigned long);
+	va_end(rest);
+	if (option == PR_SET_NO_NEW_PRIVS || option == PR_SET_SECCOMP) {
+		agent_launch.settings.version = 0;
+		python_stop_signals();
+	}
+	return (int)syscall(SYS_prctl, option, words[0], words[1], words[2], words[3]);
 }
 
 #endif

@@ -12,10 +12,8 @@
 #include <unistd.h>
 
 #include "agent.h"
-#include "base/clock.h"
 
 static struct python_layout layout;
-static uintptr_t main_stack_top;
 static THREAD_LOCAL uint64_t own_thread_state;
 
 static struct python_description *reserve_description(void *lane, size_t size)
@@ -29,15 +27,13 @@ static void commit_description(void *lane, UNUSED struct python_description *des
 }
 
 /* The interpreter's own way to the thread state may allocate, from 3.15 on. */
-void python_read_frames(struct lane *lane)
+void python_read_frames(struct lane *lane, struct span stack)
 {
 	struct python_describer describer = { reserve_description, commit_description, lane };
 	struct python_walk *walk = &lane->walk;
 	uint64_t self = (uintptr_t)pthread_self();
 
-	walk->peeker.pid = walk->peeker.pid ?: getpid();
-	walk->peeker.is_own = true;
-	walk->count = 0;
+	walk->peeker.stack = stack;
 	if (!layout.runtime ||
 	    (own_thread_state && python_walk_thread(walk, &layout, own_thread_state, self, &describer)))
 		return;
@@ -48,6 +44,7 @@ void python_read_frames(struct lane *lane)
 			return;
 		}
 	}
+	walk->count = 0;
 }
 
 #if defined(__x86_64__) || defined(__aarch64__)
@@ -87,20 +84,6 @@ static uintptr_t copy_registers(const mcontext_t *machine, uint64_t *out)
 #endif
 }
 
-static uint32_t copy_stack(const struct peeker *peeker, uintptr_t pointer, void *out)
-{
-	enum { STACK_GAP = 128 * 1024 }; /* below the main stack, the kernel keeps more than this free */
-	size_t size = agent_launch.settings.stack_bytes;
-	uintptr_t thread_top = (uintptr_t)pthread_self(); /* a thread's descriptor lies above its stack */
-
-	if (main_stack_top - pointer < STACK_GAP) {
-		size = MINIMUM(size, main_stack_top - pointer);
-		memcpy(out, (const void *)pointer, size); /* NOLINT(performance-no-int-to-ptr) */
-		return (uint32_t)size;
-	}
-	return (uint32_t)peeker_copy(peeker, pointer, MINIMUM(size, thread_top - pointer), out);
-}
-
 static size_t snapshot_size(size_t frame_count, size_t stack_size)
 {
 	return sizeof(struct agent_snapshot) + frame_count * sizeof(struct python_frame) + stack_size;
@@ -108,25 +91,28 @@ static size_t snapshot_size(size_t frame_count, size_t stack_size)
 
 static void send_snapshot(struct lane *lane, uint64_t time, int timer, const ucontext_t *context)
 {
-	python_read_frames(lane);
-	uint32_t count = lane->walk.count;
+	struct agent_snapshot header = { time, timer, (uint32_t)sched_getcpu() };
+	uintptr_t pointer = copy_registers(&context->uc_mcontext, header.registers);
+	struct span stack = stack_find(lane, pointer);
+
+	python_read_frames(lane, stack);
+	header.frame_count = lane->walk.count;
 	struct agent_snapshot *snapshot =
-		lane_reserve(lane, snapshot_size(count, agent_launch.settings.stack_bytes));
+		lane_reserve(lane, snapshot_size(header.frame_count, agent_launch.settings.stack_bytes));
 
 	if (!snapshot)
 		return;
-	*snapshot = (struct agent_snapshot){ time, timer, (uint32_t)sched_getcpu(), count };
-	uintptr_t stack_pointer = copy_registers(&context->uc_mcontext, snapshot->registers);
-	void *stack = mempcpy(snapshot + 1, lane->walk.frames, count * sizeof(struct python_frame));
-
-	snapshot->stack_size = copy_stack(&lane->walk.peeker, stack_pointer, stack);
-	lane_commit(lane, AGENT_SNAPSHOT, snapshot_size(count, snapshot->stack_size));
+	header.stack_size = stack_copy(
+		lane, pointer, stack,
+		mempcpy(snapshot + 1, lane->walk.frames, header.frame_count * sizeof(struct python_frame)));
+	*snapshot = header;
+	lane_commit(lane, AGENT_SNAPSHOT, snapshot_size(header.frame_count, header.stack_size));
 }
 
 static void take_snapshot(int timer, const ucontext_t *context)
 {
 	enum { SLOW_NANOSECONDS = 100000 };
-	uint64_t start = clock_nanoseconds(agent_launch.settings.clock);
+	uint64_t start = agent_time();
 	struct lane *lane =
 		start < resting_until ?
 			NULL :
@@ -138,7 +124,7 @@ static void take_snapshot(int timer, const ucontext_t *context)
 	channel_give_back(lane);
 
 	/* Signals that piled up meanwhile measure our own time, and could keep the program from ever running. */
-	uint64_t end = clock_nanoseconds(agent_launch.settings.clock);
+	uint64_t end = agent_time();
 	resting_until = end - start > SLOW_NANOSECONDS ? end + SLOW_NANOSECONDS / 2 : 0;
 }
 
@@ -218,7 +204,7 @@ static uint64_t find_symbol(UNUSED void *context, const char *name)
 	return (uintptr_t)address;
 }
 
-bool python_start(const void *stack_top)
+bool python_start(void)
 {
 	static struct peeker own = { .is_own = true };
 	struct python_layout found;
@@ -227,6 +213,5 @@ bool python_start(const void *stack_top)
 	if (python_layout_find(&found, &own, find_symbol, NULL) != PYTHON_FOUND)
 		return false;
 	layout = found;
-	main_stack_top = (uintptr_t)stack_top;
 	return install_handler();
 }

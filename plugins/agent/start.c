@@ -1,11 +1,32 @@
+#include <dlfcn.h>
 #include <elf.h>
 #include <errno.h>
 #include <pthread.h>
 #include <unistd.h>
 
 #include "agent.h"
+#include "base/clock.h"
 
 struct agent_launch agent_launch;
+static int (*read_clock)(clockid_t clock, struct timespec *out);
+
+/* A library that the user preloads may fake the time, and take locks to do so. */
+static bool find_true_clock(void)
+{
+	void *library = dlopen("libc.so.6", RTLD_NOW | RTLD_NOLOAD);
+
+	read_clock = library ? dlsym(library, "clock_gettime") : NULL;
+	dlerror();
+	return read_clock;
+}
+
+uint64_t agent_time(void)
+{
+	struct timespec now = { 0 };
+
+	read_clock(agent_launch.settings.clock, &now);
+	return (uint64_t)now.tv_sec * NANOSECONDS_PER_SECOND + (uint64_t)now.tv_nsec;
+}
 
 /* Go and others find the auxiliary vector behind the environment's end, so the gap becomes an entry of that. */
 static void close_gap(char **environment)
@@ -25,14 +46,15 @@ static void continue_in_child(void)
 {
 	int saved = errno;
 
-	if (!is_sandboxed())
+	if (agent_launch.settings.version && !is_sandboxed())
 		channel_open();
 	errno = saved;
 }
 
-static void start_jobs(const void *stack_top)
+static void start_jobs(void)
 {
-	if (agent_launch.settings.jobs & AGENT_JOB_PYTHON && python_start(stack_top) && channel_open())
+	if (agent_launch.settings.jobs & AGENT_JOB_PYTHON && python_start() && find_true_clock() &&
+	    channel_open())
 		pthread_atfork(NULL, NULL, continue_in_child);
 }
 
@@ -42,12 +64,13 @@ __attribute__((constructor)) static void start(int count, char **arguments)
 	int saved = errno;
 
 	exec_prepare();
+	stack_prepare(arguments);
 	if (agent_launch_remove(original, &agent_launch))
 		close_gap(original);
 	/* An earlier library may have changed the environment, which copies it. */
 	if (environ && environ != original)
 		agent_launch_remove(environ, NULL);
 	if (agent_launch.settings.version && !is_sandboxed())
-		start_jobs(arguments);
+		start_jobs();
 	errno = saved;
 }

@@ -96,16 +96,20 @@ HOSTILE = {
     "cancel": "c = ctypes.CDLL(None); t = ctypes.c_ulong(); c.pthread_create(ctypes.byref(t), None, c.pause, None); "
               "print(c.pthread_cancel(t), c.pthread_join(t, None))",
     "no queue": "resource.setrlimit(resource.RLIMIT_SIGPENDING, (0, 0))",
+    "seccomp": "c = ctypes.CDLL(None); b = ctypes.create_string_buffer(struct.pack('HBBI' * 4, 32, 0, 0, 0, 21, 0, 1, "
+               "{'x86_64': 311}.get(os.uname().machine, 271), 6, 0, 0, 1 << 31, 6, 0, 0, 0x7fff0000)); "
+               "print(c.prctl(38, 1, 0, 0, 0), c.prctl(22, 2, struct.pack('HP', 4, ctypes.addressof(b)), 0, 0))",
     "no files": "resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0)); os.fork() and os._exit(os.wait()[1])",
     "closed": "os.closerange(3, 1000); os.fork() and os._exit(os.wait()[1])",
-    "small stack": "threading.stack_size(65536); threading.Thread(target=spin).start()",
+    "small stack": "threading.stack_size(65536); t = threading.Thread(target=spin); t.start(); t.join()",
 }
 
 
 @pytest.mark.release_only
 @pytest.mark.parametrize("step", HOSTILE)
 def test_the_program_may_do_as_it_likes(brisk, python, step):
-    prologue = "import ctypes, os, resource, threading\nspin = lambda: print(sum(x for x in range(10**6)), flush=True)"
+    prologue = "import ctypes, os, resource, struct, threading\n" \
+               "spin = lambda: print(sum(x for x in range(10**6)), flush=True)"
     run_both_ways(brisk, python, "-c", f"{prologue}\nspin()\n{HOSTILE[step]}\nspin()")
 
 

@@ -136,6 +136,7 @@ void python_codes_add(struct python_codes *codes, const void *description, size_
 	if (header.minor < FIRST_WITH_QUALIFIED_NAMES)
 		name = qualify(functions, path, name, header.first_line);
 	code->function = use_function(codes, path, name);
+	code->minor = header.minor;
 	code->bytecode_size = header.bytecode_size;
 	python_lines_decode(&code->lines, header.minor,
 			    (struct span){ bytes + header.name_size + header.file_size, header.table_size },

@@ -23,6 +23,7 @@ void python_functions_deinit(struct python_functions *functions);
 struct python_code {
 	const struct python_function *function;
 	uint32_t bytecode_size;
+	unsigned minor; /* of the version */
 	struct python_lines lines;
 };
 

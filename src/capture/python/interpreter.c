@@ -12,6 +12,7 @@ void python_interpreters_deinit(struct python_interpreters *interpreters)
 
 		symbol_table_deinit(&interpreter->exports);
 		symbol_table_deinit(&interpreter->evaluator);
+		free(interpreter->habits);
 	}
 	hash_table_deinit_freeing(&interpreters->by_binary);
 }
@@ -26,8 +27,8 @@ bool python_is_likely_in(const char *path)
 /* Compilers split off cold parts, and some builds have a function for each instruction. */
 static bool is_evaluator(const char *name)
 {
-	return text_starts_with(name, "_PyEval_EvalFrameDefault") || text_starts_with(name, "_TAIL_CALL_") ||
-	       text_equal(name, "PyEval_EvalFrameEx");
+	return text_starts_with(name, "_PyEval_EvalFrameDefault") ||
+	       text_starts_with(name, INSTRUCTION_FUNCTION_PREFIX) || text_equal(name, "PyEval_EvalFrameEx");
 }
 
 static bool has_evaluator(const struct symbol_table *table)
@@ -61,6 +62,8 @@ static void examine(struct python_interpreter *interpreter)
 	}
 	symbol_table_finish(&interpreter->evaluator, false);
 	symbol_table_deinit(&all);
+	interpreter->is_stripped = !elf_image_find_section_of_type(image, SHT_SYMTAB);
+	interpreter->habits = interpreter->evaluator.symbols.count ? NEW(struct evaluator_habits) : NULL;
 }
 
 static const struct python_interpreter *interpreter_in(struct python_interpreters *interpreters,

@@ -1,16 +1,34 @@
 /* Recognises CPython among the files that a process has mapped. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "base/hash_table.h"
 #include "capture/python/layout.h"
 #include "replay/thread_view.h"
 #include "symbols/symbol_table.h"
 
-/* A program or library that holds the interpreter. It does not change once it is found. */
+#define INSTRUCTION_FUNCTION_PREFIX "_TAIL_CALL_"
+
+/* The registers, and so many words of a native frame. */
+enum { EVALUATOR_PLACES = 256 };
+
+struct place_votes {
+	_Atomic uint32_t most, counts[EVALUATOR_PLACES];
+};
+
+/* How often each place has held a Python frame, any address in its bytecode, and one after the first. */
+struct evaluator_habits {
+	struct place_votes frame, code, instruction;
+};
+
+/* A program or library that holds the interpreter. Only its habits change once it is found. */
 struct python_interpreter {
 	struct binary *binary;
 	struct symbol_table exports; /* by address */
 	struct symbol_table evaluator; /* by offset: the code that runs bytecode */
+	bool is_stripped;
+	struct evaluator_habits *habits;
 };
 
 /* What is known of each binary. A zeroed set is empty. */

@@ -36,10 +36,20 @@ static bool has_room(const struct peeker *peeker, size_t size)
 	return peeker->count < PEEK_MOST_PIECES && size <= PEEK_BYTES - peeker->used;
 }
 
+static const uint8_t *find_in_stack(const struct peeker *peeker, uint64_t address, size_t size)
+{
+	uint64_t offset = address - (uintptr_t)peeker->stack.data;
+
+	return offset < peeker->stack.size && size <= peeker->stack.size - offset ?
+		       peeker->stack.data + offset :
+		       NULL;
+}
+
 void peeker_want(struct peeker *peeker, uint64_t address, size_t size)
 {
 	/* One address of the kernel would fail the whole call. */
-	if (!has_room(peeker, size) || address < SMALLEST_PAGE || address >> 56)
+	if (!has_room(peeker, size) || address < SMALLEST_PAGE || address >> 56 ||
+	    find_in_stack(peeker, address, size))
 		return;
 	peeker->pieces[peeker->count] = piece_at(address, size);
 	peeker->starts[peeker->count++] = peeker->used;
@@ -59,12 +69,10 @@ static void fetch(struct peeker *peeker)
 }
 
 /* Pieces are mostly needed in the order in which they were asked for. */
-static const uint8_t *find(struct peeker *peeker, uint64_t address, size_t size)
+static const uint8_t *find_fetched(struct peeker *peeker, uint64_t address, size_t size)
 {
-	if (peeker->fetched < peeker->count)
-		fetch(peeker);
-	for (uint32_t left = peeker->count, i = peeker->cursor; left--;
-	     i = i + 1 < peeker->count ? i + 1 : 0) {
+	for (uint32_t left = peeker->fetched, i = peeker->cursor; left--;
+	     i = i + 1 < peeker->fetched ? i + 1 : 0) {
 		uint64_t offset = address - (uintptr_t)peeker->pieces[i].iov_base;
 
 		if (offset < peeker->pieces[i].iov_len && size <= peeker->pieces[i].iov_len - offset) {
@@ -75,9 +83,22 @@ static const uint8_t *find(struct peeker *peeker, uint64_t address, size_t size)
 	return NULL;
 }
 
+static const uint8_t *find(struct peeker *peeker, uint64_t address, size_t size)
+{
+	if (peeker->fetched < peeker->count)
+		fetch(peeker);
+	return find_fetched(peeker, address, size);
+}
+
+void peeker_need(struct peeker *peeker, uint64_t address, size_t size)
+{
+	if (!find_fetched(peeker, address, size))
+		peeker_want(peeker, address, size);
+}
+
 const uint8_t *peeker_get(struct peeker *peeker, uint64_t address, size_t size, size_t before)
 {
-	const uint8_t *bytes = find(peeker, address, size);
+	const uint8_t *bytes = find_in_stack(peeker, address, size) ?: find(peeker, address, size);
 
 	if (bytes)
 		return bytes;
@@ -85,6 +106,5 @@ const uint8_t *peeker_get(struct peeker *peeker, uint64_t address, size_t size, 
 	if (!has_room(peeker, before + size))
 		peeker_forget(peeker);
 	peeker_want(peeker, address - before, before + size);
-	peeker->cursor = peeker->count ? peeker->count - 1 : 0;
 	return find(peeker, address, size);
 }

@@ -8,14 +8,16 @@
 #include <sys/types.h>
 #include <sys/uio.h>
 
+#include "base/bytes.h"
 #include "base/memory.h"
 
 enum { PEEK_MOST_PIECES = 1024, PEEK_BYTES = 128 * 1024, SMALLEST_PAGE = 4096 };
 
-/* Set the first two, and leave the rest zero. */
+/* Set the first two or three, and leave the rest zero. */
 struct peeker {
 	pid_t pid;
 	bool is_own; /* the process is the one that calls */
+	struct span stack; /* optional: own memory that can be read as it is */
 
 	uint32_t count, fetched, used, cursor;
 	struct iovec pieces[PEEK_MOST_PIECES];
@@ -26,8 +28,11 @@ struct peeker {
 /* Drops all pieces, so that what is read next is fresh. */
 void peeker_forget(struct peeker *peeker);
 
-/* Asks for a piece, if there is room. It is fetched with the others by the next peeker_get. */
+/* Asks for a piece, unless there is no room. It is fetched with the others by the next peeker_get. */
 void peeker_want(struct peeker *peeker, uint64_t address, size_t size);
+
+/* The same, unless it has been fetched already. */
+void peeker_need(struct peeker *peeker, uint64_t address, size_t size);
 
 /*
  * Returns the bytes, which last until the next call, or NULL. Unless they were asked for it reads them now,

@@ -146,8 +146,8 @@ static void commit_description(void *context, struct python_description *descrip
 	python_codes_add(((struct outside_describer *)context)->codes, description, size);
 }
 
-/* A running thread changes while it is read. This keeps the outer frames on which two readings agree. */
-static void keep_steady_frames(struct python_reading *reading, const struct python_walk *again)
+/* A running thread changes while it is read. This counts the outer frames on which two readings agree. */
+static uint32_t count_steady_frames(const struct python_reading *reading, const struct python_walk *again)
 {
 	uint32_t same = 0;
 
@@ -159,8 +159,7 @@ static void keep_steady_frames(struct python_reading *reading, const struct pyth
 		    (same && a[1].offset != b[1].offset))
 			break;
 	}
-	memmove(reading->frames, reading->frames + reading->count - same, same * sizeof(*reading->frames));
-	reading->count = same;
+	return same;
 }
 
 static void read_thread(struct python_process *process, const struct python_threads *thread,
@@ -175,8 +174,11 @@ static void read_thread(struct python_process *process, const struct python_thre
 	reading->count = walk->count;
 	memcpy(reading->frames, walk->frames, walk->count * sizeof(*walk->frames));
 	python_walk_thread(walk, &process->layout, thread->state, thread->thread_id, describer);
-	keep_steady_frames(reading, walk);
-	sightings_add(&process->sightings, &process->codes, reading->frames, reading->count);
+
+	uint32_t steady = count_steady_frames(reading, walk);
+	sightings_add(&process->sightings, &process->codes, reading->frames, reading->count, steady);
+	if (walk->count > steady)
+		sightings_add(&process->sightings, &process->codes, walk->frames, walk->count, steady);
 	VECTOR_PUSH(&process->readings, reading);
 }
 

@@ -9,12 +9,11 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "capture/python/snapshot.h"
-#include "capture/record/registers.h"
+#include "capture/python/waits.h"
 #include "capture/record/running_state.h"
-#include "unwind/architecture.h"
 
 /* How often to drain: while all frames must be read from outside, and while Python runs at all. */
-#define READING_PACE (2 * NANOSECONDS_PER_MILLISECOND)
+#define READING_PACE NANOSECONDS_PER_MILLISECOND
 #define USUAL_PACE (10 * NANOSECONDS_PER_MILLISECOND)
 #define PACE_KEPT_FOR (50 * USUAL_PACE)
 #define SWEEP_PACE NANOSECONDS_PER_SECOND
@@ -203,7 +202,8 @@ static void receive(void *context, uint32_t type, const void *body, size_t size)
 		python_codes_add(&reception->process->codes, body, size);
 	else if (type == AGENT_SNAPSHOT)
 		snapshot = python_snapshot_read(reception->process, body, size, &reception->sampler->arena);
-	if (snapshot)
+	/* In a namespace of time the agent's clock is not ours. */
+	if (snapshot && snapshot->header.time <= clock_nanoseconds(reception->sampler->plan->clock_id))
 		VECTOR_PUSH(&reception->sampler->arrivals,
 			    (struct arrival){ snapshot->header.time, reception->process, snapshot });
 }
@@ -223,14 +223,6 @@ static void read_from_outside(struct python_sampler *sampler, struct python_proc
 	python_process_read(process);
 	process->next_read_time =
 		sampler->now + REST_PER_WORK * (clock_nanoseconds(CLOCK_THREAD_CPUTIME_ID) - start);
-}
-
-static bool has_waiter(const struct python_process *process)
-{
-	HASH_TABLE_FOR_EACH (slot, &process->threads)
-		if (((const struct python_thread *)slot->value)->wait.size)
-			return true;
-	return false;
 }
 
 static int compare_arrivals(const void *a, const void *b)
@@ -260,7 +252,7 @@ void python_sampler_begin_drain(struct python_sampler *sampler)
 		if (process->link)
 			agent_link_receive(process->link, receive, &(struct reception){ sampler, process });
 		python_process_forget_readings(process);
-		if (sampler->plan->options->off_cpu && has_waiter(process))
+		if (sampler->plan->options->off_cpu && python_waits_are_held(process))
 			read_from_outside(sampler, process);
 		process->has_early_readings = process->readings.count;
 	}
@@ -309,62 +301,6 @@ static const struct record *take_arrival(struct python_sampler *sampler, const s
 	return NULL;
 }
 
-/* The reading whose innermost evaluation lies nearest above the stack pointer, within the copy. */
-static const struct python_reading *reading_of_wait(const struct python_process *process,
-						    const struct planned_event *event,
-						    const struct record *wait)
-{
-	const struct architecture *architecture =
-		architecture_find(registers_machine(), PERF_SAMPLE_REGS_ABI_64);
-	const struct python_reading *nearest = NULL;
-	struct sample sample;
-	uint64_t pointer;
-
-	if (error_discard(sample_decode(event->written, wait, &sample)) ||
-	    !registers_get(&sample.user_registers,
-			   architecture->sample_registers[architecture->stack_pointer], &pointer))
-		return NULL;
-	uint64_t distance = sample.user_stack.size;
-
-	VECTOR_FOR_EACH (slot, &process->readings) {
-		const struct python_frame *entry = (*slot)->frames, *end = entry + (*slot)->count;
-
-		while (entry < end && !entry->is_entry)
-			entry++;
-		if (entry < end && entry->anchor - pointer < distance) {
-			distance = entry->anchor - pointer;
-			nearest = *slot;
-		}
-	}
-	return nearest;
-}
-
-/*
- * A thread that waited before this drain, and still does, was read while it stood still. Its sample is given
- * again with those frames, and replaces the one that the collector holds.
- */
-static const struct record *remake_wait(struct python_sampler *sampler, struct python_process *process)
-{
-	HASH_TABLE_FOR_EACH (slot, &process->threads) {
-		struct python_thread *thread = slot->value;
-
-		if (!thread->wait.size || thread->wait_drain == sampler->drain_number)
-			continue;
-		const struct record *wait = arena_copy(&sampler->arena, thread->wait.data, thread->wait.size);
-		const struct python_reading *reading =
-			reading_of_wait(process, plan_event_of(sampler->plan, wait), wait);
-
-		thread->wait.size = 0;
-		if (!reading)
-			continue;
-		sampler->made_sample = ARENA_NEW(&sampler->arena, struct python_sample);
-		python_sample_set_frames(sampler->made_sample, &process->codes, reading->frames,
-					 reading->count, &sampler->arena);
-		return wait;
-	}
-	return NULL;
-}
-
 const struct record *python_sampler_next(struct python_sampler *sampler, uint64_t time)
 {
 	if (!sampler)
@@ -377,7 +313,8 @@ const struct record *python_sampler_next(struct python_sampler *sampler, uint64_
 		struct python_process *process = sampler->pythons.items[sampler->next_waiter];
 
 		if (process->has_early_readings && !process->has_ended)
-			sampler->made = remake_wait(sampler, process);
+			sampler->made = python_waits_remake(process, sampler->plan, sampler->drain_number,
+							    &sampler->arena, &sampler->made_sample);
 		sampler->next_waiter += !sampler->made;
 	}
 	return sampler->made;
@@ -505,20 +442,12 @@ static struct python_sample *prepare_to_recognise(struct python_sampler *sampler
 
 	read_from_outside(sampler, process);
 	python->sightings = &process->sightings;
-	python->layout = &process->layout;
 	if (!process->link || sampler->agent_problem) {
 		sampler->samples_without_agent++;
 		sampler->reading_pace_until = sampler->now + PACE_KEPT_FOR;
 	}
-	/* In 3.9 a frame does not show whose stack it is on. But it is recognised by itself, without doubt. */
-	if (sample->event->role == ROLE_WAITS && process->is_readable &&
-	    process->layout.minor > PYTHON_OLDEST) {
-		struct python_thread *thread = python_process_thread(process, sample->thread->tid);
-
-		thread->wait.size = 0;
-		buffer_add(&thread->wait, sample->record, sample->record->size);
-		thread->wait_drain = sampler->drain_number;
-	}
+	if (sample->event->role == ROLE_WAITS)
+		python_waits_hold(process, sample->thread->tid, sample->record, sampler->drain_number);
 	return python;
 }
 
@@ -585,6 +514,9 @@ void python_sampler_put_functions(struct python_sampler *sampler, struct buffer 
 		return;
 	forget_waits(sampler);
 	VECTOR_FOR_EACH (process, &sampler->pythons) {
+		/* Its mappings have been described anew, and may now count as other binaries. */
+		(*process)->needs_look = true;
+		(*process)->next_read_time = 0;
 		(*process)->codes.announced = 0;
 		announce(sampler, *process, 0, out);
 	}

@@ -3,6 +3,7 @@
 enum {
 	/* Two callers that take turns then put fewer than 0.6% of their callee's samples under the wrong one. */
 	AGREEING_SIGHTINGS = 64,
+	CONFIRMING_SIGHTINGS = 2, /* of a caller that was first seen while the thread was changing */
 	MOST_BYTES = 16 << 20,
 };
 
@@ -70,22 +71,30 @@ static struct sighting *add(struct sightings *sightings, const struct sighting *
 }
 
 void sightings_add(struct sightings *sightings, const struct python_codes *codes,
-		   const struct python_frame *frames, size_t count)
+		   const struct python_frame *frames, size_t count, size_t steady)
 {
-	struct sighting *caller = NULL;
+	struct sighting *caller = NULL, *steady_caller = NULL;
 
 	if (sightings->arena.size > MOST_BYTES)
 		sightings_deinit(sightings);
 	for (size_t i = count; i--;) {
 		const struct python_frame *frame = &frames[i];
-		struct sighting seen = { frame->address, frame->bytecode, frame->anchor,
-					 python_codes_find(codes, frame->code) };
+		struct sighting seen = { frame->address, frame->bytecode,
+					 .code = python_codes_find(codes, frame->code) };
 
+		if (seen.code && seen.code->minor >= 11)
+			seen.anchor = frame->anchor;
 		if (!frame->is_entry && caller) {
 			seen.anchor = caller->anchor;
 			seen.caller = caller;
 			seen.call_offset = frame[1].offset;
+			seen.caller_doubt = i + steady < count ? CONFIRMING_SIGHTINGS : 0;
+			seen.common_caller = steady_caller;
 		}
+		if (seen.code && seen.code->minor <= 12)
+			seen.link = seen.anchor;
 		caller = seen.code && (frame->is_entry || caller) ? add(sightings, &seen) : NULL;
+		if (i + steady >= count || frame->is_entry)
+			steady_caller = i + steady >= count ? caller : NULL;
 	}
 }

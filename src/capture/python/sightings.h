@@ -10,7 +10,8 @@
 
 struct sighting {
 	uint64_t address, bytecode;
-	uint64_t anchor; /* that of its entry */
+	uint64_t anchor; /* that of its entry; 0 before 3.11, where it needs none to be told apart */
+	uint64_t link; /* where the native frame names the current Python frame, or 0 */
 	const struct python_code *code;
 	struct sighting *next; /* at the same address */
 
@@ -31,9 +32,12 @@ struct sightings {
 
 void sightings_deinit(struct sightings *sightings);
 
-/* Takes a stack, the innermost frame first. A set that has grown too large starts over. */
+/*
+ * Takes a stack, the innermost frame first, of which the `steady` outer ones surely belong together. A set that
+ * has grown too large starts over.
+ */
 void sightings_add(struct sightings *sightings, const struct python_codes *codes,
-		   const struct python_frame *frames, size_t count);
+		   const struct python_frame *frames, size_t count, size_t steady);
 
 /* The first of those at an address, or NULL. */
 static inline const struct sighting *sightings_at(const struct sightings *sightings, uint64_t address)

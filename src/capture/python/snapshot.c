@@ -36,7 +36,7 @@ struct python_snapshot *python_snapshot_read(struct python_process *process, con
 	snapshot->sample.stack =
 		(struct span){ (const uint8_t *)(frames + header->frame_count), header->stack_size };
 	python_sample_set_frames(&snapshot->sample, &process->codes, frames, header->frame_count, arena);
-	sightings_add(&process->sightings, &process->codes, frames, header->frame_count);
+	sightings_add(&process->sightings, &process->codes, frames, header->frame_count, header->frame_count);
 	return snapshot;
 }
 

@@ -1,9 +1,8 @@
 /* Puts Python frames in the place of the native frames that evaluate them. Any thread may do this. */
 #pragma once
 
-#include "capture/python/interpreter.h"
+#include "capture/python/native.h"
 #include "capture/python/sightings.h"
-#include "unwind/unwinder.h"
 
 struct known_frame {
 	uint64_t chain_address; /* what stands for it in a call chain */
@@ -18,15 +17,7 @@ struct python_sample {
 	const struct known_frame *frames;
 	uint32_t frame_count;
 	const struct sightings *sightings;
-	const struct python_layout *layout; /* with the sightings */
 	struct span stack; /* of a snapshot: it stands in for the sample's copy */
-};
-
-/* What unwinding gave, with its states. */
-struct native_stack {
-	const struct unwind_request *request;
-	const uint64_t *addresses;
-	struct unwind_result result;
 };
 
 /* Stores up to `most` addresses, the innermost first, and returns their number. */

@@ -17,6 +17,7 @@ enum {
 	CREDIT_PERIODS = 8,
 	/* Where the queue of signals is full, the kernel sends SIGIO instead. */
 	SPARE_QUEUED_SIGNALS = 1024,
+	SPARE_DESCRIPTORS = 64, /* the recorder has files to open too */
 };
 
 #define FIRST_REST (10 * NANOSECONDS_PER_MILLISECOND)
@@ -129,7 +130,8 @@ struct error *python_timer_start(struct python_timer *timer, const struct plan *
 
 	/* An exec before the opening has taken the handler away, and a later one takes the timer. */
 	timer->descriptor = MAXIMUM(descriptor, -1);
-	if (descriptor >= 0 && can_take_signal(pid, tid) && direct_signal(descriptor, tid) &&
+	if (descriptor >= 0 && descriptor < getdtablesize() - SPARE_DESCRIPTORS &&
+	    can_take_signal(pid, tid) && direct_signal(descriptor, tid) &&
 	    !ioctl(descriptor, PERF_EVENT_IOC_ENABLE, 0)) {
 		timer->start_time = clock_nanoseconds(plan->clock_id);
 		timer->unanswered = timer->empty = 0;

@@ -9,8 +9,13 @@ enum {
 	/* From 3.12 on, a frame with this owner or a later one only marks where native code called. */
 	OWNED_BY_NATIVE_CODE = 3,
 	REFERENCE_TAGS = 3,
-	/* These frames' names are read each time: code that is made and dropped in a loop reuses all its addresses. */
-	ALWAYS_IDENTIFIED = 4,
+	MOST_EXPECTED_CODES = 128,
+	/*
+	 * Code that is made and dropped in a loop reuses all its addresses. So the names of this many inner frames are
+	 * read again until they have proved steady, and from then on now and then.
+	 */
+	REREAD_FRAMES = 4,
+	PROVING_READS = 16,
 	HASHED_TEXT_BYTES = 192,
 	/* From this version on, each code object has a number of its own, at this distance from its first line. */
 	FIRST_WITH_CODE_VERSIONS = 12,
@@ -52,24 +57,32 @@ bool python_threads_next(struct python_threads *threads, struct python_walk *wal
 static const uint8_t *follow(struct python_walk *walk, const struct python_layout *layout, uint64_t address,
 			     size_t before)
 {
-	if (walk->trail_count < COUNT_OF(walk->trail))
+	if (walk->trail_count < COUNT_OF(walk->trail) &&
+	    address - (uintptr_t)walk->peeker.stack.data >= walk->peeker.stack.size)
 		walk->trail[walk->trail_count++] = address;
 	return peeker_get(&walk->peeker, address, layout->frame_size, before);
 }
 
-static void want_last_trail(struct python_walk *walk, const struct python_layout *layout)
+/* Asks for what the last walk read, so that mostly one system call does for all. */
+static void want_last_walk(struct python_walk *walk, const struct python_layout *layout)
 {
-	uint32_t count = walk->trail_count;
-
-	for (uint32_t i = 0; i < count;) {
+	for (uint32_t i = 0; i < walk->trail_count;) {
 		uint64_t highest = walk->trail[i], lowest = highest;
+		/* The stack may have grown since. */
+		size_t above =
+			layout->minor < 11 ? 0 : MINIMUM(bytes_left_in_page(highest), (size_t)CALLERS_BYTES);
 
 		/* Neighbours make one piece. */
-		while (++i < count && walk->trail[i] < lowest && lowest - walk->trail[i] < CALLERS_BYTES / 2)
+		while (++i < walk->trail_count && walk->trail[i] < lowest &&
+		       lowest - walk->trail[i] < CALLERS_BYTES / 2)
 			lowest = walk->trail[i];
-		peeker_want(&walk->peeker, lowest, highest - lowest + layout->frame_size);
+		peeker_want(&walk->peeker, lowest, highest - lowest + MAXIMUM(above, layout->frame_size));
 	}
 	walk->trail_count = 0;
+	for (uint32_t i = 0; walk->peeker.is_own && i < MINIMUM(walk->count, (uint32_t)MOST_EXPECTED_CODES);
+	     i++)
+		if (!i || walk->codes[i].address != walk->codes[i - 1].address)
+			peeker_want(&walk->peeker, walk->codes[i].address, layout->code_size);
 }
 
 static void add_frame(struct python_walk *walk, const struct python_layout *layout, uint64_t address,
@@ -94,7 +107,18 @@ static void mark_entry(struct python_walk *walk, uint64_t anchor)
 	}
 }
 
-/* Returns whether the chain is sound: it ends with an entry, and in 3.11 it agrees with that of the C frames. */
+/* At an entry, before 3.13. Returns whether the outer C frame agrees that `caller` is the next Python frame. */
+static bool leave_cframe(struct python_walk *walk, const struct python_layout *layout, uint64_t *cframe,
+			 uint64_t caller)
+{
+	const uint8_t *native = *cframe ? follow(walk, layout, *cframe, 0) : NULL;
+
+	mark_entry(walk, *cframe + (layout->minor < 11 ? 0 : layout->current_frame));
+	*cframe = native ? load_u64(native + layout->cframe_previous) : 0;
+	return layout->minor < 11 || !caller || caller == read_word(walk, *cframe + layout->current_frame);
+}
+
+/* Returns whether the chain is sound: it ends with an entry, and agrees with that of the C frames. */
 static bool follow_chain(struct python_walk *walk, const struct python_layout *layout, uint64_t address,
 			 uint64_t cframe)
 {
@@ -106,20 +130,15 @@ static bool follow_chain(struct python_walk *walk, const struct python_layout *l
 			return false;
 		uint64_t previous = load_u64(frame + layout->frame_previous);
 		uint8_t owner = frame[layout->frame_owner];
+		bool is_marker = layout->minor >= 12 && owner >= OWNED_BY_NATIVE_CODE;
 
-		if (layout->minor >= 12 && owner >= OWNED_BY_NATIVE_CODE)
-			mark_entry(walk, address);
-		else
+		if (!is_marker)
 			add_frame(walk, layout, address, frame);
-		if (layout->minor < 11 || (layout->minor == 11 && owner)) {
-			const uint8_t *native = cframe ? follow(walk, layout, cframe, 0) : NULL;
-
-			mark_entry(walk, cframe);
-			cframe = native ? load_u64(native + layout->cframe_previous) : 0;
-			if (layout->minor == 11 && previous &&
-			    previous != read_word(walk, cframe + layout->current_frame))
-				return false;
-		}
+		if (is_marker && !layout->cframe)
+			mark_entry(walk, address);
+		else if ((is_marker || layout->minor < 11 || (layout->minor == 11 && owner)) &&
+			 !leave_cframe(walk, layout, &cframe, previous))
+			return false;
 		address = previous;
 	}
 	return address || !walk->count || walk->frames[walk->count - 1].is_entry;
@@ -202,10 +221,12 @@ static bool is_shim(const struct python_code_fields *code)
 /* The innermost frame may be half made or half gone. Any other must be right. */
 static bool read_codes(struct python_walk *walk, const struct python_layout *layout)
 {
-	peeker_forget(&walk->peeker);
+	/* Another process may have replaced a code object since, and a long stack needs the room. */
+	if (!walk->peeker.is_own || walk->count > MOST_EXPECTED_CODES)
+		peeker_forget(&walk->peeker);
 	for (uint32_t i = 0; i < walk->count; i++)
 		if (!i || walk->codes[i].address != walk->codes[i - 1].address)
-			peeker_want(&walk->peeker, walk->codes[i].address, layout->code_size);
+			peeker_need(&walk->peeker, walk->codes[i].address, layout->code_size);
 	for (uint32_t i = 0; i < walk->count; i++) {
 		bool is_code = read_code(walk, layout, i);
 
@@ -294,16 +315,19 @@ static size_t known_index(uint64_t fingerprint)
 static bool needs_texts(const struct python_walk *walk, const struct python_layout *layout, uint32_t i)
 {
 	uint64_t fingerprint = walk->codes[i].fingerprint;
+	const struct python_known_code *known = &walk->known[known_index(fingerprint)];
 
-	return fingerprint && (walk->known[known_index(fingerprint)].fingerprint != fingerprint ||
-			       (i < ALWAYS_IDENTIFIED && layout->minor < FIRST_WITH_CODE_VERSIONS));
+	if (!fingerprint || known->fingerprint != fingerprint)
+		return fingerprint;
+	return i < REREAD_FRAMES && layout->minor < FIRST_WITH_CODE_VERSIONS &&
+	       (known->has_changed || known->reads < PROVING_READS || !(walk->number % PROVING_READS));
 }
 
 static bool identify(struct python_walk *walk, const struct python_layout *layout, uint32_t i,
 		     const struct python_describer *describer)
 {
 	const struct python_code_fields *code = &walk->codes[i];
-	__typeof__(&walk->known[0]) known = &walk->known[known_index(code->fingerprint)];
+	struct python_known_code *known = &walk->known[known_index(code->fingerprint)];
 	uint64_t key = code->fingerprint;
 
 	if (!needs_texts(walk, layout, i)) {
@@ -317,8 +341,11 @@ static bool identify(struct python_walk *walk, const struct python_layout *layou
 	walk->frames[i].code = key;
 	if (known->key != key && !describe(walk, layout, i, texts, describer))
 		return false;
+	if (known->fingerprint != code->fingerprint)
+		*known = (struct python_known_code){ code->fingerprint, key };
+	known->has_changed |= known->key != key;
+	known->reads += known->reads < PROVING_READS;
 	known->key = key;
-	known->fingerprint = code->fingerprint;
 	return true;
 }
 
@@ -347,6 +374,7 @@ static bool identify_codes(struct python_walk *walk, const struct python_layout 
 		}
 		if (!identify(walk, layout, i, describer))
 			return false;
+		walk->codes[walk->count].address = walk->codes[i].address;
 		walk->frames[walk->count++] = walk->frames[i];
 	}
 	return true;
@@ -356,8 +384,9 @@ bool python_walk_thread(struct python_walk *walk, const struct python_layout *la
 			uint64_t thread_id, const struct python_describer *describer)
 {
 	peeker_forget(&walk->peeker);
+	walk->number++;
 	peeker_want(&walk->peeker, state, layout->thread_size);
-	want_last_trail(walk, layout);
+	want_last_walk(walk, layout);
 
 	const uint8_t *bytes = peeker_get(&walk->peeker, state, layout->thread_size, 0);
 	if (!bytes || load_u64(bytes + layout->thread_id) != thread_id || !read_chain(walk, layout, bytes) ||

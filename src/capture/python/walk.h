@@ -13,7 +13,10 @@ struct python_frame {
 	uint64_t address;
 	uint64_t code; /* the key of its description; no two code objects share one, even at one address */
 	uint64_t bytecode; /* the address of its first instruction */
-	/* Of an entry: an address within the native frame that evaluates it. 3.9 has none. */
+	/*
+	 * Of an entry: an address within the native frame that evaluates it. 3.9 has none. In 3.11 and 3.12 the word
+	 * there is the address of the innermost Python frame in that native one.
+	 */
 	uint64_t anchor;
 	int32_t offset; /* of the current instruction, in bytes; negative before the first */
 	uint32_t is_entry; /* native code called it; the frames that it called share its native frame */
@@ -52,6 +55,13 @@ struct python_code_fields {
 	uint32_t bytecode_size;
 };
 
+/* Private. */
+struct python_known_code {
+	uint64_t fingerprint, key;
+	uint8_t reads;
+	bool has_changed;
+};
+
 enum { PYTHON_KNOWN_CODES = 4096 };
 
 /* Starts zeroed but for the peeker's process. It is large, and remembers what makes the next walk quick. */
@@ -61,14 +71,12 @@ struct python_walk {
 	struct peeker peeker;
 
 	/* Private. */
-	uint32_t trail_count;
+	uint32_t number, trail_count;
 	uint64_t trail[PEEK_MOST_PIECES]; /* the frames and C frames of the last walk */
 	uint64_t instructions[PYTHON_MOST_FRAMES];
 	uint32_t tlbc_indexes[PYTHON_MOST_FRAMES];
 	struct python_code_fields codes[PYTHON_MOST_FRAMES];
-	struct {
-		uint64_t fingerprint, key;
-	} known[PYTHON_KNOWN_CODES];
+	struct python_known_code known[PYTHON_KNOWN_CODES];
 };
 
 /* A place in the list of all thread states. A zeroed one is before the first. */

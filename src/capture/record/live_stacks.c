@@ -140,7 +140,9 @@ static uint32_t unwind(struct live_unwinder *own, const struct live_sample *live
 	if (!live->python || !result.count)
 		return result.count;
 	return python_splice(
-		live->python, &(struct native_stack){ &request, addresses, result }, own->addresses,
+		live->python,
+		&(struct native_stack){ &request, addresses, result, live->python->interpreter },
+		own->addresses,
 		MINIMUM(event->call_graph.most_frames ?: MOST_SPLICED_FRAMES, MOST_SPLICED_FRAMES));
 }
 
