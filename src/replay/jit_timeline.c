@@ -69,7 +69,9 @@ static uint64_t convert_counter(const struct counter_conversion *conversion, uin
 static void add_changes(struct jit_timeline *timeline, struct jit_source *source, struct jit_dump *dump)
 {
 	struct binary *binary = jit_dump_binary(timeline->binaries, dump, source->name, &source->facts);
+	bool may_move = dump->has_moves || timeline->is_live;
 
+	VECTOR_RESERVE(&source->changes, source->changes.count + dump->events.count);
 	VECTOR_FOR_EACH (event, &dump->events) {
 		struct jit_change change = { source->pid, source->tid, .binary = binary };
 		uintptr_t load = (uintptr_t)hash_table_get(&source->loads, event->index);
@@ -81,7 +83,9 @@ static void add_changes(struct jit_timeline *timeline, struct jit_source *source
 			change.old_address = event->old_address;
 		} else {
 			change.code = &dump->codes.items[event->code];
-			hash_table_put(&source->loads, event->index, (void *)(source->changes.count + 1));
+			if (may_move)
+				hash_table_put(&source->loads, event->index,
+					       (void *)(source->changes.count + 1));
 		}
 		change.address = event->address;
 		change.size = change.code->size;

@@ -8,7 +8,7 @@ static void process_release(struct process *process)
 	if (!process || --process->references)
 		return;
 	address_space_release(process->space);
-	address_space_release(process->jit);
+	jit_space_release(&process->jit);
 	free(process);
 }
 
@@ -17,7 +17,7 @@ static void view_destroy(void *object)
 	struct thread_view *view = object;
 
 	address_space_release(view->user);
-	address_space_release(view->jit);
+	jit_space_release(&view->jit);
 	address_space_release(view->kernel);
 	free(view);
 }
@@ -139,7 +139,7 @@ const struct thread_view *machine_renew_view(struct machine *machine, struct thr
 		.program = process->program,
 		.user = address_space_retain(process->space),
 		.kernel = address_space_retain(machine->kernel),
-		.jit = address_space_retain(process->jit),
+		.jit = jit_space_retain(process->jit),
 		.guest_kernel = guests_kernel_space(&machine->guests, thread->pid, machine->binaries,
 						    &machine->next_id),
 		.holds_guest_code = binary_store_options(machine->binaries)->guest.code_is_in_host,
@@ -160,12 +160,17 @@ static void set_space(struct machine *machine, struct process *process, struct a
 	process->spaces_id = 0;
 }
 
+static void map_jit(struct machine *machine, struct process *process, struct mapping mapping)
+{
+	mapping.id = ++machine->next_id;
+	jit_space_map(&process->jit, process, mapping);
+	set_space(machine, process, process->space);
+}
+
 static void unmap_jit(struct machine *machine, struct process *process, uint64_t start, uint64_t end)
 {
-	if (!process->jit)
-		return;
-	process->jit = address_space_unmap(process->jit, start, end, &machine->next_id);
-	set_space(machine, process, process->space);
+	if (process->jit.journal)
+		map_jit(machine, process, (struct mapping){ start, end });
 }
 
 /* An exec keeps the old mappings: the kernel's side of it is sampled with the old user stack. */
@@ -174,7 +179,9 @@ void machine_rename(struct machine *machine, const struct comm_record *record)
 	struct thread *thread = machine_thread(machine, record->pid, record->tid);
 
 	if (record->is_exec) {
-		unmap_jit(machine, thread->process, 0, UINT64_MAX);
+		if (thread->process->jit.journal)
+			set_space(machine, thread->process, thread->process->space);
+		jit_space_release(&thread->process->jit);
 		thread->process->program = NULL;
 		thread->process->birth = thread->process->birth ?: BORN_DURING_RECORDING;
 	}
@@ -190,7 +197,7 @@ void machine_fork(struct machine *machine, const struct task_record *record, boo
 	const struct thread *parent = machine_thread(machine, record->parent_pid, record->parent_tid);
 	const char *comm = parent->is_named ? parent->comm : NULL;
 	struct address_space *space = address_space_retain(parent->process->space);
-	struct address_space *jit = address_space_retain(parent->process->jit);
+	struct jit_space jit = jit_space_retain(parent->process->jit);
 	struct binary *program = parent->process->program;
 
 	forget(machine, record->tid);
@@ -202,13 +209,13 @@ void machine_fork(struct machine *machine, const struct task_record *record, boo
 	if (comm)
 		set_name(machine, thread, comm);
 	if (copies_space && record->pid != record->parent_pid && !thread->process->space &&
-	    !thread->process->jit) {
-		thread->process->jit = TAKE(jit);
+	    !thread->process->jit.journal) {
+		thread->process->jit = jit_space_retain(jit);
 		thread->process->program = program;
 		set_space(machine, thread->process, TAKE(space));
 	}
 	address_space_release(space);
-	address_space_release(jit);
+	jit_space_release(&jit);
 }
 
 void machine_enter_cgroup_namespace(struct machine *machine, int32_t pid, int32_t tid, uint64_t id)
@@ -243,7 +250,7 @@ void machine_map(struct machine *machine, struct process *process, struct mappin
 	if (!process->program && binary_kind(mapping.binary) == BINARY_FILE)
 		process->program = mapping.binary;
 	/* Some runtimes keep their code in a memory file. Any other file shows that the code is gone. */
-	if (UNLIKELY(process->jit) && binary_kind(mapping.binary) == BINARY_FILE &&
+	if (UNLIKELY(process->jit.journal) && binary_kind(mapping.binary) == BINARY_FILE &&
 	    !text_ends_with(binary_name(mapping.binary), " (deleted)"))
 		unmap_jit(machine, process, mapping.start, mapping.end);
 	set_space(machine, process, address_space_map(process->space, mapping, &machine->next_id));
@@ -267,8 +274,7 @@ void machine_change_jit(struct machine *machine, const struct jit_change *change
 
 	if (change->old_address)
 		unmap_jit(machine, process, change->old_address, change->old_address + change->size);
-	process->jit = address_space_map(process->jit, mapping, &machine->next_id);
-	set_space(machine, process, process->space);
+	map_jit(machine, process, mapping);
 }
 
 void machine_map_kernel(struct machine *machine, struct mapping mapping)

@@ -11,7 +11,8 @@
 
 struct process {
 	unsigned references; /* from its threads */
-	struct address_space *space, *jit;
+	struct address_space *space;
+	struct jit_space jit;
 	const char *comm; /* of its main thread */
 	struct binary *program; /* the first file that it mapped after its exec, or NULL */
 	uint64_t birth; /* see enum process_birth */

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "perfdata/side.h"
-#include "replay/address_space.h"
+#include "replay/jit_space.h"
 
 /* A thread as it was at one moment. Valid as long as the item that carries it. */
 struct thread_view {
@@ -14,7 +14,7 @@ struct thread_view {
 	struct binary *program; /* the process's executable, or NULL */
 	struct address_space *user, *kernel;
 	/* Code from jitdumps. It lies over `user`, where runtimes map and protect their memory at will. */
-	struct address_space *jit;
+	struct jit_space jit;
 	const struct address_space *guest_kernel; /* if its process runs a virtual machine */
 	bool holds_guest_code; /* that machine's addresses are the process's own */
 	uint64_t cgroup_namespace; /* its device in the upper half and its inode in the lower, or 0 */
@@ -23,7 +23,8 @@ struct thread_view {
 
 static inline const struct mapping *thread_view_find_user(const struct thread_view *thread, uint64_t address)
 {
-	const struct mapping *code = UNLIKELY(thread->jit) ? address_space_find(thread->jit, address) : NULL;
+	const struct mapping *code =
+		UNLIKELY(thread->jit.journal) ? jit_space_find(thread->jit, address) : NULL;
 
 	return code ? code : address_space_find(thread->user, address);
 }

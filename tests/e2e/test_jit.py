@@ -117,6 +117,28 @@ def test_a_dump_takes_effect_in_time_order(brisk, order):
     assert re.search(r"33\.33% .* second", brisk("report", "--stdio", "--sort", "sym"))
 
 
+@pytest.mark.threads
+def test_random_loads_of_all_sizes_in_a_process_and_its_child(brisk):
+    generator, dumps, loads, expected = random.Random(8), {10: Dump(10), 11: Dump(11)}, {10: [], 11: []}, []
+    recording = Recording(MonotonicEvent()).mmap(10, 0x1000, 0x1000, Path("jit-10.dump").resolve(), time=1)
+    for time in range(2, 6000, 2):
+        if time == 3000:
+            recording.fork(11, 10, time=time).mmap(11, 0x1000, 0x1000, Path("jit-11.dump").resolve(), time=time)
+            loads[11] = list(loads[10])
+        pid = generator.choice([10, 11]) if time > 3000 else 10
+        start, size = CODE + generator.randrange(60000), generator.choice([1, 30, 200, 512, 513] * 20 + [4096, 9000])
+        if time != 3000:
+            dumps[pid].load(time, start, f"f{time}", bytes(size))
+            loads[pid].append((start, start + size, f"f{time}"))
+        address = generator.choice([start - 1, start + size - 1, start + size, CODE + generator.randrange(60000)])
+        recording.sample(pid=pid, time=time + 1, ip=address)
+        expected.append(next((name for low, end, name in reversed(loads[pid]) if low <= address < end), "[unknown]"))
+    for dump in dumps.values():
+        dump.write()
+    recording.write()
+    assert names(brisk, "--jobs", 3) == expected
+
+
 def test_code_outlasts_mprotect_and_fork_but_not_exec_or_a_library(brisk):
     recording = of_dump(Dump().load(10, CODE, "early").load(30, CODE + 0x100, "late"))
     recording.mmap(10, CODE, 0x10000, "//anon", time=15).fork(11, 10, time=20)

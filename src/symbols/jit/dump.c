@@ -102,11 +102,12 @@ static struct error *read_load(struct scan *scan, struct cursor *body, uint64_t 
 	struct jit_dump *dump = scan->dump;
 	struct jit_code code = { .unwinding = scan->unwinding };
 	const char *name;
+	uint64_t index;
 
 	TRY(cursor_skip(body, 16));
 	TRY(cursor_u64(body, &code.address));
 	TRY(cursor_u64(body, &code.size));
-	TRY(cursor_u64(body, &code.index));
+	TRY(cursor_u64(body, &index));
 	TRY(cursor_string(body, &name));
 	if (code.size > end - cursor_offset(body))
 		return error_create("its code is larger than the record");
@@ -118,7 +119,7 @@ static struct error *read_load(struct scan *scan, struct cursor *body, uint64_t 
 	TRY(add_event(dump, (struct jit_event){ .time = time,
 						.address = code.address,
 						.size = code.size,
-						.index = code.index,
+						.index = index,
 						.code = dump->codes.count }));
 	if (code.size)
 		VECTOR_PUSH(&dump->codes, code);
@@ -134,6 +135,7 @@ static struct error *read_move(struct scan *scan, struct cursor *body, uint64_t 
 	TRY(cursor_u64(body, &event.address));
 	TRY(cursor_u64(body, &event.size));
 	TRY(cursor_u64(body, &event.index));
+	scan->dump->has_moves = true;
 	return add_event(scan->dump, event);
 }
 
@@ -201,6 +203,17 @@ static int compare_events(const void *first, const void *second)
 	return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE(a->sequence, b->sequence);
 }
 
+/* They seldom need it. */
+static void sort_events(struct jit_dump *dump)
+{
+	for (size_t i = 1; i < dump->events.count; i++) {
+		if (dump->events.items[i].time < dump->events.items[i - 1].time) {
+			VECTOR_SORT(&dump->events, compare_events);
+			return;
+		}
+	}
+}
+
 static struct error *read_index(struct jit_dump *dump, struct notes *notes)
 {
 	AUTO_CLOSE int descriptor = -1;
@@ -224,7 +237,7 @@ static struct error *read_index(struct jit_dump *dump, struct notes *notes)
 				error_append(error_prefix(damage, "%s: damaged record at offset %#" PRIx64,
 							  dump->path, offset),
 					     "; code loaded after it has no names"));
-	VECTOR_SORT(&dump->events, compare_events);
+	sort_events(dump);
 	return NULL;
 }
 
@@ -247,10 +260,8 @@ void jit_dump_destroy(struct jit_dump *dump)
 {
 	if (!dump)
 		return;
-	VECTOR_FOR_EACH (code, &dump->codes) {
-		free(code->debug_info.bytes);
-		free(code->unwinding.bytes);
-	}
+	hash_table_deinit_freeing(&dump->attachments);
+	string_pool_deinit(&dump->scripts);
 	VECTOR_DEINIT(&dump->codes);
 	VECTOR_DEINIT(&dump->events);
 	arena_deinit(&dump->names);
@@ -287,17 +298,21 @@ struct error *jit_dump_read_bytes(const struct jit_dump *dump, uint64_t offset, 
 	return error_prefix(read_at(descriptor, offset, size, out), "%s", dump->path);
 }
 
-struct span jit_dump_attachment(struct jit_dump *dump, struct jit_attachment *attachment)
+struct span jit_dump_attachment(struct jit_dump *dump, const struct jit_attachment *attachment)
 {
+	if (!attachment->size || attachment->size > MOST_ATTACHMENT_BYTES)
+		return (struct span){ 0 };
 	HOLD_LOCK(&dump->lock);
+	uint8_t *bytes = hash_table_get(&dump->attachments, attachment->offset);
 
-	if (!attachment->bytes && attachment->size && attachment->size <= MOST_ATTACHMENT_BYTES) {
-		AUTO_FREE uint8_t *bytes = allocate(attachment->size);
+	if (!bytes) {
+		AUTO_FREE uint8_t *read = allocate(attachment->size);
 
-		if (!error_discard(jit_dump_read_bytes(dump, attachment->offset, attachment->size, bytes)))
-			attachment->bytes = TAKE(bytes);
+		if (error_discard(jit_dump_read_bytes(dump, attachment->offset, attachment->size, read)))
+			return (struct span){ 0 };
+		hash_table_add(&dump->attachments, attachment->offset, bytes = TAKE(read));
 	}
-	return (struct span){ attachment->bytes, attachment->bytes ? attachment->size : 0 };
+	return (struct span){ bytes, attachment->size };
 }
 
 struct jit_unwind_tables jit_dump_unwind_tables(struct jit_dump *dump, struct jit_code *code)

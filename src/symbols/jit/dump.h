@@ -12,21 +12,18 @@
 #include "base/arena.h"
 #include "base/bytes.h"
 #include "base/notes.h"
-#include "base/vector.h"
+#include "base/string_pool.h"
 
 /* The body of a record that belongs to the next load. */
 struct jit_attachment {
 	uint64_t offset;
 	uint32_t size;
-	uint8_t *bytes; /* private: read on first use */
 };
 
 struct jit_code {
 	uint64_t offset, size;
 	uint64_t address; /* at which it was loaded */
-	uint64_t index;
 	const char *name;
-	const char *script; /* private: the path within the name */
 	struct jit_attachment debug_info, unwinding;
 };
 
@@ -44,7 +41,7 @@ struct jit_event {
 struct jit_dump {
 	char *path;
 	uint32_t machine, pid;
-	bool swap, has_counter_times;
+	bool swap, has_counter_times, has_moves;
 	bool is_cut_short; /* it ends within a record */
 	uint64_t next_offset; /* where reading may go on once the file has grown */
 	VECTOR(struct jit_code) codes; /* by offset */
@@ -54,7 +51,9 @@ struct jit_dump {
 	uint64_t device, inode;
 	bool has_exact_line_addresses;
 	struct arena names;
-	pthread_mutex_t lock;
+	pthread_mutex_t lock; /* for these two */
+	struct hash_table attachments; /* the bytes of those that have been read, by offset */
+	struct string_pool scripts; /* paths that were taken from names */
 };
 
 /* Whether a mapped file's name is "jit-PID.dump". */
@@ -75,7 +74,7 @@ MUST_USE struct error *jit_dump_read_bytes(const struct jit_dump *dump, uint64_t
 					   void *out);
 
 /* Empty if there is none or it cannot be read. It lives as long as the dump. */
-struct span jit_dump_attachment(struct jit_dump *dump, struct jit_attachment *attachment);
+struct span jit_dump_attachment(struct jit_dump *dump, const struct jit_attachment *attachment);
 
 struct jit_unwind_tables {
 	struct span frames, header; /* .eh_frame and .eh_frame_hdr */

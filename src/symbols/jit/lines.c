@@ -81,9 +81,10 @@ static bool read_entries_of_node(struct jit_dump *dump, struct jit_code *code, s
 					       &(struct known_file){ script, is_repeated }, out)))
 			continue;
 		HOLD_LOCK(&dump->lock);
-		code->script = code->script ?: arena_copy_string(&dump->names, script);
+		const char *kept = string_pool_add_string(&dump->scripts, script);
+
 		VECTOR_FOR_EACH (line, out)
-			line->file = code->script;
+			line->file = kept;
 		return true;
 	}
 	return false;
