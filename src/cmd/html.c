@@ -87,6 +87,7 @@ static struct error *read_recording(struct html_run *run)
 	totals.needs |= NEED_UNFILTERED;
 	struct error *damage = reader_profile(reader, &totals, &run->profile);
 
+	time_grid_add_wall_time(&run->grid, &reader->wall_rows);
 	findings_collect(&run->report.findings, reader->recording, reader->replay);
 	run->report.features = &reader->recording->features;
 	if (run->gatherer.has_failed)
@@ -110,7 +111,7 @@ static struct error *read_stored(struct html_run *run)
 static struct error *open_input(struct reader *reader, struct reader_settings *settings,
 				struct invocation *invocation)
 {
-	const struct ledger_options options = { .finds_functions = true };
+	const struct ledger_options options = { .finds_functions = true, .adds_wall_time = true };
 
 	TRY(reader_open_profile(reader, settings, &options, invocation));
 	TRY(reader_refuse_counts(reader));

@@ -13,7 +13,7 @@ void sample_collector_init(struct sample_collector *collector, struct ledger *le
 {
 	const struct ledger_options *options = ledger_options(ledger);
 
-	*collector = (struct sample_collector){ ledger };
+	*collector = (struct sample_collector){ ledger, .has_waits = recording_has_stretches(recording, STRETCH_BLOCKED) };
 	VECTOR_FOR_EACH (each, &recording->events) {
 		const struct event *recorded = *each;
 		struct profile_event event = {
@@ -264,7 +264,7 @@ struct consumer sample_collector_consumer(struct sample_collector *collector)
 
 	return (struct consumer){
 		.context = collector,
-		.needs = NEED_SYMBOLS | (options->drops_stacks ? NEED_LOCATION : NEED_STACK),
+		.needs = NEED_SYMBOLS | (options->drops_stacks && !collector->has_waits ? NEED_LOCATION : NEED_STACK),
 		.record_types = { [PERF_RECORD_COMM] = options->grain != GRAIN_NAME,
 				  [PERF_RECORD_CGROUP] = options->details & DETAIL_BIT(CGROUP) },
 		.worker_create = create_worker,

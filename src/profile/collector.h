@@ -14,6 +14,7 @@ struct sample_collector {
 
 	/* Private. */
 	VECTOR(uint32_t) events; /* the ledger's, by the recording's */
+	bool has_waits;
 	size_t received; /* rows of the current batch */
 };
 

@@ -1,7 +1,5 @@
 #include "profile/events.h"
 
-#include "perfdata/off_cpu.h"
-
 /* "cycles:u" for "cpu_atom/cycles/u". NULL unless the name begins with the PMU of one kind of core. */
 static const char *family_name(const char *name, struct string_pool *pool)
 {
@@ -58,7 +56,7 @@ bool event_name_is_clock(const char *name)
 
 bool event_name_is_time(const char *name)
 {
-	return event_name_is_clock(name) || text_equal(name, OFF_CPU_EVENT_NAME) ||
+	return event_name_is_clock(name) || stretch_kind_of(name) ||
 	       text_equal(name, WALL_TIME_EVENT_NAME);
 }
 
@@ -91,6 +89,9 @@ uint32_t profile_event_named(const struct profile *profile, const char *name)
 {
 	uint32_t found = NO_EVENT;
 
+	for (uint32_t i = 0; !name && i < profile->events.count; i++)
+		if (event_has_samples(&profile->events.items[i]) && text_equal(profile->events.items[i].name, WALL_TIME_EVENT_NAME))
+			return i;
 	for (uint32_t i = 0; i < profile->events.count; i++) {
 		const struct profile_event *event = &profile->events.items[i];
 
@@ -142,42 +143,4 @@ void profile_note_event(const struct profile *profile, uint32_t event, struct no
 		  event >= profile->own_event_count	 ? ", on all kinds of core" :
 							   " only",
 		  buffer_string(&others));
-}
-
-bool ledger_add_wall_time(struct ledger *ledger, const struct profile *profile)
-{
-	uint32_t waits = NO_EVENT, clock = NO_EVENT, others = 0;
-
-	for (uint32_t i = 0; i < profile->own_event_count; i++) {
-		const struct profile_event *event = &profile->events.items[i];
-
-		if (event_has_samples(event) && text_equal(event->name, OFF_CPU_EVENT_NAME))
-			waits = i;
-		else if (event_has_samples(event) && clock == NO_EVENT && event_name_is_clock(event->name))
-			clock = i;
-		else
-			others += event_has_samples(event);
-	}
-	if (waits == NO_EVENT || (clock == NO_EVENT && others))
-		return false;
-	AUTO_LEDGER_WRITER writer;
-
-	ledger_writer_init(&writer, ledger);
-	uint32_t both =
-		ledger_event(ledger, (struct profile_event){ WALL_TIME_EVENT_NAME, UINT64_MAX, true, true });
-	const struct profile_frame *waiting =
-		ledger_frame(&writer, (struct profile_frame){ ledger_string(&writer, WAITING_FRAME_NAME),
-							      .kind = FRAME_STATE });
-
-	VECTOR_FOR_EACH (each, &profile->rows) {
-		const struct profile_row *row = *each;
-		uint32_t stack =
-			row->event == waits ? ledger_stack(&writer, row->stack, waiting) : row->stack;
-
-		if (row->event == waits || row->event == clock)
-			ledger_add(&writer,
-				   (struct profile_row){ row->place, NULL, both, row->thread, stack },
-				   row->tally, row->first_seen);
-	}
-	return true;
 }

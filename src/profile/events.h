@@ -5,10 +5,8 @@
 #pragma once
 
 #include "base/notes.h"
-#include "profile/ledger.h"
+#include "profile/wall_time.h"
 
-#define WALL_TIME_EVENT_NAME "wall-time"
-#define WAITING_FRAME_NAME "[off-cpu]"
 #define NO_EVENT UINT32_MAX
 
 /* For whoever makes a profile: takes its events as its own, and adds their families. */
@@ -27,8 +25,8 @@ static inline bool event_has_samples(const struct profile_event *event)
 void event_add_weight(const struct profile_event *event, uint64_t weight, struct buffer *out);
 
 /*
- * The event that a name stands for, which may leave out the modifiers; or NO_EVENT. For NULL it is the one
- * that the user named first among those with samples, or its family.
+ * The event that a name stands for, which may leave out the modifiers; or NO_EVENT. For NULL it is wall time,
+ * or else the one that the user named first among those with samples, or its family.
  */
 uint32_t profile_event_named(const struct profile *profile, const char *name);
 
@@ -37,9 +35,3 @@ MUST_USE struct error *profile_find_event(const struct profile *profile, const c
 
 /* Notes which of several events is shown, when the user named none. */
 void profile_note_event(const struct profile *profile, uint32_t event, struct notes *notes);
-
-/*
- * If the profile has waits, and no other event or a clock among the others, adds to the ledger an event with
- * the stacks of both, in which each wait ends in a frame that says so. The profile must be the ledger's.
- */
-bool ledger_add_wall_time(struct ledger *ledger, const struct profile *profile);

@@ -1,6 +1,7 @@
 /* The ledger's life, its events and names, and decay. */
 #include "profile/events.h"
 #include "profile/ledger_store.h"
+#include "profile/wall_time.h"
 
 /* Fewer empty rows than this are not worth a new store. */
 enum { FEW_EMPTY_ROWS = 1024 };
@@ -46,6 +47,10 @@ static uint32_t add_event(struct ledger *ledger, struct profile_event event, boo
 	uintptr_t found = (uintptr_t)hash_table_get(&ledger->event_indexes, (uintptr_t)event.name);
 
 	if (!found || !joins) {
+		uint64_t bit = ledger->events.count < 64 ? UINT64_C(1) << ledger->events.count : 0;
+
+		ledger->stretch_events |= stretch_kind_of(event.name) ? bit : 0;
+		ledger->wall_time_events |= text_equal(event.name, WALL_TIME_EVENT_NAME) ? bit : 0;
 		VECTOR_PUSH(&ledger->events, event);
 		hash_table_add(&ledger->event_indexes, (uintptr_t)event.name, (void *)ledger->events.count);
 		return (uint32_t)ledger->events.count - 1;
@@ -56,6 +61,11 @@ static uint32_t add_event(struct ledger *ledger, struct profile_event event, boo
 	ours->is_time |= event.is_time;
 	ours->has_stacks |= event.has_stacks;
 	return (uint32_t)found - 1;
+}
+
+bool ledger_event_has_waits(const struct ledger *ledger, uint32_t event)
+{
+	return event < 64 && (ledger->stretch_events | ledger->wall_time_events) >> event & 1;
 }
 
 uint32_t ledger_add_event(struct ledger *ledger, struct profile_event event)

@@ -74,6 +74,7 @@ struct ledger_options {
 	bool forgets_thread_ids;
 
 	/* For a recording. */
+	bool adds_wall_time; /* if it has all that this takes: see wall_time.h */
 	enum ledger_mode mode;
 	unsigned details; /* DETAIL_BITs */
 	bool adds_branches; /* after each stack's first frame: their targets and sources, the latest first */
@@ -130,6 +131,9 @@ struct profile *ledger_profile(struct ledger *ledger);
  */
 void ledger_decay(struct ledger *ledger, uint32_t kept, uint32_t whole);
 
+/* Whether the event's samples are stretches of time, or wall time. */
+bool ledger_event_has_waits(const struct ledger *ledger, uint32_t event);
+
 /* One thread's way of writing. What it returns holds only for itself. */
 struct ledger_writer {
 	struct ledger *ledger;
@@ -155,13 +159,17 @@ const struct profile_frame *ledger_frame(struct ledger_writer *writer, struct pr
 uint32_t ledger_stack(struct ledger_writer *writer, uint32_t caller, const struct profile_frame *frame);
 const union detail_value *ledger_details(struct ledger_writer *writer, const union detail_value *values);
 
+/* Adds a frame of FRAME_STATE. */
+uint32_t ledger_state(struct ledger_writer *writer, uint32_t caller, const char *name);
+
 /* The same as ledger_stack for each frame in turn, the outermost first, but faster. It sets all of `stacks`. */
 void ledger_stacks(struct ledger_writer *writer, uint32_t caller, const struct profile_frame *const *frames,
 		   size_t count, uint32_t *stacks);
 
 /*
  * The row with the key's place, details, event, thread and stack; or NULL if such samples do not count. A
- * key without a place gets the innermost real function of its stack.
+ * key without a place gets the innermost real function of its stack. The place of a wait is always the call that
+ * waited, so it must come with its stack even if those are dropped.
  */
 struct profile_row *ledger_row(struct ledger_writer *writer, struct profile_row key);
 

@@ -18,6 +18,7 @@ struct ledger_store {
 struct ledger {
 	struct ledger_options options;
 	struct ledger_store *_Atomic store;
+	_Atomic uint64_t stretch_events, wall_time_events; /* a bit for each of the first 64 */
 
 	pthread_mutex_t lock; /* for the rest, and for replacing the store */
 	VECTOR(struct ledger_store *) retired; /* writers may still count in these */

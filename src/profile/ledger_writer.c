@@ -1,5 +1,6 @@
 /* Interning. Here the options take effect, so they mean the same for every kind of input. */
 #include "profile/ledger_store.h"
+#include "profile/wall_time.h"
 
 /* The files that name JIT code have a pid in their names, which would keep the runs' stacks apart. */
 #define PORTABLE_JIT_BINARY "[JIT]"
@@ -269,6 +270,13 @@ void ledger_stacks(struct ledger_writer *writer, uint32_t caller, const struct p
 	}
 }
 
+uint32_t ledger_state(struct ledger_writer *writer, uint32_t caller, const char *name)
+{
+	struct profile_frame frame = { ledger_string(writer, name), .kind = FRAME_STATE, .cpu_mode = PERF_RECORD_MISC_USER };
+
+	return ledger_stack(writer, caller, ledger_frame(writer, frame));
+}
+
 const union detail_value *ledger_details(struct ledger_writer *writer, const union detail_value *values)
 {
 	struct shared_table *details = &writer->store->details;
@@ -288,6 +296,40 @@ static const struct profile_frame *place_of_stack(struct ledger_writer *writer, 
 	return frame_at(writer, stack);
 }
 
+static bool is_plain_state(const struct profile_frame *frame)
+{
+	return frame->kind == FRAME_STATE && (text_equal(frame->name, WAITING_FRAME_NAME) || text_equal(frame->name, RUNNABLE_FRAME_NAME));
+}
+
+/* The function of the C library that the program called, or else the innermost outside the kernel. */
+static uint32_t waiting_call(const struct ledger_writer *writer, uint32_t stack)
+{
+	uint32_t below = stack_at(writer, stack)->caller;
+
+	if (below && (is_plain_state(frame_at(writer, stack)) || (frame_at(writer, stack)->kind == FRAME_STATE && frame_at(writer, below)->kind == FRAME_STATE)))
+		stack = below;
+	uint32_t call = stack;
+
+	while (call && frame_at(writer, call)->kind == FRAME_KERNEL)
+		call = stack_at(writer, call)->caller;
+	while (call && frame_is_in_c_library(frame_at(writer, call)) && stack_at(writer, call)->caller &&
+	       frame_is_in_c_library(frame_at(writer, stack_at(writer, call)->caller)))
+		call = stack_at(writer, call)->caller;
+	return call ?: stack;
+}
+
+static void place_wait(struct ledger_writer *writer, struct profile_row *key)
+{
+	bool is_stretch = writer->ledger->stretch_events >> key->event & 1;
+
+	if (is_stretch && !key->stack)
+		key->stack = ledger_state(writer, EMPTY_STACK, NO_STACK_FRAME_NAME);
+	if (key->stack && (is_stretch || frame_at(writer, key->stack)->kind == FRAME_STATE))
+		key->place = place_of_stack(writer, waiting_call(writer, key->stack));
+	if (key->place && writer->options->drops_stacks)
+		key->stack = ledger_stack(writer, EMPTY_STACK, key->place);
+}
+
 static bool has_parent(const struct ledger_writer *writer, uint32_t stack)
 {
 	while (stack && !frame_at(writer, stack)->is_parent)
@@ -300,6 +342,8 @@ struct profile_row *ledger_row(struct ledger_writer *writer, struct profile_row 
 	const struct ledger_options *options = writer->options;
 	struct shared_table *rows = &writer->store->rows;
 
+	if (UNLIKELY(ledger_event_has_waits(writer->ledger, key.event)))
+		place_wait(writer, &key);
 	key.place = hides_callees(writer, key.stack) ? frame_at(writer, key.stack) :
 		    key.place			     ?:
 						       place_of_stack(writer, key.stack);

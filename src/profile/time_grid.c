@@ -68,8 +68,7 @@ static bool can_widen(const struct time_grid *grid)
 
 static uint32_t bucket_at(struct time_grid *grid, uint64_t time)
 {
-	if (!grid->samples++)
-		grid->start = time;
+	grid->samples++;
 	uint64_t elapsed = time > grid->start ? time - grid->start : 0;
 
 	if (UNLIKELY(grid->cells.count > grid->settled_count + MOST_LOOSE_CELLS))
@@ -126,17 +125,52 @@ static void count(struct time_grid *grid, uint32_t series, uint32_t bucket, stru
 	VECTOR_PUSH(&grid->cells, (struct grid_cell){ series, bucket, tally });
 }
 
+/* The sample itself counts where it ends. */
+static void spread(struct time_grid *grid, uint32_t series, uint64_t end, uint64_t length)
+{
+	uint64_t to = end > grid->start ? end - grid->start : 0, from = to - MINIMUM(to, length);
+
+	for (uint64_t bucket = from >> grid->shift; bucket < to >> grid->shift; bucket++) {
+		uint64_t part = ((bucket + 1) << grid->shift) - from;
+
+		count(grid, series, (uint32_t)bucket, (struct tally){ 0, part });
+		from += part;
+		length -= part;
+	}
+	count(grid, series, (uint32_t)(to >> grid->shift), (struct tally){ 1, length });
+}
+
 struct error *time_grid_add_sample(void *context, const struct item *item, const struct profile_row *row,
 				   uint64_t weight)
 {
 	struct time_grid *grid = context;
+	bool is_stretch = item_is_stretch(item);
+
+	if (!grid->samples)
+		grid->start = item->sample.time - (is_stretch ? MINIMUM(weight, item->sample.time) : 0);
 	uint32_t bucket = bucket_at(grid, item->sample.time);
 	struct tally tally = { 1, weight };
 
+	if (is_stretch) {
+		spread(grid, series_of_row(grid, row), item->sample.time, weight);
+		return NULL;
+	}
 	count(grid, series_of_row(grid, row), bucket, tally);
 	if (grid->keeps_instructions && row->stack && item->stack->frames[0]->symbol)
 		count(grid, series_of_instruction(grid, row, item->stack->frames[0]), bucket, tally);
 	return NULL;
+}
+
+void time_grid_add_wall_time(struct time_grid *grid, const struct wall_rows *rows)
+{
+	for (size_t i = 0, cells = grid->cells.count; rows->count && i < cells; i++) {
+		struct grid_cell cell = grid->cells.items[i];
+		const struct grid_series *series = grid->series.items[cell.series];
+		const struct profile_row *row = series->symbol ? NULL : rows->items[series->row->number];
+
+		if (row)
+			count(grid, series_of_row(grid, row), cell.bucket, cell.tally);
+	}
 }
 
 void time_grid_add_profile(struct time_grid *grid, const struct profile *profile)

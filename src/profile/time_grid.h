@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "profile/profile.h"
+#include "profile/wall_time.h"
 #include "replay/consumer.h"
 
 /* The samples of one row; or, with a symbol, those of one thread and event at one instruction. */
@@ -41,9 +41,12 @@ struct time_grid {
 	struct arena arena;
 };
 
-/* A collector's `receive`. Counts the sample in its row's series and, if asked, also in its instruction's. */
+/* A collector's `receive`. Counts the sample in its row's series and, if asked, also in its instruction's. A wait is spread over its time. */
 struct error *time_grid_add_sample(void *context, const struct item *item, const struct profile_row *row,
 				   uint64_t weight);
+
+/* Counts what each row has in its row of wall time too. */
+void time_grid_add_wall_time(struct time_grid *grid, const struct wall_rows *rows);
 
 /* For a profile without times: everything falls in one bucket. */
 void time_grid_add_profile(struct time_grid *grid, const struct profile *profile);

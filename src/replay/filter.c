@@ -58,6 +58,26 @@ bool filter_accepts_thread(const struct filter *filter, int32_t pid, int32_t tid
 		lists_pid(&filter->processes, pid));
 }
 
+void filter_cut_stretch(const struct filter *filter, struct item *item)
+{
+	struct sample *sample = &item->sample;
+
+	if (!filter->times.count || !item_is_stretch(item))
+		return;
+	uint64_t start = sample->time - MINIMUM(sample->period, sample->time), end = 0, length = 0;
+
+	VECTOR_FOR_EACH (range, &filter->times) {
+		uint64_t from = MAXIMUM(start, range->first), to = MINIMUM(sample->time, range->last);
+
+		length += from < to ? to - from : 0;
+		end = from < to ? MAXIMUM(end, to) : end;
+	}
+	if (length) {
+		sample->time = end;
+		sample->period = MINIMUM(sample->period, length);
+	}
+}
+
 bool filter_accepts_context(const struct filter *filter, const struct item *item)
 {
 	const struct thread_view *thread = item->thread;

@@ -3,7 +3,7 @@
 
 #include "base/number_ranges.h"
 #include "base/text.h"
-#include "perfdata/recording.h"
+#include "perfdata/off_cpu.h"
 #include "replay/consumer.h"
 
 /* Both ends count. */
@@ -32,6 +32,15 @@ bool filter_accepts_thread(const struct filter *filter, int32_t pid, int32_t tid
 			   const char *process_comm);
 bool filter_accepts_code(const struct filter *filter, const char *binary_path, const char *binary_name,
 			 const char *name, uint64_t address);
+
+/* Whether the sample stands for the time up to it. */
+static inline bool item_is_stretch(const struct item *item)
+{
+	return event_has(item->event, PERF_SAMPLE_PERIOD) && item->event->attribute.config == PERF_COUNT_SW_BPF_OUTPUT && stretch_kind_of(item->event->name);
+}
+
+/* Cuts a stretch of --off-cpu to the part that lies within the times, if there is one. */
+void filter_cut_stretch(const struct filter *filter, struct item *item);
 
 /* By time, CPU, side and thread. */
 bool filter_accepts_context(const struct filter *filter, const struct item *item);

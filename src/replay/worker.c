@@ -97,6 +97,8 @@ static inline bool prepare_sample(struct worker *worker, const struct entry *ent
 		sample->period = entry->period;
 		sample->id = entry->id;
 	}
+	if (worker->filter)
+		filter_cut_stretch(worker->filter, item);
 	if (worker->filter && !filter_accepts_context(worker->filter, item))
 		return leave_out(worker, item);
 	if (worker->needs_location)

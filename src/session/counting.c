@@ -3,6 +3,11 @@
 #include "profile/events.h"
 #include "session/reader.h"
 
+bool reader_adds_wall_time(const struct reader *reader)
+{
+	return reader->recording && recording_has_stretches(reader->recording, STRETCH_UNSAMPLED);
+}
+
 void reader_prepare(struct reader *reader, const struct ledger_options *options)
 {
 	const struct filter *filter = reader->options.filter;
@@ -20,6 +25,8 @@ void reader_prepare(struct reader *reader, const struct ledger_options *options)
 		sample_collector_init(&reader->collector, reader->ledger, reader->recording);
 	else
 		ledger_add_profile(reader->ledger, reader->stored.profile);
+	if (options->adds_wall_time && reader_adds_wall_time(reader))
+		ledger_wall_time_event(reader->ledger);
 }
 
 struct error *reader_count(struct reader *reader, const struct consumer *others)
@@ -30,7 +37,14 @@ struct error *reader_count(struct reader *reader, const struct consumer *others)
 		struct consumer collector = sample_collector_consumer(&reader->collector);
 
 		collector.next = others;
-		return reader_run(reader, &collector);
+		struct error *error = reader_run(reader, &collector);
+
+		if (ledger_options(reader->ledger)->adds_wall_time && reader_adds_wall_time(reader)) {
+			AUTO_PROFILE *parts = ledger_profile(reader->ledger);
+
+			ledger_add_wall_time(reader->ledger, parts, &reader->wall_rows);
+		}
+		return error;
 	}
 	findings_of_reduction(&findings, &reader->stored);
 	if (!reader->hide_findings)
@@ -54,14 +68,11 @@ struct error *reader_profile(struct reader *reader, const struct consumer *other
 struct error *reader_choose_event(struct reader *reader, struct profile **profile, const char *name,
 				  uint32_t *out)
 {
-	bool has_wall_time = (!name || text_equal(name, WALL_TIME_EVENT_NAME)) &&
-			     ledger_add_wall_time(reader->ledger, *profile);
-
-	if (has_wall_time) {
+	if ((!name || text_equal(name, WALL_TIME_EVENT_NAME)) && ledger_add_wall_time(reader->ledger, *profile, NULL)) {
 		profile_destroy(*profile);
 		*profile = ledger_profile(reader->ledger);
 	}
-	TRY(profile_find_event(*profile, has_wall_time ? WALL_TIME_EVENT_NAME : name, out));
+	TRY(profile_find_event(*profile, name, out));
 	if (!name)
 		profile_note_event(*profile, *out, reader->host.notes);
 	return NULL;
@@ -78,7 +89,7 @@ struct error *reduce_recording(struct reader *reader, const struct rank *rank, s
 	CLEANUP(reducer_deinit) struct reducer reducer;
 
 	reducer_init(&reducer, recording, !filter_is_empty(reader->options.filter));
-	reader_prepare(reader, &(struct ledger_options){ SUMMARY_LEDGER_OPTIONS });
+	reader_prepare(reader, &(struct ledger_options){ SUMMARY_LEDGER_OPTIONS, .adds_wall_time = true });
 	TRY(reader_count(reader, &reducer.consumer));
 	out->profile = ledger_profile(reader->ledger);
 	reducer_conclude(&reducer, reader->replay, rank ? *rank : recorded_rank, out);

@@ -119,6 +119,7 @@ struct error *reader_run(struct reader *reader, const struct consumer *consumer)
 void reader_deinit(struct reader *reader)
 {
 	sample_collector_deinit(&reader->collector);
+	VECTOR_DEINIT(&reader->wall_rows);
 	ledger_destroy(reader->ledger);
 	replay_destroy(reader->replay);
 	recording_destroy(reader->recording);

@@ -54,6 +54,7 @@ struct reader {
 	struct replay *replay; /* made by the run */
 	struct ledger *ledger; /* made by reader_prepare */
 	struct sample_collector collector; /* by the same; its `receive` may then be set */
+	struct wall_rows wall_rows; /* set by counting, if the options add wall time */
 	struct reader_host host;
 	bool hide_progress; /* for commands that own the terminal */
 	bool hide_findings; /* no closing note on what the recording lacks */
@@ -97,6 +98,9 @@ MUST_USE struct error *reader_run(struct reader *reader, const struct consumer *
  */
 void reader_prepare(struct reader *reader, const struct ledger_options *options);
 MUST_USE struct error *reader_count(struct reader *reader, const struct consumer *others);
+
+/* Whether a ledger with `adds_wall_time` gets that event, after the recording's own. */
+bool reader_adds_wall_time(const struct reader *reader);
 
 /* Counts a prepared reader and gives the profile, also after an error. */
 MUST_USE struct error *reader_profile(struct reader *reader, const struct consumer *others,

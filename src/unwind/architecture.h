@@ -70,6 +70,9 @@ bool architecture_frame_record(const struct architecture *architecture, const st
 bool architecture_keeps_frame_pointer(const struct architecture *architecture,
 				      const struct unwind_rule *rule);
 
+/* For a function of x86-64 that keeps a frame pointer: how far its prologue moves the stack pointer below that. */
+uint64_t x86_64_frame_size(struct binary *binary, uint64_t function_start);
+
 /* What x86-64 and i386 share: the instructions round a frame record. */
 bool x86_rule_from_code(const struct architecture *architecture, const struct code_window *code,
 			struct unwind_rule *out);

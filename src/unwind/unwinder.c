@@ -489,6 +489,30 @@ static __attribute__((noinline)) void store_state(struct walk *walk)
 				      walk->is_exact, walk->registers };
 }
 
+/* Arguments on the stack may lie below what the prologue took. */
+static __attribute__((noinline)) void recover_frame_pointer(struct walk *walk)
+{
+	enum { ALIGNMENT = 16, MOST_ARGUMENT_BYTES = 128 };
+	const struct architecture *architecture = walk->architecture;
+	const struct cached_rule *code = walk->code;
+	uint64_t start, address;
+
+	if (architecture != &architecture_x86_64 || !code || !code->place.binary || code->rule.kind != RULE_RECOVER ||
+	    (code->rule.cfa.kind == RECOVER_FROM_REGISTER && code->rule.cfa.detail != architecture->frame_pointer) ||
+	    !unwind_tables_function_start(walk->cache->tables, code->place.binary, code->place.offset, &start))
+		return;
+	uint64_t least = walk->floor + x86_64_frame_size(code->place.binary, start);
+
+	for (uint64_t record = ALIGN_UP(least, ALIGNMENT); record <= least + MOST_ARGUMENT_BYTES; record += ALIGNMENT) {
+		if (stack_copy_read(&walk->stack, record + sizeof(uint64_t), &address) && find_code(walk, address - 1)) {
+			register_set_put(&walk->registers, architecture->frame_pointer, record);
+			break;
+		}
+	}
+	/* The searches may have taken its place in the cache. */
+	enter(walk, walk->address, walk->is_exact);
+}
+
 static enum stack_end walk_frames(struct walk *walk)
 {
 	for (;;) {
@@ -499,7 +523,8 @@ static enum stack_end walk_frames(struct walk *walk)
 			return STACK_TOO_DEEP;
 		if (UNLIKELY(walk->request->states))
 			store_state(walk);
-		register_set_get(&walk->registers, walk->architecture->frame_pointer, &record);
+		if (!register_set_get(&walk->registers, walk->architecture->frame_pointer, &record) && UNLIKELY(walk->request->has_only_pointers))
+			recover_frame_pointer(walk);
 		walk->stack.missed_address = 0;
 		enum step step = step_by_tables(walk);
 
@@ -562,6 +587,10 @@ struct unwind_result unwinder_run(struct unwinder *unwinder, const struct unwind
 	if (!register_set_get(&walk.registers, architecture->program_counter, &walk.address) ||
 	    !register_set_get(&walk.registers, architecture->stack_pointer, &walk.floor))
 		return (struct unwind_result){ .end = STACK_ABSENT };
+	if (request->has_only_pointers) {
+		walk.registers.known = 0;
+		register_set_put(&walk.registers, architecture->stack_pointer, walk.floor);
+	}
 	register_set_get(&walk.registers, architecture->frame_pointer, &walk.first_frame_pointer);
 	walk.result.first_stack_pointer = walk.stack.address = walk.floor;
 	/* During an exec, the registers are still those of a program that is gone. */

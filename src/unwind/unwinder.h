@@ -46,6 +46,7 @@ struct unwind_request {
 	 * interrupted frame is always exact.
 	 */
 	bool as_call_chain;
+	bool has_only_pointers; /* of the registers, only the ip and the stack pointer are known */
 	struct frame_state *states; /* optional: room for one for each address */
 };
 

@@ -1,5 +1,7 @@
 #include <elf.h>
 
+#include "symbols/binary.h"
+#include "symbols/x86_length.h"
 #include "unwind/architecture.h"
 
 enum { RBP = 6, RSP = 7, RIP = 16 };
@@ -46,3 +48,31 @@ const struct architecture architecture_x86_64 = {
 	.rule_from_code = rule_from_code,
 	.ends_call = x86_ends_call,
 };
+
+uint64_t x86_64_frame_size(struct binary *binary, uint64_t function_start)
+{
+	enum { PROLOGUE_BYTES = 96, CALL = 0xe8, FIRST_PUSH = 0x50, HIGH_REGISTER = 0x41 };
+	uint8_t bytes[PROLOGUE_BYTES + sizeof(uint64_t)] = { 0 };
+	struct code_window code = { { bytes, PROLOGUE_BYTES } };
+	size_t length = PROLOGUE_BYTES;
+	uint64_t size = 0;
+
+	while (length && !binary_read(binary, function_start, length, bytes))
+		length /= 2;
+	for (; (length = x86_instruction_length(bytes + code.position, PROLOGUE_BYTES - code.position, true)) && bytes[code.position] != CALL;
+	     code.position += length) {
+		const uint8_t *at = bytes + code.position;
+
+		if (CODE_HAS(&code, 0, "\x48\x89\xe5")) /* mov %rsp,%rbp */
+			size = 0;
+		else if ((at[*at == HIGH_REGISTER] & ~7) == FIRST_PUSH)
+			size += sizeof(uint64_t);
+		else if (CODE_HAS(&code, 0, "\x48\x83\xec")) /* sub $BYTE,%rsp */
+			return size + at[3];
+		else if (CODE_HAS(&code, 0, "\x48\x83\xc4\x80")) /* add $-128,%rsp */
+			return size + 128;
+		else if (CODE_HAS(&code, 0, "\x48\x81\xec")) /* sub $WORD,%rsp */
+			return size + (at[3] | at[4] << 8 | at[5] << 16 | (uint32_t)at[6] << 24);
+	}
+	return size;
+}

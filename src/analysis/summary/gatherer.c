@@ -33,7 +33,7 @@ void gatherer_init(struct gatherer *gatherer, const struct recording *recording,
 
 		VECTOR_PUSH(&gatherer->events,
 			    (struct gathered_event){ { event->name, event->unit ?: "", event->scale, true,
-						       is_clock || event_is_off_cpu(event) },
+						       is_clock || stretch_kind_of(event->name) },
 						     .is_hidden = is_software(event, PERF_COUNT_SW_DUMMY,
 									      PERF_COUNT_SW_DUMMY) });
 		if (is_clock && !gatherer->clock)

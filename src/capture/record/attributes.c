@@ -133,6 +133,9 @@ static struct error *choose_call_graph(const struct plan *plan, struct planned_e
 	if ((lacks_stacks && own->max_stack) ||
 	    (event->role == ROLE_WAITS && (lacks_stacks || call_graph->mode == CALL_GRAPH_LBR)))
 		call_graph->mode = CALL_GRAPH_FRAME_POINTERS;
+	/* From outside, the frame pointer cannot be seen. */
+	if (event->role == ROLE_WAITS && !plan->samples_switches && registers_for_unwinding())
+		*call_graph = (struct call_graph){ CALL_GRAPH_UNWIND, .most_frames = call_graph->most_frames };
 	return NULL;
 }
 
@@ -204,6 +207,25 @@ static void decide_reading(const struct plan *plan, struct planned_event *event)
 	attribute->inherit_stat = options->thread_counts;
 }
 
+/* All such events have one layout, with only the fields that can be made up. */
+static void decide_stretch_fields(const struct plan *plan, struct planned_event *event)
+{
+	struct perf_event_attr *attribute = &event->attribute;
+	const struct planned_event *waits = plan->stretch_events[STRETCH_BLOCKED];
+
+	if (event != waits) {
+		*attribute = waits->attribute;
+		attribute->config = event->request->attribute.config;
+		event->call_graph = waits->call_graph;
+		return;
+	}
+	if (registers_first_argument() >= 0)
+		attribute->sample_regs_user |= UINT64_C(1) << registers_first_argument();
+	attribute->sample_regs_intr = 0;
+	attribute->sample_type &= SAMPLE_FIXED_FIELDS | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER | PERF_SAMPLE_CGROUP;
+	attribute->sample_type |= PERF_SAMPLE_ADDR | PERF_SAMPLE_STREAM_ID | (attribute->sample_regs_user ? PERF_SAMPLE_REGS_USER : 0);
+}
+
 static struct error *decide_sampling(const struct plan *plan, struct planned_event *event)
 {
 	const struct record_options *options = plan->options;
@@ -214,10 +236,16 @@ static struct error *decide_sampling(const struct plan *plan, struct planned_eve
 	attribute->write_backward =
 		event->role != ROLE_TRACKING && is_on(event->request->settings.overwrite, options->overwrite);
 	TRY(decide_rate(plan, event));
+	if (event->role == ROLE_WAKES) {
+		attribute->sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_RAW;
+		return NULL;
+	}
 	decide_fields(plan, event);
 	TRY(decide_call_graph(plan, event));
 	TRY(decide_branches(plan, event));
 	decide_reading(plan, event);
+	if (planned_event_is_stretch(event))
+		decide_stretch_fields(plan, event);
 	if (event->leader != event && event->leader->request->reads_in_samples) {
 		attribute->freq = 0;
 		attribute->sample_period = 0;
@@ -263,7 +291,7 @@ static struct error *decide_event(const struct plan *plan, struct planned_event 
 		attribute->exclude_kernel = options->all_user;
 		attribute->exclude_user = options->all_kernel;
 	}
-	if (planned_event_is_stored(event))
+	if (planned_event_is_sampled(event))
 		return error_prefix(decide_sampling(plan, event), "%s", event->request->name);
 	decide_counting(plan, event);
 	return NULL;
@@ -276,7 +304,7 @@ static void decide_tracking(const struct plan *plan)
 	bool has_data_addresses = false;
 
 	VECTOR_FOR_EACH (event, &plan->events) {
-		has_data_addresses |= !!((*event)->attribute.sample_type & PERF_SAMPLE_ADDR);
+		has_data_addresses |= (*event)->attribute.sample_type & PERF_SAMPLE_ADDR && !planned_event_is_stretch(*event);
 		if ((*event)->role == ROLE_TRACKING)
 			attribute = &(*event)->attribute;
 	}
@@ -300,13 +328,13 @@ static void decide_ids(const struct plan *plan)
 
 		if (!planned_event_is_stored(*event))
 			continue;
-		if (layout != first_layout || plan->options->with_identifier)
+		if (layout != first_layout || plan->options->with_identifier || plan->options->off_cpu)
 			field = PERF_SAMPLE_IDENTIFIER;
 		else if (!field && (event != plan->events.items || layout & PERF_SAMPLE_READ))
 			field = PERF_SAMPLE_ID;
 	}
 	VECTOR_FOR_EACH (event, &plan->events)
-		if (planned_event_is_stored(*event))
+		if (planned_event_is_sampled(*event))
 			(*event)->attribute.sample_type |= field;
 }
 
@@ -327,7 +355,7 @@ static struct error *prepare_for_order(struct plan *plan)
 			return error_usage(
 				"--call-graph unwind and --off-cpu need every record, which --overwrite "
 				"discards; --call-graph dwarf works with it");
-		if (!planned_event_is_stored(*event))
+		if (!planned_event_is_sampled(*event))
 			continue;
 		attribute->sample_type |= PERF_SAMPLE_TIME;
 		if ((*event)->call_graph.mode == CALL_GRAPH_UNWIND && !attribute->wakeup_events) {

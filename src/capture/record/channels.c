@@ -10,12 +10,12 @@
 /* Events that only count need a ring for the counts of threads that end. */
 static bool writes_records(const struct planned_event *event)
 {
-	return planned_event_is_stored(event) || event->role == ROLE_WATCH || event->attribute.inherit_stat;
+	return planned_event_is_sampled(event) || event->role == ROLE_WATCH || event->attribute.inherit_stat;
 }
 
 static enum channel_kind kind_of(const struct planned_event *event)
 {
-	if (!planned_event_is_stored(event))
+	if (!planned_event_is_sampled(event))
 		return event->role == ROLE_WATCH ? CHANNEL_WATCH : CHANNEL_COUNTS;
 	return event->attribute.write_backward ? CHANNEL_BACKWARD : CHANNEL_DATA;
 }

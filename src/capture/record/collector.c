@@ -13,9 +13,8 @@ static batch_store store_batch;
 void collector_init(struct collector *collector, const struct plan *plan, struct python_sampler *python,
 		    const char *cache_folder)
 {
-	*collector = (struct collector){ .plan = plan,
-					 .python = python,
-					 .waits.is_system_wide = plan->target->is_system_wide };
+	*collector = (struct collector){ .plan = plan, .python = python };
+	collector->waits = waits_create(plan, &collector->records);
 	if (!plan->options->no_build_ids)
 		collector->keeper = keeper_create(plan, cache_folder);
 	VECTOR_FOR_EACH (event, &plan->events)
@@ -31,7 +30,7 @@ void collector_deinit(struct collector *collector)
 	conveyor_destroy(collector->conveyor);
 	keeper_destroy(collector->keeper);
 	live_stacks_destroy(collector->stacks);
-	waits_deinit(&collector->waits);
+	waits_destroy(collector->waits);
 	hash_table_deinit(&collector->processes);
 	buffer_deinit(&collector->records);
 }
@@ -89,23 +88,22 @@ static void follow_waits(struct collector *collector, const struct record *recor
 {
 	size_t start = collector->records.size;
 
-	if (!collector->plan->options->off_cpu)
-		return;
-	waits_follow(&collector->waits, layout_of(collector, record), record, &collector->records);
+	waits_follow(collector->waits, layout_of(collector, record), record);
 	count_samples_from(collector, start);
 }
 
 static bool take_note_of_sample(struct collector *collector, const struct record *record)
 {
 	const struct planned_event *event = plan_event_of(collector->plan, record);
+	size_t start = collector->records.size;
+	bool is_kept = waits_take_sample(collector->waits, event, record);
 
-	if (collector->keeper)
+	if (collector->keeper && event->stored)
 		keeper_note_sample(collector->keeper, event->stored, record);
-	if (event->role == ROLE_WAITS)
-		waits_hold(&collector->waits, event->stored, record);
-	else
+	count_samples_from(collector, start);
+	if (is_kept)
 		count_sample(collector, event->stored, record);
-	return event->role != ROLE_WAITS;
+	return is_kept;
 }
 
 /* Returns whether the record itself belongs in the file. */
@@ -125,7 +123,10 @@ static bool take_note_of(struct collector *collector, const struct record *recor
 		return options->thread_counts;
 	case PERF_RECORD_LOST:
 		collector->lost += lost_record_count(record);
-		waits_forget(&collector->waits);
+		follow_waits(collector, record);
+		return true;
+	case PERF_RECORD_COMM:
+		follow_waits(collector, record);
 		return true;
 	case PERF_RECORD_THROTTLE:
 		collector->throttles++;
@@ -136,8 +137,7 @@ static bool take_note_of(struct collector *collector, const struct record *recor
 		follow_processes(collector, record);
 		if (collector->keeper)
 			keeper_note_task(collector->keeper, record);
-		if (record->type == PERF_RECORD_EXIT)
-			follow_waits(collector, record);
+		follow_waits(collector, record);
 		return true;
 	case PERF_RECORD_SWITCH:
 	case PERF_RECORD_SWITCH_CPU_WIDE:
@@ -217,7 +217,7 @@ void collector_cut_waits(struct collector *collector)
 {
 	size_t start = collector->records.size;
 
-	waits_cut(&collector->waits, clock_nanoseconds(collector->plan->clock_id), &collector->records);
+	waits_cut(collector->waits);
 	count_samples_from(collector, start);
 }
 
@@ -325,6 +325,7 @@ static void judge_pace(struct collector *collector, uint64_t start, uint64_t new
 struct error *collector_drain(struct collector *collector, const struct channels *channels)
 {
 	uint64_t start = clock_nanoseconds(CLOCK_MONOTONIC), lost_before = collector->lost;
+	AUTO_BUFFER looked_at = { 0 };
 
 	python_sampler_begin_drain(collector->python);
 	/* Mappings first: their files may be gone in a moment. */
@@ -332,6 +333,8 @@ struct error *collector_drain(struct collector *collector, const struct channels
 		(collector->plan->needs_order ? drain_in_order : drain_each)(collector, channels);
 
 	error = error_first(error, conveyor_finish(collector->conveyor));
+	waits_look(collector->waits, &looked_at);
+	error = error ?: collector_take_made(collector, &looked_at);
 	python_sampler_end_drain(collector->python);
 	TRY(error);
 	VECTOR_FOR_EACH (channel, channels)

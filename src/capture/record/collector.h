@@ -5,7 +5,7 @@
 #include "capture/record/conveyor.h"
 #include "capture/record/keeper.h"
 #include "capture/record/meter.h"
-#include "capture/record/waits.h"
+#include "capture/waits/waits.h"
 #include "perfdata/write/writer.h"
 
 struct collector {
@@ -20,7 +20,7 @@ struct collector {
 	struct python_sampler *python; /* the owner's */
 
 	struct conveyor *conveyor;
-	struct waits waits;
+	struct waits *waits; /* or NULL */
 	struct hash_table processes; /* the pids of the living, as keys, for the beginning of the next file */
 
 	uint64_t samples, lost, throttles;

@@ -2,6 +2,7 @@
 
 #include "base/parallel.h"
 #include "capture/record/crew.h"
+#include "capture/record/registers.h"
 #include "perfdata/spare_chain.h"
 
 enum {
@@ -40,10 +41,23 @@ struct conveyor {
 	VECTOR(struct batch *) idle;
 };
 
+/* What a thread waits for is mostly named by its call's first argument. One that we made has that already. */
+static void set_address_of_wait(const struct live_sample *live, struct record *stored)
+{
+	struct sample sample;
+	uint64_t argument;
+
+	if (record_cpu_mode(live->record) != PERF_RECORD_MISC_USER &&
+	    !error_discard(sample_decode(live->event->written, live->record, &sample)) &&
+	    registers_get(&sample.user_registers, (unsigned)registers_first_argument(), &argument))
+		store_u64(stored->body + live->event->stored->offsets.address, argument);
+}
+
 static void put_sample(struct live_stacks *stacks, unsigned member, const struct live_sample *sample,
 		       struct buffer *out)
 {
 	enum call_graph_mode mode = sample->event->call_graph.mode;
+	size_t start = out->size;
 
 	if (mode == CALL_GRAPH_UNWIND)
 		live_stacks_put_sample(stacks, member, sample, out);
@@ -51,6 +65,8 @@ static void put_sample(struct live_stacks *stacks, unsigned member, const struct
 		spare_chain_put_sample(sample->event->written, sample->record, out);
 	else
 		buffer_add(out, sample->record, sample->record->size);
+	if (sample->event->role == ROLE_WAITS && out->size > start)
+		set_address_of_wait(sample, (void *)(out->data + start));
 }
 
 static void put_side_band(struct batch *batch, size_t *position, size_t end)

@@ -127,6 +127,7 @@ static uint32_t unwind(struct live_unwinder *own, const struct live_sample *live
 		.chain = sample->callchain + user_start,
 		.chain_count = sample->callchain_count - user_start,
 		.as_call_chain = true,
+		.has_only_pointers = event->role == ROLE_WAITS && sample->cpu_mode == PERF_RECORD_MISC_USER,
 		.states = live->python ? own->states : NULL,
 	};
 	uint32_t most = MINIMUM(event->call_graph.most_frames ?: MOST_FRAMES, MOST_FRAMES);

@@ -63,6 +63,8 @@ static bool switch_events(struct recorder *recorder, const char *name, bool enab
 		is_known = true;
 	}
 	python_sampler_switch(recorder->python, enable);
+	if (enable && is_known)
+		waits_switch(recorder->collector.waits, true);
 	if (meter && !enable)
 		meter_pause(meter, true);
 	return is_known;
@@ -126,7 +128,7 @@ static struct error *obey_switch(struct loop *loop, const char *name, bool enabl
 		return NULL;
 	TRY(collector_drain(&recorder->collector, &recorder->channels));
 	collector_cut_waits(&recorder->collector);
-	waits_forget(&recorder->collector.waits);
+	waits_switch(recorder->collector.waits, false);
 	return NULL;
 }
 
@@ -204,6 +206,7 @@ static struct error *sleep_until_needed(struct loop *loop)
 	loop->slots[CONTROL_SLOT] = (struct pollfd){ recorder->control.commands, POLLIN };
 	loop->slots[AGENT_SLOT] = (struct pollfd){ python_sampler_descriptor(recorder->python), POLLIN };
 	until = MINIMUM(until, python_sampler_next_drain(recorder->python));
+	until = MINIMUM(until, waits_next_look(recorder->collector.waits));
 	VECTOR_FOR_EACH (channel, &recorder->channels) {
 		enum channel_kind kind = (*channel)->kind;
 

@@ -55,6 +55,7 @@ struct record_options {
 
 	/* What is recorded besides samples. */
 	bool switch_events, namespaces, all_cgroups, thread_counts, off_cpu;
+	uint64_t off_cpu_threshold; /* in nanoseconds: shorter waits with one stack share a sample */
 	bool no_bpf_events, no_totals;
 	bool no_build_ids, no_cache, all_build_ids;
 	struct held_files *held; /* if not NULL, it gets the files in place of the cache */

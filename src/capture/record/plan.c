@@ -1,12 +1,14 @@
 #include "capture/record/plan.h"
 
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "capture/record/attributes.h"
 #include "capture/record/buffer_size.h"
 #include "capture/record/core_kinds.h"
-#include "perfdata/off_cpu.h"
+#include "capture/refusal.h"
+#include "tracefmt/tracefs.h"
 
 /*
  * What we add must not slow the target's threads much. A new thread copies every event on every CPU. And if any
@@ -32,7 +34,7 @@ static struct planned_event *add_own_event(struct plan *plan, enum event_role ro
 
 	request->name = copy_string(name);
 	/* Any user may open them so, and they do the same. */
-	request->attribute.exclude_kernel = request->attribute.exclude_hv = role != ROLE_WAITS;
+	request->attribute.exclude_kernel = request->attribute.exclude_hv = role != ROLE_WAITS && role != ROLE_WAKES;
 	request->attribute.exclude_guest = 0;
 	return add_event(plan, role, request);
 }
@@ -177,7 +179,7 @@ static size_t count_events_of_thread(const struct plan *plan)
 
 	VECTOR_FOR_EACH (event, &plan->events)
 		VECTOR_FOR_EACH (cpu, &plan->online_cpus)
-			count += request_covers_cpu((*event)->request, *cpu);
+			count += (*event)->role != ROLE_MADE && request_covers_cpu((*event)->request, *cpu);
 	return count;
 }
 
@@ -207,6 +209,42 @@ static bool affords_watch(const struct plan *plan)
 		return false;
 	return target->is_system_wide ||
 	       cpus <= MAXIMUM(plan->online_cpus.count / CPUS_FOR_EACH_WATCHED, FEW_WATCHED_CPUS);
+}
+
+static void add_stretch_events(struct plan *plan)
+{
+	VECTOR_FOR_EACH (event, &plan->events) {
+		const struct event_request *request = (*event)->request;
+
+		if (!plan->clock && request->attribute.type == PERF_TYPE_SOFTWARE && !plan->options->no_samples &&
+		    request->attribute.config <= PERF_COUNT_SW_TASK_CLOCK && !is_read_as_group(request))
+			plan->clock = *event;
+	}
+	plan->samples_switches = rights_paranoid_level() < 2 && !plan->options->all_user;
+	plan->stretch_events[STRETCH_BLOCKED] = add_own_event(plan, ROLE_WAITS, PERF_COUNT_SW_CONTEXT_SWITCHES, OFF_CPU_EVENT_NAME);
+	plan->stretch_events[STRETCH_RUNNABLE] = add_own_event(plan, ROLE_MADE, PERF_COUNT_SW_BPF_OUTPUT, RUNNABLE_EVENT_NAME);
+	if (plan->clock)
+		plan->stretch_events[STRETCH_UNSAMPLED] = add_own_event(plan, ROLE_MADE, PERF_COUNT_SW_BPF_OUTPUT, UNSAMPLED_EVENT_NAME);
+}
+
+/* The tracepoint also reaches the events of the thread that is woken. Its ids are those of the first namespace. */
+static void add_wakes(struct plan *plan)
+{
+	static const char name[] = "sched:sched_waking", field[] = " pid;\toffset:";
+	const ino_t first_namespace = 0xeffffffc;
+	AUTO_FREE char *root = NULL;
+	AUTO_BUFFER format = { 0 };
+	struct stat namespace;
+	uint64_t id;
+
+	if (!plan->samples_switches || rights_paranoid_level() > -1 || stat("/proc/self/ns/pid", &namespace) ||
+	    namespace.st_ino != first_namespace || error_discard(tracefs_find(&root)) ||
+	    error_discard(tracefs_read_id(root, name, &id)) || error_discard(tracefs_read_format(root, name, &format)) ||
+	    !strstr(buffer_string(&format), field))
+		return;
+	plan->woken_tid_offset = (uint32_t)strtoul(strstr(format.data, field) + strlen(field), NULL, 10);
+	plan->wakes = add_own_event(plan, ROLE_WAKES, id, name);
+	plan->wakes->request->attribute.type = PERF_TYPE_TRACEPOINT;
 }
 
 static struct error *add_unstored_events(struct plan *plan)
@@ -258,9 +296,10 @@ struct error *plan_init(struct plan *plan, struct record_options *options, const
 		TRY(exclude_own_tracepoints(&options->events));
 	TRY(add_listed(plan, ROLE_SAMPLED, &options->events));
 	if (options->off_cpu)
-		add_own_event(plan, ROLE_WAITS, PERF_COUNT_SW_CONTEXT_SWITCHES, OFF_CPU_EVENT_NAME);
+		add_stretch_events(plan);
 	if (needs_tracking_event(plan))
 		add_own_event(plan, ROLE_TRACKING, PERF_COUNT_SW_DUMMY, "dummy:u");
+	add_wakes(plan);
 	TRY(add_unstored_events(plan));
 	TRY(assign_cgroups(plan));
 	return attributes_decide(plan);

@@ -4,14 +4,16 @@
 #include "base/hash_table.h"
 #include "capture/event_open.h"
 #include "capture/record/options.h"
-#include "perfdata/sample.h"
+#include "perfdata/off_cpu.h"
 
 enum event_role {
-	/* These three are stored in the file. */
+	/* These four are stored in the file. */
 	ROLE_SAMPLED,
 	ROLE_WAITS, /* samples context switches, which become the samples of --off-cpu */
+	ROLE_MADE, /* is never opened: --off-cpu makes its samples */
 	ROLE_TRACKING, /* reports tasks and mappings where the first event would miss some */
 	/* The others are not. */
+	ROLE_WAKES, /* tells --off-cpu when a thread became ready, and who woke it */
 	ROLE_COUNTED,
 	ROLE_TWIN, /* counts a sampled event for each thread: see planned_event_needs_own_ring */
 	ROLE_CLOCK, /* counts CPU time */
@@ -47,6 +49,12 @@ struct plan {
 	bool has_final_counts; /* each thread sends its counts as it ends */
 	bool needs_order; /* records must be handled in order of time */
 
+	/* With --off-cpu. */
+	const struct planned_event *stretch_events[STRETCH_LIMIT]; /* the last only with a clock */
+	const struct planned_event *clock, *wakes; /* or NULL */
+	uint32_t woken_tid_offset; /* in the raw data of `wakes` */
+	bool samples_switches; /* otherwise we may not, and the event with ROLE_WAITS is not opened */
+
 	/* Set by plan_open. */
 	VECTOR(struct event *) stored;
 	struct hash_table by_id;
@@ -75,6 +83,17 @@ static inline bool planned_event_is_stored(const struct planned_event *event)
 	return event->role <= ROLE_TRACKING;
 }
 
+/* Whether its samples go the way to the file, if not into it. */
+static inline bool planned_event_is_sampled(const struct planned_event *event)
+{
+	return event->role <= ROLE_WAKES;
+}
+
+static inline bool planned_event_is_stretch(const struct planned_event *event)
+{
+	return event->role == ROLE_WAITS || event->role == ROLE_MADE;
+}
+
 /*
  * A thread that ends writes its final counts from its own CPU, whichever ring they go to. But only one CPU at a
  * time may write to a ring: otherwise records are torn, or the kernel stops publishing them without a word.
@@ -88,7 +107,7 @@ static inline bool planned_event_needs_own_ring(const struct planned_event *even
 /* Those that --delay and --control switch, unlike those that must not miss anything. */
 static inline bool planned_event_measures(const struct planned_event *event)
 {
-	return event->role == ROLE_SAMPLED || event->role == ROLE_WAITS || event->role == ROLE_COUNTED ||
+	return event->role == ROLE_SAMPLED || event->role == ROLE_WAITS || event->role == ROLE_WAKES || event->role == ROLE_COUNTED ||
 	       event->role == ROLE_TWIN;
 }
 

@@ -2,7 +2,6 @@
 
 #include "capture/record/core_kinds.h"
 #include "capture/record/plan.h"
-#include "capture/refusal.h"
 
 struct opening {
 	struct plan *plan;
@@ -113,11 +112,15 @@ static struct error *open_event(struct opening *opening, struct planned_event *e
 
 	if (event->role == ROLE_TWIN && !prepare_twin(event))
 		return NULL;
-	if (event->role == ROLE_WAITS && rights_paranoid_level() > 1)
-		return refusal_explain(EACCES, "the context switches that --off-cpu needs", &event->attribute,
-				       0);
+	if (event->role == ROLE_MADE || (event->role == ROLE_WAITS && !opening->plan->samples_switches))
+		return NULL;
 	while ((error = open_as_planned(opening, event)) && give_way(opening->plan, event, error))
 		error_discard(error);
+	if (error && event->role == ROLE_WAKES) {
+		opening->plan->wakes = NULL;
+		error_discard(error);
+		return NULL;
+	}
 	if (error && error->system_code == EINVAL && event->attribute.inherit &&
 	    event->attribute.sample_type & PERF_SAMPLE_READ)
 		return error_append(error, "; before Linux 6.12, :S needs --no-inherit");
@@ -163,6 +166,11 @@ static void describe_for_file(struct plan *plan, struct planned_event *event)
 	}
 	VECTOR_FOR_EACH (opened, &event->opened.descriptors)
 		VECTOR_PUSH(&stored->ids, opened->id);
+	/* The kernel counts its ids up from 1. */
+	if (!stored->ids.count && planned_event_is_stretch(event)) {
+		VECTOR_PUSH(&stored->ids, UINT64_C(1) << 48 | stored->index);
+		hash_table_put(&plan->by_id, stored->ids.items[0], event);
+	}
 	event->stored = stored;
 	VECTOR_PUSH(&plan->stored, stored);
 }

@@ -205,6 +205,7 @@ static void explain_gaps(const struct recorder *recorder)
 			  collector->throttles, remedy);
 	if (collector->stacks)
 		live_stacks_explain(collector->stacks, notes);
+	waits_explain(collector->waits, notes);
 	python_sampler_explain(recorder->python, notes);
 }
 
@@ -301,6 +302,8 @@ void recorder_describe_events(const struct recorder *recorder, struct buffer *ou
 	static const char *const roles[] = {
 		[ROLE_SAMPLED] = "sampled",
 		[ROLE_WAITS] = "for --off-cpu",
+		[ROLE_MADE] = "for --off-cpu",
+		[ROLE_WAKES] = "for --off-cpu",
 		[ROLE_TRACKING] = "for tasks and mappings",
 		[ROLE_COUNTED] = "counted",
 		[ROLE_TWIN] = "counted for each thread",

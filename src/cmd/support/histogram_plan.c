@@ -247,6 +247,15 @@ static struct error *plan_stored_input(struct histogram_plan *plan, const struct
 		       reader_needs_recording(reader, "a call graph by address or line");
 }
 
+static void plan_wall_time(struct histogram_plan *plan, uint32_t event)
+{
+	VECTOR_PUSH(&plan->tables, (struct table_events){ 0 });
+	memmove(plan->tables.items + 1, plan->tables.items, (plan->tables.count - 1) * sizeof(*plan->tables.items));
+	plan->tables.items[0] = (struct table_events){ 0 };
+	VECTOR_PUSH(&plan->tables.items[0], event);
+	plan->ledger.adds_wall_time = true;
+}
+
 struct error *histogram_plan_for_reader(struct histogram_plan *plan,
 					const struct histogram_settings *settings, struct reader *reader,
 					const char *default_sort)
@@ -270,6 +279,8 @@ struct error *histogram_plan_for_reader(struct histogram_plan *plan,
 	notes_add_error(reader->host.notes,
 			cpu_topology_from_features(&plan->topology, &recording->features));
 	TRY(make_plan(plan, settings, &input, default_sort));
+	if (plan->ledger.mode == LEDGER_SAMPLES && reader_adds_wall_time(reader))
+		plan_wall_time(plan, (uint32_t)recording->events.count);
 	note_unrecorded_keys(plan, reader->host.notes);
 	return NULL;
 }

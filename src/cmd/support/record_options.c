@@ -4,6 +4,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/quantity.h"
 #include "capture/record/crew.h"
 #include "capture/record/registers.h"
@@ -35,6 +36,16 @@ static struct error *set_positive(void *field, const char *value)
 {
 	if (!text_to_unsigned(value, 0, field) || !*(uint64_t *)field)
 		return error_usage("'%s' is not a whole number above 0", value);
+	return NULL;
+}
+
+static struct error *set_milliseconds(void *field, const char *value)
+{
+	uint64_t count;
+
+	if (!text_to_unsigned(value, 10, &count) || count > UINT32_MAX)
+		return error_usage("'%s' is not a number of milliseconds", value);
+	*(uint64_t *)field = count * NANOSECONDS_PER_MILLISECOND;
 	return NULL;
 }
 
@@ -227,6 +238,7 @@ const struct option record_stack_options[] = {
 		 "record stacks: fp[,FRAMES], unwind[,BYTES], dwarf[,BYTES] or lbr", set_call_graph,
 		 .negatable = true),
 	FLAG(0, "off-cpu", off_cpu, "also record where threads wait, and for how long"),
+	CALLBACK(0, "off-cpu-thresh", off_cpu_threshold, "MS", "give shorter waits with the same stack one sample (default: 0)", set_milliseconds),
 	FLAG(0, "no-python", no_python,
 	     "with unwind, give native frames only, and load no agent into the command"),
 	FLAG(0, "user-callchains", user_chains_only, "only the user part of each stack"),

@@ -82,8 +82,7 @@ static void add_figures(struct text_table *table, const struct summary *summary,
 			add_count(table, own->counted_total);
 		else
 			add_count(table, (struct amount){ own->sampled_total,
-							  text_equal(summary->events.items[i].name,
-								     OFF_CPU_EVENT_NAME) ?
+							  stretch_kind_of(summary->events.items[i].name) ?
 								  AMOUNT_EXACT :
 								  AMOUNT_ESTIMATED });
 	}
