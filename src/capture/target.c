@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/hash_table.h"
 #include "base/linkage.h"
 #include "base/number_ranges.h"
 #include "capture/proc.h"
@@ -84,6 +85,15 @@ static void add_process(struct target *target, pid_t pid)
 	VECTOR_DEINIT(&tids);
 }
 
+/* A user's process may be closed to that user, as ssh-agent is. The kernel guards this link alike. */
+static bool may_measure(pid_t pid)
+{
+	AUTO_FREE char *path = format_string("/proc/%d/ns/mnt", pid);
+	char first;
+
+	return readlink(path, &first, 1) >= 0 || errno != EACCES || rights_include_monitoring();
+}
+
 static struct error *add_listed(struct target *target, const struct string_list *list, bool whole_process)
 {
 	const char *kind = whole_process ? "process" : "thread";
@@ -94,22 +104,46 @@ static struct error *add_listed(struct target *target, const struct string_list 
 		if (!text_to_unsigned(*text, 10, &tid) || !tid || tid > INT_MAX)
 			return error_usage("'%s' is not a %s id", *text, kind);
 		if (!proc_status_number((pid_t)tid, "Tgid", &pid))
-			return error_create("there is no %s %s", kind, *text);
-		if (whole_process)
+			target->ended = (pid_t)tid;
+		else if (whole_process)
 			add_process(target, (pid_t)pid);
 		else
 			target_add_thread(target, (pid_t)pid, (pid_t)tid);
 	}
-	return NULL;
+	return target->ended && !target->threads.count ?
+		       error_create("there is no %s %d", kind, target->ended) :
+		       NULL;
 }
 
-/* A user's process may be closed to that user, as ssh-agent is. The kernel guards this link alike. */
-static bool may_measure(pid_t pid)
+/* Neither we nor our command count, although we may descend from the target. */
+static void find_descendants(struct target *target, bool includes)
 {
-	AUTO_FREE char *path = format_string("/proc/%d/ns/mnt", pid);
-	char first;
+	CLEANUP(hash_table_deinit) struct hash_table family = { 0 };
+	VECTOR(struct target_thread) others = { 0 }; /* a pid and its parent's */
+	struct pid_list pids = { 0 };
+	struct task_status status;
 
-	return readlink(path, &first, 1) >= 0 || errno != EACCES || rights_include_monitoring();
+	VECTOR_FOR_EACH (thread, &target->threads)
+		hash_table_put(&family, (uint32_t)thread->pid, target);
+	proc_list_processes(&pids);
+	VECTOR_FOR_EACH (pid, &pids)
+		if (*pid != getpid() && proc_task_status(*pid, *pid, &status) && status.state != 'Z')
+			VECTOR_PUSH(&others, (struct target_thread){ *pid, status.parent_pid });
+	for (size_t known = 0; known != family.count;) {
+		known = family.count;
+		VECTOR_FOR_EACH (other, &others) {
+			if (hash_table_get(&family, (uint32_t)other->pid) ||
+			    !hash_table_get(&family, (uint32_t)other->tid))
+				continue;
+			hash_table_add(&family, (uint32_t)other->pid, target);
+			if (includes && may_measure(other->pid))
+				add_process(target, other->pid);
+			else
+				target->left_out_descendants++;
+		}
+	}
+	VECTOR_DEINIT(&others);
+	VECTOR_DEINIT(&pids);
 }
 
 static struct error *add_user(struct target *target, const char *name)
@@ -183,8 +217,12 @@ struct error *target_init(struct target *target, const struct target_options *op
 	target->is_system_wide = !target->is_attached && (options->all_cpus || options->cpus || !has_command);
 	if (has_tasks && options->user)
 		return error_usage("-u cannot be combined with -p or -t");
+	if (options->includes_descendants && !options->pids.count)
+		return error_usage("--tree needs -p");
 	TRY(choose_cpus(target, options->cpus));
 	TRY(add_listed(target, &options->pids, true));
+	if (options->pids.count)
+		find_descendants(target, options->includes_descendants);
 	TRY(add_listed(target, &options->tids, false));
 	if (options->user)
 		TRY(add_user(target, options->user));
@@ -232,6 +270,8 @@ struct error *target_open(struct target *target, const struct target_options *op
 {
 	enum { MOST_TRIES = 10 };
 
+	if (target->ended)
+		notes_add(notes, "%d has ended, and is left out", target->ended);
 	for (int tries = 1;; tries++) {
 		TRY(open_leaving_descriptors(opener));
 		size_t new_threads =

@@ -11,6 +11,7 @@ struct target_options {
 	bool all_cpus; /* -a */
 	const char *cpus; /* -C, or NULL */
 	struct string_list pids, tids; /* -p, -t */
+	bool includes_descendants; /* of the pids */
 	const char *user; /* -u, or NULL */
 };
 
@@ -29,6 +30,8 @@ struct target {
 	VECTOR(struct target_thread) threads; /* in order; none if system-wide */
 	bool is_system_wide; /* every task on `cpus` */
 	bool has_cpu_list; /* -C was given */
+	size_t left_out_descendants;
+	pid_t ended; /* one that was listed beside others and is gone, or 0 */
 	bool is_attached; /* the threads were running before: -p, -t or -u */
 };
 

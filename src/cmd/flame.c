@@ -13,6 +13,7 @@ struct flame_settings {
 	struct record_settings record;
 	struct flame_picture picture;
 	const char *output, *event;
+	struct ledger_options counting;
 	bool no_jit_flags, is_diff;
 };
 
@@ -30,6 +31,11 @@ static const struct option flame_options[] = {
 		"draw the file AFTER, red where it has a larger share than BEFORE and blue where a smaller"),
 	OPTION_FLAG(0, "no-jit-flags", struct flame_settings, no_jit_flags,
 		    "run node or java without the flags that name its compiled code"),
+	OPTION_FLAG(0, "latency", struct flame_settings, counting.weighs_latency,
+		    "weigh each sample by how few threads ran, to see what would shorten the run"),
+	OPTION_LIST(
+		0, "attach", struct flame_settings, record.options.target.pids, "PIDS",
+		"record these running processes and their descendants, until Ctrl-C or while COMMAND runs"),
 	OPTION_EVENT_FILTER(struct flame_settings, event),
 	OPTION_END,
 };
@@ -50,6 +56,7 @@ static void set_defaults(void *state, const struct config *config)
 	record_settings_init(&settings->record, config);
 	settings->record.options.call_graph = (struct call_graph){ .mode = CALL_GRAPH_UNWIND };
 	settings->record.options.lacks_buffer_option = true;
+	settings->counting.finds_functions = true;
 	settings->output = "flame.svg";
 }
 
@@ -77,8 +84,6 @@ static void subject_deinit(struct subject *subject)
 	reader_deinit(&subject->reader);
 	error_discard(subject->damage);
 }
-
-static const struct ledger_options counting = { .finds_functions = true };
 
 static const struct profile_event *event_of(const struct subject *subject)
 {
@@ -156,9 +161,16 @@ static struct error *check_file_settings(const struct flame_settings *settings,
 
 static struct error *check_command_settings(const struct flame_settings *settings, const char *program)
 {
+	uint64_t pid;
+
 	if (settings->reader.input)
 		return error_usage("give either -i or a command to record, not both");
-	if (strchr(program, '.') && !access(program, F_OK) && access(program, X_OK))
+	if (settings->reader.filter.processes.count && !settings->record.options.target.pids.count &&
+	    text_to_unsigned(settings->reader.filter.processes.items[0], 10, &pid))
+		return error_usage(
+			"-p is a filter here, and no process of the command has that id; to record it, use --attach %" PRIu64,
+			pid);
+	if (program && strchr(program, '.') && !access(program, F_OK) && access(program, X_OK))
 		return error_usage("%s is not a program; to draw a file, name it with -i", program);
 	return NULL;
 }
@@ -180,7 +192,7 @@ static struct error *record_profile(struct subject *subject, struct flame_settin
 		dup2(output, STDOUT_FILENO);
 	TRY(error);
 	TRY(reader_adopt(&subject->reader, recording, &settings->reader, invocation));
-	reader_prepare(&subject->reader, &counting);
+	reader_prepare(&subject->reader, &settings->counting);
 	return reader_profile(&subject->reader, NULL, &subject->profile);
 }
 
@@ -189,8 +201,8 @@ static struct error *load_compared(struct subject *subject, const char *path, st
 {
 	settings->reader.input = path;
 	TRY(check_file_settings(settings, invocation));
-	subject->damage = reader_load_profile(&subject->reader, &settings->reader, &counting, invocation,
-					      &subject->profile);
+	subject->damage = reader_load_profile(&subject->reader, &settings->reader, &settings->counting,
+					      invocation, &subject->profile);
 	return subject->profile ? NULL : TAKE(subject->damage);
 }
 
@@ -213,7 +225,8 @@ static struct error *run_diff(struct flame_settings *settings, struct invocation
 
 	/* There is no command here, so options may follow the files. */
 	TRY(options_parse(groups, OPTIONS_ANYWHERE, settings, files, &invocation->given));
-	if (files->count != 2 || settings->reader.input || invocation->given.question)
+	if (files->count != 2 || settings->record.options.target.pids.count || settings->reader.input ||
+	    invocation->given.question)
 		return error_usage("--diff takes two files, BEFORE and AFTER, without -i");
 	TRY(load_compared(&before, files->words[0], settings, invocation));
 	TRY(load_compared(&after, files->words[1], settings, invocation));
@@ -247,26 +260,34 @@ static struct error *run(void *state, struct invocation *invocation)
 	struct flame_settings *settings = state;
 	const struct arguments *command = &invocation->arguments;
 	CLEANUP(subject_deinit) struct subject subject = { 0 };
+	const struct string_list *attached = &settings->record.options.target.pids;
+	bool records = command->count || attached->count;
 	AUTO_BUFFER title = { 0 };
 	AUTO_SINK sink = { 0 };
 
 	TRY(check_output_name(settings->output));
 	if (settings->is_diff)
 		return run_diff(settings, invocation);
-	TRY(command->count ? check_command_settings(settings, command->words[0]) :
-			     check_file_settings(settings, invocation));
-	for (int i = 0; i < command->count; i++)
+	TRY(records ? check_command_settings(settings, command->count ? command->words[0] : NULL) :
+		      check_file_settings(settings, invocation));
+	settings->record.options.target.includes_descendants = attached->count;
+	settings->record.options.switch_events = settings->counting.weighs_latency;
+	VECTOR_FOR_EACH (pid, attached)
+		buffer_printf(&title, "%s%s", title.size ? ", " : "Process ", *pid);
+	for (int i = 0; !attached->count && i < command->count; i++)
 		buffer_printf(&title, "%s%s", i ? " " : "", command->words[i]);
+	if (settings->counting.weighs_latency)
+		buffer_add_string(&title, title.size ? ", by latency" : "Latency");
 	if (!settings->picture.title && title.size)
 		settings->picture.title = buffer_string(&title);
 	if (!settings->event && settings->record.options.off_cpu)
 		settings->event = OFF_CPU_EVENT_NAME;
 	/* A long recording must not be lost to a mistake in -o. */
-	if (command->count)
+	if (records)
 		TRY(sink_open(&sink, settings->output, 0666));
-	subject.damage = command->count ? record_profile(&subject, settings, invocation) :
-					  reader_load_profile(&subject.reader, &settings->reader, &counting,
-							      invocation, &subject.profile);
+	subject.damage = records ? record_profile(&subject, settings, invocation) :
+				   reader_load_profile(&subject.reader, &settings->reader,
+						       &settings->counting, invocation, &subject.profile);
 	struct error *error = subject.profile && subject.profile->events.count ?
 				      draw_alone(&subject, settings, &sink) :
 				      build_tree(&subject, NULL, false);
@@ -277,7 +298,8 @@ static struct error *run(void *state, struct invocation *invocation)
 static const struct command flame = {
 	.name = "flame",
 	.summary = "draw a flame graph of a recording, or record a command and draw that",
-	.usage = "[OPTIONS] [-i FILE]\n[OPTIONS] [--] COMMAND [ARGUMENTS]\n[OPTIONS] --diff BEFORE AFTER",
+	.usage =
+		"[OPTIONS] [-i FILE]\n[OPTIONS] [--] COMMAND [ARGUMENTS]\n[OPTIONS] --attach PID [-- COMMAND]\n[OPTIONS] --diff BEFORE AFTER",
 	.description =
 		"FILE is a recording, a summary, the text of `perf script`, or folded stacks. Open the graph\n"
 		"in a browser to zoom and search.",

@@ -9,7 +9,8 @@ struct waits_settings {
 };
 
 static const struct option waits_options[] = {
-	OPTION_UNSIGNED('n', "top", struct waits_settings, style.most_causes, "N", "rows in each table (default: 10)"),
+	OPTION_UNSIGNED('n', "top", struct waits_settings, style.most_causes, "N",
+			"rows in each table (default: 10)"),
 	OPTION_UNSIGNED(0, "stacks", struct waits_settings, style.most_stacks, "N",
 			"stacks of each row's waiters, and of its holders (default: 3)"),
 	OPTION_FLAG(0, "json", struct waits_settings, is_json, "write JSON"),

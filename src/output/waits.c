@@ -22,18 +22,20 @@ static uint64_t all_time(const struct wait_causes *causes)
 }
 
 /* Returns how many of the causes from `first` on are of its group, and sets how many of those are shown. */
-static size_t measure_group(const struct wait_causes *causes, size_t first, struct waits_style style, size_t *shown)
+static size_t measure_group(const struct wait_causes *causes, size_t first, struct waits_style style,
+			    size_t *shown)
 {
 	size_t end = first;
 
-	while (end < causes->list.count &&
-	       wait_kind_is_contention(causes->list.items[end]->kind) == wait_kind_is_contention(causes->list.items[first]->kind))
+	while (end < causes->list.count && wait_kind_is_contention(causes->list.items[end]->kind) ==
+						   wait_kind_is_contention(causes->list.items[first]->kind))
 		end++;
 	*shown = (size_t)MINIMUM(end - first, style.most_causes);
 	return end - first;
 }
 
-static void add_table(const struct wait_causes *causes, struct wait_cause *const *list, size_t count, struct buffer *out)
+static void add_table(const struct wait_causes *causes, struct wait_cause *const *list, size_t count,
+		      struct buffer *out)
 {
 	struct text_table table = { 0 };
 
@@ -63,7 +65,8 @@ static void add_stack(const struct profile *profile, uint32_t stack, struct buff
 		uint32_t caller = profile->stacks.items[each].caller;
 		const struct profile_frame *frame = stack_frame(profile, each);
 
-		if (frame_is_in_c_library(frame) && (!caller ? count : frame_is_in_c_library(stack_frame(profile, caller))))
+		if (frame_is_in_c_library(frame) &&
+		    (!caller ? count : frame_is_in_c_library(stack_frame(profile, caller))))
 			continue;
 		buffer_add_string(&text, count ? " < " : "");
 		if (count++ == MOST_FRAMES_IN_TEXT) {
@@ -75,8 +78,8 @@ static void add_stack(const struct profile *profile, uint32_t stack, struct buff
 	escape_terminal(out, buffer_string(&text), text.size);
 }
 
-static void add_parties(const struct wait_causes *causes, const struct wait_cause *cause, const struct wait_parties *parties,
-			struct waits_style style, struct buffer *out)
+static void add_parties(const struct wait_causes *causes, const struct wait_cause *cause,
+			const struct wait_parties *parties, struct waits_style style, struct buffer *out)
 {
 	bool are_holders = parties == &cause->holders;
 
@@ -86,15 +89,18 @@ static void add_parties(const struct wait_causes *causes, const struct wait_caus
 		const struct wait_party *party = parties->list.items[i];
 
 		/* Samples can overstate a short hold. */
-		buffer_printf(out, "    %5.1f%%  ", percent_of(MINIMUM(party->time, cause->time), cause->time));
+		buffer_printf(out, "    %5.1f%%  ",
+			      percent_of(MINIMUM(party->time, cause->time), cause->time));
 		escape_terminal(out, party->comm, strlen(party->comm));
-		buffer_printf(out, "%s%s: ", are_holders ? ", " : "", are_holders ? states[party->state] : "");
+		buffer_printf(out, "%s%s: ", are_holders ? ", " : "",
+			      are_holders ? states[party->state] : "");
 		add_stack(causes->profile, party->stack, out);
 		buffer_add_char(out, '\n');
 	}
 }
 
-static void add_details(const struct wait_causes *causes, const struct wait_cause *cause, struct waits_style style, struct buffer *out)
+static void add_details(const struct wait_causes *causes, const struct wait_cause *cause,
+			struct waits_style style, struct buffer *out)
 {
 	buffer_printf(out, "\n%s ", wait_kind_name(cause->kind));
 	escape_terminal(out, cause->name, strlen(cause->name));
@@ -107,25 +113,32 @@ void waits_add_text(const struct wait_causes *causes, struct waits_style style, 
 {
 	uint64_t all = all_time(causes);
 
-	buffer_printf(out, "Of %.3f s in all threads, %.1f%% were spent running, %.1f%% blocked and %.1f%% waiting for a CPU.\n",
-		      seconds_of(all), percent_of(causes->running, all), percent_of(causes->blocked, all), percent_of(causes->runnable, all));
+	buffer_printf(
+		out,
+		"Of %.3f s in all threads, %.1f%% were spent running, %.1f%% blocked and %.1f%% waiting for a CPU.\n",
+		seconds_of(all), percent_of(causes->running, all), percent_of(causes->blocked, all),
+		percent_of(causes->runnable, all));
 	for (size_t first = 0, shown, count; first < causes->list.count; first += count) {
 		struct wait_cause *const *list = causes->list.items + first;
 		bool is_contention = wait_kind_is_contention(list[0]->kind);
 
 		count = measure_group(causes, first, style, &shown);
-		buffer_printf(out, "\n%s\n", is_contention ? "Held up, with work to do" : "Waiting for work, for others or for time to pass");
+		buffer_printf(out, "\n%s\n",
+			      is_contention ? "Held up, with work to do" :
+					      "Waiting for work, for others or for time to pass");
 		add_table(causes, list, shown, out);
 		if (count > shown)
 			buffer_printf(out, "  and %zu more\n", count - shown);
-		for (size_t i = 0; is_contention && style.most_stacks && i < MINIMUM(shown, (size_t)MOST_CAUSES_IN_DETAIL); i++)
+		for (size_t i = 0;
+		     is_contention && style.most_stacks && i < MINIMUM(shown, (size_t)MOST_CAUSES_IN_DETAIL);
+		     i++)
 			if (!i || list[i]->time >= list[0]->time / 100)
 				add_details(causes, list[i], style, out);
 	}
 }
 
-static void add_json_parties(const struct wait_causes *causes, const struct wait_cause *cause, const struct wait_parties *parties,
-			     struct waits_style style, struct json *json)
+static void add_json_parties(const struct wait_causes *causes, const struct wait_cause *cause,
+			     const struct wait_parties *parties, struct waits_style style, struct json *json)
 {
 	AUTO_BUFFER name = { 0 };
 
@@ -149,7 +162,8 @@ static void add_json_parties(const struct wait_causes *causes, const struct wait
 	json_close(json, ']');
 }
 
-static void add_json_cause(const struct wait_causes *causes, const struct wait_cause *cause, struct waits_style style, struct json *json)
+static void add_json_cause(const struct wait_causes *causes, const struct wait_cause *cause,
+			   struct waits_style style, struct json *json)
 {
 	json_open(json, NULL, '{');
 	json_text(json, "kind", wait_kind_name(cause->kind));
@@ -164,7 +178,8 @@ static void add_json_cause(const struct wait_causes *causes, const struct wait_c
 	json_close(json, '}');
 }
 
-void waits_add_json(const struct wait_causes *causes, struct waits_style style, const char *key, struct json *json)
+void waits_add_json(const struct wait_causes *causes, struct waits_style style, const char *key,
+		    struct json *json)
 {
 	json_open(json, key, '{');
 	json_unsigned(json, "version", 1);

@@ -13,4 +13,5 @@ struct waits_style {
 
 /* Names are escaped for a terminal. */
 void waits_add_text(const struct wait_causes *causes, struct waits_style style, struct buffer *out);
-void waits_add_json(const struct wait_causes *causes, struct waits_style style, const char *key, struct json *json);
+void waits_add_json(const struct wait_causes *causes, struct waits_style style, const char *key,
+		    struct json *json);

@@ -24,6 +24,20 @@ static inline enum stretch_kind stretch_kind_of(const char *event_name)
 							      NO_STRETCH;
 }
 
+static inline bool event_is_stretch(const struct event *event)
+{
+	return event->attribute.config == PERF_COUNT_SW_BPF_OUTPUT && stretch_kind_of(event->name);
+}
+
+/* Whether it has a record of each context switch. */
+static inline bool recording_has_switches(const struct recording *recording)
+{
+	VECTOR_FOR_EACH (event, &recording->events)
+		if ((*event)->attribute.context_switch)
+			return true;
+	return false;
+}
+
 static inline bool recording_has_stretches(const struct recording *recording, enum stretch_kind kind)
 {
 	VECTOR_FOR_EACH (event, &recording->events)
@@ -76,6 +90,6 @@ static inline struct wait_detail wait_detail_of(const struct sample *sample)
 
 	if (word >> 56 != WAIT_DETAIL_VERSION)
 		return (struct wait_detail){ 0 };
-	return (struct wait_detail){ kind < WAIT_KIND_LIMIT ? kind : WAIT_UNKNOWN, (int32_t)word, word >> 40 & 1,
-				     word >> 41 & 1 };
+	return (struct wait_detail){ kind < WAIT_KIND_LIMIT ? kind : WAIT_UNKNOWN, (int32_t)word,
+				     word >> 40 & 1, word >> 41 & 1 };
 }

@@ -9,8 +9,9 @@
 enum { LEAST_ROW_BYTES = 80 };
 
 static const uint8_t field_counts[] = {
-	[TOTALS_START] = 2,	  [TOTALS_COUNTER] = 3,	     [TOTALS_SPAN] = 4,	 [TOTALS_COUNT] = 4,
-	[TOTALS_THREAD_TIME] = 5, [TOTALS_THREAD_COUNT] = 4, [TOTALS_USAGE] = 2, [TOTALS_PARTIAL] = 3,
+	[TOTALS_START] = 2, [TOTALS_COUNTER] = 3,     [TOTALS_SPAN] = 4,
+	[TOTALS_COUNT] = 4, [TOTALS_THREAD_TIME] = 5, [TOTALS_THREAD_COUNT] = 4,
+	[TOTALS_USAGE] = 2, [TOTALS_PARTIAL] = 3,     [TOTALS_PEAK_MEMORY] = 2,
 };
 
 void totals_row_put(struct buffer *out, const struct totals_row *row)

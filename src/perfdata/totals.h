@@ -24,6 +24,7 @@ enum totals_kind {
 	TOTALS_THREAD_COUNT,
 	TOTALS_USAGE,
 	TOTALS_PARTIAL,
+	TOTALS_PEAK_MEMORY,
 };
 
 enum totals_scope { SCOPE_COMMAND = 1, SCOPE_TASKS, SCOPE_SYSTEM };
@@ -64,6 +65,10 @@ struct totals_row {
 		struct {
 			uint64_t counter, is_of_one_kind, is_of_chosen_cpus;
 		} partial;
+		/* The most that the process has had resident so far. */
+		struct {
+			uint64_t pid, bytes;
+		} peak_memory;
 		uint64_t fields[5];
 	};
 	const char *name, *unit; /* of a counter; they follow the fields */

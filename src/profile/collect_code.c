@@ -104,19 +104,23 @@ const struct profile_frame *collect_frame(struct collector_worker *worker, const
  * OpenMP's entries jump on to functions that have no name in a stripped runtime, so a barrier cannot be told from
  * a lock. The program's call, through its PLT, still names the entry.
  */
-static const struct profile_frame *name_by_call(struct collector_worker *worker, const struct profile_frame *callee, const struct frame *caller)
+static const struct profile_frame *
+name_by_call(struct collector_worker *worker, const struct profile_frame *callee, const struct frame *caller)
 {
 	enum { X86_CALL = 0xe8 };
 	struct profile_frame named = *callee;
 	uint8_t call[5];
 
 	if (!caller->binary || !frame_is_in_openmp(callee) || binary_kind(caller->binary) != BINARY_FILE ||
-	    !binary_read(caller->binary, caller->offset - sizeof(call), sizeof(call), call) || *call != X86_CALL)
+	    !binary_read(caller->binary, caller->offset - sizeof(call), sizeof(call), call) ||
+	    *call != X86_CALL)
 		return callee;
-	const struct symbol *stub = binary_find_symbol(caller->binary, caller->offset + (uint64_t)(int32_t)load_u32(call + 1));
+	const struct symbol *stub =
+		binary_find_symbol(caller->binary, caller->offset + (uint64_t)(int32_t)load_u32(call + 1));
 	const char *name = stub ? symbol_name(caller->binary, stub) : "";
 
-	if (!strstr(name, "@plt") || !(text_starts_with(name, "GOMP_") || text_starts_with(name, "__kmpc_") || text_starts_with(name, "omp_")))
+	if (!strstr(name, "@plt") || !(text_starts_with(name, "GOMP_") || text_starts_with(name, "__kmpc_") ||
+				       text_starts_with(name, "omp_")))
 		return callee;
 	named.name = ledger_text(&worker->writer, name, strcspn(name, "@"));
 	named.name_is_place = false;
@@ -132,7 +136,8 @@ static inline const struct profile_frame *call_at(struct collector_worker *worke
 
 	const struct profile_frame *frame = collect_frame(worker, item, frames[index], is_caller);
 
-	if (UNLIKELY(!frames[index]->name) && worker->tables && index + 1 < item->stack->count && frames[index + 1]->binary != frames[index]->binary)
+	if (UNLIKELY(!frames[index]->name) && worker->tables && index + 1 < item->stack->count &&
+	    frames[index + 1]->binary != frames[index]->binary)
 		return name_by_call(worker, frame, frames[index + 1]);
 	return frame;
 }
@@ -217,9 +222,10 @@ static uint32_t printed_stack(struct collector_worker *worker, const struct item
 void collect_code(struct collector_worker *worker, const struct item *item, struct profile_row *key)
 {
 	const struct sample *sample = &item->sample;
-	bool has_chain = item->stack &&
-			 (event_has(item->event, PERF_SAMPLE_CALLCHAIN) || worker->options.adds_branches) &&
-			 (!worker->options.drops_stacks || ledger_event_has_waits(worker->writer.ledger, key->event));
+	bool has_chain =
+		item->stack &&
+		(event_has(item->event, PERF_SAMPLE_CALLCHAIN) || worker->options.adds_branches) &&
+		(!worker->options.drops_stacks || ledger_event_has_waits(worker->writer.ledger, key->event));
 
 	if (worker->options.grain == GRAIN_NAME) {
 		key->stack = (has_chain ? recorded_stack : printed_stack)(worker, item);

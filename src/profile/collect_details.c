@@ -38,6 +38,7 @@ const union detail_value *collect_details(struct collector_worker *worker, struc
 	uint64_t time = sample->time == NO_TIME ? 0 : sample->time;
 	union detail_value values[DETAIL_LIMIT] = {
 		[DETAIL_CPU] = { sample->cpu },
+		[DETAIL_PARALLELISM] = { item->parallelism },
 		[DETAIL_IP] = { branch ? branch->to : sample->ip },
 		[DETAIL_WEIGHT] = { sample->weight },
 		[DETAIL_INSTRUCTION_LATENCY] = { sample->instruction_latency },

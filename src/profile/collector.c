@@ -13,7 +13,9 @@ void sample_collector_init(struct sample_collector *collector, struct ledger *le
 {
 	const struct ledger_options *options = ledger_options(ledger);
 
-	*collector = (struct sample_collector){ ledger, .has_waits = recording_has_stretches(recording, STRETCH_BLOCKED) };
+	*collector =
+		(struct sample_collector){ ledger,
+					   .has_waits = recording_has_stretches(recording, STRETCH_BLOCKED) };
 	VECTOR_FOR_EACH (each, &recording->events) {
 		const struct event *recorded = *each;
 		struct profile_event event = {
@@ -176,6 +178,8 @@ static inline struct profile_row *remembered_row(struct collector_worker *worker
 
 static inline uint64_t weight_of(const struct ledger_options *options, const struct item *item)
 {
+	if (options->weighs_latency)
+		return item->sample.period / item->parallelism;
 	if (options->mode == LEDGER_MEMORY)
 		return MAXIMUM(item->sample.weight, 1);
 	return options->grain == GRAIN_NAME && item->event->attribute.type == PERF_TYPE_TRACEPOINT ?
@@ -264,7 +268,8 @@ struct consumer sample_collector_consumer(struct sample_collector *collector)
 
 	return (struct consumer){
 		.context = collector,
-		.needs = NEED_SYMBOLS | (options->drops_stacks && !collector->has_waits ? NEED_LOCATION : NEED_STACK),
+		.needs = NEED_SYMBOLS |
+			 (options->drops_stacks && !collector->has_waits ? NEED_LOCATION : NEED_STACK),
 		.record_types = { [PERF_RECORD_COMM] = options->grain != GRAIN_NAME,
 				  [PERF_RECORD_CGROUP] = options->details & DETAIL_BIT(CGROUP) },
 		.worker_create = create_worker,

@@ -56,8 +56,7 @@ bool event_name_is_clock(const char *name)
 
 bool event_name_is_time(const char *name)
 {
-	return event_name_is_clock(name) || stretch_kind_of(name) ||
-	       text_equal(name, WALL_TIME_EVENT_NAME);
+	return event_name_is_clock(name) || stretch_kind_of(name) || text_equal(name, WALL_TIME_EVENT_NAME);
 }
 
 /* "cycles" stands for "cycles:u" and "cycles/period=9/", but "sched" not for "sched:sched_switch". */
@@ -90,7 +89,8 @@ uint32_t profile_event_named(const struct profile *profile, const char *name)
 	uint32_t found = NO_EVENT;
 
 	for (uint32_t i = 0; !name && i < profile->events.count; i++)
-		if (event_has_samples(&profile->events.items[i]) && text_equal(profile->events.items[i].name, WALL_TIME_EVENT_NAME))
+		if (event_has_samples(&profile->events.items[i]) &&
+		    text_equal(profile->events.items[i].name, WALL_TIME_EVENT_NAME))
 			return i;
 	for (uint32_t i = 0; i < profile->events.count; i++) {
 		const struct profile_event *event = &profile->events.items[i];

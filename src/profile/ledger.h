@@ -37,6 +37,7 @@ enum ledger_mode {
 enum ledger_detail {
 	DETAIL_CPU,
 	DETAIL_TIME, /* rounded down to the quantum */
+	DETAIL_PARALLELISM,
 	DETAIL_IP,
 	DETAIL_WEIGHT,
 	DETAIL_INSTRUCTION_LATENCY,
@@ -76,16 +77,18 @@ struct ledger_options {
 	/* For a recording. */
 	bool adds_wall_time; /* if it has all that this takes: see wall_time.h */
 	enum ledger_mode mode;
+	bool weighs_latency; /* a sample weighs its period, divided by the threads that ran */
 	unsigned details; /* DETAIL_BITs */
 	bool adds_branches; /* after each stack's first frame: their targets and sources, the latest first */
 	uint64_t time_quantum; /* in nanoseconds, with DETAIL_TIME */
 	const struct trace_catalog *catalog; /* or NULL; for DETAIL_TRACE_TEXT */
 	bool shows_raw_trace; /* that text lists the fields instead */
 
-	/* What the next three leave out is dropped, unless it is to be marked and count towards the totals. */
+	/* What the next four leave out is dropped, unless it is to be marked and count towards the totals. */
 	bool marks_filtered;
 	const struct filter *filter; /* or NULL; only its threads and code */
 	const char *symbol_part; /* or NULL */
+	const struct number_ranges *parallelisms; /* or NULL; needs DETAIL_PARALLELISM */
 	bool requires_parent;
 
 	bool drops_unnamed; /* samples and callers without a symbol do not count at all */
@@ -98,6 +101,14 @@ static inline union detail_value row_detail(const struct profile_row *row, unsig
 					    enum ledger_detail detail)
 {
 	return row->details[__builtin_popcount(details & ((1U << detail) - 1))];
+}
+
+/* The wall time that the row stands for, if its event is a clock. 0 unless the profile has DETAIL_PARALLELISM. */
+static inline uint64_t row_latency(const struct profile *profile, const struct profile_row *row)
+{
+	return profile->details & DETAIL_BIT(PARALLELISM) ?
+		       row->tally.weight / row_detail(row, profile->details, DETAIL_PARALLELISM).number :
+		       0;
 }
 
 struct ledger *ledger_create(const struct ledger_options *options);

@@ -91,7 +91,8 @@ static void import_row(struct importer *importer, const struct profile_row *row,
 		.thread = import_thread(importer, row->thread),
 	};
 
-	key.stack = importer->writer->options->drops_stacks && !ledger_event_has_waits(importer->writer->ledger, event) ?
+	key.stack = importer->writer->options->drops_stacks &&
+				    !ledger_event_has_waits(importer->writer->ledger, event) ?
 			    ledger_stack(importer->writer, EMPTY_STACK, key.place) :
 			    import_stack(importer, row->stack);
 	struct profile_row *ours = ledger_row(importer->writer, key);

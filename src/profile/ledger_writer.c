@@ -272,7 +272,8 @@ void ledger_stacks(struct ledger_writer *writer, uint32_t caller, const struct p
 
 uint32_t ledger_state(struct ledger_writer *writer, uint32_t caller, const char *name)
 {
-	struct profile_frame frame = { ledger_string(writer, name), .kind = FRAME_STATE, .cpu_mode = PERF_RECORD_MISC_USER };
+	struct profile_frame frame = { ledger_string(writer, name), .kind = FRAME_STATE,
+				       .cpu_mode = PERF_RECORD_MISC_USER };
 
 	return ledger_stack(writer, caller, ledger_frame(writer, frame));
 }
@@ -298,7 +299,8 @@ static const struct profile_frame *place_of_stack(struct ledger_writer *writer, 
 
 static bool is_plain_state(const struct profile_frame *frame)
 {
-	return frame->kind == FRAME_STATE && (text_equal(frame->name, WAITING_FRAME_NAME) || text_equal(frame->name, RUNNABLE_FRAME_NAME));
+	return frame->kind == FRAME_STATE &&
+	       (text_equal(frame->name, WAITING_FRAME_NAME) || text_equal(frame->name, RUNNABLE_FRAME_NAME));
 }
 
 /* The function of the C library that the program called, or else the innermost outside the kernel. */
@@ -306,7 +308,9 @@ static uint32_t waiting_call(const struct ledger_writer *writer, uint32_t stack)
 {
 	uint32_t below = stack_at(writer, stack)->caller;
 
-	if (below && (is_plain_state(frame_at(writer, stack)) || (frame_at(writer, stack)->kind == FRAME_STATE && frame_at(writer, below)->kind == FRAME_STATE)))
+	if (below &&
+	    (is_plain_state(frame_at(writer, stack)) ||
+	     (frame_at(writer, stack)->kind == FRAME_STATE && frame_at(writer, below)->kind == FRAME_STATE)))
 		stack = below;
 	uint32_t call = stack;
 
@@ -358,7 +362,11 @@ struct profile_row *ledger_row(struct ledger_writer *writer, struct profile_row 
 		const struct profile_thread *thread = shared_table_item(&writer->store->threads, key.thread);
 
 		key.is_filtered =
-			thread->is_filtered || (options->requires_parent && !has_parent(writer, key.stack));
+			thread->is_filtered || (options->requires_parent && !has_parent(writer, key.stack)) ||
+			(options->parallelisms &&
+			 !number_ranges_contain(
+				 options->parallelisms,
+				 (uint32_t)row_detail(&key, options->details, DETAIL_PARALLELISM).number));
 		if ((key.is_filtered || key.place->is_filtered) && !options->marks_filtered)
 			return NULL;
 		key.first_seen = UINT64_MAX;

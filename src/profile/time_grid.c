@@ -144,7 +144,7 @@ struct error *time_grid_add_sample(void *context, const struct item *item, const
 				   uint64_t weight)
 {
 	struct time_grid *grid = context;
-	bool is_stretch = item_is_stretch(item);
+	bool is_stretch = event_is_stretch(item->event);
 
 	if (!grid->samples)
 		grid->start = item->sample.time - (is_stretch ? MINIMUM(weight, item->sample.time) : 0);

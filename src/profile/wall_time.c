@@ -12,7 +12,8 @@ static bool is_in_any(const struct profile_frame *frame, const char *const *pref
 
 bool frame_is_in_c_library(const struct profile_frame *frame)
 {
-	return is_in_any(frame, (const char *const[]){ "libc.so", "libc-2.", "libpthread", "ld-musl-", "[vdso", NULL });
+	return is_in_any(frame, (const char *const[]){ "libc.so", "libc-2.", "libpthread", "ld-musl-",
+						       "[vdso", NULL });
 }
 
 bool frame_is_in_openmp(const struct profile_frame *frame)
@@ -23,8 +24,9 @@ bool frame_is_in_openmp(const struct profile_frame *frame)
 static bool names_barrier(const char *name)
 {
 	/* A parallel region, and most loops, end with one. */
-	static const char *const parts[] = { "barrier", "GOMP_parallel", "GOMP_loop_end", "GOMP_sections_end",
-					     "gomp_team_end", "gomp_thread_start", "__kmpc_fork_call", "__kmp_launch_worker" };
+	static const char *const parts[] = { "barrier",		  "GOMP_parallel",	"GOMP_loop_end",
+					     "GOMP_sections_end", "gomp_team_end",	"gomp_thread_start",
+					     "__kmpc_fork_call",  "__kmp_launch_worker" };
 
 	for (size_t i = 0; name && i < COUNT_OF(parts); i++)
 		if (strstr(name, parts[i]))
@@ -44,7 +46,8 @@ bool stack_is_at_barrier(const struct profile *profile, uint32_t stack)
 			entry = frame;
 		else if (entry)
 			return names_barrier(entry->name) || frame_is_in_c_library(frame);
-		else if (frame->kind != FRAME_KERNEL && frame->kind != FRAME_STATE && !frame_is_in_c_library(frame))
+		else if (frame->kind != FRAME_KERNEL && frame->kind != FRAME_STATE &&
+			 !frame_is_in_c_library(frame))
 			break;
 	}
 	return entry && names_barrier(entry->name);
@@ -52,7 +55,8 @@ bool stack_is_at_barrier(const struct profile *profile, uint32_t stack)
 
 uint32_t ledger_wall_time_event(struct ledger *ledger)
 {
-	return ledger_event(ledger, (struct profile_event){ WALL_TIME_EVENT_NAME, UINT64_MAX - 1, true, true });
+	return ledger_event(ledger,
+			    (struct profile_event){ WALL_TIME_EVENT_NAME, UINT64_MAX - 1, true, true });
 }
 
 /* Returns false if there is no wall time to make. */
@@ -75,7 +79,8 @@ static bool find_clock(const struct profile *profile, uint32_t *clock)
 		else
 			has_others = true;
 	}
-	return has_stretches && (*clock != NO_EVENT || !has_others || profile_event_named(profile, UNSAMPLED_EVENT_NAME) != NO_EVENT);
+	return has_stretches && (*clock != NO_EVENT || !has_others ||
+				 profile_event_named(profile, UNSAMPLED_EVENT_NAME) != NO_EVENT);
 }
 
 static bool has_openmp(const struct profile *profile)
@@ -88,7 +93,8 @@ static bool has_openmp(const struct profile *profile)
 
 bool ledger_add_wall_time(struct ledger *ledger, const struct profile *profile, struct wall_rows *rows)
 {
-	static const char *const states[STRETCH_LIMIT] = { NULL, WAITING_FRAME_NAME, RUNNABLE_FRAME_NAME, UNSAMPLED_FRAME_NAME };
+	static const char *const states[STRETCH_LIMIT] = { NULL, WAITING_FRAME_NAME, RUNNABLE_FRAME_NAME,
+							   UNSAMPLED_FRAME_NAME };
 	uint32_t clock;
 
 	if (!find_clock(profile, &clock))
@@ -114,7 +120,8 @@ bool ledger_add_wall_time(struct ledger *ledger, const struct profile *profile, 
 		struct profile_row *sum = ledger_row(&writer, key);
 
 		if (sum)
-			ledger_count(sum, &(struct row_increase){ row->tally, row->squares, row->first_seen });
+			ledger_count(sum,
+				     &(struct row_increase){ row->tally, row->squares, row->first_seen });
 		if (rows)
 			rows->items[row->number] = sum;
 	}

@@ -19,6 +19,7 @@ struct item {
 	const struct thread_view *thread; /* after the record took effect; NULL for a tool record */
 	uint64_t number; /* counts items in order, before filters: use it to break ties */
 	uint64_t file_offset; /* of the record, or of the compressed piece that ends it */
+	uint32_t parallelism; /* the threads that were on a CPU, if switches were recorded; at least 1 */
 	bool is_filtered; /* so only a consumer with NEED_UNFILTERED gets it, and it has no stack */
 	struct sample sample; /* for another kernel record, its trailing ids */
 	struct frame *location; /* the sample's ip, with NEED_LOCATION */

@@ -62,7 +62,7 @@ void filter_cut_stretch(const struct filter *filter, struct item *item)
 {
 	struct sample *sample = &item->sample;
 
-	if (!filter->times.count || !item_is_stretch(item))
+	if (!filter->times.count || !event_is_stretch(item->event))
 		return;
 	uint64_t start = sample->time - MINIMUM(sample->period, sample->time), end = 0, length = 0;
 

@@ -33,12 +33,6 @@ bool filter_accepts_thread(const struct filter *filter, int32_t pid, int32_t tid
 bool filter_accepts_code(const struct filter *filter, const char *binary_path, const char *binary_name,
 			 const char *name, uint64_t address);
 
-/* Whether the sample stands for the time up to it. */
-static inline bool item_is_stretch(const struct item *item)
-{
-	return event_has(item->event, PERF_SAMPLE_PERIOD) && item->event->attribute.config == PERF_COUNT_SW_BPF_OUTPUT && stretch_kind_of(item->event->name);
-}
-
 /* Cuts a stretch of --off-cpu to the part that lies within the times, if there is one. */
 void filter_cut_stretch(const struct filter *filter, struct item *item);
 

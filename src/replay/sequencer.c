@@ -1,5 +1,6 @@
 #include "replay/sequencer.h"
 
+#include "perfdata/off_cpu.h"
 #include "replay/deferred.h"
 #include "replay/machine_records.h"
 
@@ -21,6 +22,9 @@ struct sequencer {
 	bool defers_callchains;
 	struct deferred_samples deferred;
 	struct hash_table counter_values; /* the last value read of each counter */
+	struct hash_table running; /* tids as keys */
+	int32_t last_exited;
+	bool has_switches;
 	struct entries *batch;
 	struct error *damage;
 };
@@ -43,6 +47,7 @@ struct sequencer *sequencer_create(struct recording *recording, struct binary_st
 		machine_expect_build_id(&sequencer->machine, entry);
 	VECTOR_FOR_EACH (event, &recording->events)
 		sequencer->defers_callchains |= event_defers_callchains(*event);
+	sequencer->has_switches = recording_has_switches(recording);
 	return sequencer;
 }
 
@@ -56,6 +61,7 @@ void sequencer_destroy(struct sequencer *sequencer)
 	graveyard_deinit(&sequencer->graveyard);
 	deferred_samples_deinit(&sequencer->deferred);
 	hash_table_deinit_freeing(&sequencer->counter_values);
+	hash_table_deinit(&sequencer->running);
 	error_discard(sequencer->damage);
 	free(sequencer);
 }
@@ -105,6 +111,30 @@ static void add_group_members(struct sequencer *sequencer, struct entry entry, c
 	}
 }
 
+/* A thread that was on its CPU from the start has no record of that but its samples. */
+static void follow_running(struct sequencer *sequencer, int32_t tid, bool is_running)
+{
+	if (tid > 0 && is_running)
+		hash_table_put(&sequencer->running, (uint32_t)tid, sequencer);
+	else
+		hash_table_remove(&sequencer->running, (uint32_t)tid);
+}
+
+static void follow_switch(struct sequencer *sequencer, const struct event *event, const struct record *record)
+{
+	struct sample ids;
+
+	if (record->type != PERF_RECORD_SWITCH && record->type != PERF_RECORD_SWITCH_CPU_WIDE &&
+	    record->type != PERF_RECORD_EXIT)
+		return;
+	sample_decode_trailer(event, record, &ids);
+	follow_running(sequencer, ids.tid,
+		       record->type != PERF_RECORD_EXIT && !(record->misc & PERF_RECORD_MISC_SWITCH_OUT));
+	/* Once a task is reaped it has no id, and a sample since its EXIT may have brought it back. */
+	if (record->type == PERF_RECORD_EXIT)
+		sequencer->last_exited = ids.tid;
+}
+
 static inline void add_sample(struct sequencer *sequencer, uint64_t file_offset, const struct record *record,
 			      const struct event *event)
 {
@@ -118,6 +148,9 @@ static inline void add_sample(struct sequencer *sequencer, uint64_t file_offset,
 	machine_advance_jit(&sequencer->machine, &sequencer->jit, time);
 	struct entry entry = { record, event, machine_view(&sequencer->machine, pid, tid), file_offset };
 
+	if (UNLIKELY(sequencer->has_switches) && tid != sequencer->last_exited && !event_is_stretch(event))
+		follow_running(sequencer, tid, true);
+	entry.parallelism = (uint32_t)sequencer->running.count ?: 1;
 	if (time != NO_TIME) {
 		totals->first_sample_time = totals->samples ? MINIMUM(totals->first_sample_time, time) : time;
 		totals->last_sample_time = MAXIMUM(totals->last_sample_time, time);
@@ -195,6 +228,8 @@ static void take_other(struct sequencer *sequencer, const struct ordered_record 
 
 	if (time != NO_TIME)
 		machine_advance_jit(&sequencer->machine, &sequencer->jit, time);
+	if (sequencer->has_switches && entry.event)
+		follow_switch(sequencer, entry.event, record);
 	jit_timeline_observe(&sequencer->jit, record);
 	struct error *error = machine_apply(&sequencer->machine, record);
 

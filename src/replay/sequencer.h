@@ -14,6 +14,7 @@ struct entry {
 	/* For one member of a group that a sample read: which event the record is laid out for. */
 	const struct event *layout;
 	uint64_t period, id;
+	uint32_t parallelism;
 };
 
 struct entries {

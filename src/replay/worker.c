@@ -119,6 +119,7 @@ static inline bool prepare_item(struct worker *worker, const struct entry *entry
 	item->event = entry->event;
 	item->thread = entry->thread;
 	item->file_offset = entry->file_offset;
+	item->parallelism = entry->parallelism;
 	item->is_filtered = false;
 	item->location = NULL;
 	item->stack = NULL;

@@ -3,6 +3,15 @@
 #include "profile/events.h"
 #include "session/reader.h"
 
+struct error *check_switches(const struct recording *recording, const char *name)
+{
+	if (recording && recording_has_switches(recording))
+		return NULL;
+	return error_create(
+		"%s does not tell how many threads ran at a time; that takes a recording made with --latency",
+		name);
+}
+
 bool reader_adds_wall_time(const struct reader *reader)
 {
 	return reader->recording && recording_has_stretches(reader->recording, STRETCH_UNSAMPLED);
@@ -54,7 +63,9 @@ struct error *reader_count(struct reader *reader, const struct consumer *others)
 
 struct error *reader_profile(struct reader *reader, const struct consumer *others, struct profile **out)
 {
-	struct error *error = reader_count(reader, others);
+	struct error *error =
+		(ledger_options(reader->ledger)->weighs_latency ? check_switches(reader->recording, reader->name) : NULL) ?:
+			reader_count(reader, others);
 
 	*out = ledger_profile(reader->ledger);
 	VECTOR_FOR_EACH (event, &(*out)->events)
@@ -68,7 +79,8 @@ struct error *reader_profile(struct reader *reader, const struct consumer *other
 struct error *reader_choose_event(struct reader *reader, struct profile **profile, const char *name,
 				  uint32_t *out)
 {
-	if ((!name || text_equal(name, WALL_TIME_EVENT_NAME)) && ledger_add_wall_time(reader->ledger, *profile, NULL)) {
+	if ((!name || text_equal(name, WALL_TIME_EVENT_NAME)) &&
+	    ledger_add_wall_time(reader->ledger, *profile, NULL)) {
 		profile_destroy(*profile);
 		*profile = ledger_profile(reader->ledger);
 	}

@@ -83,6 +83,9 @@ void reader_deinit(struct reader *reader);
 /* A usage error "WHAT needs a recording, and NAME is a summary", unless the input is one. */
 MUST_USE struct error *reader_needs_recording(const struct reader *reader, const char *what);
 
+/* An error unless the input, whose recording may be NULL, tells how many threads ran at each sample. */
+MUST_USE struct error *check_switches(const struct recording *recording, const char *name);
+
 /* For the commands that add up samples, of which a file from `stat record` has none. */
 MUST_USE struct error *reader_refuse_counts(const struct reader *reader);
 

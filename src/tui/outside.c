@@ -86,6 +86,15 @@ static void run_script(struct browser *browser, const struct selection *selectio
 	browser_complain(browser, show_output(browser, &words));
 }
 
+void open_waits(struct browser *browser)
+{
+	AUTO_STRING_LIST words = { 0 };
+
+	VECTOR_FOR_EACH (word, browser->options.script_command)
+		string_list_add(&words, text_equal(*word, "script") ? "waits" : *word);
+	browser_complain(browser, show_output(browser, &words));
+}
+
 static void offer_word(struct list_item *item,
 		       void (*act)(struct browser *, const struct selection *, const char *),
 		       const struct selection *selection, const char *word)

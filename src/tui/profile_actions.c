@@ -263,9 +263,20 @@ static bool has_tables(const struct view *view)
 	return view->browser->options.table_count > 1;
 }
 
+static void show_waits(struct view *view)
+{
+	open_waits(view->browser);
+}
+
 static bool has_scripts(const struct view *view)
 {
 	return view->browser->options.script_command;
+}
+
+static bool has_waits(const struct view *view)
+{
+	return has_scripts(view) &&
+	       recording_has_stretches(view->browser->options.histogram.context.recording, STRETCH_BLOCKED);
 }
 
 static bool has_files(const struct view *view)
@@ -295,6 +306,7 @@ const struct binding profile_bindings[] = {
 	{ { 'z' }, "z", "start each refresh from zero, or let samples fade", toggle_forgetting, is_live },
 	{ { 'i' }, "i", "describe the run and its machine", open_header, has_recording },
 	{ { 'r' }, "r", "run a script", run_scripts, has_scripts },
+	{ { 'w' }, "w", "what threads waited for", show_waits, has_waits },
 	{ { 's' }, "s", "switch to another recording in this folder", switch_file, has_files },
 	{ { 0 } },
 };

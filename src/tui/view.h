@@ -103,6 +103,7 @@ void view_open_menu(struct view *view);
 void view_zoom_out(struct view *view);
 
 /* outside.c: what reaches beyond the profile. */
+void open_waits(struct browser *browser);
 void open_scripts(struct browser *browser, const struct selection *selection);
 void open_files(struct browser *browser, const struct selection *selection);
 void open_symbols(struct browser *browser, const struct selection *selection);

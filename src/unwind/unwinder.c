@@ -497,14 +497,19 @@ static __attribute__((noinline)) void recover_frame_pointer(struct walk *walk)
 	const struct cached_rule *code = walk->code;
 	uint64_t start, address;
 
-	if (architecture != &architecture_x86_64 || !code || !code->place.binary || code->rule.kind != RULE_RECOVER ||
-	    (code->rule.cfa.kind == RECOVER_FROM_REGISTER && code->rule.cfa.detail != architecture->frame_pointer) ||
-	    !unwind_tables_function_start(walk->cache->tables, code->place.binary, code->place.offset, &start))
+	if (architecture != &architecture_x86_64 || !code || !code->place.binary ||
+	    code->rule.kind != RULE_RECOVER ||
+	    (code->rule.cfa.kind == RECOVER_FROM_REGISTER &&
+	     code->rule.cfa.detail != architecture->frame_pointer) ||
+	    !unwind_tables_function_start(walk->cache->tables, code->place.binary, code->place.offset,
+					  &start))
 		return;
 	uint64_t least = walk->floor + x86_64_frame_size(code->place.binary, start);
 
-	for (uint64_t record = ALIGN_UP(least, ALIGNMENT); record <= least + MOST_ARGUMENT_BYTES; record += ALIGNMENT) {
-		if (stack_copy_read(&walk->stack, record + sizeof(uint64_t), &address) && find_code(walk, address - 1)) {
+	for (uint64_t record = ALIGN_UP(least, ALIGNMENT); record <= least + MOST_ARGUMENT_BYTES;
+	     record += ALIGNMENT) {
+		if (stack_copy_read(&walk->stack, record + sizeof(uint64_t), &address) &&
+		    find_code(walk, address - 1)) {
 			register_set_put(&walk->registers, architecture->frame_pointer, record);
 			break;
 		}
@@ -523,7 +528,8 @@ static enum stack_end walk_frames(struct walk *walk)
 			return STACK_TOO_DEEP;
 		if (UNLIKELY(walk->request->states))
 			store_state(walk);
-		if (!register_set_get(&walk->registers, walk->architecture->frame_pointer, &record) && UNLIKELY(walk->request->has_only_pointers))
+		if (!register_set_get(&walk->registers, walk->architecture->frame_pointer, &record) &&
+		    UNLIKELY(walk->request->has_only_pointers))
 			recover_frame_pointer(walk);
 		walk->stack.missed_address = 0;
 		enum step step = step_by_tables(walk);

@@ -59,7 +59,9 @@ uint64_t x86_64_frame_size(struct binary *binary, uint64_t function_start)
 
 	while (length && !binary_read(binary, function_start, length, bytes))
 		length /= 2;
-	for (; (length = x86_instruction_length(bytes + code.position, PROLOGUE_BYTES - code.position, true)) && bytes[code.position] != CALL;
+	for (;
+	     (length = x86_instruction_length(bytes + code.position, PROLOGUE_BYTES - code.position, true)) &&
+	     bytes[code.position] != CALL;
 	     code.position += length) {
 		const uint8_t *at = bytes + code.position;
 

@@ -196,7 +196,6 @@ def test_small_buffers_do_where_little_may_be_locked(user):
 
 @pytest.mark.parametrize("options, limits, cause", [
     ("-e cpu-clock:k", [], "perf_event_paranoid is 2, and measuring the kernel needs 1"),
-    ("--off-cpu", [], "--off-cpu needs: kernel.perf_event_paranoid is 2"),
     ("--namespaces", [], "--namespaces needs CAP_PERFMON"),
     ("-m 1G", [(resource.RLIMIT_MEMLOCK, 0)], "ulimit -l"),
     ("-e " + ",".join(["cs"] * 40), [(resource.RLIMIT_NOFILE, 32)], "the limit is 32; raise 'ulimit -Hn'"),

@@ -1,5 +1,6 @@
 #include "analysis/cluster/reducer.h"
 
+#include "analysis/cluster/rank_parts.h"
 #include "profile/call_tree.h"
 #include "profile/events.h"
 
@@ -36,7 +37,8 @@ static void add_events(struct reduction *sum, const struct gatherer *gatherer)
 		if (!event->is_hidden)
 			string_list_add(&names, event->description.name);
 	for (uint32_t i = 0; i < sum->profile->own_event_count; i++)
-		if (event_has_samples(&sum->profile->events.items[i]))
+		if (event_has_samples(&sum->profile->events.items[i]) ||
+		    text_equal(sum->profile->events.items[i].name, WALL_TIME_EVENT_NAME))
 			string_list_add(&names, sum->profile->events.items[i].name);
 	if (!names.count)
 		string_list_add(&names, gatherer->recording->events.items[0]->name);
@@ -202,6 +204,7 @@ void reducer_conclude(struct reducer *reducer, const struct replay *replay, stru
 	add_events(out, &reducer->gatherer);
 	count_functions(out);
 	add_source(out, reducer, replay_totals(replay), rank);
+	rank_parts_count(out);
 	findings_collect(&findings, reducer->gatherer.recording, replay);
 	/* The sources have the losses. */
 	VECTOR_FOR_EACH (finding, &findings)

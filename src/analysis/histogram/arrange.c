@@ -70,6 +70,8 @@ static void add_counts(struct entry_counts *sum, const struct entry_counts *coun
 	sum->user_period += counts->user_period;
 	sum->guest_kernel_period += counts->guest_kernel_period;
 	sum->guest_user_period += counts->guest_user_period;
+	sum->latency += counts->latency;
+	sum->inclusive_latency += counts->inclusive_latency;
 	sum->period_squares += counts->period_squares;
 }
 

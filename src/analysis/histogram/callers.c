@@ -10,6 +10,7 @@ struct counter {
 	struct histogram *histogram;
 	const struct call_node *nodes;
 	uint32_t *heights; /* by node: the most frames that a stack has from it inwards */
+	uint64_t *latencies; /* by node, of the stacks that pass through it; or NULL */
 	/* Of the node below the root that is being gone through. */
 	uint32_t context, event;
 };
@@ -30,6 +31,18 @@ static void summarise_subtrees(struct counter *counter)
 		callers->first_rows[parent] = MINIMUM(callers->first_rows[parent], *first);
 		counter->heights[parent] = MAXIMUM(counter->heights[parent], height);
 	}
+}
+
+static uint64_t *add_up_latencies(const struct call_tree *tree, const struct profile *profile)
+{
+	uint64_t *latencies = NEW_ARRAY(uint64_t, tree->nodes.count);
+
+	for (size_t row = 0; row < profile->rows.count; row++)
+		if (tree->ends[row] != NO_BUCKET)
+			latencies[tree->ends[row]] += row_latency(profile, profile->rows.items[row]);
+	for (size_t node = tree->nodes.count; node-- > 1;)
+		latencies[node - tree->nodes.items[node].up] += latencies[node];
+	return latencies;
 }
 
 static bool keeps_graph(const struct counter *counter)
@@ -54,6 +67,8 @@ static void count_outermost(struct counter *counter, uint32_t index)
 		return;
 	entry->counted_until = index + node->size;
 	tally_add(&entry->counts[counter->event].inclusive, node->total);
+	if (counter->latencies)
+		entry->counts[counter->event].inclusive_latency += counter->latencies[index];
 	entry_offer_example(entry, counter->callers->first_rows[index],
 			    counter->histogram->profile->frames.items[node->label],
 			    node->depth - CONTEXT_DEPTH);
@@ -79,7 +94,7 @@ static void count_innermost(struct counter *counter, uint32_t end, uint32_t posi
 		if (!entry || entry->counted_until == position + 1)
 			continue;
 		entry->counted_until = position + 1;
-		tally_add(&entry->counts[counter->event].inclusive, profile->rows.items[row]->tally);
+		entry_counts_include(&entry->counts[counter->event], profile, profile->rows.items[row]);
 		entry_offer_example(entry, row, profile->frames.items[node->label],
 				    counter->nodes[end].depth - node->depth + 1);
 		if (!keeps_graph(counter))
@@ -98,8 +113,8 @@ static void count_own_row(struct counter *counter, uint32_t node, uint32_t row, 
 	struct histogram_entry *entry = counter->callers->owners[row];
 
 	if (!was_counted)
-		tally_add(&entry->counts[counter->event].inclusive,
-			  counter->histogram->profile->rows.items[row]->tally);
+		entry_counts_include(&entry->counts[counter->event], counter->histogram->profile,
+				     counter->histogram->profile->rows.items[row]);
 	if (!keeps_graph(counter))
 		return;
 	counter->callers->next_own_row[row] = entry->own_rows;
@@ -137,7 +152,11 @@ void callers_count(struct callers *callers, struct entry_finder *finder, const u
 		       &(struct call_tree_plan){ NULL, heads, (uint32_t)label_limit });
 	size_t count = callers->tree.nodes.count;
 	AUTO_FREE uint32_t *heights = NEW_ARRAY(uint32_t, count);
-	struct counter counter = { callers, finder, histogram, callers->tree.nodes.items, heights };
+	AUTO_FREE uint64_t *latencies =
+		histogram->options.layout->has_latency ? add_up_latencies(&callers->tree, profile) : NULL;
+	struct counter counter = {
+		callers, finder, histogram, callers->tree.nodes.items, heights, latencies
+	};
 
 	callers->rows = buckets_of(callers->tree.ends, profile->rows.count, count);
 	callers->next_own_row = allocate(profile->rows.count * sizeof(uint32_t));

@@ -62,8 +62,10 @@ static uint32_t add_row(struct entry_finder *finder, uint32_t index, uint32_t co
 	struct histogram *histogram = finder->histogram;
 	struct histogram_event *event = &histogram->events.items[column];
 	const struct profile_row *row = histogram->profile->rows.items[index];
+	uint64_t latency = row_latency(histogram->profile, row);
 
 	tally_add(&event->all, row->tally);
+	event->all_latency += latency;
 	event->all_squares += squares_of(row);
 	if (!zoom_keeps_row(&histogram->options.zoom, histogram->profile, row))
 		return ROW_LEFT_OUT;
@@ -74,13 +76,15 @@ static uint32_t add_row(struct entry_finder *finder, uint32_t index, uint32_t co
 	if (entry) {
 		tally_add(&event->kept, row->tally);
 		event->kept_squares += squares_of(row);
+		event->kept_latency += latency;
+		entry->counts[column].latency += latency;
 		add_own(&entry->counts[column], row);
 		entry_offer_example(entry, index, row->place, 0);
 		if (histogram->options.merges_equal_names && !row->place->name && !entry->place->name &&
 		    row->place->offset < entry->place->offset)
 			entry->place = row->place;
 		if (!has_stack)
-			tally_add(&entry->counts[column].inclusive, row->tally);
+			entry_counts_include(&entry->counts[column], histogram->profile, row);
 	}
 	if (!has_stack)
 		return ROW_LEFT_OUT;
@@ -169,10 +173,26 @@ void histogram_destroy(struct histogram *histogram)
 	free(histogram);
 }
 
+double histogram_share(const struct histogram *histogram, size_t event, const struct measure *measure,
+		       const struct histogram_entry *entry)
+{
+	const struct histogram_event *counted = &histogram->events.items[event];
+	uint64_t latency = histogram->options.is_relative ? counted->kept_latency : counted->all_latency;
+
+	return percent_of(measure_value(measure, &entry->counts[event]),
+			  measure->is_latency ? latency : histogram_total(histogram, event)->weight);
+}
+
 double histogram_percent(const struct histogram *histogram, const struct histogram_entry *entry)
 {
 	size_t event = histogram->options.ordering_event;
 
+	if (histogram->options.layout->prefers_latency)
+		return histogram_share(
+			histogram, event,
+			&(struct measure){ .offset = offsetof(struct entry_counts, inclusive_latency),
+					   .is_latency = true },
+			entry);
 	return percent_of(entry->counts[event].inclusive.weight, histogram_total(histogram, event)->weight);
 }
 

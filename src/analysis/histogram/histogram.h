@@ -80,6 +80,7 @@ struct histogram_entry {
 struct histogram_event {
 	uint32_t index; /* in the profile; it may be a family */
 	struct tally all, kept; /* before and after the filters and the zoom */
+	uint64_t all_latency, kept_latency;
 	double all_squares, kept_squares; /* of the periods, for the sampling error */
 };
 
@@ -109,6 +110,10 @@ static inline const struct tally *histogram_total(const struct histogram *histog
 
 	return histogram->options.is_relative ? &counted->kept : &counted->all;
 }
+
+/* An entry's value of a measure that is a share, in percent. */
+double histogram_share(const struct histogram *histogram, size_t event, const struct measure *measure,
+		       const struct histogram_entry *entry);
 
 /* What --percent-limit is held against: the inclusive share in the event that orders the rows. */
 double histogram_percent(const struct histogram *histogram, const struct histogram_entry *entry);

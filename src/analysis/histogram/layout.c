@@ -5,7 +5,18 @@
 
 #include "analysis/histogram/trace_keys.h"
 
-enum { OVERHEAD, KERNEL, USER, GUEST_KERNEL, GUEST_USER, CHILDREN, SAMPLES, PERIOD };
+enum {
+	OVERHEAD,
+	KERNEL,
+	USER,
+	GUEST_KERNEL,
+	GUEST_USER,
+	CHILDREN,
+	SAMPLES,
+	PERIOD,
+	LATENCY,
+	CHILDREN_LATENCY
+};
 
 #define COUNT(member) offsetof(struct entry_counts, member)
 
@@ -18,6 +29,8 @@ static const struct measure measures[] = {
 	[CHILDREN] = { "overhead_children", "Children", COUNT(inclusive.weight), true },
 	[SAMPLES] = { "sample", "Samples", COUNT(self.samples) },
 	[PERIOD] = { "period", "Period", COUNT(self.weight) },
+	[LATENCY] = { "latency", "Latency", COUNT(latency), true, true },
+	[CHILDREN_LATENCY] = { "latency_children", "Latency", COUNT(inclusive_latency), true, true },
 };
 
 struct parser {
@@ -198,9 +211,15 @@ static char *whole_sort_text(const struct parser *parser)
 
 static void add_default_measures(struct layout *layout, const struct layout_request *request)
 {
+	if (request->has_children && request->prefers_latency)
+		add_column(&layout->columns, measure_column(CHILDREN_LATENCY));
 	if (request->has_children)
 		add_column(&layout->columns, measure_column(CHILDREN));
+	if (request->prefers_latency)
+		add_column(&layout->columns, measure_column(LATENCY));
 	add_column(&layout->columns, measure_column(OVERHEAD));
+	if (!request->prefers_latency && layout_details(layout) & DETAIL_BIT(PARALLELISM))
+		add_column(&layout->columns, measure_column(LATENCY));
 	if (request->shows_cpu_modes) {
 		add_column(&layout->columns, measure_column(KERNEL));
 		add_column(&layout->columns, measure_column(USER));
@@ -221,10 +240,12 @@ static void order_by_overhead(struct layout *layout)
 	struct columns order = { 0 };
 
 	if (!has_column(&layout->order, measure_column(OVERHEAD)) &&
-	    !has_column(&layout->order, measure_column(CHILDREN))) {
+	    !has_column(&layout->order, measure_column(CHILDREN)) &&
+	    !has_column(&layout->order, measure_column(LATENCY))) {
 		if (layout->has_children)
-			add_column(&order, measure_column(CHILDREN));
-		add_column(&order, measure_column(OVERHEAD));
+			add_column(&order,
+				   measure_column(layout->prefers_latency ? CHILDREN_LATENCY : CHILDREN));
+		add_column(&order, measure_column(layout->prefers_latency ? LATENCY : OVERHEAD));
 	}
 	add_columns(&order, &layout->order);
 	VECTOR_DEINIT(&layout->order);
@@ -264,6 +285,7 @@ struct error *layout_parse(struct layout *layout, const struct layout_request *r
 	bool has_own_fields = replaces_default(request->fields);
 
 	layout->has_children = request->has_children;
+	layout->prefers_latency = request->prefers_latency;
 	layout->sort_text = whole_sort_text(&parser);
 	TRY(add_names(&parser, layout->sort_text, &layout->order));
 	if (request->has_parent)
@@ -278,7 +300,10 @@ struct error *layout_parse(struct layout *layout, const struct layout_request *r
 	add_columns(&layout->columns, &layout->order);
 	if (!layout->columns.count)
 		return error_usage("--fields names no column; try --fields overhead,symbol");
-	layout->has_children |= has_column(&layout->columns, measure_column(CHILDREN));
+	layout->has_children |= has_column(&layout->columns, measure_column(CHILDREN)) ||
+				has_column(&layout->columns, measure_column(CHILDREN_LATENCY));
+	VECTOR_FOR_EACH (column, &layout->columns)
+		layout->has_latency |= column->measure && column->measure->is_latency;
 	hide_filtered_keys(layout, request->filter);
 	return NULL;
 }
@@ -293,7 +318,7 @@ void layout_deinit(struct layout *layout)
 
 unsigned layout_details(const struct layout *layout)
 {
-	unsigned details = 0;
+	unsigned details = layout->has_latency ? DETAIL_BIT(PARALLELISM) : 0;
 
 	VECTOR_FOR_EACH (key, &layout->keys)
 		details |= key->details;

@@ -7,14 +7,23 @@
 struct entry_counts {
 	struct tally self, inclusive;
 	uint64_t kernel_period, user_period, guest_kernel_period, guest_user_period;
+	uint64_t latency, inclusive_latency; /* see row_latency */
 	double period_squares;
 };
+
+static inline void entry_counts_include(struct entry_counts *counts, const struct profile *profile,
+					const struct profile_row *row)
+{
+	tally_add(&counts->inclusive, row->tally);
+	counts->inclusive_latency += row_latency(profile, row);
+}
 
 /* A column of numbers. */
 struct measure {
 	const char *name, *title;
 	size_t offset; /* in struct entry_counts */
 	bool is_share; /* shown as a percentage of the total period */
+	bool is_latency; /* or of the total latency */
 };
 
 static inline uint64_t measure_value(const struct measure *measure, const struct entry_counts *counts)
@@ -37,6 +46,7 @@ struct layout {
 	struct columns columns; /* from left to right */
 	struct columns order; /* the first in which two rows differ decides */
 	bool has_children; /* callers get entries, and inclusive counts */
+	bool has_latency, prefers_latency;
 	char *sort_text; /* the keys as they were asked for, with the defaults filled in */
 };
 
@@ -44,7 +54,7 @@ struct layout_request {
 	const char *sort, *fields; /* as typed, or NULL; a leading '+' adds to the default */
 	const char *default_sort; /* NULL for that of the mode */
 	enum ledger_mode mode;
-	bool has_children, has_parent;
+	bool has_children, has_parent, prefers_latency;
 	bool shows_samples, shows_period, shows_cpu_modes, shows_guest_modes;
 	const struct filter *filter; /* or NULL; hides the column of a key that it leaves one value */
 };

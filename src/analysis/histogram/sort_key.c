@@ -400,6 +400,8 @@ const struct sort_key sort_key_table[] = {
 	{ "cpu", "CPU", NUMBER(CPU, describe_cpu) },
 	{ "socket", "Socket", describe_socket, identify_socket, .details = DETAIL_BIT(CPU),
 	  .flags = KEY_IS_NUMERIC | KEY_ALIGNS_RIGHT },
+	{ "parallelism", "Parallelism", IN_WORDS(PARALLELISM, describe_decimal),
+	  .flags = KEY_IS_NUMERIC | KEY_ALIGNS_RIGHT },
 	{ "srcline", "Source:Line", describe_source_line, .scope = KEY_OF_PLACE, .flags = KEY_IS_RAGGED },
 	{ "srcfile", "Source File", describe_source_file, .scope = KEY_OF_PLACE, .flags = KEY_IS_RAGGED },
 	{ "local_weight", "Local Weight", NUMBER(WEIGHT, describe_decimal) },

@@ -14,7 +14,9 @@ static const struct trace_format *format_of(const struct key_context *context, s
 {
 	if (!context->catalog)
 		return NULL;
-	return event < context->recording->events.count ? trace_catalog_format_of(context->catalog, context->recording->events.items[event]) : NULL;
+	return event < context->recording->events.count ?
+		       trace_catalog_format_of(context->catalog, context->recording->events.items[event]) :
+		       NULL;
 }
 
 void describe_trace(const struct key_subject *subject, struct buffer *out)

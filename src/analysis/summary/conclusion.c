@@ -291,7 +291,7 @@ static void list_processes(struct conclusion *conclusion)
 		VECTOR_PUSH(&summary->processes,
 			    (struct summary_task){ main_thread->pid, main_thread->pid, name_of(main_thread),
 						   process->thread_count,
-						   figures_of_group(conclusion, process) });
+						   figures_of_group(conclusion, process), main_thread->peak_memory });
 		sums_deinit(&process->sums);
 	}
 	VECTOR_SORT(&summary->processes, compare_tasks);
@@ -414,6 +414,10 @@ struct error *gatherer_conclude(struct gatherer *gatherer, struct summary *out)
 	out->whole = out->is_narrowed ? figures_of_group(&conclusion, &conclusion.chosen) :
 					figures_of_run(&conclusion);
 	sums_deinit(&conclusion.chosen.sums);
+	if (gatherer->has_switches && !out->is_narrowed) {
+		out->busy_time = gatherer->busy_time;
+		out->serial_time = gatherer->serial_time;
+	}
 	list_intervals(&conclusion);
 	return NULL;
 }

@@ -15,6 +15,7 @@ struct gathered_thread {
 	const char *comm;
 	struct gathered_thread *main_thread; /* stands for the process */
 	uint64_t start_time, end_time; /* 0 if outside the recording */
+	uint64_t peak_memory; /* of a main thread, or 0 */
 	uint64_t on_cpu_since; /* or 0 */
 	uint64_t sampled_since_poll; /* of the first event, since a row last gave its time */
 	struct sums sums;

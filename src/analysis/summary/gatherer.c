@@ -167,6 +167,18 @@ static void take_sample(struct gatherer *gatherer, struct gathered_thread *threa
 	}
 }
 
+static void set_on_cpu(struct gatherer *gatherer, struct gathered_thread *thread, uint64_t time, bool is_on)
+{
+	uint64_t passed = time > gatherer->last_switch_time ? time - gatherer->last_switch_time : 0;
+
+	gatherer->last_switch_time += passed;
+	gatherer->busy_time += gatherer->threads_on_cpus ? passed : 0;
+	gatherer->serial_time += gatherer->threads_on_cpus == 1 ? passed : 0;
+	gatherer->threads_on_cpus -= thread->tid && thread->on_cpu_since;
+	thread->on_cpu_since = is_on ? time : 0;
+	gatherer->threads_on_cpus += thread->tid && thread->on_cpu_since;
+}
+
 static void leave_cpu(struct gatherer *gatherer, struct gathered_thread *thread, uint64_t time)
 {
 	if (thread->on_cpu_since && thread->tid && time > thread->on_cpu_since && time != NO_TIME) {
@@ -175,7 +187,7 @@ static void leave_cpu(struct gatherer *gatherer, struct gathered_thread *thread,
 		for (size_t i = 0; i < places.count; i++)
 			places.items[i]->switched_cpu += time - thread->on_cpu_since;
 	}
-	thread->on_cpu_since = 0;
+	set_on_cpu(gatherer, thread, time, false);
 }
 
 static void take_loss(struct gatherer *gatherer, const struct item *item)
@@ -213,7 +225,7 @@ static void take_kernel_record(struct gatherer *gatherer, const struct item *ite
 		leave_cpu(gatherer, thread, time);
 	else if (is_switch ||
 		 (type == PERF_RECORD_COMM && item->sample.tid == thread->tid && !thread->on_cpu_since))
-		thread->on_cpu_since = time;
+		set_on_cpu(gatherer, thread, time, true);
 	if (type == PERF_RECORD_EXIT) {
 		thread->end_time = time ?: gatherer->end_time;
 		thread->at_exit =
@@ -226,11 +238,15 @@ static void take_kernel_record(struct gatherer *gatherer, const struct item *ite
 
 static void take_thread_row(struct gatherer *gatherer, const struct totals_row *row)
 {
-	bool is_of_process = row->thread_count.tid == TOTALS_NONE;
+	bool is_of_process = row->thread_count.tid == TOTALS_NONE || row->kind == TOTALS_PEAK_MEMORY;
 	int32_t pid = (int32_t)row->thread_count.pid;
 	struct gathered_thread *thread =
 		find_thread(gatherer, pid, is_of_process ? pid : (int32_t)row->thread_count.tid);
 
+	if (row->kind == TOTALS_PEAK_MEMORY) {
+		thread->peak_memory = MAXIMUM(thread->peak_memory, row->peak_memory.bytes);
+		return;
+	}
 	if (row->kind == TOTALS_THREAD_TIME) {
 		struct places places =
 			places_of_thread(gatherer, thread, row->time - MINIMUM(row->time, MOST_LATENESS));
@@ -386,6 +402,7 @@ static struct error *take_row(struct gatherer *gatherer, const struct record *re
 		if (row.count.counter < gatherer->counters.count)
 			spread(gatherer, &row, gatherer->counters.items[row.count.counter]);
 		return NULL;
+	case TOTALS_PEAK_MEMORY:
 	case TOTALS_THREAD_TIME:
 	case TOTALS_THREAD_COUNT:
 		/* Rows are not put in order, so they come before the FORK of their thread. */

@@ -25,6 +25,7 @@ struct gatherer {
 	bool continues, has_usage, has_switches;
 	bool is_dispensable; /* set it to have times that make no sense spoil the totals, but not end the run */
 	bool has_failed; /* it has nothing to conclude */
+	uint64_t busy_time, serial_time; /* with any thread on a CPU, and with just one; from the switches */
 	uint64_t used_user, used_system;
 	const struct event *clock; /* the first event that samples CPU time, or NULL */
 	const struct event *timing_event; /* that, or else the first that samples cycles, or NULL */
@@ -33,7 +34,8 @@ struct gatherer {
 	struct hash_table living; /* by tid */
 	VECTOR(size_t) counters; /* the event of each */
 	VECTOR(struct totals_row) waiting_rows;
-	size_t rows_taken;
+	size_t rows_taken, threads_on_cpus;
+	uint64_t last_switch_time;
 	uint64_t span_start, span_end;
 	struct arena arena;
 };

@@ -36,6 +36,7 @@ struct summary_task {
 	const char *comm; /* the last that it had */
 	size_t thread_count;
 	struct figures figures;
+	uint64_t peak_memory; /* of a process, when it was last looked at; or 0 */
 };
 
 struct summary_interval {
@@ -48,6 +49,7 @@ struct summary {
 	enum totals_scope scope; /* 0 if the recording has no totals */
 	bool is_narrowed;
 	uint64_t lost;
+	uint64_t busy_time, serial_time; /* with any thread on a CPU, and with just one; 0 without switches */
 	struct figures whole;
 	VECTOR(struct summary_event) events;
 	size_t own_event_count; /* the later ones are joined */

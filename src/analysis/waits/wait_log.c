@@ -8,7 +8,8 @@ static void name_variable(const struct thread_view *thread, struct wait_address 
 	const struct mapping *below = NULL;
 	uint64_t start, offset;
 
-	for (const struct mapping *next; (next = address_space_next(thread->user, below ? below->end : 0)) && next->start <= place->address;)
+	for (const struct mapping *next; (next = address_space_next(thread->user, below ? below->end : 0)) &&
+					 next->start <= place->address;)
 		below = next;
 	if (!below || binary_kind(below->binary) != BINARY_FILE ||
 	    !binary_offset_to_address(below->binary, below->page_offset, &start) ||
@@ -44,7 +45,8 @@ static const struct wait_address *address_of(struct wait_log *log, const struct 
 	return found;
 }
 
-struct error *wait_log_add_sample(void *context, const struct item *item, const struct profile_row *row, uint64_t weight)
+struct error *wait_log_add_sample(void *context, const struct item *item, const struct profile_row *row,
+				  uint64_t weight)
 {
 	struct wait_log *log = context;
 	enum stretch_kind kind = stretch_kind_of(item->event->name);
@@ -53,7 +55,8 @@ struct error *wait_log_add_sample(void *context, const struct item *item, const 
 	struct logged_thread *thread = hash_table_get(&log->threads, (uint32_t)item->thread->tid);
 
 	if (!thread)
-		hash_table_add(&log->threads, (uint32_t)item->thread->tid, thread = NEW(struct logged_thread));
+		hash_table_add(&log->threads, (uint32_t)item->thread->tid,
+			       thread = NEW(struct logged_thread));
 	if (kind ? !detail.is_sum : event_name_is_clock(item->event->name))
 		VECTOR_PUSH(&thread->stretches, stretch);
 	if (kind == STRETCH_RUNNABLE)

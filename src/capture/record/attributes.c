@@ -135,7 +135,8 @@ static struct error *choose_call_graph(const struct plan *plan, struct planned_e
 		call_graph->mode = CALL_GRAPH_FRAME_POINTERS;
 	/* From outside, the frame pointer cannot be seen. */
 	if (event->role == ROLE_WAITS && !plan->samples_switches && registers_for_unwinding())
-		*call_graph = (struct call_graph){ CALL_GRAPH_UNWIND, .most_frames = call_graph->most_frames };
+		*call_graph =
+			(struct call_graph){ CALL_GRAPH_UNWIND, .most_frames = call_graph->most_frames };
 	return NULL;
 }
 
@@ -222,8 +223,10 @@ static void decide_stretch_fields(const struct plan *plan, struct planned_event 
 	if (registers_first_argument() >= 0)
 		attribute->sample_regs_user |= UINT64_C(1) << registers_first_argument();
 	attribute->sample_regs_intr = 0;
-	attribute->sample_type &= SAMPLE_FIXED_FIELDS | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER | PERF_SAMPLE_CGROUP;
-	attribute->sample_type |= PERF_SAMPLE_ADDR | PERF_SAMPLE_STREAM_ID | (attribute->sample_regs_user ? PERF_SAMPLE_REGS_USER : 0);
+	attribute->sample_type &=
+		SAMPLE_FIXED_FIELDS | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER | PERF_SAMPLE_CGROUP;
+	attribute->sample_type |= PERF_SAMPLE_ADDR | PERF_SAMPLE_STREAM_ID |
+				  (attribute->sample_regs_user ? PERF_SAMPLE_REGS_USER : 0);
 }
 
 static struct error *decide_sampling(const struct plan *plan, struct planned_event *event)
@@ -304,7 +307,8 @@ static void decide_tracking(const struct plan *plan)
 	bool has_data_addresses = false;
 
 	VECTOR_FOR_EACH (event, &plan->events) {
-		has_data_addresses |= (*event)->attribute.sample_type & PERF_SAMPLE_ADDR && !planned_event_is_stretch(*event);
+		has_data_addresses |= (*event)->attribute.sample_type & PERF_SAMPLE_ADDR &&
+				      !planned_event_is_stretch(*event);
 		if ((*event)->role == ROLE_TRACKING)
 			attribute = &(*event)->attribute;
 	}

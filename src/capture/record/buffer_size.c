@@ -194,7 +194,8 @@ static uint64_t bytes_per_second(const struct plan *plan)
 	uint64_t sum = 0;
 
 	VECTOR_FOR_EACH (event, &plan->events)
-		if (planned_event_measures(*event) && planned_event_is_stored(*event) && ((*event)->role != ROLE_WAITS || plan->samples_switches))
+		if (planned_event_measures(*event) && planned_event_is_stored(*event) &&
+		    ((*event)->role != ROLE_WAITS || plan->samples_switches))
 			sum += samples_per_second(&(*event)->attribute) * sample_bytes(&(*event)->attribute);
 	return sum;
 }

@@ -59,7 +59,7 @@ struct meter *meter_create(const struct plan *plan, pid_t command, struct buffer
 
 	*meter = (struct meter){ .plan = plan,
 				 .command = command,
-				 .threads.rows = rows,
+				 .threads = { .rows = rows, .reports_memory = plan->options->off_cpu },
 				 .is_whole_run = true,
 				 .counter_stride = 1,
 				 .thread_stride = 1 };

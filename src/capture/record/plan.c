@@ -34,7 +34,8 @@ static struct planned_event *add_own_event(struct plan *plan, enum event_role ro
 
 	request->name = copy_string(name);
 	/* Any user may open them so, and they do the same. */
-	request->attribute.exclude_kernel = request->attribute.exclude_hv = role != ROLE_WAITS && role != ROLE_WAKES;
+	request->attribute.exclude_kernel = request->attribute.exclude_hv =
+		role != ROLE_WAITS && role != ROLE_WAKES;
 	request->attribute.exclude_guest = 0;
 	return add_event(plan, role, request);
 }
@@ -216,15 +217,19 @@ static void add_stretch_events(struct plan *plan)
 	VECTOR_FOR_EACH (event, &plan->events) {
 		const struct event_request *request = (*event)->request;
 
-		if (!plan->clock && request->attribute.type == PERF_TYPE_SOFTWARE && !plan->options->no_samples &&
-		    request->attribute.config <= PERF_COUNT_SW_TASK_CLOCK && !is_read_as_group(request))
+		if (!plan->clock && request->attribute.type == PERF_TYPE_SOFTWARE &&
+		    !plan->options->no_samples && request->attribute.config <= PERF_COUNT_SW_TASK_CLOCK &&
+		    !is_read_as_group(request))
 			plan->clock = *event;
 	}
 	plan->samples_switches = rights_paranoid_level() < 2 && !plan->options->all_user;
-	plan->stretch_events[STRETCH_BLOCKED] = add_own_event(plan, ROLE_WAITS, PERF_COUNT_SW_CONTEXT_SWITCHES, OFF_CPU_EVENT_NAME);
-	plan->stretch_events[STRETCH_RUNNABLE] = add_own_event(plan, ROLE_MADE, PERF_COUNT_SW_BPF_OUTPUT, RUNNABLE_EVENT_NAME);
+	plan->stretch_events[STRETCH_BLOCKED] =
+		add_own_event(plan, ROLE_WAITS, PERF_COUNT_SW_CONTEXT_SWITCHES, OFF_CPU_EVENT_NAME);
+	plan->stretch_events[STRETCH_RUNNABLE] =
+		add_own_event(plan, ROLE_MADE, PERF_COUNT_SW_BPF_OUTPUT, RUNNABLE_EVENT_NAME);
 	if (plan->clock)
-		plan->stretch_events[STRETCH_UNSAMPLED] = add_own_event(plan, ROLE_MADE, PERF_COUNT_SW_BPF_OUTPUT, UNSAMPLED_EVENT_NAME);
+		plan->stretch_events[STRETCH_UNSAMPLED] =
+			add_own_event(plan, ROLE_MADE, PERF_COUNT_SW_BPF_OUTPUT, UNSAMPLED_EVENT_NAME);
 }
 
 /* The tracepoint also reaches the events of the thread that is woken. Its ids are those of the first namespace. */
@@ -237,10 +242,10 @@ static void add_wakes(struct plan *plan)
 	struct stat namespace;
 	uint64_t id;
 
-	if (!plan->samples_switches || rights_paranoid_level() > -1 || stat("/proc/self/ns/pid", &namespace) ||
-	    namespace.st_ino != first_namespace || error_discard(tracefs_find(&root)) ||
-	    error_discard(tracefs_read_id(root, name, &id)) || error_discard(tracefs_read_format(root, name, &format)) ||
-	    !strstr(buffer_string(&format), field))
+	if (!plan->samples_switches || rights_paranoid_level() > -1 ||
+	    stat("/proc/self/ns/pid", &namespace) || namespace.st_ino != first_namespace ||
+	    error_discard(tracefs_find(&root)) || error_discard(tracefs_read_id(root, name, &id)) ||
+	    error_discard(tracefs_read_format(root, name, &format)) || !strstr(buffer_string(&format), field))
 		return;
 	plan->woken_tid_offset = (uint32_t)strtoul(strstr(format.data, field) + strlen(field), NULL, 10);
 	plan->wakes = add_own_event(plan, ROLE_WAKES, id, name);

@@ -107,8 +107,8 @@ static inline bool planned_event_needs_own_ring(const struct planned_event *even
 /* Those that --delay and --control switch, unlike those that must not miss anything. */
 static inline bool planned_event_measures(const struct planned_event *event)
 {
-	return event->role == ROLE_SAMPLED || event->role == ROLE_WAITS || event->role == ROLE_WAKES || event->role == ROLE_COUNTED ||
-	       event->role == ROLE_TWIN;
+	return event->role == ROLE_SAMPLED || event->role == ROLE_WAITS || event->role == ROLE_WAKES ||
+	       event->role == ROLE_COUNTED || event->role == ROLE_TWIN;
 }
 
 /* The stored event that wrote a sample or another record, or NULL. */

@@ -215,6 +215,12 @@ struct error *plan_open(struct plan *plan, struct target *target)
 	opening.everywhere.has_cpu_list = false;
 	TRY(target_open(target, &plan->options->target,
 			(struct target_opener){ &opening, open_all, close_all }, plan->notes));
+	if (target->left_out_descendants)
+		notes_add(plan->notes, "%zu of the target's descendants ran already and %s",
+			  target->left_out_descendants,
+			  plan->options->target.includes_descendants ?
+				  "belong to another user, so they are left out" :
+				  "are left out; --tree takes them in");
 	describe_all(plan);
 	return NULL;
 }

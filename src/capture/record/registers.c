@@ -48,7 +48,10 @@ uint64_t registers_for_unwinding(void)
 
 int registers_first_argument(void)
 {
-	return host.machine == EM_X86_64 ? 5 : host.machine == EM_AARCH64 ? 0 : host.machine == EM_PPC64 ? 3 : -1;
+	return host.machine == EM_X86_64  ? 5 :
+	       host.machine == EM_AARCH64 ? 0 :
+	       host.machine == EM_PPC64	  ? 3 :
+					    -1;
 }
 
 static struct error *append_names(struct error *error)

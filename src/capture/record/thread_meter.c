@@ -49,6 +49,17 @@ static void report(struct thread_meter *meter, struct metered_thread *thread, ui
 	totals_row_put(meter->rows, &row);
 }
 
+static void report_memory(struct thread_meter *meter, struct metered_thread *thread)
+{
+	uint64_t peak;
+
+	if (meter->reports_memory && !meter->is_paused && proc_status_number(thread->tid, "VmHWM", &peak) &&
+	    raise_to(&thread->peak_kibibytes, peak))
+		totals_row_put(meter->rows,
+			       &(struct totals_row){ TOTALS_PEAK_MEMORY, meter->now,
+						     .peak_memory = { (uint64_t)thread->pid, peak * 1024 } });
+}
+
 static void poll_thread(struct thread_meter *meter, struct metered_thread *thread)
 {
 	struct task_status status;
@@ -58,6 +69,8 @@ static void poll_thread(struct thread_meter *meter, struct metered_thread *threa
 	/* In nanoseconds, but not in every kernel. */
 	if (proc_read(text, sizeof(text), "/proc/%d/task/%d/schedstat", thread->pid, thread->tid))
 		cpu = strtoull(text, NULL, 10);
+	if (!cpu || cpu != thread->cpu || !thread->peak_kibibytes)
+		report_memory(meter, thread);
 	if ((!cpu || cpu != thread->cpu) && proc_task_status(thread->pid, thread->tid, &status))
 		report(meter, thread, cpu ?: status.user_nanoseconds + status.system_nanoseconds,
 		       status.user_nanoseconds, status.system_nanoseconds);

@@ -10,6 +10,7 @@ struct metered_thread {
 	uint64_t cpu, user, system; /* as far as they have been reported */
 	uint64_t cpu_before, cpu_counted; /* before the watch began, and by the watch since */
 	uint64_t start_time, end_time; /* or 0 */
+	uint64_t peak_kibibytes; /* of its process, as far as it has been reported */
 	pid_t last_parent;
 	unsigned polls_since_end;
 	bool is_attached; /* it has descriptors of its own, and so sends no counts as it ends */
@@ -21,7 +22,7 @@ struct thread_meter {
 	struct hash_table threads; /* by tid */
 	struct buffer *rows;
 	uint64_t now;
-	bool is_paused;
+	bool is_paused, reports_memory;
 	uint64_t user, system; /* the sums of what was reported */
 	pid_t forgotten_process; /* that of all the threads that were forgotten; 0 for none, -1 for several */
 	bool saw_orphan; /* a process ended whose times reach no ancestor's getrusage */

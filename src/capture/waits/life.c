@@ -34,7 +34,8 @@ static void write_stackless_runnable(struct life_book *book, struct life *life, 
 {
 	write_stretch(book, life,
 		      (struct stretch){ STRETCH_RUNNABLE, .end = time, .length = life->stackless_runnable,
-					.chain = bytes_of(life->ran_briefly ? &life->brief_chain : &life->last_chain) });
+					.chain = bytes_of(life->ran_briefly ? &life->brief_chain :
+									      &life->last_chain) });
 	life->stackless_runnable = 0;
 }
 
@@ -44,8 +45,9 @@ static void write_blocked(struct life_book *book, struct life *life, uint64_t en
 
 	book->blocked += book->is_on ? length : 0;
 	book->blocked_without_stack += book->is_on && !life->held.size ? length : 0;
-	write_stretch(book, life,
-		      (struct stretch){ STRETCH_BLOCKED, .end = end, .length = length, life->detail, &life->held });
+	write_stretch(
+		book, life,
+		(struct stretch){ STRETCH_BLOCKED, .end = end, .length = length, life->detail, &life->held });
 }
 
 static void write_wait(struct life_book *book, struct life *life, uint64_t time)
@@ -57,7 +59,9 @@ static void write_wait(struct life_book *book, struct life *life, uint64_t time)
 	uint64_t length = advance(life, time);
 
 	if (life->held.size)
-		write_stretch(book, life, (struct stretch){ STRETCH_RUNNABLE, .end = time, .length = length, .sample = &life->held });
+		write_stretch(book, life,
+			      (struct stretch){ STRETCH_RUNNABLE, .end = time, .length = length,
+						.sample = &life->held });
 	else if (book->is_on)
 		life->stackless_runnable += length;
 }
@@ -67,7 +71,8 @@ static void write_unsampled(struct life_book *book, struct life *life, uint64_t 
 	if (life->unsampled <= 0)
 		return;
 	write_stretch(book, life,
-		      (struct stretch){ STRETCH_UNSAMPLED, .end = time, .length = (uint64_t)life->unsampled, .chain = chain });
+		      (struct stretch){ STRETCH_UNSAMPLED, .end = time, .length = (uint64_t)life->unsampled,
+					.chain = chain });
 	life->unsampled = 0;
 }
 
@@ -86,7 +91,8 @@ void life_switch_out(struct life_book *book, struct life *life, uint64_t time, b
 		life->held.size = 0;
 	if (!is_preempted || life->stackless_runnable > LONGEST_HELD_BACK)
 		write_stackless_runnable(book, life, time);
-	life->ran_briefly = is_preempted && (time - life->run_start < BRIEF_RUN || (life->ran_briefly && life->stackless_runnable));
+	life->ran_briefly = is_preempted && (time - life->run_start < BRIEF_RUN ||
+					     (life->ran_briefly && life->stackless_runnable));
 	life->state = is_preempted ? LIFE_RUNNABLE : LIFE_BLOCKED;
 	life->detail = (struct wait_detail){ 0 };
 	life->look_time = life->wake_time = 0;
@@ -114,7 +120,8 @@ static void keep_shared_frames(struct buffer *chain, struct span other)
 	size_t shared = 0;
 
 	while (shared + WORD < MINIMUM(chain->size, other.size) &&
-	       !memcmp(chain->data + chain->size - shared - WORD, other.data + other.size - shared - WORD, WORD))
+	       !memcmp(chain->data + chain->size - shared - WORD, other.data + other.size - shared - WORD,
+		       WORD))
 		shared += WORD;
 	if (shared)
 		memmove(chain->data + WORD, chain->data + chain->size - shared, shared);
@@ -131,10 +138,12 @@ void life_take_clock_sample(struct life_book *book, struct life *life, const str
 {
 	const uint64_t alone[] = { (uint64_t)PERF_CONTEXT_USER, sample->ip };
 	uint32_t user = sample_user_part(sample);
-	struct span chain = { (const uint8_t *)alone, sample->cpu_mode == PERF_RECORD_MISC_USER ? sizeof(alone) : 0 };
+	struct span chain = { (const uint8_t *)alone,
+			      sample->cpu_mode == PERF_RECORD_MISC_USER ? sizeof(alone) : 0 };
 
 	if (user < sample->callchain_count)
-		chain = (struct span){ (const uint8_t *)(sample->callchain + user), (sample->callchain_count - user) * sizeof(uint64_t) };
+		chain = (struct span){ (const uint8_t *)(sample->callchain + user),
+				       (sample->callchain_count - user) * sizeof(uint64_t) };
 	if (life->state == LIFE_UNKNOWN)
 		life->state = LIFE_RUNNING;
 	if (life->state == LIFE_RUNNING)

@@ -14,7 +14,8 @@ struct life {
 	/* Of the present wait. */
 	struct buffer held; /* the sample with its stack, or empty */
 	struct wait_detail detail;
-	uint64_t look_time; /* when it was read from outside, or 0. That holds only if it still waited then. */
+	uint64_t
+		look_time; /* when it was read from outside, or 0. That holds only if it still waited then. */
 	bool has_stack_from_outside;
 	uint64_t wake_time; /* or 0 */
 

@@ -17,20 +17,20 @@ static const struct {
 	uint8_t kind;
 } calls[] = {
 	{ -1, WAIT_PAGE_FAULT }, /* it is in no call */
-	{ SYS_futex, WAIT_FUTEX }, { SYS_read, OF_DESCRIPTOR }, { SYS_write, OF_DESCRIPTOR },
-	{ SYS_readv, OF_DESCRIPTOR }, { SYS_writev, OF_DESCRIPTOR }, { SYS_pread64, WAIT_FILE },
-	{ SYS_pwrite64, WAIT_FILE }, { SYS_preadv, WAIT_FILE }, { SYS_pwritev, WAIT_FILE },
-	{ SYS_fsync, WAIT_FILE }, { SYS_fdatasync, WAIT_FILE }, { SYS_openat, WAIT_FILE },
-	{ SYS_flock, WAIT_FILE }, { SYS_recvfrom, WAIT_SOCKET }, { SYS_recvmsg, WAIT_SOCKET },
-	{ SYS_sendto, WAIT_SOCKET }, { SYS_sendmsg, WAIT_SOCKET }, { SYS_accept4, WAIT_SOCKET },
-	{ SYS_connect, WAIT_SOCKET }, { SYS_ppoll, WAIT_POLL }, { SYS_pselect6, WAIT_POLL },
+	{ SYS_futex, WAIT_FUTEX },	{ SYS_read, OF_DESCRIPTOR },   { SYS_write, OF_DESCRIPTOR },
+	{ SYS_readv, OF_DESCRIPTOR },	{ SYS_writev, OF_DESCRIPTOR }, { SYS_pread64, WAIT_FILE },
+	{ SYS_pwrite64, WAIT_FILE },	{ SYS_preadv, WAIT_FILE },     { SYS_pwritev, WAIT_FILE },
+	{ SYS_fsync, WAIT_FILE },	{ SYS_fdatasync, WAIT_FILE },  { SYS_openat, WAIT_FILE },
+	{ SYS_flock, WAIT_FILE },	{ SYS_recvfrom, WAIT_SOCKET }, { SYS_recvmsg, WAIT_SOCKET },
+	{ SYS_sendto, WAIT_SOCKET },	{ SYS_sendmsg, WAIT_SOCKET },  { SYS_accept4, WAIT_SOCKET },
+	{ SYS_connect, WAIT_SOCKET },	{ SYS_ppoll, WAIT_POLL },      { SYS_pselect6, WAIT_POLL },
 	{ SYS_epoll_pwait, WAIT_POLL }, { SYS_nanosleep, WAIT_SLEEP }, { SYS_clock_nanosleep, WAIT_SLEEP },
-	{ SYS_wait4, WAIT_CHILD }, { SYS_waitid, WAIT_CHILD },
+	{ SYS_wait4, WAIT_CHILD },	{ SYS_waitid, WAIT_CHILD },
 #ifdef SYS_accept
 	{ SYS_accept, WAIT_SOCKET },
 #endif
 #ifdef SYS_poll
-	{ SYS_poll, WAIT_POLL }, { SYS_epoll_wait, WAIT_POLL },
+	{ SYS_poll, WAIT_POLL },	{ SYS_epoll_wait, WAIT_POLL },
 #endif
 };
 
@@ -44,16 +44,18 @@ static enum wait_kind kind_of_descriptor(pid_t tid, uint64_t descriptor)
 
 	if (statx(AT_FDCWD, path, AT_STATX_DONT_SYNC, STATX_TYPE, &known))
 		return WAIT_UNKNOWN;
-	return S_ISFIFO(known.stx_mode) ? WAIT_PIPE :
-	       S_ISSOCK(known.stx_mode) ? WAIT_SOCKET :
-	       S_ISREG(known.stx_mode) || S_ISBLK(known.stx_mode) ? WAIT_FILE : WAIT_UNKNOWN;
+	return S_ISFIFO(known.stx_mode)				  ? WAIT_PIPE :
+	       S_ISSOCK(known.stx_mode)				  ? WAIT_SOCKET :
+	       S_ISREG(known.stx_mode) || S_ISBLK(known.stx_mode) ? WAIT_FILE :
+								    WAIT_UNKNOWN;
 }
 
 static enum wait_kind kind_of_call(pid_t tid, long number, uint64_t argument)
 {
 	for (size_t i = 0; i < COUNT_OF(calls); i++)
 		if (calls[i].number == number)
-			return calls[i].kind == OF_DESCRIPTOR ? kind_of_descriptor(tid, argument) : calls[i].kind;
+			return calls[i].kind == OF_DESCRIPTOR ? kind_of_descriptor(tid, argument) :
+								calls[i].kind;
 	return WAIT_UNKNOWN;
 }
 
@@ -98,7 +100,8 @@ int outside_look(pid_t pid, pid_t tid, struct blocked_thread *out)
 		return EAGAIN;
 	for (size_t i = 0; number >= 0 && i < ARGUMENTS; i++)
 		arguments[i] = strtoull(next, &next, 16);
-	*out = (struct blocked_thread){ .argument = arguments[0], .kind = kind_of_call(tid, number, arguments[0]) };
+	*out = (struct blocked_thread){ .argument = arguments[0],
+					.kind = kind_of_call(tid, number, arguments[0]) };
 	out->stack_pointer = strtoull(next, &next, 16);
 	out->address = strtoull(next, &next, 16);
 	if (out->kind == WAIT_FUTEX)

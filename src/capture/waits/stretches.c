@@ -42,7 +42,8 @@ void stretch_put_sample(struct buffer *out, const struct event *event, const str
 	buffer_add(out, sample->callchain, sample->callchain_count * sizeof(uint64_t));
 	if (event_has(event, PERF_SAMPLE_REGS_USER)) {
 		put_u64(out, registers->abi);
-		buffer_add(out, registers->values, (size_t)__builtin_popcountll(registers->mask) * sizeof(uint64_t));
+		buffer_add(out, registers->values,
+			   (size_t)__builtin_popcountll(registers->mask) * sizeof(uint64_t));
 	}
 	if (event_has(event, PERF_SAMPLE_STACK_USER))
 		put_stack(out, sample->user_stack);
@@ -72,7 +73,8 @@ static bool is_same_record(const void *value, const void *wanted)
 }
 
 /* A sum is its nanoseconds and then its sample, whose time and period are 0. */
-static void add_to_sum(struct stretches *stretches, const struct buffer *sample, const struct stretch *stretch)
+static void add_to_sum(struct stretches *stretches, const struct buffer *sample,
+		       const struct stretch *stretch)
 {
 	uint64_t hash = hash_bytes(0, sample->data, sample->size);
 	uint64_t *sum = hash_table_find(&stretches->sums, hash, is_same_record, sample->data);
@@ -119,7 +121,8 @@ void stretches_add(struct stretches *stretches, const struct stretch *stretch)
 
 void stretches_flush(struct stretches *stretches, uint64_t time)
 {
-	const struct sample_offsets *offsets = &stretches->plan->stretch_events[STRETCH_BLOCKED]->stored->offsets;
+	const struct sample_offsets *offsets =
+		&stretches->plan->stretch_events[STRETCH_BLOCKED]->stored->offsets;
 
 	HASH_TABLE_FOR_EACH (slot, &stretches->sums) {
 		uint64_t *sum = slot->value;

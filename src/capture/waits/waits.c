@@ -94,7 +94,8 @@ static void take_wake(struct waits *waits, const struct sample *sample)
 {
 	uint32_t offset = waits->plan->woken_tid_offset;
 	struct life *life = offset + sizeof(uint32_t) <= sample->raw.size ?
-				    hash_table_get(&waits->lives, load_u32(sample->raw.data + offset)) : NULL;
+				    hash_table_get(&waits->lives, load_u32(sample->raw.data + offset)) :
+				    NULL;
 
 	if (!life || life->state != LIFE_BLOCKED || life->wake_time)
 		return;
@@ -140,10 +141,12 @@ static void follow_fork(struct waits *waits, const struct record *record, uint64
 
 	/* We make up a FORK for each thread that was there before. Without inheritance, a new one is never seen again. */
 	if (!time || record->misc & PERF_RECORD_MISC_FORK_EXEC || target->has_cpu_list ||
-	    !(waits->plan->inherits || target->is_system_wide) || error_discard(task_record_decode(record, &task)))
+	    !(waits->plan->inherits || target->is_system_wide) ||
+	    error_discard(task_record_decode(record, &task)))
 		return;
 	forget(waits, task.tid);
-	struct life *life = life_of(waits, &(struct sample){ .pid = task.pid, .tid = task.tid, .time = time });
+	struct life *life =
+		life_of(waits, &(struct sample){ .pid = task.pid, .tid = task.tid, .time = time });
 
 	if (life)
 		life->state = LIFE_RUNNABLE;
@@ -185,7 +188,8 @@ static void follow_thread(struct waits *waits, const struct record *record, cons
 			forget(waits, life->tid);
 	} else if (!life->has_exited) {
 		follow_switch(waits, life, record->misc, ids->time);
-	} else if (record->misc & PERF_RECORD_MISC_SWITCH_OUT && !(record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT)) {
+	} else if (record->misc & PERF_RECORD_MISC_SWITCH_OUT &&
+		   !(record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT)) {
 		forget(waits, life->tid);
 	}
 }
@@ -212,7 +216,8 @@ void waits_follow(struct waits *waits, const struct event *layout, const struct 
 		waits->unlooked.count = 0;
 		HASH_TABLE_FOR_EACH (slot, &waits->lives)
 			start_afresh(waits, slot->value, ids.time);
-	} else if (record->type != PERF_RECORD_COMM || (record->misc & PERF_RECORD_MISC_COMM_EXEC && ids.time)) {
+	} else if (record->type != PERF_RECORD_COMM ||
+		   (record->misc & PERF_RECORD_MISC_COMM_EXEC && ids.time)) {
 		follow_thread(waits, record, &ids);
 	}
 }
@@ -226,7 +231,8 @@ void waits_switch(struct waits *waits, bool enable)
 
 	waits->book.is_on = enable;
 	waits->unlooked.count = 0;
-	for (size_t i = 0; enable && target->is_attached && !target->has_cpu_list && i < target->threads.count; i++) {
+	for (size_t i = 0;
+	     enable && target->is_attached && !target->has_cpu_list && i < target->threads.count; i++) {
 		ids.pid = target->threads.items[i].pid;
 		ids.tid = target->threads.items[i].tid;
 		life_of(waits, &ids);
@@ -247,25 +253,35 @@ void waits_cut(struct waits *waits)
 	stretches_flush(&waits->book.stretches, now);
 }
 
-static void make_sample(struct waits *waits, const struct life *life, const struct blocked_thread *seen, struct buffer *made)
+static void make_sample(struct waits *waits, const struct life *life, const struct blocked_thread *seen,
+			struct buffer *made)
 {
 	const struct planned_event *event = waits->plan->stretch_events[STRETCH_BLOCKED];
-	const struct architecture *architecture = architecture_find(registers_machine(), PERF_SAMPLE_REGS_ABI_64);
-	const uint64_t chain[] = { (uint64_t)PERF_CONTEXT_USER, seen->address }, mask = event->attribute.sample_regs_user;
-	struct sample sample = { seen->address, seen->argument, life->look_time, .id = event->stored->ids.items[0],
-				 .pid = life->pid, .tid = life->tid, .cpu = life->cpu, .callchain_count = COUNT_OF(chain), .callchain = chain };
+	const struct architecture *architecture =
+		architecture_find(registers_machine(), PERF_SAMPLE_REGS_ABI_64);
+	const uint64_t chain[] = { (uint64_t)PERF_CONTEXT_USER, seen->address },
+		       mask = event->attribute.sample_regs_user;
+	struct sample sample = { seen->address,	    seen->argument,
+				 life->look_time,   .id = event->stored->ids.items[0],
+				 .pid = life->pid,  .tid = life->tid,
+				 .cpu = life->cpu,  .callchain_count = COUNT_OF(chain),
+				 .callchain = chain };
 	uint64_t values[64] = { 0 }, *value = values;
 
 	for (unsigned number = 0; architecture && number < COUNT_OF(values); number++)
 		if (mask >> number & 1)
-			*value++ = number == architecture->sample_registers[architecture->stack_pointer] ? seen->stack_pointer :
-				   number == architecture->sample_registers[architecture->program_counter] ? seen->address : 0;
+			*value++ = number == architecture->sample_registers[architecture->stack_pointer] ?
+					   seen->stack_pointer :
+				   number == architecture->sample_registers[architecture->program_counter] ?
+					   seen->address :
+					   0;
 	sample.user_registers = (struct registers){ PERF_SAMPLE_REGS_ABI_64, mask, values };
 	sample.user_stack = (struct span){ (const uint8_t *)waits->stack.data, waits->stack.size };
 	stretch_put_sample(made, event->written, &sample);
 }
 
-static int32_t first_known(const struct waits *waits, const struct life *life, const struct blocked_thread *seen)
+static int32_t first_known(const struct waits *waits, const struct life *life,
+			   const struct blocked_thread *seen)
 {
 	for (const int32_t *owner = seen->owners; owner < seen->owners + COUNT_OF(seen->owners); owner++)
 		if (*owner != life->tid && hash_table_get(&waits->lives, (uint32_t)*owner))
@@ -282,7 +298,8 @@ static void look_at(struct waits *waits, struct life *life, struct buffer *made)
 	int code = outside_look(life->pid, life->tid, &seen);
 
 	if (!code && !life->held.size)
-		outside_copy_stack(life->tid, seen.stack_pointer, MINIMUM(copied, (uint32_t)MOST_COPIED_BYTES), &waits->stack);
+		outside_copy_stack(life->tid, seen.stack_pointer,
+				   MINIMUM(copied, (uint32_t)MOST_COPIED_BYTES), &waits->stack);
 	uint64_t now = clock_nanoseconds(waits->plan->clock_id);
 
 	waits->was_refused |= code == EPERM || code == EACCES;
@@ -306,7 +323,8 @@ void waits_look(struct waits *waits, struct buffer *made)
 	if (waits->unlooked.count)
 		waits->last_wait = waits->last_look;
 	for (size_t looks = 0; waits->unlooked.count && looks < MOST_LOOKS_AT_ONCE;) {
-		struct life *life = hash_table_get(&waits->lives, (uint32_t)waits->unlooked.items[--waits->unlooked.count]);
+		struct life *life = hash_table_get(&waits->lives,
+						   (uint32_t)waits->unlooked.items[--waits->unlooked.count]);
 
 		if (waits->book.is_on && life && !life->look_time && !life->wake_time &&
 		    (life->state == LIFE_BLOCKED || life->state == LIFE_UNKNOWN)) {
@@ -322,7 +340,8 @@ uint64_t waits_next_look(const struct waits *waits)
 		return UINT64_MAX;
 	if (waits->unlooked.count)
 		return waits->last_look;
-	return waits->last_look + (waits->last_look - waits->last_wait < BUSY_PACE_KEPT_FOR ? BUSY_PACE : IDLE_PACE);
+	return waits->last_look +
+	       (waits->last_look - waits->last_wait < BUSY_PACE_KEPT_FOR ? BUSY_PACE : IDLE_PACE);
 }
 
 void waits_explain(const struct waits *waits, struct notes *notes)
@@ -332,7 +351,10 @@ void waits_explain(const struct waits *waits, struct notes *notes)
 	if (share < 5)
 		return;
 	notes_add(notes, "%.0f%% of the waiting time has no stack: %s%s", share,
-		  waits->was_refused ? "the threads may not be read from outside (see kernel.yama.ptrace_scope)" :
-				       "those waits ended before they could be read from outside",
-		  waits->plan->samples_switches ? "" : "; with kernel.perf_event_paranoid at 1, the kernel gives every stack");
+		  waits->was_refused ?
+			  "the threads may not be read from outside (see kernel.yama.ptrace_scope)" :
+			  "those waits ended before they could be read from outside",
+		  waits->plan->samples_switches ?
+			  "" :
+			  "; with kernel.perf_event_paranoid at 1, the kernel gives every stack");
 }

@@ -174,6 +174,7 @@ static struct error *make_plan(struct histogram_plan *plan, const struct histogr
 		.fields = settings->fields,
 		.default_sort = default_sort,
 		.has_parent = settings->parent,
+		.prefers_latency = settings->prefers_latency,
 		.shows_samples = settings->shows_samples,
 		.shows_period = settings->shows_period,
 		.shows_cpu_modes = settings->shows_cpu_modes,
@@ -197,7 +198,11 @@ static struct error *make_plan(struct histogram_plan *plan, const struct histogr
 	if (plan->layout.has_children && (settings->is_hierarchy || request.mode == LEDGER_BRANCHES))
 		return error_usage("overhead_children goes with neither --hierarchy nor --branch-stack");
 	plan->ledger.mode = request.mode;
-	plan->ledger.details = layout_details(&plan->layout);
+	plan->ledger.parallelisms = settings->parallelisms.count ? &settings->parallelisms : NULL;
+	plan->ledger.details =
+		layout_details(&plan->layout) | (plan->ledger.parallelisms ? DETAIL_BIT(PARALLELISM) : 0);
+	if (plan->ledger.details & DETAIL_BIT(PARALLELISM))
+		TRY(check_switches(plan->histogram.context.recording, input->name));
 	plan->ledger.filter = input->filter;
 	plan_tables(plan, settings->groups, input->event_count);
 	TRY(check_ordering_event(plan, input->name));
@@ -250,7 +255,8 @@ static struct error *plan_stored_input(struct histogram_plan *plan, const struct
 static void plan_wall_time(struct histogram_plan *plan, uint32_t event)
 {
 	VECTOR_PUSH(&plan->tables, (struct table_events){ 0 });
-	memmove(plan->tables.items + 1, plan->tables.items, (plan->tables.count - 1) * sizeof(*plan->tables.items));
+	memmove(plan->tables.items + 1, plan->tables.items,
+		(plan->tables.count - 1) * sizeof(*plan->tables.items));
 	plan->tables.items[0] = (struct table_events){ 0 };
 	VECTOR_PUSH(&plan->tables.items[0], event);
 	plan->ledger.adds_wall_time = true;

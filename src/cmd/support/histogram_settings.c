@@ -1,6 +1,7 @@
 #include "cmd/support/histogram_settings.h"
 
 #include "base/clock.h"
+#include "cmd/support/reader.h"
 
 enum { WIDEST_COLUMN = 10000 };
 
@@ -139,6 +140,10 @@ const struct option histogram_row_options[] = {
 	OPTION_FLAG('n', "show-nr-samples", SETTINGS, shows_samples,
 		    "add a column with the number of samples"),
 	OPTION_FLAG(0, "show-total-period", SETTINGS, shows_period, "add a column with the sum of periods"),
+	OPTION_FLAG(0, "latency", SETTINGS, prefers_latency,
+		    "order by wall time: a sample weighs less the more threads ran"),
+	OPTION_CALLBACK(0, "parallelism", SETTINGS, parallelisms, "LIST",
+			"only samples taken while that many threads ran, such as 1-2", reader_parse_numbers),
 	OPTION_FLAG(0, "showcpuutilization", SETTINGS, shows_cpu_modes, NULL),
 	OPTION_FLAG(0, "show-cpu-utilization", SETTINGS, shows_cpu_modes,
 		    "add columns for the shares in kernel and user mode"),
@@ -244,4 +249,5 @@ void histogram_settings_init(struct histogram_settings *settings, const struct c
 void histogram_settings_deinit(struct histogram_settings *settings)
 {
 	VECTOR_DEINIT(&settings->text.widths);
+	number_ranges_deinit(&settings->parallelisms);
 }

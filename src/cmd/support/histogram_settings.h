@@ -9,7 +9,8 @@ enum choice { CHOICE_AUTOMATIC, CHOICE_NO, CHOICE_YES };
 struct histogram_settings {
 	const char *sort, *fields;
 	const char *configured_sort; /* the default of `sort`, or NULL */
-	bool shows_samples, shows_period, shows_cpu_modes;
+	bool shows_samples, shows_period, shows_cpu_modes, prefers_latency;
+	struct number_ranges parallelisms;
 	bool has_children, is_hierarchy, is_relative;
 	enum choice groups, branches, colour;
 	uint64_t ordering_event;

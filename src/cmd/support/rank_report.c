@@ -124,6 +124,8 @@ struct error *rank_report_run(const struct rank_report *report, struct invocatio
 		rank_table_begin_json(&reduction, &json);
 	else if (report->lists_sources || !report->histogram->text.style.is_quiet)
 		reduction_add_header(&reduction, report->lists_sources, &out);
+	if (!report->is_json && !report->histogram->text.style.is_quiet)
+		rank_parts_add_text(&reduction, &out);
 	if (!add_tables(report, &reduction, with_callees, &json, &out))
 		notes_add(invocation->notes, "%s has no samples%s", report->reader->input,
 			  reduction.profile->rows.count ? " that the filters keep" : "");

@@ -175,7 +175,7 @@ struct error *record_and_open(struct record_settings *settings, struct invocatio
 	AUTO_FREE char *folder = NULL;
 
 	TRY(folder_create_temporary(&folder));
-	if (adds_jit_flags)
+	if (adds_jit_flags && !options->target.pids.count)
 		jit_flags_for(typed, folder, &flags);
 	AUTO_FREE char **command = command_with_flags(typed, &flags);
 

@@ -24,6 +24,7 @@ void rank_table_begin_json(const struct reduction *reduction, struct json *json)
 	json_unsigned(json, "ranks", reduction->sources.count);
 	json_unsigned(json, "missing_ranks", reduction_list_missing_ranks(reduction, &missing));
 	json_unsigned(json, "lost_samples", reduction_lost(reduction));
+	rank_parts_add_json(reduction, json);
 	json_open(json, "events", '[');
 }
 

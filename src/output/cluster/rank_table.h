@@ -10,6 +10,10 @@ void rank_table_add_text(const struct imbalance *imbalance, const struct table_s
 			 struct buffer *out);
 void rank_table_add_json(const struct imbalance *imbalance, struct json *json);
 
+/* Where each rank's time went, and who is waited for. The text is comment lines, or nothing. */
+void rank_parts_add_text(const struct reduction *reduction, struct buffer *out);
+void rank_parts_add_json(const struct reduction *reduction, struct json *json);
+
 /* What goes before the first table in JSON, and after the last. */
 void rank_table_begin_json(const struct reduction *reduction, struct json *json);
 void rank_table_end_json(struct json *json);

@@ -1,5 +1,6 @@
 #include <inttypes.h>
 
+#include "analysis/cluster/rank_parts.h"
 #include "base/escape.h"
 #include "base/table.h"
 #include "output/cluster/rank_table.h"
@@ -72,7 +73,9 @@ static void add_heading(const struct imbalance *imbalance, struct buffer *out)
 		      is_time(imbalance) ? "seconds" : "events",
 		      imbalance->with_callees ? "with" : "without");
 	add_extremes(out, imbalance, &imbalance->all);
-	if (imbalance->functions.count && rank_spread_excess(imbalance->functions.items) > 0) {
+	/* Where ranks wait for one, the most uneven function may well be their waiting. */
+	if (!rank_verdict_of(reduction).awaited && imbalance->functions.count &&
+	    rank_spread_excess(imbalance->functions.items) > 0) {
 		buffer_add_string(out, "# Most uneven: ");
 		add_escaped(out, imbalance->functions.items->name);
 		buffer_add_string(out, ", where ");

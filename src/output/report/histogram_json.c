@@ -67,6 +67,10 @@ static void add_entry_counts(struct writer *writer, const struct histogram_entry
 
 		json_open(json, NULL, '{');
 		add_tally(json, counts->self);
+		if (histogram->options.layout->has_latency) {
+			json_unsigned(json, "latency", counts->latency);
+			json_unsigned(json, "children_latency", counts->inclusive_latency);
+		}
 		json_fixed(json, "percent", percent_of(counts->self.weight, total), PERCENT_DECIMALS);
 		json_unsigned(json, "kernel_period", counts->kernel_period);
 		json_unsigned(json, "user_period", counts->user_period);

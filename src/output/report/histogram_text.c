@@ -38,7 +38,7 @@ size_t histogram_text_add_measure(struct buffer *out, const struct histogram *hi
 
 	for (size_t i = 0; i < histogram->events.count; i++) {
 		uint64_t value = measure_value(measure, &entry->counts[i]);
-		double percent = percent_of(value, histogram_total(histogram, i)->weight);
+		double percent = histogram_share(histogram, i, measure, entry);
 		bool is_coloured = measure->is_share && table_begin_colour(out, percent, style);
 		size_t start = out->size;
 

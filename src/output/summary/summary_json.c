@@ -103,6 +103,8 @@ static void put_tasks(struct json *json, const struct summary *summary, bool are
 		else
 			json_signed(json, "tid", tasks[i].tid);
 		json_text(json, "comm", tasks[i].comm);
+		if (tasks[i].peak_memory)
+			json_unsigned(json, "peak_memory_bytes", tasks[i].peak_memory);
 		put_figures(json, summary, &tasks[i].figures);
 		json_close(json, '}');
 	}
@@ -122,6 +124,9 @@ void summary_json_write(const struct summary *summary, bool with_intervals, stru
 	json_unsigned(&json, "version", SUMMARY_JSON_VERSION);
 	json_text(&json, "scope", scopes[summary->scope]);
 	json_unsigned(&json, "lost", summary->lost);
+	if (summary->busy_time)
+		json_fixed(&json, "serial_share", (double)summary->serial_time / (double)summary->busy_time,
+			   4);
 	put_figures(&json, summary, &summary->whole);
 	put_tasks(&json, summary, true);
 	put_tasks(&json, summary, false);

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/table.h"
 #include "perfdata/off_cpu.h"
+#include "profile/tally.h"
 
 static void write_table(struct text_table *table, struct buffer *out)
 {
@@ -178,9 +179,14 @@ static void write_tasks(const struct summary *summary, bool are_processes, struc
 	const struct summary_task *tasks = are_processes ? summary->processes.items : summary->threads.items;
 	size_t count = are_processes ? summary->processes.count : summary->threads.count;
 	struct text_table table = { 0 };
+	bool has_memory = false;
 
+	for (size_t i = 0; i < count; i++)
+		has_memory |= tasks[i].peak_memory != 0;
 	text_table_add_titles(&table, are_processes ? "PID,Threads" : "PID,TID");
 	add_event_headings(&table, summary);
+	if (has_memory)
+		text_table_add_title(&table, "Peak MiB");
 	text_table_add_titles(&table, are_processes ? "Process" : "Thread");
 	text_table_align_left(&table);
 	for (size_t i = 0; i < count; i++) {
@@ -188,9 +194,23 @@ static void write_tasks(const struct summary *summary, bool are_processes, struc
 		text_table_add(&table, "%" PRId64,
 			       are_processes ? (int64_t)tasks[i].thread_count : tasks[i].tid);
 		add_figures(&table, summary, &tasks[i].figures);
+		if (has_memory)
+			text_table_add(&table, tasks[i].peak_memory ? "~%.1f" : "-",
+				       (double)tasks[i].peak_memory / (1 << 20));
 		text_table_add(&table, "%s", tasks[i].comm);
 	}
 	write_table(&table, out);
+}
+
+static void write_serial_share(const struct summary *summary, struct buffer *out)
+{
+	if (!summary->busy_time)
+		return;
+	buffer_printf(out, "\n  For %.1f%% of the time in which anything ran, only one thread did.\n",
+		      percent_of(summary->serial_time, summary->busy_time));
+	if (summary->serial_time)
+		buffer_printf(out, "  More CPUs could make that time at most %.2f times as short.\n",
+			      (double)summary->busy_time / (double)summary->serial_time);
 }
 
 void summary_text_write(const struct summary *summary, struct buffer *out)
@@ -206,6 +226,7 @@ void summary_text_write(const struct summary *summary, struct buffer *out)
 	buffer_printf(out, "Summary of %s%s\n", summary->is_narrowed ? "the chosen processes in " : "",
 		      scopes[summary->scope]);
 	write_whole(summary, out);
+	write_serial_share(summary, out);
 	write_events(summary, out);
 	if (summary->intervals.count)
 		write_intervals(summary, out);

@@ -121,6 +121,9 @@ static void put_sources(const struct writer *writer)
 			PUT(out, event->sampled.samples, event->sampled.weight, event->counted.certainty,
 			    event->counted.value);
 		}
+		put_number(out, source->part_count);
+		for (uint32_t i = 0; i < source->part_count; i++)
+			PUT(out, string_id(writer, source->parts[i].name), source->parts[i].time);
 	}
 }
 

@@ -1,4 +1,4 @@
-/* Version 1 lacks the names of processes, the short names of binaries and the findings. */
+/* Version 1 lacks the names of processes, the short names of binaries, the parts of ranks and the findings. */
 #include "profile/summary/body.h"
 #include "profile/summary/numbers.h"
 
@@ -64,6 +64,16 @@ static bool may_follow(const struct reduced_source *previous, const struct reduc
 						previous->rank.number < source->rank.number;
 }
 
+static void take_parts(struct parser *parser, struct number_reader *reader, struct reduced_source *source)
+{
+	source->part_count = parser->version > 1 ? take_count(reader, 2) : 0;
+	source->parts = ARENA_NEW_ARRAY(&parser->out->arena, struct source_part, source->part_count);
+	for (uint32_t i = 0; i < source->part_count; i++) {
+		source->parts[i].name = reduction_keep(parser->out, take_string(parser) ?: "");
+		source->parts[i].time = take_number(reader);
+	}
+}
+
 static void take_sources(struct parser *parser, struct number_reader *reader)
 {
 	struct reduction *out = parser->out;
@@ -84,6 +94,7 @@ static void take_sources(struct parser *parser, struct number_reader *reader)
 			source->events[i].sampled = take_tally(reader);
 			source->events[i].counted = take_amount(reader);
 		}
+		take_parts(parser, reader, source);
 		if ((source != out->sources.items && !may_follow(source - 1, source)) ||
 		    (source->rank.number != NO_RANK &&
 		     !rank_is_valid(source->rank.number, source->rank.job_size)))

@@ -47,6 +47,10 @@ static void add_sources(struct reduction *sum, const struct reduction *more)
 		source.host = reduction_keep(sum, source.host);
 		source.events =
 			arena_copy(&sum->arena, source.events, more->events.count * sizeof(*source.events));
+		source.parts =
+			arena_copy(&sum->arena, source.parts, source.part_count * sizeof(*source.parts));
+		for (uint32_t i = 0; i < source.part_count; i++)
+			source.parts[i].name = reduction_keep(sum, source.parts[i].name);
 		VECTOR_PUSH(&sum->sources, source);
 	}
 }

@@ -24,6 +24,12 @@ struct source_event {
 	struct amount counted;
 };
 
+/* See analysis/cluster/rank_parts.h. */
+struct source_part {
+	const char *name; /* from reduction_keep */
+	uint64_t time;
+};
+
 /* One recording. */
 struct reduced_source {
 	uint64_t id; /* a digest of its samples */
@@ -34,6 +40,8 @@ struct reduced_source {
 	bool is_cut_short; /* the recording was truncated or never finished */
 	struct amount wall, cpu; /* nanoseconds */
 	struct source_event *events; /* one for each of the reduction's */
+	struct source_part *parts; /* in order of name */
+	uint32_t part_count;
 };
 
 /* Of one weight for each source that has the function. */

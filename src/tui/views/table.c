@@ -138,8 +138,7 @@ static void add_measure(struct line *line, const struct histogram *histogram,
 {
 	const struct measure *measure = shown->column.measure;
 	size_t event = histogram->options.ordering_event;
-	double percent = percent_of(measure_value(measure, &entry->counts[event]),
-				    histogram_total(histogram, event)->weight);
+	double percent = histogram_share(histogram, event, measure, entry);
 	AUTO_BUFFER text = { 0 };
 
 	histogram_text_add_measure(&text, histogram, entry, measure, shown->width,
