@@ -124,7 +124,7 @@ static const struct {
 	machine_check *run;
 } checks[] = {
 	{ "record your own programs", check_own_programs },
-	{ "see kernel space, and --off-cpu", check_kernel_space },
+	{ "see kernel space", check_kernel_space },
 	{ "record whole CPUs (-a)", check_whole_cpus },
 	{ "use hardware events", check_pmu },
 	{ "use tracepoints", check_tracepoints },

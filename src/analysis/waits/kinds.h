@@ -4,6 +4,9 @@
 #include "perfdata/off_cpu.h"
 #include "profile/profile.h"
 
+/* The part of the stack that ends where a runtime takes a lock of its own making, or EMPTY_STACK. Its address tells nothing. */
+uint32_t wait_in_runtime_lock(const struct profile *profile, uint32_t stack);
+
 /* From the functions on the stack, or else what the recorder saw. */
 enum wait_kind wait_kind_of_stack(const struct profile *profile, uint32_t stack, enum wait_kind recorded);
 

@@ -3,12 +3,18 @@
 #include "base/clock.h"
 
 /* A thread that keeps yielding, as in an MPI call, runs for about this long at most. */
-#define BRIEF_RUN (50 * NANOSECONDS_PER_MICROSECOND)
+#define BRIEF_RUN (100 * NANOSECONDS_PER_MICROSECOND)
 #define LONGEST_HELD_BACK (100 * NANOSECONDS_PER_MILLISECOND)
 
 static struct span bytes_of(const struct buffer *buffer)
 {
 	return (struct span){ (const uint8_t *)buffer->data, buffer->size };
+}
+
+static void set_chain(struct buffer *chain, struct span bytes)
+{
+	chain->size = 0;
+	buffer_add(chain, bytes.data, bytes.size);
 }
 
 static void write_stretch(struct life_book *book, const struct life *life, struct stretch stretch)
@@ -34,8 +40,7 @@ static void write_stackless_runnable(struct life_book *book, struct life *life, 
 {
 	write_stretch(book, life,
 		      (struct stretch){ STRETCH_RUNNABLE, .end = time, .length = life->stackless_runnable,
-					.chain = bytes_of(life->ran_briefly ? &life->brief_chain :
-									      &life->last_chain) });
+					.chain = bytes_of(life_is_yielding(life) ? &life->brief_chain : &life->last_chain) });
 	life->stackless_runnable = 0;
 }
 
@@ -45,9 +50,8 @@ static void write_blocked(struct life_book *book, struct life *life, uint64_t en
 
 	book->blocked += book->is_on ? length : 0;
 	book->blocked_without_stack += book->is_on && !life->held.size ? length : 0;
-	write_stretch(
-		book, life,
-		(struct stretch){ STRETCH_BLOCKED, .end = end, .length = length, life->detail, &life->held });
+	write_stretch(book, life,
+		      (struct stretch){ STRETCH_BLOCKED, .end = end, .length = length, life->detail, &life->held });
 }
 
 static void write_wait(struct life_book *book, struct life *life, uint64_t time)
@@ -59,9 +63,7 @@ static void write_wait(struct life_book *book, struct life *life, uint64_t time)
 	uint64_t length = advance(life, time);
 
 	if (life->held.size)
-		write_stretch(book, life,
-			      (struct stretch){ STRETCH_RUNNABLE, .end = time, .length = length,
-						.sample = &life->held });
+		write_stretch(book, life, (struct stretch){ STRETCH_RUNNABLE, .end = time, .length = length, .sample = &life->held });
 	else if (book->is_on)
 		life->stackless_runnable += length;
 }
@@ -71,8 +73,7 @@ static void write_unsampled(struct life_book *book, struct life *life, uint64_t 
 	if (life->unsampled <= 0)
 		return;
 	write_stretch(book, life,
-		      (struct stretch){ STRETCH_UNSAMPLED, .end = time, .length = (uint64_t)life->unsampled,
-					.chain = chain });
+		      (struct stretch){ STRETCH_UNSAMPLED, .end = time, .length = (uint64_t)life->unsampled, .chain = chain });
 	life->unsampled = 0;
 }
 
@@ -85,14 +86,21 @@ static void count_run(const struct life_book *book, struct life *life, uint64_t 
 
 void life_switch_out(struct life_book *book, struct life *life, uint64_t time, bool is_preempted)
 {
+	bool is_brief = is_preempted && time - life->run_start < BRIEF_RUN;
+	bool was_sampled = life->last_sample_time >= life->run_start;
+
 	/* Even if we took it for blocked, because it was when we first looked. */
 	count_run(book, life, time);
 	if (life->held.size && record_cpu_mode((void *)life->held.data) == PERF_RECORD_MISC_USER)
 		life->held.size = 0;
-	if (!is_preempted || life->stackless_runnable > LONGEST_HELD_BACK)
+	if (is_brief)
+		life->brief_run_end = time;
+	if (is_brief && was_sampled)
+		set_chain(&life->brief_chain, bytes_of(&life->last_chain));
+	life->brief_runs += is_brief;
+	if (!is_preempted || was_sampled || (life->brief_runs && !is_brief) || life->stackless_runnable > LONGEST_HELD_BACK)
 		write_stackless_runnable(book, life, time);
-	life->ran_briefly = is_preempted && (time - life->run_start < BRIEF_RUN ||
-					     (life->ran_briefly && life->stackless_runnable));
+	life->brief_runs *= is_brief;
 	life->state = is_preempted ? LIFE_RUNNABLE : LIFE_BLOCKED;
 	life->detail = (struct wait_detail){ 0 };
 	life->look_time = life->wake_time = 0;
@@ -120,30 +128,21 @@ static void keep_shared_frames(struct buffer *chain, struct span other)
 	size_t shared = 0;
 
 	while (shared + WORD < MINIMUM(chain->size, other.size) &&
-	       !memcmp(chain->data + chain->size - shared - WORD, other.data + other.size - shared - WORD,
-		       WORD))
+	       !memcmp(chain->data + chain->size - shared - WORD, other.data + other.size - shared - WORD, WORD))
 		shared += WORD;
 	if (shared)
 		memmove(chain->data + WORD, chain->data + chain->size - shared, shared);
 	chain->size = shared ? WORD + shared : 0;
 }
 
-static void set_chain(struct buffer *chain, struct span bytes)
-{
-	chain->size = 0;
-	buffer_add(chain, bytes.data, bytes.size);
-}
-
 void life_take_clock_sample(struct life_book *book, struct life *life, const struct sample *sample)
 {
 	const uint64_t alone[] = { (uint64_t)PERF_CONTEXT_USER, sample->ip };
 	uint32_t user = sample_user_part(sample);
-	struct span chain = { (const uint8_t *)alone,
-			      sample->cpu_mode == PERF_RECORD_MISC_USER ? sizeof(alone) : 0 };
+	struct span chain = { (const uint8_t *)alone, sample->cpu_mode == PERF_RECORD_MISC_USER ? sizeof(alone) : 0 };
 
 	if (user < sample->callchain_count)
-		chain = (struct span){ (const uint8_t *)(sample->callchain + user),
-				       (sample->callchain_count - user) * sizeof(uint64_t) };
+		chain = (struct span){ (const uint8_t *)(sample->callchain + user), (sample->callchain_count - user) * sizeof(uint64_t) };
 	if (life->state == LIFE_UNKNOWN)
 		life->state = LIFE_RUNNING;
 	if (life->state == LIFE_RUNNING)
@@ -155,9 +154,19 @@ void life_take_clock_sample(struct life_book *book, struct life *life, const str
 		write_unsampled(book, life, sample->time, bytes_of(&life->last_chain));
 	}
 	set_chain(&life->last_chain, chain);
-	if (life->ran_briefly && sample->time - life->run_start < BRIEF_RUN)
-		set_chain(&life->brief_chain, chain);
-	write_stackless_runnable(book, life, MAXIMUM(sample->time, life->since));
+	life->last_sample_time = sample->time;
+	/* Only the end of a run that may yet be brief shows whether the thread is still where it waited. */
+	if (!life->brief_runs || sample->time - life->run_start >= BRIEF_RUN)
+		write_stackless_runnable(book, life, MAXIMUM(sample->time, life->since));
+}
+
+void life_take_probed_sample(struct life *life, const struct sample *sample)
+{
+	uint32_t user = sample_user_part(sample);
+
+	/* Otherwise the thread had gone on to other things. */
+	if (sample->time <= life->brief_run_end)
+		set_chain(&life->brief_chain, (struct span){ (const uint8_t *)(sample->callchain + user), (sample->callchain_count - user) * sizeof(uint64_t) });
 }
 
 void life_settle(struct life_book *book, struct life *life, uint64_t time)
@@ -175,6 +184,7 @@ void life_destroy(struct life *life)
 {
 	if (!life)
 		return;
+	stack_probe_destroy(life->probe);
 	buffer_deinit(&life->held);
 	buffer_deinit(&life->last_chain);
 	buffer_deinit(&life->brief_chain);

@@ -1,6 +1,7 @@
 /* One thread's states over time. Private to this folder. Times never go back. */
 #pragma once
 
+#include "capture/waits/probe.h"
 #include "capture/waits/stretches.h"
 
 struct life {
@@ -21,11 +22,20 @@ struct life {
 
 	/* From the clock's samples. A chain is their user part, with its marker. */
 	int64_t unsampled; /* time on a CPU, less the samples' periods */
-	uint64_t run_start;
+	uint64_t run_start, last_sample_time;
 	struct buffer last_chain, brief_chain;
 	uint64_t stackless_runnable; /* it is to get the next sample's stack */
-	bool ran_briefly; /* since that began */
+	uint64_t brief_runs; /* in a row */
+	uint64_t brief_run_end; /* of the latest */
+	struct stack_probe *probe; /* or NULL */
+	uint64_t probe_time; /* when it was last set, or asked for */
 };
+
+/* One brief run may be an accident. */
+static inline bool life_is_yielding(const struct life *life)
+{
+	return life->brief_runs > 1;
+}
 
 struct life_book {
 	struct stretches stretches;
@@ -37,6 +47,7 @@ struct life_book {
 void life_switch_out(struct life_book *book, struct life *life, uint64_t time, bool is_preempted);
 void life_switch_in(struct life_book *book, struct life *life, uint64_t time);
 void life_take_clock_sample(struct life_book *book, struct life *life, const struct sample *sample);
+void life_take_probed_sample(struct life *life, const struct sample *sample);
 
 /* Writes all that is not yet written, up to that time. The state stays. */
 void life_settle(struct life_book *book, struct life *life, uint64_t time);

@@ -18,11 +18,16 @@
 /* Looking must leave time to empty the rings. */
 enum { MOST_LOOKS_AT_ONCE = 64 };
 
+/* Each locks some memory. */
+enum { MOST_PROBES = 32 };
+#define PROBE_PACE (5 * NANOSECONDS_PER_MILLISECOND)
+
 struct waits {
 	const struct plan *plan;
 	struct life_book book;
 	struct hash_table lives; /* by tid */
 	VECTOR(int32_t) unlooked; /* tids that have blocked since; some have woken again */
+	VECTOR(int32_t) probed; /* tids that have had a probe, or are to get one */
 	uint64_t last_look, last_wait; /* by CLOCK_MONOTONIC */
 	struct buffer stack;
 	bool was_refused;
@@ -55,6 +60,7 @@ void waits_destroy(struct waits *waits)
 	hash_table_deinit(&waits->lives);
 	stretches_deinit(&waits->book.stretches);
 	VECTOR_DEINIT(&waits->unlooked);
+	VECTOR_DEINIT(&waits->probed);
 	buffer_deinit(&waits->stack);
 	free(waits);
 }
@@ -112,12 +118,16 @@ bool waits_take_sample(struct waits *waits, const struct planned_event *event, c
 		return true;
 	if (error_discard(sample_decode(event->stored ?: event->written, record, &sample)))
 		return event->role == ROLE_SAMPLED;
-	struct life *life = event->role == ROLE_WAKES ? NULL : life_of(waits, &sample);
+	/* A sample that we made may come after its thread has ended. */
+	bool is_made = event->role != ROLE_SAMPLED && sample.cpu_mode == PERF_RECORD_MISC_USER;
+	struct life *life = is_made || event->role == ROLE_WAKES ? hash_table_get(&waits->lives, (uint32_t)sample.tid) : life_of(waits, &sample);
 
 	if (event->role == ROLE_WAKES)
 		take_wake(waits, &sample);
 	else if (life && event->role == ROLE_WAITS)
 		hold(life, record, sample.time);
+	else if (life && event->role == ROLE_MADE)
+		life_take_probed_sample(life, &sample);
 	else if (life)
 		life_take_clock_sample(&waits->book, life, &sample);
 	return event->role == ROLE_SAMPLED;
@@ -132,6 +142,10 @@ static void follow_switch(struct waits *waits, struct life *life, uint16_t misc,
 	life_switch_out(&waits->book, life, time, misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT);
 	if (life->state == LIFE_BLOCKED && waits->book.is_on && looks_at_every_wait(waits->plan))
 		VECTOR_PUSH(&waits->unlooked, life->tid);
+	if (life_is_yielding(life) && !life->probe_time && !waits->plan->samples_switches && waits->probed.count < MOST_PROBES) {
+		life->probe_time = 1;
+		VECTOR_PUSH(&waits->probed, life->tid);
+	}
 }
 
 static void follow_fork(struct waits *waits, const struct record *record, uint64_t time)
@@ -315,6 +329,27 @@ static void look_at(struct waits *waits, struct life *life, struct buffer *made)
 		make_sample(waits, life, &seen, made);
 }
 
+static void tend_probes(struct waits *waits, struct buffer *made)
+{
+	size_t kept = 0;
+
+	VECTOR_FOR_EACH (tid, &waits->probed) {
+		struct life *life = hash_table_get(&waits->lives, (uint32_t)*tid);
+
+		if (life && !life->probe)
+			life->probe = stack_probe_create(waits->plan->stretch_events[STRETCH_RUNNABLE], *tid);
+		if (!life || !life->probe)
+			continue;
+		waits->probed.items[kept++] = *tid;
+		stack_probe_collect(life->probe, made);
+		if (waits->book.is_on && life_is_yielding(life) && life->stackless_runnable && waits->last_look - life->probe_time > PROBE_PACE) {
+			stack_probe_set(life->probe);
+			life->probe_time = waits->last_wait = waits->last_look;
+		}
+	}
+	waits->probed.count = kept;
+}
+
 void waits_look(struct waits *waits, struct buffer *made)
 {
 	if (!waits)
@@ -322,6 +357,7 @@ void waits_look(struct waits *waits, struct buffer *made)
 	waits->last_look = clock_nanoseconds(CLOCK_MONOTONIC);
 	if (waits->unlooked.count)
 		waits->last_wait = waits->last_look;
+	tend_probes(waits, made);
 	for (size_t looks = 0; waits->unlooked.count && looks < MOST_LOOKS_AT_ONCE;) {
 		struct life *life = hash_table_get(&waits->lives,
 						   (uint32_t)waits->unlooked.items[--waits->unlooked.count]);

@@ -7,7 +7,7 @@
  *         running -- switched out --> blocked -- woken --> runnable -- switched in --> running
  *
  * A stretch gets the stack that the kernel sampled at the switch. Where the kernel allows no such sample, a
- * blocked thread is read from outside, and a runnable one gets the stack of a clock sample beside it.
+ * blocked thread is read from outside, and a runnable one gets the stack of a sample beside it.
  */
 #pragma once
 
