@@ -123,16 +123,11 @@ static const struct {
 	const char *title;
 	machine_check *run;
 } checks[] = {
-	{ "record your own programs", check_own_programs },
-	{ "see kernel space", check_kernel_space },
-	{ "record whole CPUs (-a)", check_whole_cpus },
-	{ "use hardware events", check_pmu },
-	{ "use tracepoints", check_tracepoints },
-	{ "name kernel functions", check_kernel_names },
-	{ "sample at 4000 Hz", check_frequency },
-	{ "lock large buffers", check_locked_memory },
-	{ "attach to many threads", check_descriptors },
-	{ "keep copies of binaries", check_cache },
+	{ "record your own programs", check_own_programs }, { "see kernel space", check_kernel_space },
+	{ "record whole CPUs (-a)", check_whole_cpus },	    { "use hardware events", check_pmu },
+	{ "use tracepoints", check_tracepoints },	    { "name kernel functions", check_kernel_names },
+	{ "sample at 4000 Hz", check_frequency },	    { "lock large buffers", check_locked_memory },
+	{ "attach to many threads", check_descriptors },    { "keep copies of binaries", check_cache },
 };
 
 bool machine_checks_print(struct buffer *out, const char *cache_folder)

@@ -41,7 +41,7 @@ def test_frames_belong_to_the_instant_of_the_sample(brisk, python):
     assert 0.6 < stacks.weight("") / event_named(figures, "cpu-clock")["counted_total"] < 1.05
 
 
-def test_a_frame_has_a_file_and_a_line_without_its_source(brisk, python, any_perf):
+def test_a_frame_has_a_file_and_a_line_without_its_source(brisk, python, perf):
     shutil.copy(SHAPES, "gone.py")
     brisk(*RECORD, python, "gone.py", "pairs")
     Path("gone.py").unlink()
@@ -49,7 +49,7 @@ def test_a_frame_has_a_file_and_a_line_without_its_source(brisk, python, any_per
     assert re.search(rf"gone.py:{line_of('line of Counter')} +\[\.\] Counter.__init__ +gone.py", report)
     script = brisk("script", "-F", "ip,sym,dso,srcline")
     assert re.search(rf" check \({Path.cwd()}/gone.py\)\n +gone.py:{line_of('line of check')}\n", script)
-    theirs = any_perf.run("script", "-F", "tid,time,ip,dso")
+    theirs = perf.run("script", "-F", "tid,time,ip,dso")
     assert f"({Path.cwd()}/gone.py)" in theirs.stdout and "out of order" not in theirs.stderr
     assert theirs.stdout.count("\n\n") == script.count("\n\n")
 

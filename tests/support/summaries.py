@@ -66,7 +66,7 @@ def body_of(*sources, event="cpu-clock", version=1):
         samples, rank = sum(source.stacks.values()), source.rank
         return numbers(source.id or 1 + (rank or 0), 0 if rank is None else rank + 1, source.job_size,
                        string[source.host], 7, source.lost, 0, 2, 3 * 10**9, 1, 2 * 10**9,
-                       samples, samples * source.period, 2, 12345)
+                       samples, samples * source.period, 2, 12345, *[0] * (version > 1))
 
     return b"".join(map(listed, [
         [text.encode() + b"\0" for text in strings],

@@ -291,7 +291,8 @@ static void list_processes(struct conclusion *conclusion)
 		VECTOR_PUSH(&summary->processes,
 			    (struct summary_task){ main_thread->pid, main_thread->pid, name_of(main_thread),
 						   process->thread_count,
-						   figures_of_group(conclusion, process), main_thread->peak_memory });
+						   figures_of_group(conclusion, process),
+						   main_thread->peak_memory });
 		sums_deinit(&process->sums);
 	}
 	VECTOR_SORT(&summary->processes, compare_tasks);

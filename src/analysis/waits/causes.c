@@ -37,24 +37,28 @@ static bool is_same_party(const void *value, const void *wanted)
 	return text_equal(a->comm, b->comm) && a->stack == b->stack && a->state == b->state;
 }
 
-static void add_party(struct wait_causes *causes, struct wait_parties *parties, const struct profile_row *row, uint64_t time)
+static void add_party(struct wait_causes *causes, struct wait_parties *parties, const struct profile_row *row,
+		      uint64_t time)
 {
 	const struct profile *profile = causes->profile;
 	enum stretch_kind state = stretch_kind_of(profile->events.items[row->event].name);
 	struct wait_party wanted = { row_thread(profile, row)->comm, user_part(profile, row->stack),
-				     state == STRETCH_UNSAMPLED ? NO_STRETCH : state, .order = parties->list.count };
+				     state == STRETCH_UNSAMPLED ? NO_STRETCH : state,
+				     .order = parties->list.count };
 	uint64_t hash = hash_bytes(wanted.stack, wanted.comm, strlen(wanted.comm));
 	struct wait_party *party = hash_table_find(&parties->index, hash, is_same_party, &wanted);
 
 	if (!party) {
-		hash_table_add(&parties->index, hash, party = arena_copy(&causes->arena, &wanted, sizeof(wanted)));
+		hash_table_add(&parties->index, hash,
+			       party = arena_copy(&causes->arena, &wanted, sizeof(wanted)));
 		VECTOR_PUSH(&parties->list, party);
 	}
 	party->time = add_saturating(party->time, time);
 }
 
 /* "read in fetch" */
-static void describe_call(const struct profile *profile, const struct profile_row *row, uint32_t lock, struct buffer *out)
+static void describe_call(const struct profile *profile, const struct profile_row *row, uint32_t lock,
+			  struct buffer *out)
 {
 	uint32_t stack = lock ?: row->stack;
 
@@ -84,7 +88,8 @@ static struct row_facts *facts_of(struct finder *finder, const struct profile_ro
 }
 
 /* A read-write lock and a condition variable have two words side by side to wait on. */
-static const char *name_of_address(struct finder *finder, enum wait_kind kind, const struct wait_address *place)
+static const char *name_of_address(struct finder *finder, enum wait_kind kind,
+				   const struct wait_address *place)
 {
 	enum { LARGEST_LOCK = 56 };
 	uint64_t mask = kind == WAIT_MUTEX || kind == WAIT_FUTEX ? UINT64_MAX : ~UINT64_C(7);
@@ -106,18 +111,24 @@ static struct wait_cause *cause_of(struct finder *finder, const struct logged_wa
 	enum wait_kind *known = &facts->kinds[wait->detail.kind];
 
 	if (!*known)
-		*known = 1 + (wait->detail.kind == WAIT_CPU ? WAIT_CPU : wait_kind_of_stack(causes->profile, wait->stretch.row->stack, wait->detail.kind));
+		*known = 1 + (wait->detail.kind == WAIT_CPU ?
+				      WAIT_CPU :
+				      wait_kind_of_stack(causes->profile, wait->stretch.row->stack,
+							 wait->detail.kind));
 	enum wait_kind kind = *known - 1;
-	bool has_address = wait->address && !facts->is_runtime_lock && wait_kind_has_address(kind) && (wait_kind_has_holder(kind) || wait->address->symbol);
+	bool has_address = wait->address && !facts->is_runtime_lock && wait_kind_has_address(kind) &&
+			   (wait_kind_has_holder(kind) || wait->address->symbol);
 	const char *name = kind == WAIT_CPU ? string_pool_add_string(&finder->names, "any") :
-			   has_address ? name_of_address(finder, kind, wait->address) : facts->call;
+			   has_address	    ? name_of_address(finder, kind, wait->address) :
+					      facts->call;
 	/* Processes that share memory mostly have it at one address, and a variable of each is the same to the reader. */
 	uint64_t key = (uint64_t)pooled_number(name) << 8 | kind;
 	struct wait_cause *cause = hash_table_get(&finder->by_name, hash_combine(1, key));
 
 	if (!cause) {
 		cause = ARENA_NEW(&causes->arena, struct wait_cause);
-		*cause = (struct wait_cause){ kind, arena_copy_string(&causes->arena, name), .order = causes->list.count };
+		*cause = (struct wait_cause){ kind, arena_copy_string(&causes->arena, name),
+					      .order = causes->list.count };
 		hash_table_add(&finder->by_name, hash_combine(1, key), cause);
 		VECTOR_PUSH(&causes->list, cause);
 	}
@@ -125,7 +136,8 @@ static struct wait_cause *cause_of(struct finder *finder, const struct logged_wa
 }
 
 /* Charges `weight` for each nanosecond of the range to what the thread did then. */
-static void blame(struct finder *finder, struct wait_cause *cause, int32_t tid, uint64_t start, uint64_t end, uint64_t weight)
+static void blame(struct finder *finder, struct wait_cause *cause, int32_t tid, uint64_t start, uint64_t end,
+		  uint64_t weight)
 {
 	const struct logged_thread *thread = hash_table_get(&finder->log->threads, (uint32_t)tid);
 	size_t low = 0, high = thread ? thread->stretches.count : 0, count = high;
@@ -141,11 +153,14 @@ static void blame(struct finder *finder, struct wait_cause *cause, int32_t tid, 
 	/* A clock's sample is an instant, so one beyond the end says nothing of the range. */
 	for (; low < count && start < end; low++) {
 		const struct logged_stretch *stretch = &thread->stretches.items[low];
-		bool is_instant = !stretch_kind_of(finder->causes->profile->events.items[stretch->row->event].name);
-		uint64_t from = MAXIMUM(start, stretch->end - stretch->length), to = MINIMUM(end, stretch->end);
+		bool is_instant =
+			!stretch_kind_of(finder->causes->profile->events.items[stretch->row->event].name);
+		uint64_t from = MAXIMUM(start, stretch->end - stretch->length),
+			 to = MINIMUM(end, stretch->end);
 
 		if (is_instant ? stretch->end <= end : from < to)
-			add_party(finder->causes, &cause->holders, stretch->row, weight * (is_instant ? stretch->length : to - from));
+			add_party(finder->causes, &cause->holders, stretch->row,
+				  weight * (is_instant ? stretch->length : to - from));
 		if (stretch->end > end)
 			break;
 	}
@@ -165,7 +180,8 @@ static int compare_changes(const void *left, const void *right)
 }
 
 /* While anyone waits, each release wakes someone. So the next waker is who holds it, or else the last owner seen. */
-static void find_holders(struct finder *finder, struct wait_cause *cause, const struct logged_wait **waits, size_t count)
+static void find_holders(struct finder *finder, struct wait_cause *cause, const struct logged_wait **waits,
+			 size_t count)
 {
 	VECTOR(struct lock_change) changes = { 0 };
 	int32_t waiters = 0, owner = 0;
@@ -176,8 +192,10 @@ static void find_holders(struct finder *finder, struct wait_cause *cause, const 
 
 		if (detail.is_sum)
 			continue;
-		VECTOR_PUSH(&changes, (struct lock_change){ stretch->end - stretch->length, 1, detail.holder_woke_it ? 0 : detail.holder });
-		VECTOR_PUSH(&changes, (struct lock_change){ stretch->end, -1, detail.holder_woke_it ? detail.holder : 0 });
+		VECTOR_PUSH(&changes, (struct lock_change){ stretch->end - stretch->length, 1,
+							    detail.holder_woke_it ? 0 : detail.holder });
+		VECTOR_PUSH(&changes, (struct lock_change){ stretch->end, -1,
+							    detail.holder_woke_it ? detail.holder : 0 });
 	}
 	VECTOR_SORT(&changes, compare_changes);
 	for (size_t i = 0, next_end = 0; i + 1 < changes.count; i++) {
@@ -188,14 +206,16 @@ static void find_holders(struct finder *finder, struct wait_cause *cause, const 
 		while (next_end <= i || changes.items[next_end].waiters > 0)
 			next_end++;
 		if (waiters)
-			blame(finder, cause, changes.items[next_end].holder ?: owner, change->time, change[1].time, (uint64_t)waiters);
+			blame(finder, cause, changes.items[next_end].holder ?: owner, change->time,
+			      change[1].time, (uint64_t)waiters);
 	}
 	VECTOR_DEINIT(&changes);
 }
 
 static int compare_parties(const void *left, const void *right)
 {
-	const struct wait_party *a = *(struct wait_party *const *)left, *b = *(struct wait_party *const *)right;
+	const struct wait_party *a = *(struct wait_party *const *)left,
+				*b = *(struct wait_party *const *)right;
 
 	return COMPARE(b->time, a->time) ?: COMPARE(a->order, b->order);
 }
@@ -208,7 +228,8 @@ static int32_t owner_of_lock(const struct logged_wait *wait)
 
 static int compare_waits(const void *left, const void *right)
 {
-	const struct logged_wait *a = *(const struct logged_wait *const *)left, *b = *(const struct logged_wait *const *)right;
+	const struct logged_wait *a = *(const struct logged_wait *const *)left,
+				 *b = *(const struct logged_wait *const *)right;
 
 	return COMPARE(owner_of_lock(a), owner_of_lock(b)) ?: COMPARE(a, b);
 }
@@ -222,15 +243,18 @@ static void describe_cause(struct finder *finder, struct wait_cause *cause)
 
 		cause->time = add_saturating(cause->time, stretch->length);
 		cause->longest = MAXIMUM(cause->longest, (*each)->detail.is_sum ? 0 : stretch->length);
-		hash_table_put(&tids, (uint32_t)row_thread(finder->causes->profile, stretch->row)->tid, cause);
+		hash_table_put(&tids, (uint32_t)row_thread(finder->causes->profile, stretch->row)->tid,
+			       cause);
 		add_party(finder->causes, &cause->waiters, stretch->row, stretch->length);
 	}
 	cause->count = cause->waits.count;
 	cause->thread_count = tids.count;
 	if (wait_kind_has_holder(cause->kind))
 		VECTOR_SORT(&cause->waits, compare_waits);
-	for (size_t first = 0, end = 0; wait_kind_has_holder(cause->kind) && first < cause->count; first = end) {
-		while (end < cause->count && owner_of_lock(cause->waits.items[end]) == owner_of_lock(cause->waits.items[first]))
+	for (size_t first = 0, end = 0; wait_kind_has_holder(cause->kind) && first < cause->count;
+	     first = end) {
+		while (end < cause->count &&
+		       owner_of_lock(cause->waits.items[end]) == owner_of_lock(cause->waits.items[first]))
 			end++;
 		find_holders(finder, cause, cause->waits.items + first, end - first);
 	}
@@ -243,9 +267,12 @@ static void describe_cause(struct finder *finder, struct wait_cause *cause)
 
 static int compare_causes(const void *left, const void *right)
 {
-	const struct wait_cause *a = *(struct wait_cause *const *)left, *b = *(struct wait_cause *const *)right;
+	const struct wait_cause *a = *(struct wait_cause *const *)left,
+				*b = *(struct wait_cause *const *)right;
 
-	return wait_kind_is_contention(b->kind) - wait_kind_is_contention(a->kind) ?: COMPARE(b->time, a->time) ?: COMPARE(a->order, b->order);
+	return wait_kind_is_contention(b->kind) - wait_kind_is_contention(a->kind) ?:
+		       COMPARE(b->time, a->time)				   ?:
+		       COMPARE(a->order, b->order);
 }
 
 static uint64_t total_of(const struct profile *profile, const char *name)
@@ -262,7 +289,8 @@ void wait_causes_init(struct wait_causes *causes, const struct wait_log *log, co
 
 	*causes = (struct wait_causes){
 		profile,
-		.running = (total_of(profile, "cpu-clock") ?: total_of(profile, "task-clock")) + total_of(profile, UNSAMPLED_EVENT_NAME),
+		.running = (total_of(profile, "cpu-clock") ?: total_of(profile, "task-clock")) +
+			   total_of(profile, UNSAMPLED_EVENT_NAME),
 		.blocked = total_of(profile, OFF_CPU_EVENT_NAME),
 		.runnable = total_of(profile, RUNNABLE_EVENT_NAME),
 	};

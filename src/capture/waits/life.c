@@ -40,7 +40,8 @@ static void write_stackless_runnable(struct life_book *book, struct life *life, 
 {
 	write_stretch(book, life,
 		      (struct stretch){ STRETCH_RUNNABLE, .end = time, .length = life->stackless_runnable,
-					.chain = bytes_of(life_is_yielding(life) ? &life->brief_chain : &life->last_chain) });
+					.chain = bytes_of(life_is_yielding(life) ? &life->brief_chain :
+										   &life->last_chain) });
 	life->stackless_runnable = 0;
 }
 
@@ -50,8 +51,9 @@ static void write_blocked(struct life_book *book, struct life *life, uint64_t en
 
 	book->blocked += book->is_on ? length : 0;
 	book->blocked_without_stack += book->is_on && !life->held.size ? length : 0;
-	write_stretch(book, life,
-		      (struct stretch){ STRETCH_BLOCKED, .end = end, .length = length, life->detail, &life->held });
+	write_stretch(
+		book, life,
+		(struct stretch){ STRETCH_BLOCKED, .end = end, .length = length, life->detail, &life->held });
 }
 
 static void write_wait(struct life_book *book, struct life *life, uint64_t time)
@@ -63,7 +65,9 @@ static void write_wait(struct life_book *book, struct life *life, uint64_t time)
 	uint64_t length = advance(life, time);
 
 	if (life->held.size)
-		write_stretch(book, life, (struct stretch){ STRETCH_RUNNABLE, .end = time, .length = length, .sample = &life->held });
+		write_stretch(book, life,
+			      (struct stretch){ STRETCH_RUNNABLE, .end = time, .length = length,
+						.sample = &life->held });
 	else if (book->is_on)
 		life->stackless_runnable += length;
 }
@@ -73,7 +77,8 @@ static void write_unsampled(struct life_book *book, struct life *life, uint64_t 
 	if (life->unsampled <= 0)
 		return;
 	write_stretch(book, life,
-		      (struct stretch){ STRETCH_UNSAMPLED, .end = time, .length = (uint64_t)life->unsampled, .chain = chain });
+		      (struct stretch){ STRETCH_UNSAMPLED, .end = time, .length = (uint64_t)life->unsampled,
+					.chain = chain });
 	life->unsampled = 0;
 }
 
@@ -98,7 +103,8 @@ void life_switch_out(struct life_book *book, struct life *life, uint64_t time, b
 	if (is_brief && was_sampled)
 		set_chain(&life->brief_chain, bytes_of(&life->last_chain));
 	life->brief_runs += is_brief;
-	if (!is_preempted || was_sampled || (life->brief_runs && !is_brief) || life->stackless_runnable > LONGEST_HELD_BACK)
+	if (!is_preempted || was_sampled || (life->brief_runs && !is_brief) ||
+	    life->stackless_runnable > LONGEST_HELD_BACK)
 		write_stackless_runnable(book, life, time);
 	life->brief_runs *= is_brief;
 	life->state = is_preempted ? LIFE_RUNNABLE : LIFE_BLOCKED;
@@ -128,7 +134,8 @@ static void keep_shared_frames(struct buffer *chain, struct span other)
 	size_t shared = 0;
 
 	while (shared + WORD < MINIMUM(chain->size, other.size) &&
-	       !memcmp(chain->data + chain->size - shared - WORD, other.data + other.size - shared - WORD, WORD))
+	       !memcmp(chain->data + chain->size - shared - WORD, other.data + other.size - shared - WORD,
+		       WORD))
 		shared += WORD;
 	if (shared)
 		memmove(chain->data + WORD, chain->data + chain->size - shared, shared);
@@ -139,10 +146,12 @@ void life_take_clock_sample(struct life_book *book, struct life *life, const str
 {
 	const uint64_t alone[] = { (uint64_t)PERF_CONTEXT_USER, sample->ip };
 	uint32_t user = sample_user_part(sample);
-	struct span chain = { (const uint8_t *)alone, sample->cpu_mode == PERF_RECORD_MISC_USER ? sizeof(alone) : 0 };
+	struct span chain = { (const uint8_t *)alone,
+			      sample->cpu_mode == PERF_RECORD_MISC_USER ? sizeof(alone) : 0 };
 
 	if (user < sample->callchain_count)
-		chain = (struct span){ (const uint8_t *)(sample->callchain + user), (sample->callchain_count - user) * sizeof(uint64_t) };
+		chain = (struct span){ (const uint8_t *)(sample->callchain + user),
+				       (sample->callchain_count - user) * sizeof(uint64_t) };
 	if (life->state == LIFE_UNKNOWN)
 		life->state = LIFE_RUNNING;
 	if (life->state == LIFE_RUNNING)
@@ -166,7 +175,9 @@ void life_take_probed_sample(struct life *life, const struct sample *sample)
 
 	/* Otherwise the thread had gone on to other things. */
 	if (sample->time <= life->brief_run_end)
-		set_chain(&life->brief_chain, (struct span){ (const uint8_t *)(sample->callchain + user), (sample->callchain_count - user) * sizeof(uint64_t) });
+		set_chain(&life->brief_chain,
+			  (struct span){ (const uint8_t *)(sample->callchain + user),
+					 (sample->callchain_count - user) * sizeof(uint64_t) });
 }
 
 void life_settle(struct life_book *book, struct life *life, uint64_t time)

@@ -23,7 +23,8 @@ struct stack_probe *stack_probe_create(const struct planned_event *event, pid_t 
 	attribute.sample_period = PERIOD_NANOSECONDS;
 	attribute.sample_stack_user = MINIMUM(attribute.sample_stack_user, (uint32_t)MOST_COPIED_BYTES);
 	attribute.read_format = attribute.inherit = attribute.inherit_stat = attribute.enable_on_exec = 0;
-	attribute.disabled = attribute.exclude_kernel = attribute.exclude_hv = attribute.exclude_callchain_kernel = 1;
+	attribute.disabled = attribute.exclude_kernel = attribute.exclude_hv =
+		attribute.exclude_callchain_kernel = 1;
 	*probe = (struct stack_probe){ event->stored, event_open_once(&attribute, tid, -1, -1, 0) };
 	if (probe->descriptor >= 0 && !ring_map(&probe->ring, probe->descriptor, RING_BYTES, false))
 		return probe;
@@ -51,7 +52,8 @@ void stack_probe_collect(struct stack_probe *probe, struct buffer *out)
 	if (!probe->is_set)
 		return;
 	ring_refresh(&probe->ring);
-	for (const struct record *record; (record = ring_peek(&probe->ring)); ring_advance(&probe->ring, record)) {
+	for (const struct record *record; (record = ring_peek(&probe->ring));
+	     ring_advance(&probe->ring, record)) {
 		size_t body = out->size + sizeof(*record);
 
 		if (record->type != PERF_RECORD_SAMPLE)

@@ -120,7 +120,9 @@ bool waits_take_sample(struct waits *waits, const struct planned_event *event, c
 		return event->role == ROLE_SAMPLED;
 	/* A sample that we made may come after its thread has ended. */
 	bool is_made = event->role != ROLE_SAMPLED && sample.cpu_mode == PERF_RECORD_MISC_USER;
-	struct life *life = is_made || event->role == ROLE_WAKES ? hash_table_get(&waits->lives, (uint32_t)sample.tid) : life_of(waits, &sample);
+	struct life *life = is_made || event->role == ROLE_WAKES ?
+				    hash_table_get(&waits->lives, (uint32_t)sample.tid) :
+				    life_of(waits, &sample);
 
 	if (event->role == ROLE_WAKES)
 		take_wake(waits, &sample);
@@ -142,7 +144,8 @@ static void follow_switch(struct waits *waits, struct life *life, uint16_t misc,
 	life_switch_out(&waits->book, life, time, misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT);
 	if (life->state == LIFE_BLOCKED && waits->book.is_on && looks_at_every_wait(waits->plan))
 		VECTOR_PUSH(&waits->unlooked, life->tid);
-	if (life_is_yielding(life) && !life->probe_time && !waits->plan->samples_switches && waits->probed.count < MOST_PROBES) {
+	if (life_is_yielding(life) && !life->probe_time && !waits->plan->samples_switches &&
+	    waits->probed.count < MOST_PROBES) {
 		life->probe_time = 1;
 		VECTOR_PUSH(&waits->probed, life->tid);
 	}
@@ -342,7 +345,8 @@ static void tend_probes(struct waits *waits, struct buffer *made)
 			continue;
 		waits->probed.items[kept++] = *tid;
 		stack_probe_collect(life->probe, made);
-		if (waits->book.is_on && life_is_yielding(life) && life->stackless_runnable && waits->last_look - life->probe_time > PROBE_PACE) {
+		if (waits->book.is_on && life_is_yielding(life) && life->stackless_runnable &&
+		    waits->last_look - life->probe_time > PROBE_PACE) {
 			stack_probe_set(life->probe);
 			life->probe_time = waits->last_wait = waits->last_look;
 		}
