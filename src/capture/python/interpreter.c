@@ -31,14 +31,6 @@ static bool is_evaluator(const char *name)
 	       text_starts_with(name, INSTRUCTION_FUNCTION_PREFIX) || text_equal(name, "PyEval_EvalFrameEx");
 }
 
-static bool has_evaluator(const struct symbol_table *table)
-{
-	VECTOR_FOR_EACH (symbol, &table->symbols)
-		if (is_evaluator(symbol->raw_name))
-			return true;
-	return false;
-}
-
 /* The full symbol table of any large program would take too long. */
 static void examine(struct python_interpreter *interpreter)
 {
@@ -46,18 +38,23 @@ static void examine(struct python_interpreter *interpreter)
 	struct symbol_table all = { 0 };
 	uint64_t offset;
 
-	if (!image || !image->is_64_bit)
+	if (!image || !image->is_64_bit ||
+	    !(python_is_likely_in(binary_name(interpreter->binary)) ||
+	      elf_symbols_mention(image, SHT_DYNSYM, "PyEval_EvalFrame")))
 		return;
 	elf_symbols_add(image, SHT_DYNSYM, &all);
-	if (has_evaluator(&all) || python_is_likely_in(binary_name(interpreter->binary)))
-		elf_symbols_add(image, SHT_SYMTAB, &all);
+	elf_symbols_add(image, SHT_SYMTAB, &all);
+	symbol_table_read_names(&all);
 	VECTOR_FOR_EACH (symbol, &all.symbols) {
 		const char *name = symbol->raw_name;
 
 		if (text_starts_with(name, "Py") || text_equal(name, "_PyRuntime"))
-			VECTOR_PUSH(&interpreter->exports.symbols, *symbol);
+			symbol_table_add(&interpreter->exports, symbol->start, symbol->end - symbol->start,
+					 arena_copy_string(&interpreter->exports.names, name),
+					 symbol->binding, symbol->is_code);
 		if (is_evaluator(name) && elf_image_address_to_offset(image, symbol->start, &offset))
-			symbol_table_add(&interpreter->evaluator, offset, symbol->end - symbol->start, name,
+			symbol_table_add(&interpreter->evaluator, offset, symbol->end - symbol->start,
+					 arena_copy_string(&interpreter->evaluator.names, name),
 					 symbol->binding, true);
 	}
 	symbol_table_finish(&interpreter->evaluator, false);

@@ -104,6 +104,16 @@ bool elf_symbols_find_value(struct elf_image *image, const char *name, uint64_t 
 	return false;
 }
 
+bool elf_symbols_mention(struct elf_image *image, uint32_t section_type, const char *text)
+{
+	const struct elf_section *section = elf_image_find_section_of_type(image, section_type);
+	struct elf_strings names =
+		elf_strings_open(image, section ? elf_section_linked(image, section) : NULL);
+	struct span all = elf_strings_all(&names);
+
+	return all.size && memmem(all.data, all.size, text, strlen(text));
+}
+
 static uint64_t start_of_next_section(const void *context, uint64_t address)
 {
 	const struct elf_image *image = context;

@@ -16,6 +16,9 @@ void elf_symbols_close_gaps(const struct elf_image *image, struct symbol_table *
 /* The value of any symbol in the full symbol table. */
 MUST_USE bool elf_symbols_find_value(struct elf_image *image, const char *name, uint64_t *value);
 
+/* Whether the text occurs among the names of that section. It is far quicker than reading them one by one. */
+bool elf_symbols_mention(struct elf_image *image, uint32_t section_type, const char *text);
+
 /* The small symbol file that .gnu_debugdata holds, or NULL. The caller destroys it. */
 MUST_USE struct elf_image *elf_symbols_open_embedded(const struct elf_image *image);
 
