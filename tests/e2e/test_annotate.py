@@ -255,6 +255,7 @@ def test_code_in_a_jitdump(brisk, monkeypatch):
 
 
 @pytest.mark.release_only
+@pytest.mark.perf_6_1
 def test_same_as_perf(brisk, perf, program):
     require_sampling()
     perf("record", "-q", "-o", "perf.data", "-e", "{cpu-clock:u,task-clock:u}", program)

@@ -204,6 +204,7 @@ def test_tracepoints(brisk, monkeypatch):
     assert brisk("list", "--raw-dump", "tracepoint") == "probe:keep sched:sched_wakeup sched:sched_waking "
 
 
+@pytest.mark.perf_6_1
 def test_list_of_software_events_is_perfs(brisk, perf):
     require_sampling()
     if os.geteuid():

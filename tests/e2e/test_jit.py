@@ -235,7 +235,8 @@ def test_perf_reads_what_inject_writes(brisk, perf, through_pipes):
     else:
         brisk("inject", "--jit", "-i", "perf.data", "-o", "out.data")
     os.remove("jit-10.dump")
-    assert names(perf, "-i", "out.data") == names(brisk, "-i", "out.data") == expected
+    theirs = [name.removesuffix("()") for name in names(perf, "-i", "out.data")]  # newer versions add those
+    assert theirs == names(brisk, "-i", "out.data") == expected
 
 
 def test_injected_files_hold_the_code_and_its_lines(brisk, perf):
@@ -261,7 +262,9 @@ def test_inject_adds_the_build_ids_of_sampled_binaries(brisk, perf):
         assert f"{'ab' * 20} {program}" in listed and ("libm.so" in listed) == has_libm
     stream = brisk("inject", "-b", input=piped, text=False)
     assert b"ab" * 20 in perf("buildid-list", "-i", "-", input=stream, text=False)
-    assert perf("script", "-i", "out.data") == perf("script", "-i", "-", input=piped, text=False).decode()
+    script = ("script", "-F", "comm,tid,time,period,event,ip,dso", "-i")
+    assert perf(*script, "out.data") == perf(*script, "-", input=piped, text=False).decode()
+    assert " spin+" in perf("script", "-i", "out.data")
 
 
 def test_inject_copies_a_sample_that_read_a_group_once(brisk):

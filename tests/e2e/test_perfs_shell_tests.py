@@ -77,11 +77,13 @@ def installed(perf):
         pytest.skip("perf's shell tests are not installed")
 
 
+@pytest.mark.perf_6_1
 def test_every_installed_script_is_accounted_for(installed):
     assert {path.name for path in FOLDER.glob("*.sh")} <= {*IN_GUEST, ON_HOST, *OUT_OF_SCOPE}
 
 
 @pytest.mark.guest
+@pytest.mark.perf_6_1
 @pytest.mark.parametrize("column, program, link", [(0, "brisk", "/link:"), (1, "perf", "")])
 def test_in_a_guest(installed, tmp_path, column, program, link):
     if platform.machine() != "x86_64":
@@ -101,6 +103,7 @@ def test_in_a_guest(installed, tmp_path, column, program, link):
 
 
 @pytest.mark.guest
+@pytest.mark.perf_6_1
 def test_java_symbols(installed, monkeypatch):
     require_sampling()
     Program.find("jshell")

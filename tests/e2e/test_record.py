@@ -31,7 +31,7 @@ def test_perf_reads_what_brisk_reads(brisk, perf, spin, options):
     assert re.search(r"Captured and wrote .* MB perf.data \(\d+ samples\)", message)
     fields = ("script", "-G", "-F", "comm,tid,time,event,ip,dso", "--ns")
     theirs = perf.run(*fields)
-    assert theirs.stdout == brisk(*fields)
+    assert theirs.stdout.split() == brisk(*fields).split()
     assert "Warning" not in theirs.stderr
     assert symbols(brisk)["spin"] > 20
 

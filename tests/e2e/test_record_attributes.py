@@ -30,12 +30,14 @@ def attributes(perf, recorder, *options):
     "-e cpu-clock --no-buffering -I --user-regs --sample-identifier", "-e cpu-clock --no-timestamp --no-period",
     "-e cpu-clock/call-graph=fp,period=100000/,page-faults/time=0/", "-e mem:0x1000",
 ])
+@pytest.mark.perf_6_1
 def test_they_agree(brisk, perf, options):
     if os.geteuid():
         pytest.skip("some of these need root")
     assert attributes(perf, brisk, "--no-totals", *options.split()) == attributes(perf, perf, *options.split())
 
 
+@pytest.mark.perf_6_1
 def test_totals_add_only_the_running_time(brisk, perf):
     require_kernel_space()
     assert attributes(perf, brisk, "-e", "cpu-clock") == attributes(perf, perf, "-e", "cpu-clock", "--running-time")

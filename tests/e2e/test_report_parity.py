@@ -148,6 +148,7 @@ def test_mem_sample_list(as_perf, files):
     as_perf.prints("mem", "report", "-D", "-x", ",", "-p", *files["memory"][:2])
 
 
+@pytest.mark.perf_6_1
 def test_counts_of_threads(brisk, perf):
     require_sampling()
     perf(*RECORD, "-s", "-e", "cpu-clock:u,page-faults:u", "sh", "-c", "ls; ls")
@@ -155,6 +156,7 @@ def test_counts_of_threads(brisk, perf):
     assert ours == theirs and len(ours.splitlines()) > 1
 
 
+@pytest.mark.perf_6_1
 def test_tracepoint_keys(brisk, perf, tracepoints):
     perf(*RECORD, "-e", "sched:sched_process_exit,sched:sched_process_exec", "sh", "-c", "ls; ls; id")
     for options in ([], ["-s", "trace_fields"], ["-s", "comm,prio,exec.filename"], ["--raw-trace", "-s", "trace"]):

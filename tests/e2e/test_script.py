@@ -195,6 +195,7 @@ def test_each_event_can_go_to_its_own_file(brisk):
         ("--sample-cpu", "+insn,+insnlen"),
     ],
 )
+@pytest.mark.perf_6_1
 def test_what_perf_records_reads_as_in_perf(brisk, perf, recording_options, fields):
     require_sampling()
     Path("spin.c").write_text("int main(void) { for (volatile int i = 0; i < 20000000; i++); }")

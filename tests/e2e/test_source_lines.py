@@ -249,6 +249,7 @@ def test_source_fields_match_perf(as_perf, toy, options):  # noqa: F811
 
 
 @pytest.mark.parametrize("options", SOURCE_FIELDS)
+@pytest.mark.perf_6_1
 def test_source_fields_of_optimised_code_match_perf(brisk, perf, app, options):
     sampled(app, every_address(app)).write()
     expected = perf("script", "-i", "perf.data", *options.split())

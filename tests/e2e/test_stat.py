@@ -60,6 +60,7 @@ def shape(text):
     "", "-ddd -x,", "-j -e task-clock,faults", "-r 3 --table -e task-clock,faults", "-r 2 -x; -e faults", "-n",
     "-I 5000 --summary -x, -e task-clock", "-I 5000 -e task-clock,faults", "-e duration_time,{faults,cs}",
 ])
+@pytest.mark.perf_6_1
 def test_output_has_perfs_shape(brisk, perf, touch, options):
     if os.geteuid() or Path("/sys/bus/event_source/devices/cpu").exists():
         pytest.skip("perf's choice of events and names depends on rights and hardware")
@@ -154,6 +155,7 @@ def test_output_file(brisk):
 
 
 @pytest.mark.parametrize("options", [("-e", "task-clock,{faults,cs},r123456,duration_time"), ("-I", 5000, "-e", "cs")])
+@pytest.mark.perf_6_1
 def test_recordings_are_read_both_ways(brisk, perf, touch, options):
     for writer in (brisk, perf) if not os.geteuid() else (brisk,):
         live = stat(writer, "-x,", "record", "-o", "perf.data", *options, touch, 10)

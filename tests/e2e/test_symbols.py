@@ -288,7 +288,8 @@ def test_the_id_that_perf_takes_from_a_file_rebuilt_during_the_run_is_not_truste
     rows = [line.split() for line in brisk("script", "-c", "app", "-F", "pid,ip,sym").splitlines()]
     named = {pid for pid, _, name in rows if name == "wrong"}
     assert named == {rows[-1][0]} != {rows[0][0]}
-    assert "replaced during the run" in brisk.run("script").stderr
+    # Newer versions of perf have the kernel put each file's own id in its mapping.
+    assert re.search("replaced during the run|add the recorded file", brisk.run("script").stderr)
 
 
 def test_an_unproven_file_of_another_machine_is_pointed_out(brisk, built):

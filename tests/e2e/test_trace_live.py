@@ -64,6 +64,7 @@ def test_record_with_faults_and_running_time(brisk, program, warm_cache):
 
 
 @pytest.mark.release_only
+@pytest.mark.perf_6_1
 def test_perf_prints_the_same_times_calls_and_sums(brisk, perf, program):
     perf("record", "-N", "-o", "perf.data", "-e", "raw_syscalls:*", program, status=3)
     brisk("trace", "-i", "perf.data", "-S", "-e", "close,lseek,mmap,mprotect,pread64,kill", "-o", "ours")

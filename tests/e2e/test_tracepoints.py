@@ -175,6 +175,7 @@ def test_every_format_of_the_running_kernel(brisk, kernel_formats):
 
 
 @pytest.mark.release_only
+@pytest.mark.perf_6_1
 def test_perf_reads_our_recording_alike(brisk, perf, tracepoints):
     brisk("record", "-e", "sched:sched_process_e*,raw_syscalls:sys_enter", "true")
     ours = brisk("script")

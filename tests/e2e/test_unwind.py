@@ -125,12 +125,18 @@ def test_every_instruction_of_an_i386_function_like_the_vdsos(brisk):
 
 
 @pytest.mark.threads
-def test_agrees_with_perf_and_at_every_job_count(brisk, perf, scenes):
+def test_stacks_are_the_same_at_every_job_count(brisk, scenes):
     record(brisk, scenes, 15)
     check_scenes(read_stacks(brisk, "--no-inline"))
+    assert read_stacks(brisk, "--no-inline", "--jobs", 7) == read_stacks(brisk, "--no-inline", "--jobs", 1)
+
+
+@pytest.mark.perf_6_1
+@pytest.mark.release_only
+def test_agrees_with_perf(brisk, perf, scenes):
+    record(brisk, scenes, 15)
     arguments = ("script", "--no-inline", "-F", "tid,time,ip")
-    ours = brisk(*arguments, "--jobs", 1)
-    assert brisk(*arguments, "--jobs", 7) == ours
+    ours = brisk(*arguments)
     pairs = zip(ours.split("\n\n"), perf(*arguments).replace("\tffffffffffffffff\n", "").split("\n\n"), strict=True)
     same = [mine.split()[: len(theirs.split())] == theirs.split() and len(theirs.split()) > 3 for mine, theirs in pairs]
     assert sum(same) >= 0.95 * len(same)

@@ -108,6 +108,7 @@ def test_an_installed_brisk_finds_its_plug_ins_and_scripts(tmp_path):
 
 
 @pytest.mark.release_only
+@pytest.mark.perf_6_1
 def test_perfs_own_scripts_give_perfs_output(brisk, perf, tracepoints):
     folder = Path("/usr/lib/perf-core/scripts")
     if not folder.exists():
