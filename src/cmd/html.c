@@ -60,6 +60,8 @@ struct html_run {
 	struct summary_options summary_options;
 	struct gatherer gatherer;
 	struct summary summary;
+	struct wait_log wait_log;
+	struct wait_causes waits;
 };
 
 static void html_run_deinit(struct html_run *run)
@@ -68,9 +70,21 @@ static void html_run_deinit(struct html_run *run)
 	findings_deinit(&run->report.findings);
 	summary_deinit(&run->summary);
 	gatherer_deinit(&run->gatherer);
+	wait_causes_deinit(&run->waits);
+	wait_log_deinit(&run->wait_log);
 	time_grid_deinit(&run->grid);
 	profile_destroy(run->profile);
 	reader_deinit(&run->reader);
+}
+
+static struct error *receive(void *context, const struct item *item, const struct profile_row *row,
+			     uint64_t weight)
+{
+	struct html_run *run = context;
+
+	if (run->report.waits)
+		TRY(wait_log_add_sample(&run->wait_log, item, row, weight));
+	return time_grid_add_sample(&run->grid, item, row, weight);
 }
 
 /* The totals are those of the whole run, whatever the filters keep of its samples. */
@@ -80,14 +94,17 @@ static struct error *read_recording(struct html_run *run)
 
 	gatherer_init(&run->gatherer, reader->recording, &run->summary_options);
 	run->grid.keeps_instructions = run->report.source_functions;
-	reader->collector.receive = time_grid_add_sample;
-	reader->collector.context = &run->grid;
+	reader->collector.receive = receive;
+	reader->collector.context = run;
+	run->report.waits = recording_has_stretches(reader->recording, STRETCH_BLOCKED) ? &run->waits : NULL;
 	struct consumer totals = gatherer_consumer(&run->gatherer);
 
 	totals.needs |= NEED_UNFILTERED;
 	struct error *damage = reader_profile(reader, &totals, &run->profile);
 
 	time_grid_add_wall_time(&run->grid, &reader->wall_rows);
+	if (run->report.waits)
+		wait_causes_init(&run->waits, &run->wait_log, run->profile);
 	findings_collect(&run->report.findings, reader->recording, reader->replay);
 	run->report.features = &reader->recording->features;
 	if (run->gatherer.has_failed)

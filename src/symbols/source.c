@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include "symbols/dwarf/debug_info.h"
 #include "symbols/go/module.h"
 #include "symbols/private.h"
@@ -26,6 +28,20 @@ bool binary_has_source(struct binary *binary)
 		return binary->identity.supplier->find_source;
 	binary_need(binary, PART_SOURCE);
 	return binary->debug_info || binary_go_table(binary);
+}
+
+static bool is_own_folder_here(const char *path)
+{
+	return !text_starts_with(path, "/usr/include") && !text_starts_with(path, "/usr/lib/") &&
+	       !access(path, F_OK);
+}
+
+bool binary_may_have_source_here(struct binary *binary)
+{
+	if (!binary_has_source(binary))
+		return false;
+	return !binary->debug_info || binary->store->options.symfs || *(getenv("DEBUGINFOD_URLS") ?: "") ||
+	       debug_info_may_have_folder(binary->debug_info, is_own_folder_here);
 }
 
 static size_t find(struct binary *binary, uint64_t offset, bool with_lines, struct source_frame *frames)

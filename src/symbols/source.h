@@ -34,6 +34,12 @@ static inline struct source_frame binary_source_at(struct binary *binary, uint64
 size_t binary_find_inlines(struct binary *binary, uint64_t offset,
 			   struct source_frame frames[SOURCE_MOST_FRAMES]);
 
+/*
+ * False only if no source of its own can be on this machine, where that is much quicker to tell than any line:
+ * large debug data takes seconds to inflate, and its list of folders a fraction of that.
+ */
+bool binary_may_have_source_here(struct binary *binary);
+
 /* Whether there is DWARF data or a Go table for the binary, or its supplier has lines. */
 bool binary_has_source(struct binary *binary);
 

@@ -291,3 +291,24 @@ def test_a_summary_gives_a_page_without_its_binaries(brisk):
 def test_a_failure_leaves_nothing(brisk, phases, words, message):
     assert message in brisk.fails("html", *words.split())
     assert sorted(path.name for path in Path().iterdir()) == ["home", "perf.data"]
+
+
+def test_a_wait_covers_its_time_and_has_its_cause(show, toy):  # noqa: F811
+    layout = pd.BASIC | pd.ID | pd.CALLCHAIN
+    recording = toy.recording(Event("cpu-clock", type=1, sample_type=layout), *(
+        Event(name, type=1, config=10, sample_type=layout) for name in ("offcpu-time", "unsampled-time")))
+
+    def add(event, function, time, period):
+        stack = [toy.address(function, 4), toy.address("main", 4)]
+        recording.sample(event, stack[0], time=10**9 + time, period=period, callchain=[pd.CONTEXT_USER, *stack])
+
+    for step in range(1000):
+        add(0, "scan", step * 10**5, 10**5)
+    add(1, "store", 10**9, 9 * 10**8)
+    recording.write()
+    page = show()
+    assert page.rows("#causes") == [["90.0%", "900 ms", "900 ms", "1", "other", "store in main"]]
+    assert "store < main" in page.text("#parties") and ["[off-cpu]", 90] in page.boxes()
+    assert len(page.browser.texts("#plots path")) == 3
+    page.press(RIGHT, *[RIGHT] * 10, focus="#plots")
+    assert ["[off-cpu]", 100] in page.boxes()

@@ -96,7 +96,8 @@ def test_reduce_filters_and_labels(brisk, reduced):
 @pytest.mark.parametrize("words, message", [
     (["fold", "--time", "10%/1"], "--time needs a recording"), (["fold", "--addrs"], "--addrs needs a recording"),
     (["fold", "--max-stack", "2"], "--max-stack needs a recording"), (["report", "-C", "1"], "--cpu needs a recording"),
-    (["report", "--sort", "srcline"], "'srcline' needs a recording"), (["report", "--stats"], "--stats needs a recording"),
+    (["report", "--sort", "srcline"], "'srcline' needs a recording"),
+    (["report", "--stats"], "--stats needs a recording"),
     (["report", "--sort", "pid"], "only the names of threads"), (["report", "--tid", "8"], "only the names of threads"),
     (["script"], "it is a summary"), (["reduce"], "it is a summary")])
 def test_what_a_summary_lacks_is_refused(brisk, words, message):

@@ -20,23 +20,27 @@ static const struct {
 	[FLAME_UNKNOWN] = { "no symbol", 0xcfc5b8, 0xe2dbd1 },
 	[FLAME_THREAD] = { "thread", 0xb4bccb, 0xcdd3de },
 	[FLAME_WAITING] = { "waiting", 0xc3a6ea, 0xc3a6ea },
+	[FLAME_RUNNABLE] = { "runnable", 0xf0a3c0, 0xf0a3c0 },
 };
 
 enum flame_kind flame_kind_of(const struct profile_frame *label)
 {
 	static const enum flame_kind by_kind[] = {
 		[FRAME_KERNEL] = FLAME_KERNEL,		 [FRAME_JIT] = FLAME_JIT,
-		[FRAME_INTERPRETED] = FLAME_INTERPRETED, [FRAME_STATE] = FLAME_WAITING,
+		[FRAME_INTERPRETED] = FLAME_INTERPRETED, [FRAME_STATE] = FLAME_UNKNOWN,
 		[FRAME_THREAD] = FLAME_THREAD,
 	};
 
+	/* By name, since folded stacks have no more. */
+	if (*label->name == '[' && text_equal(label->name, WAITING_FRAME_NAME))
+		return FLAME_WAITING;
+	if (*label->name == '[' && text_equal(label->name, RUNNABLE_FRAME_NAME))
+		return FLAME_RUNNABLE;
 	if (label->kind != FRAME_NATIVE)
 		return by_kind[label->kind];
 	if (label->is_inlined)
 		return FLAME_INLINED;
-	return *label->name != '['			   ? FLAME_USER :
-	       text_equal(label->name, WAITING_FRAME_NAME) ? FLAME_WAITING :
-							     FLAME_UNKNOWN;
+	return *label->name != '[' ? FLAME_USER : FLAME_UNKNOWN;
 }
 
 const char *flame_kind_name(enum flame_kind kind)

@@ -1,4 +1,6 @@
 #include "output/html/overview.h"
+#include "output/cluster/rank_table.h"
+#include "output/waits.h"
 
 #include "analysis/cluster/imbalance.h"
 
@@ -163,5 +165,9 @@ void overview_write(const struct html_report *report, struct json *json)
 	VECTOR_FOR_EACH (finding, &report->findings)
 		write_note(finding->text, finding_matters(finding), json);
 	json_close(json, ']');
+	if (report->waits)
+		waits_add_json(report->waits, WAITS_USUAL_STYLE, "waits", json);
+	if (report->reduction)
+		rank_parts_add_json(report->reduction, json);
 	write_events(report, json);
 }

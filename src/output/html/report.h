@@ -7,6 +7,7 @@
 #include "analysis/annotate/source_sheet.h"
 #include "analysis/findings.h"
 #include "analysis/summary/summary.h"
+#include "analysis/waits/causes.h"
 #include "profile/events.h"
 #include "profile/summary/reduction.h"
 #include "profile/time_grid.h"
@@ -26,6 +27,7 @@ struct html_report {
 	const struct features *features;
 	const struct summary *summary;
 	const struct reduction *reduction;
+	const struct wait_causes *waits;
 };
 
 /* The replay that the grid's binaries belong to must still live. */

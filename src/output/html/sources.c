@@ -68,8 +68,6 @@ static struct source_sheet *sheet_of(const struct html_report *report, const str
 {
 	struct grid_series *const *series = report->grid->series.items, *first = series[function->arrival];
 
-	if (!binary_has_source(first->binary))
-		return NULL;
 	struct sampled_function *sampled = sampled_function_create(first->binary, first->symbol, 1);
 	AUTO_SOURCE_SHEET *sheet = source_sheet_create(&report->source_paths, 1);
 
@@ -184,16 +182,32 @@ static void write_function(const struct html_report *report, const struct hot_fu
 	json_close(json, '}');
 }
 
+/* `verdicts` has, by binary, 1 for no and 2 for yes. */
+static bool may_have_source(const struct html_report *report, struct binary *binary,
+			    struct hash_table *verdicts)
+{
+	uintptr_t verdict = (uintptr_t)hash_table_get(verdicts, (uintptr_t)binary);
+
+	if (!verdict) {
+		verdict = 1 + (report->source_paths.prefix ? binary_has_source :
+							     binary_may_have_source_here)(binary);
+		hash_table_add(verdicts, (uintptr_t)binary, (void *)verdict);
+	}
+	return verdict == 2;
+}
+
 void sources_choose(const struct html_report *report, struct hot_functions *functions)
 {
 	uint64_t wanted = report->source_functions, found = 0;
+	CLEANUP(hash_table_deinit) struct hash_table verdicts = { 0 };
 
 	rank_functions(report, functions);
 	for (size_t i = 0; i < functions->count && found < wanted && i / TRIES_FOR_EACH_WANTED < wanted;
 	     i++) {
 		struct hot_function *function = functions->items[i];
 
-		function->sheet = sheet_of(report, function);
+		if (may_have_source(report, report->grid->series.items[function->arrival]->binary, &verdicts))
+			function->sheet = sheet_of(report, function);
 		if (!function->sheet)
 			continue;
 		found++;

@@ -351,6 +351,15 @@ static struct source_frame line_at(struct debug_info *info, struct unit_index *i
 	return row ? place_of(info, index, row->file, row->line) : (struct source_frame){ 0 };
 }
 
+bool debug_info_may_have_folder(struct debug_info *info, bool (*is_wanted)(const char *path))
+{
+	enum { LARGE_BYTES = 32 << 20 };
+	HOLD_BUSY_LOCK(&info->lock);
+
+	return info->file->sections[DEBUG_INFO].size < LARGE_BYTES ||
+	       line_tables_may_have_folder(info->file, is_wanted);
+}
+
 size_t debug_info_find(struct debug_info *info, uint64_t address, bool with_lines,
 		       struct source_frame frames[SOURCE_MOST_FRAMES])
 {

@@ -17,5 +17,8 @@ void debug_info_destroy(struct debug_info *info);
 size_t debug_info_find(struct debug_info *info, uint64_t address, bool with_lines,
 		       struct source_frame frames[SOURCE_MOST_FRAMES]);
 
+/* False if the data is large, and `is_wanted` holds for none of the folders of its sources. */
+bool debug_info_may_have_folder(struct debug_info *info, bool (*is_wanted)(const char *path));
+
 /* The other files that have been opened for the addresses so far. */
 const struct dwarf_companions *debug_info_companions(const struct debug_info *info);

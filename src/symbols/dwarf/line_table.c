@@ -6,7 +6,7 @@
 #include "symbols/source.h"
 
 struct program {
-	struct line_table *table;
+	struct line_table *table; /* NULL to read only the folders */
 	struct dwarf_unit *unit;
 	struct string_pool *strings;
 	VECTOR(const char *) folders;
@@ -123,7 +123,10 @@ static bool read_header(struct program *program, struct dwarf_reader *reader)
 		return false;
 	if (version >= 5) {
 		read_names(program, &header, false);
-		read_names(program, &header, true);
+		if (program->table)
+			read_names(program, &header, true);
+	} else if (!program->table) {
+		return false;
 	} else {
 		read_old_names(program, &header);
 	}
@@ -267,6 +270,47 @@ static void add_path_part(struct buffer *path, const char *part)
 	else if (path->size && path->data[path->size - 1] != '/')
 		buffer_add_char(path, '/');
 	buffer_add_string(path, part);
+}
+
+static bool has_wanted_folder(struct program *program, bool (*is_wanted)(const char *path))
+{
+	AUTO_BUFFER path = { 0 };
+
+	VECTOR_FOR_EACH (folder, &program->folders) {
+		size_t known = program->strings->strings.count;
+
+		path.size = 0;
+		add_path_part(&path, folder == program->folders.items ? NULL : program->folders.items[0]);
+		add_path_part(&path, *folder);
+		/* The mark keeps those that were asked about apart from the names in the pool. */
+		buffer_add_char(&path, '/');
+		if (pooled_number(string_pool_add(program->strings, path.data, path.size)) >= known &&
+		    is_wanted(buffer_string(&path)))
+			return true;
+	}
+	return false;
+}
+
+bool line_tables_may_have_folder(struct dwarf_file *file, bool (*is_wanted)(const char *path))
+{
+	struct dwarf_section *section = &file->sections[DEBUG_LINE];
+	CLEANUP(string_pool_deinit) struct string_pool strings = { 0 };
+	bool may = false;
+
+	for (uint64_t offset = 0; offset < section->size && !may;) {
+		struct program program = { NULL, &(struct dwarf_unit){ file }, &strings };
+		struct dwarf_reader reader = dwarf_section_view(section, offset, 12);
+		uint64_t length = dwarf_read_length(&reader, &program.sizes.offset);
+
+		offset = cursor_offset(&reader.cursor);
+		may = reader.failed || !length || length > section->size;
+		reader = dwarf_section_view(section, offset, length);
+		may = may || !read_header(&program, &reader) || has_wanted_folder(&program, is_wanted);
+		offset += length;
+		VECTOR_DEINIT(&program.folders);
+		dwarf_file_trim(file);
+	}
+	return may;
 }
 
 const char *line_table_path(const struct line_table *table, const struct dwarf_unit *unit, uint64_t file,

@@ -25,6 +25,9 @@ struct line_table {
 MUST_USE bool line_table_read(struct line_table *table, struct dwarf_unit *unit, struct string_pool *strings);
 void line_table_deinit(struct line_table *table);
 
+/* Asks of each folder of every table. Before version 5 a table does not have whole paths, and then it may. */
+bool line_tables_may_have_folder(struct dwarf_file *file, bool (*is_wanted)(const char *path));
+
 const struct line_row *line_table_find(const struct line_table *table, uint64_t address);
 
 /* The file's whole path, from the pool, or NULL. */

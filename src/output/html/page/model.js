@@ -11,8 +11,16 @@
  * @typedef {{path: string, isOwn: number, lines: [number, string][]}} SourceFile
  * @typedef {{series: number, labels: number[], places: [number, number][]}} Instruction
  * @typedef {{files: SourceFile[], instructions: Instruction[]}} Source
+ * @typedef {{thread: string, state: string, nanoseconds: number, stack: string[]}} Party
+ * @typedef {{kind: string, name: string, is_contention: boolean, nanoseconds: number, longest: number, waits: number,
+ *     waiters: Party[], holders: Party[]}} Cause
+ * @typedef {{rank: number | null, nanoseconds: Record<string, number>}} RankParts
  *
  * @typedef {object} Data
+ * @property {{running: number, blocked: number, runnable: number, causes: Cause[]}} [waits]
+ * @property {RankParts[]} [parts]
+ * @property {number | null} [awaited_rank]
+ * @property {string | null} [verdict]
  * @property {string} title
  * @property {{host?: string, processor?: string, kernel?: string, command?: string[], wall?: Amount, cpu?: Amount,
  *     lost?: number, counts?: {name: string, amount: Amount}[], ranks?: string[]}} about

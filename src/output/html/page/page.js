@@ -7,6 +7,7 @@ import { startOverview, startTheme } from "./overview_view.js";
 import { startRanks } from "./ranks_view.js";
 import { sourcesByLabel, startSource } from "./source_view.js";
 import { startTimeline } from "./timeline_view.js";
+import { startWaits } from "./waits_view.js";
 
 async function start() {
     const model = new Model(await unpack(byId("data").textContent || ""));
@@ -15,6 +16,7 @@ async function start() {
     byId("report").hidden = false;
     startOverview(model);
     startRanks(model);
+    startWaits(model.data);
     startTimeline(model);
     startFlameGraph(model);
     startFunctions(model, sources);

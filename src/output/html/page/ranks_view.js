@@ -1,5 +1,5 @@
 // How unevenly the ranks of a merged summary share the work.
-import { bodyOf, byId, counted, extent, make, makeOneStop, percent, weightText } from "./elements.js";
+import { bodyOf, byId, counted, duration, extent, make, makeOneStop, percent, weightText } from "./elements.js";
 import { nameCell } from "./functions_view.js";
 
 const SLOWEST_SHOWN = 12, FASTEST_SHOWN = 4;
@@ -61,6 +61,23 @@ function verdictOf({ all, functions: [first] }, names, text) {
         `where ${names[first.slowest]} has ${text(first.most)} and the mean is ${text(first.mean)}.`;
 }
 
+/** @param {import("./model.js").Data} data */
+function drawParts({ parts = [], awaited_rank: awaited }) {
+    const colours = new Map([["computing", "#f6a04f"], ["waiting for a CPU", "#f0a3c0"], ["other waits", "#c3a6ea"]]);
+    const shown = parts.filter((each, place) => place < SLOWEST_SHOWN + FASTEST_SHOWN || each.rank === awaited);
+    const whole = Math.max(...shown.map(each => Object.values(each.nanoseconds).reduce((sum, time) => sum + time, 0)));
+    byId("rank-parts").replaceChildren(...shown.flatMap(({ rank, nanoseconds }) => [
+        make("span", "", rank === null ? "no rank" : `rank ${rank}`),
+        make("span", "parts", ...Object.entries(nanoseconds).reverse().map(([name, time]) => {
+            const part = make("span", "", name);
+            part.title = `${name}: ${duration(time)}`;
+            part.style.width = extent(time, whole);
+            part.style.background = colours.get(name) || (name.startsWith("MPI") ? "#8cc2ed" : "#d5d9e0");
+            return part;
+        })),
+    ]));
+}
+
 /** @param {import("./model.js").Model} model */
 function drawRanks(model) {
     const imbalance = model.event.imbalance, names = model.data.about.ranks || [];
@@ -72,7 +89,7 @@ function drawRanks(model) {
         return;
     }
     const { all, functions } = imbalance, whole = Math.max(...functions.map(spread => spread.most));
-    byId("ranks-verdict").textContent = verdictOf(imbalance, names, text);
+    byId("ranks-verdict").textContent = model.data.verdict || verdictOf(imbalance, names, text);
     byId("rank-bars").style.setProperty("--mean", extent(all.mean, all.most));
     byId("rank-bars").replaceChildren(...rankBars(imbalance, names, text));
     bodyOf("uneven").replaceChildren(...functions.map(spread => {
@@ -86,5 +103,6 @@ function drawRanks(model) {
 
 /** @param {import("./model.js").Model} model */
 export function startRanks(model) {
+    drawParts(model.data);
     model.on(["samples"], () => drawRanks(model));
 }

@@ -3,7 +3,13 @@ import { byId, counted, duration, extent, make, makeOneStop, onKeys, percent } f
 
 const MOST_LANES = 200, SVG = "http://www.w3.org/2000/svg";
 
-/** @typedef {{name: string, tid?: number, threads: number[], weight: number, load: Float64Array}} Lane */
+// The kinds of label that end a stack of wall time. A lane draws them on top of the running time, in this order.
+const LANE_STATES = ["runnable", "waiting"];
+
+/**
+ * @typedef {{name: string, tid?: number, threads: number[], weight: number, load: Float64Array,
+ *     layers: Float64Array[]}} Lane a layer is the load up to a state, without it
+ */
 
 /**
  * The busiest first. Threads beyond the limit share the last lane.
@@ -20,7 +26,8 @@ function lanesOf(model) {
     order.forEach((thread, place) => {
         if (place <= MOST_LANES) {
             const who = place < MOST_LANES ? threads[thread] : { name: counted(order.length - place, "other thread") };
-            lanes.push({ ...who, threads: [], weight: 0, load: new Float64Array(bucketCount) });
+            lanes.push({ ...who, threads: [], weight: 0, load: new Float64Array(bucketCount),
+                layers: LANE_STATES.map(() => new Float64Array(bucketCount)) });
         }
         laneOf[thread] = lanes[lanes.length - 1];
         laneOf[thread].threads.push(thread);
@@ -28,23 +35,33 @@ function lanesOf(model) {
     });
     model.visitCells((each, bucket, _samples, weight) => {
         if (series.node[each] && weight) {
-            laneOf[series.thread[each]].load[bucket] += weight;
+            const lane = laneOf[series.thread[each]];
+            const state = LANE_STATES.indexOf(model.data.labels[model.label[series.node[each] - 1]].kind);
+            lane.load[bucket] += weight;
+            lane.layers.forEach((layer, place) => (layer[bucket] += state < place ? weight : 0));
         }
     });
     return lanes;
 }
 
 /**
- * @param {Float64Array} load
+ * @param {Lane} lane
  * @param {number} peak
+ * @param {(string | undefined)[]} colours of the states, if there are any
  */
-function plotOf(load, peak) {
-    const plot = document.createElementNS(SVG, "svg"), path = document.createElementNS(SVG, "path");
-    const steps = [...load].map(weight => `V${100 - Math.ceil(100 * Math.min(weight / peak, 1))}h1`);
+function plotOf({ load, layers }, peak, colours) {
+    const plot = document.createElementNS(SVG, "svg");
     plot.setAttribute("viewBox", `0 0 ${load.length} 100`);
     plot.setAttribute("preserveAspectRatio", "none");
-    path.setAttribute("d", `M0 100${steps.join("")}V100z`);
-    plot.append(path);
+    (colours.some(Boolean) ? [...layers, load] : [load]).forEach((layer, place) => {
+        const path = document.createElementNS(SVG, "path");
+        const steps = [...layer].map(weight => `V${100 - Math.ceil(100 * Math.min(weight / peak, 1))}h1`);
+        path.setAttribute("d", `M0 100${steps.join("")}V100z`);
+        if (place) {
+            path.setAttribute("fill", colours[place - 1] || "none");
+        }
+        plot.prepend(path);
+    });
     return plot;
 }
 
@@ -76,7 +93,8 @@ class Timeline {
         this.drawnEvent = this.model.eventNumber;
         this.lanes = lanesOf(this.model);
         const peak = Math.max(...this.lanes.slice(0, MOST_LANES).map(lane => Math.max(...lane.load)));
-        this.plots.replaceChildren(...this.lanes.map(lane => plotOf(lane.load, peak)), this.range);
+        const colours = LANE_STATES.map(kind => this.model.data.labels.find(label => label.kind === kind)?.colour);
+        this.plots.replaceChildren(...this.lanes.map(lane => plotOf(lane, peak, colours)), this.range);
         byId("lane-names").replaceChildren(...this.lanes.map(lane => {
             const button = make("button", "lane-name", make("span", "", lane.name),
                 make("span", "quiet", lane.tid === undefined ? "" : String(lane.tid)),
