@@ -1,10 +1,16 @@
-"""A fixed amount of Python: python_work.py numpy|pure|pairs REPORT. It writes the seconds that the work took."""
+"""
+A fixed amount of Python: python_work.py numpy|pure|pairs REPORT [CONTROL ANSWERS]
+
+It writes the seconds that a step takes. Given a recorder's two FIFOs, it turns the events off and on in turn and writes
+the slowdown instead: two runs of Python differ by more than a profiler costs.
+"""
 
 import ast
 import difflib
 import hashlib
 import json
 import pprint
+import statistics
 import sys
 import time
 import zlib
@@ -42,14 +48,31 @@ def pairs() -> Callable[[], object]:
     return lambda: [(check(), digest()) for _ in range(25)]
 
 
-def main(name: str, report: str) -> None:
-    step = {"numpy": with_numpy, "pure": pure, "pairs": pairs}[name]()
+def step_seconds(step: Callable[[], object], count: int) -> float:
     seconds: list[float] = []
-    while len(seconds) < 80 and sum(seconds) < 2:  # a profiler may slow it a hundredfold
+    while len(seconds) < count and sum(seconds) < 2:  # a profiler may slow it a hundredfold
         began = time.perf_counter()
         step()
         seconds.append(time.perf_counter() - began)
-    Path(report).write_text(json.dumps(seconds))
+    return statistics.median(seconds)
+
+
+def slowdown(step: Callable[[], object], control: str, answers: str) -> float:
+    def seconds_after(order: bytes) -> float:
+        orders.write(order)
+        acknowledgements.read(16)
+        settled = time.perf_counter() + 0.025
+        while time.perf_counter() < settled:
+            step()
+        return step_seconds(step, 7)
+
+    with open(control, "wb", buffering=0) as orders, open(answers, "rb", buffering=0) as acknowledgements:
+        return statistics.median(seconds_after(b"enable\n") / seconds_after(b"disable\n") for _ in range(15)) - 1
+
+
+def main(name: str, report: str, *fifos: str) -> None:
+    step = {"numpy": with_numpy, "pure": pure, "pairs": pairs}[name]()
+    Path(report).write_text(str(slowdown(step, *fifos) if fifos else step_seconds(step, 80)))
 
 
 if __name__ == "__main__":

@@ -194,7 +194,7 @@ def agent_messages() -> list[bytes]:
 
     table = agent_messages.__code__.co_linetable
     frames = b"".join(struct.pack("=4QiI", 0x1000 * depth, 7, 0x9000, 0x7000, 4, depth // 2) for depth in (1, 2))
-    snapshot = message(2, struct.pack("=QiIII", 1, 3, 0, 2, 16) + bytes(33 * 8) + frames + bytes(16))
+    snapshot = message(2, struct.pack("=QQiIII", 1, 2, 3, 0, 2, 16) + bytes(33 * 8) + frames + bytes(16))
     headers = (struct.pack("=Qi4I2BH", 7, 10, 200, 2, 4, len(table), 2, 1, minor) for minor in (9, 10, 11))
     return [message(1, header + b"f\0a.py" + table) + snapshot * 2 for header in headers]
 

@@ -1,6 +1,5 @@
 """Python frames beside py-spy, which conda-forge has: what they cost, and how right they are."""
 
-import json
 import os
 import re
 import shutil
@@ -19,25 +18,27 @@ PY_SPY = f"py-spy record --native --rate {RATE} --format raw -o {{data}}"
 CALLEES = {"check": r"crc32|adler32|libz", "digest": r"PBKDF2|libcrypto"}
 
 
-def step_seconds(bench: Bench, recorder: str, workload: str, folder: Path) -> float:
-    """The median of a run's steps, which is steadier than their sum."""
-    report = folder / "seconds"
+def run_work(bench: Bench, recorder: str, workload: str, folder: Path, fifos: str = "") -> float:
+    """Returns the figure that the workload reports."""
+    report = folder / "figure"
     report.unlink(missing_ok=True)
-    command = f"{recorder} {'--' if recorder else ''} {PYTHON} {ROOT / 'bench/python_work.py'} {workload} {report}"
+    command = f"{PYTHON} {ROOT / 'bench/python_work.py'} {workload} {report} {fifos}"
     # py-spy fails at times when its child has ended, with its profile written.
-    subprocess.run(bench.words(command, folder / "profile"), env=bench.environment, capture_output=True,
-                   check=recorder != PY_SPY)
-    return float(statistics.median(json.loads(report.read_text())))
+    subprocess.run(bench.words(f"{recorder} -- {command}" if recorder else command, folder / "profile"),
+                   env=bench.environment, capture_output=True, check=recorder != PY_SPY)
+    return float(report.read_text())
 
 
 def compare_slowdown(bench: Bench, workload: str, peers: list[str], folder: Path) -> None:
-    recorders = ["", f"{BRISK} --no-python", BRISK, *peers]
-    rounds = [[step_seconds(bench, recorder, workload, folder) for recorder in recorders] for _ in range(bench.runs)]
-    alone, *recorded = (min(runs) for runs in zip(*rounds))
-    native, ours, *theirs = (seconds / alone - 1 for seconds in recorded)
+    orders, answers = folder / "orders", folder / "answers"
+    recorder = f"{BRISK} --control fifo:{orders},{answers}"
+    rounds = [[run_work(bench, f"{recorder} {option}", workload, folder, f"{orders} {answers}")
+               for option in ("--no-python", "")] for _ in range(bench.runs)]
+    native, ours = (statistics.median(runs) for runs in zip(*rounds))
+    theirs = (run_work(bench, peer, workload, folder) / run_work(bench, "", workload, folder) - 1 for peer in peers)
     bench.judge(ours - native <= 0.02,
                 f"Python ({workload}) at {RATE} Hz, the slowdown: {ours:.1%}, of which {ours - native:.1%} for its "
-                f"frames (target 2%)" + "".join(f"; py-spy's is {slowdown:.1%}" for slowdown in theirs))
+                f"frames (target 2%)" + "".join(f"; py-spy's is {slowdown:.0%}" for slowdown in theirs))
 
 
 def describe_pairs(folded: str) -> tuple[float, str]:
@@ -55,10 +56,10 @@ def describe_pairs(folded: str) -> tuple[float, str]:
 
 
 def compare_pairs(bench: Bench, peers: list[str], folder: Path) -> None:
-    step_seconds(bench, BRISK, "pairs", folder)
+    run_work(bench, BRISK, "pairs", folder)
     share, text = describe_pairs(bench.check("brisk fold -i {data}", folder / "profile").decode())
     for peer in peers:
-        step_seconds(bench, peer, "pairs", folder)
+        run_work(bench, peer, "pairs", folder)
         text += f"; py-spy has {describe_pairs((folder / 'profile').read_text())[1]}"
     bench.judge(share <= 0.005, f"Python's stacks (target 0.5%): {text}")
 
@@ -68,6 +69,8 @@ def run(bench: Bench) -> None:
     if not peers:
         print("skip  the comparison with py-spy: it is not on PATH")
     with tempfile.TemporaryDirectory() as scratch:
+        for name in ("orders", "answers"):
+            os.mkfifo(Path(scratch) / name)
         for workload in ("numpy", "pure"):
             compare_slowdown(bench, workload, peers, Path(scratch))
         compare_pairs(bench, peers, Path(scratch))

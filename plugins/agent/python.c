@@ -91,7 +91,7 @@ static size_t snapshot_size(size_t frame_count, size_t stack_size)
 
 static void send_snapshot(struct lane *lane, uint64_t time, int timer, const ucontext_t *context)
 {
-	struct agent_snapshot header = { time, timer, (uint32_t)sched_getcpu() };
+	struct agent_snapshot header = { time, 0, timer, (uint32_t)sched_getcpu() };
 	uintptr_t pointer = copy_registers(&context->uc_mcontext, header.registers);
 	struct span stack = stack_find(lane, pointer);
 
@@ -105,6 +105,7 @@ static void send_snapshot(struct lane *lane, uint64_t time, int timer, const uco
 	header.stack_size = stack_copy(
 		lane, pointer, stack,
 		mempcpy(snapshot + 1, lane->walk.frames, header.frame_count * sizeof(struct python_frame)));
+	header.end_time = agent_time();
 	*snapshot = header;
 	lane_commit(lane, AGENT_SNAPSHOT, snapshot_size(header.frame_count, header.stack_size));
 }

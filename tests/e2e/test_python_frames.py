@@ -99,6 +99,13 @@ def test_kernel_frames_stand_under_python(brisk, python):
 
 
 @pytest.mark.release_only
+def test_the_agents_signal_is_not_in_the_profile(brisk, python):
+    require_kernel_space()
+    brisk("record", "-e", "cpu-clock", "-F", 8000, "--call-graph", "unwind", python, SHAPES, "pairs")
+    assert Stacks(brisk).share("process_vm_writev|irq_work|rt_sigreturn", among=";repeat;") < 0.02
+
+
+@pytest.mark.release_only
 def test_a_wait_has_the_callers_that_it_had(brisk, python):
     require_kernel_space()
     brisk("record", "--off-cpu", "--call-graph", "unwind", python, SHAPES, "waits")

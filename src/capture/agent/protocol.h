@@ -11,7 +11,7 @@
 #define AGENT_VARIABLE "BRISK_AGENT"
 
 /* Both ends come from one build. Raise this with any change here, so that a stray copy stays idle. */
-enum { AGENT_VERSION = 1 };
+enum { AGENT_VERSION = 2 };
 
 enum agent_job { AGENT_JOB_PYTHON = 1 };
 
@@ -39,7 +39,7 @@ enum { AGENT_LANES = 16, AGENT_LANE_BYTES = 1 << 20 };
 /* A ring with one writer at a time. Both positions count bytes and never wrap. */
 struct agent_lane {
 	_Alignas(64) _Atomic uint64_t head; /* moved by the agent, once a message is whole */
-	atomic_bool is_taken;
+	atomic_uint is_taken; /* some processors can exchange nothing smaller */
 	_Alignas(64) _Atomic uint64_t tail; /* moved by the recorder */
 };
 
@@ -70,7 +70,7 @@ enum { AGENT_REGISTERS = 33 };
 
 /* A thread at one instant. Its struct python_frame follow, and then the bytes from its stack pointer up. */
 struct agent_snapshot {
-	uint64_t time;
+	uint64_t time, end_time; /* of taking it */
 	int32_t timer; /* the recorder's descriptor that sent the signal */
 	uint32_t cpu;
 	uint32_t frame_count, stack_size;

@@ -9,6 +9,7 @@
 struct python_thread {
 	int32_t tid;
 	struct python_timer timer;
+	struct agent_snapshot last_snapshot;
 	struct buffer wait; /* the sample with which it began to wait, while that lacks exact frames */
 	uint64_t wait_drain; /* the number of the drain that brought it */
 };

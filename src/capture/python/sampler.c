@@ -279,6 +279,7 @@ static const struct record *make_sample(struct python_sampler *sampler, struct p
 	struct python_timer *timer = &thread->timer;
 	uint64_t period = python_timer_take_period(timer);
 
+	thread->last_snapshot = snapshot->header;
 	timer->unanswered = 0;
 	timer->empty = snapshot->sample.frame_count ? 0 : timer->empty + 1;
 	if (timer->empty > MOST_EMPTY && thread->tid != process->pid)
@@ -403,18 +404,47 @@ static struct python_process *process_of(struct python_sampler *sampler, const s
 	return process->is_listed ? process : NULL;
 }
 
+/* The timer never falls into the time that its own signal takes, so the snapshots' periods include that time. */
+static bool is_in_signal(const struct python_sampler *sampler, const struct python_process *process,
+			 const struct python_thread *thread, const struct live_sample *live)
+{
+	struct sample sample;
+
+	if (thread->timer.descriptor < 0 ||
+	    error_discard(sample_decode(live->event->written, live->record, &sample)))
+		return false;
+	for (size_t i = sampler->next_arrival;
+	     i < sampler->arrivals.count && sampler->arrivals.items[i].time <= sample.time + SNAPSHOT_REACH;
+	     i++) {
+		const struct arrival *arrival = &sampler->arrivals.items[i];
+
+		if (arrival->process == process && arrival->snapshot &&
+		    arrival->snapshot->header.timer == thread->timer.descriptor &&
+		    python_snapshot_caused(&arrival->snapshot->header, &sample))
+			return true;
+	}
+	return python_snapshot_caused(&thread->last_snapshot, &sample);
+}
+
 /* Returns whether the thread's timer stands for the sample. */
 static bool is_replaced(struct python_sampler *sampler, struct python_process *process,
 			const struct live_sample *sample, uint64_t time)
 {
 	const struct sample_offsets *offsets = &sample->event->written->offsets;
 
-	if (!process->link || record_cpu_mode(sample->record) != PERF_RECORD_MISC_USER ||
-	    !python_timer_replaces(sampler->plan, sample->event))
+	if (!process->link || !python_timer_replaces(sampler->plan, sample->event))
 		return false;
 	struct python_thread *thread = python_process_thread(process, sample->thread->tid);
 	struct python_timer *timer = &thread->timer;
+	uint64_t period = offsets->period == NO_FIELD ? 0 : load_u64(sample->record->body + offsets->period);
 
+	if (record_cpu_mode(sample->record) != PERF_RECORD_MISC_USER) {
+		bool is_ours = is_in_signal(sampler, process, thread, sample);
+
+		if (is_ours)
+			python_timer_give_up(timer, sample->event, period);
+		return is_ours;
+	}
 	if (timer->descriptor >= 0 && timer->start_time < sampler->disabled_time &&
 	    sampler->disabled_time < time)
 		descriptor_close(&timer->descriptor);
@@ -428,9 +458,7 @@ static bool is_replaced(struct python_sampler *sampler, struct python_process *p
 		start_timer(sampler, process, thread);
 	if (timer->descriptor < 0 || time < timer->start_time)
 		return false;
-	python_timer_give_up(timer, sample->event,
-			     offsets->period == NO_FIELD ? 0 :
-							   load_u64(sample->record->body + offsets->period));
+	python_timer_give_up(timer, sample->event, period);
 	return true;
 }
 

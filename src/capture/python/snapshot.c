@@ -40,6 +40,31 @@ struct python_snapshot *python_snapshot_read(struct python_process *process, con
 	return snapshot;
 }
 
+static bool has_register_of(const struct agent_snapshot *snapshot, const struct sample *sample,
+			    unsigned number)
+{
+	uint64_t value;
+
+	return registers_get(&sample->user_registers, number, &value) && value == snapshot->registers[number];
+}
+
+bool python_snapshot_caused(const struct agent_snapshot *snapshot, const struct sample *sample)
+{
+	enum { RETURN_NANOSECONDS = 2000 };
+	const struct architecture *architecture =
+		architecture_find(registers_machine(), PERF_SAMPLE_REGS_ABI_64);
+
+	if (sample->time + SNAPSHOT_REACH < snapshot->time ||
+	    sample->time > snapshot->end_time + SNAPSHOT_REACH)
+		return false;
+	if (sample->time + RETURN_NANOSECONDS >= snapshot->time &&
+	    sample->time <= snapshot->end_time + RETURN_NANOSECONDS)
+		return true;
+	return has_register_of(snapshot, sample,
+			       architecture->sample_registers[architecture->program_counter]) &&
+	       has_register_of(snapshot, sample, architecture->sample_registers[architecture->stack_pointer]);
+}
+
 static void set_field(struct record *record, uint8_t offset, uint64_t value)
 {
 	if (offset != NO_FIELD)
