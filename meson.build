@@ -54,7 +54,7 @@ jdk = run_command(find_program('tools/find-jdk'), check: false)
 java = get_option('java').disable_auto_if(meson.is_cross_build())
 if java.require(jdk.returncode() == 0, error_message: 'there is no JDK; set JAVA_HOME').allowed()
   agent_sources = []
-  foreach name : ['agent', 'debug_record', 'dump_file', 'method']
+  foreach name : ['agent', 'debug_record', 'dump_file', 'interpreted', 'method']
     agent_sources += 'plugins/jvmti' / name + '.c'
   endforeach
   foreach name : ['buffer', 'error', 'file', 'hash_table', 'memory', 'vector']
@@ -68,7 +68,8 @@ endif
 
 # This one runs inside any program. Its calls are bound at once, since a signal handler cannot wait for that.
 shared_module('brisk-agent', 'plugins/agent/channel.c', 'plugins/agent/exec.c', 'plugins/agent/limits.c',
-  'plugins/agent/python.c', 'plugins/agent/stack.c', 'plugins/agent/start.c', 'src/capture/agent/launch.c', 'src/capture/python/layout.c',
+  'plugins/agent/python.c', 'plugins/agent/runtimes.c', 'plugins/agent/stack.c', 'plugins/agent/start.c',
+  'src/capture/jit_flags.c', 'src/capture/agent/launch.c', 'src/capture/python/layout.c',
   'src/capture/python/peek.c', 'src/capture/python/walk.c', include_directories: includes,
   dependencies: [dependency('threads'), compiler.find_library('dl')], gnu_symbol_visibility: 'hidden',
   link_args: ['-Wl,-z,defs', '-Wl,-z,now'], override_options: ['b_sanitize=none'], install: true,

@@ -11,7 +11,7 @@
  *   that is started in another way, as by system() or a bare system call.
  *   It withdraws when the program is about to confine itself (limits.c).
  *
- * Jobs (python.c)
+ * Jobs (python.c, runtimes.c)
  *   The settings say which jobs are wanted. In a process where none has work, the agent does nothing more.
  *   To add a job: a bit in enum agent_job, its types of message, and its start in start.c. A job
  *   that samples calls stack_find, python_read_frames and stack_copy, as python.c does. At the recorder's end,
@@ -85,3 +85,6 @@ void python_stop_signals(void);
 
 /* Puts the calling thread's Python frames in the lane's `walk`, and sends the descriptions that they need. */
 void python_read_frames(struct lane *lane, struct span stack);
+
+/* If the program is Node or a JVM's launcher, has it name its code. The latter starts over for that. */
+void runtimes_start(int count, char *const *arguments);

@@ -51,8 +51,10 @@ static void continue_in_child(void)
 	errno = saved;
 }
 
-static void start_jobs(void)
+static void start_jobs(int count, char **arguments)
 {
+	if (agent_launch.settings.jobs & AGENT_JOB_RUNTIMES)
+		runtimes_start(count, arguments);
 	if (agent_launch.settings.jobs & AGENT_JOB_PYTHON && python_start() && find_true_clock() &&
 	    channel_open())
 		pthread_atfork(NULL, NULL, continue_in_child);
@@ -71,6 +73,6 @@ __attribute__((constructor)) static void start(int count, char **arguments)
 	if (environ && environ != original)
 		agent_launch_remove(environ, NULL);
 	if (agent_launch.settings.version && !is_sandboxed())
-		start_jobs();
+		start_jobs(count, arguments);
 	errno = saved;
 }

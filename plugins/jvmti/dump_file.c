@@ -17,13 +17,10 @@ enum { PART_BYTES = 16, PARTS_IN_STRETCH = 8 * sizeof(uintptr_t) };
 
 extern const ElfW(Ehdr) own_header __asm__("__ehdr_start") __attribute__((visibility("hidden")));
 
-struct error *dump_file_open(struct dump_file *file)
+struct error *dump_file_open(struct dump_file *file, const char *parent)
 {
-	const char *root = getenv("JITDUMPDIR") ?: getenv("HOME") ?: ".";
-	AUTO_FREE char *parent = format_string("%s/.debug/jit", root);
 	AUTO_FREE char *folder = format_string("%s/java-jit-XXXXXX", parent);
 
-	TRY(folder_create(parent, 0755));
 	if (!mkdtemp(folder))
 		return error_system(errno, "cannot create a folder in %s", parent);
 	AUTO_FREE char *path = format_string("%s/jit-%d.dump", folder, getpid());
@@ -65,6 +62,23 @@ static bool mark_used(struct dump_file *file, uintptr_t start, size_t size)
 	return was_used;
 }
 
+/* The JVM tells of code some time after it starts to run. In fresh memory, any earlier time is right. */
+static uint64_t time_of_validity(const struct dump_file *file, bool memory_was_used)
+{
+	return memory_was_used ? clock_nanoseconds(CLOCK_MONOTONIC) : file->start_time;
+}
+
+static struct error *write_records(struct dump_file *file, const struct buffer *records)
+{
+	int failure = descriptor_write_all(file->descriptor, records->data, records->size);
+
+	if (!failure)
+		return NULL;
+	descriptor_close(&file->descriptor);
+	return error_system(failure,
+			    "code compiled from now on will have no names: cannot write the jitdump");
+}
+
 struct error *dump_file_add_code(struct dump_file *file, const char *name, const void *code, size_t size,
 				 const struct buffer *debug_record)
 {
@@ -73,9 +87,7 @@ struct error *dump_file_add_code(struct dump_file *file, const char *name, const
 
 	if (file->descriptor < 0)
 		return NULL;
-	/* The JVM tells of code some time after it starts to run. In fresh memory, any earlier time is right. */
-	uint64_t time = mark_used(file, (uintptr_t)code, size) ? clock_nanoseconds(CLOCK_MONOTONIC) :
-								 file->start_time;
+	uint64_t time = time_of_validity(file, mark_used(file, (uintptr_t)code, size));
 	struct jit_load_record load = {
 		.header = { JIT_LOAD, (uint32_t)(sizeof(load) + strlen(name) + 1 + size), time },
 		.pid = (uint32_t)getpid(),
@@ -92,11 +104,29 @@ struct error *dump_file_add_code(struct dump_file *file, const char *name, const
 	buffer_add(&records, &load, sizeof(load));
 	buffer_add(&records, name, strlen(name) + 1);
 	buffer_add(&records, code, size);
-	int failure = descriptor_write_all(file->descriptor, records.data, records.size);
+	return write_records(file, &records);
+}
 
-	if (!failure)
+struct error *dump_file_add_functions(struct dump_file *file, const struct buffer *entries)
+{
+	struct jit_interpreter_record record = {
+		.debug = { { JIT_DEBUG_INFO, (uint32_t)(sizeof(record) + entries->size) } },
+		.version = JIT_INTERPRETER_VERSION,
+	};
+	AUTO_BUFFER records = { 0 };
+	bool was_used = false;
+	HOLD_LOCK(&file->lock);
+
+	if (file->descriptor < 0)
 		return NULL;
-	descriptor_close(&file->descriptor);
-	return error_system(failure,
-			    "code compiled from now on will have no names: cannot write the jitdump");
+	for (size_t at = 0; at < entries->size; record.value++) {
+		was_used |= mark_used(file, (uintptr_t)load_u64(entries->data + at), 1);
+		at += sizeof(uint64_t);
+		at += strlen((const char *)entries->data + at) + 1;
+	}
+	record.debug.header.time = time_of_validity(file, was_used);
+	memcpy(record.magic, JIT_FUNCTIONS_MAGIC, sizeof(record.magic));
+	buffer_add(&records, &record, sizeof(record));
+	buffer_add(&records, entries->data, entries->size);
+	return write_records(file, &records);
 }

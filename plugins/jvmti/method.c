@@ -51,29 +51,39 @@ static char *format_file(const char *holder, const char *source)
 	return format_string("%.*s%s", slash ? (int)(slash - holder) : 0, holder + 1, source);
 }
 
-static void give_back(jvmtiEnv *jvmti, void *memory)
+void give_back(jvmtiEnv *jvmti, void *memory)
 {
 	if (memory)
 		(*jvmti)->Deallocate(jvmti, memory);
 }
 
+char *method_name(jvmtiEnv *jvmti, const char *holder, jmethodID id)
+{
+	char *name, *descriptor;
+
+	if ((*jvmti)->GetMethodName(jvmti, id, &name, &descriptor, NULL))
+		return NULL;
+	char *whole = format_name(holder, name, descriptor);
+
+	give_back(jvmti, name);
+	give_back(jvmti, descriptor);
+	return whole;
+}
+
 void method_init(struct method *method, jvmtiEnv *jvmti, jmethodID id)
 {
-	char *name = NULL, *descriptor = NULL, *holder = NULL, *source = NULL;
+	char *holder = NULL, *source = NULL;
 	jclass class;
 
 	*method = (struct method){ 0 };
-	bool is_known = !(*jvmti)->GetMethodName(jvmti, id, &name, &descriptor, NULL) &&
-			!(*jvmti)->GetMethodDeclaringClass(jvmti, id, &class) &&
+	bool is_known = !(*jvmti)->GetMethodDeclaringClass(jvmti, id, &class) &&
 			!(*jvmti)->GetClassSignature(jvmti, class, &holder, NULL);
 	bool has_source = is_known && !(*jvmti)->GetSourceFileName(jvmti, class, &source);
 
-	method->name = is_known ? format_name(holder, name, descriptor) : copy_string("[unknown]");
+	method->name = (is_known ? method_name(jvmti, holder, id) : NULL) ?: copy_string("[unknown]");
 	method->file = has_source ? format_file(holder, source) : copy_string("");
 	if ((*jvmti)->GetLineNumberTable(jvmti, id, &method->line_count, &method->lines))
 		method->line_count = 0;
-	give_back(jvmti, name);
-	give_back(jvmti, descriptor);
 	give_back(jvmti, holder);
 	give_back(jvmti, source);
 }

@@ -18,3 +18,9 @@ void method_deinit(struct method *method, jvmtiEnv *jvmti);
 
 /* The line of a bytecode index, or 0. */
 uint32_t method_line(const struct method *method, jint bytecode_index);
+
+/* The name alone, given its class's signature; or NULL. The caller frees it. */
+MUST_USE char *method_name(jvmtiEnv *jvmti, const char *holder, jmethodID id);
+
+/* Frees what the JVM has allocated. Takes NULL. */
+void give_back(jvmtiEnv *jvmti, void *memory);

@@ -1,54 +1,111 @@
 #include "capture/jit_flags.h"
 
-#include <sys/statvfs.h>
+#include <stdio.h>
 
-#include "base/subprocess.h"
+#include "base/text.h"
 
-bool jit_files_are_asked_for(char *const *command)
+/* The JDK's tools hand a flag to their JVM if it has this prefix. */
+#define TOOL_PREFIX "-J"
+
+enum runtime runtime_of_name(const char *name)
+{
+	static const char *const tools[] = { "javac", "javadoc", "javap", "jar", "jdeps", "jlink", "jshell" };
+
+	for (size_t i = 0; i < COUNT_OF(tools); i++)
+		if (text_equal(name, tools[i]))
+			return RUNTIME_JAVA_TOOL;
+	if (text_equal(name, "java"))
+		return RUNTIME_JAVA;
+	return text_equal(name, "node") || text_equal(name, "nodejs") ? RUNTIME_NODE : RUNTIME_NONE;
+}
+
+/* Whether one of the command's options, or of those that its runtime takes from the environment, has the text. */
+static bool mentions(enum runtime runtime, char *const *command, const char *text)
 {
 	for (char *const *word = command + 1; *word; word++)
-		if (text_starts_with(*word, "--perf-") || text_equal(*word, "-XX:+DumpPerfMapAtExit"))
+		if (**word == '-' && strstr(*word, text))
 			return true;
-	return strstr(getenv("NODE_OPTIONS") ?: "", "--perf-");
+	if (runtime == RUNTIME_NODE)
+		return strstr(getenv("NODE_OPTIONS") ?: "", text);
+	return strstr(getenv("JAVA_TOOL_OPTIONS") ?: "", text) ||
+	       strstr(getenv("JDK_JAVA_OPTIONS") ?: "", text);
 }
 
-static void add_node_flags(char *const *command, UNUSED const char *folder, struct string_list *flags)
+static void add(struct jit_flags *flags, const char *word)
 {
+	flags->words[flags->count++] = word;
+}
+
+static void find_for_node(char *const *command, struct jit_flags *out)
+{
+	/* V8 refuses our flags without its JIT, and a snapshot that was made with other flags. */
+	if (mentions(RUNTIME_NODE, command, "--jitless") ||
+	    mentions(RUNTIME_NODE, command, "--snapshot-blob") ||
+	    mentions(RUNTIME_NODE, command, "--build-snapshot"))
+		return;
+	/* A child of node gets its parent's flags, and so ours. */
+	out->causes_map = !mentions(RUNTIME_NODE, command, "--perf-") ||
+			  mentions(RUNTIME_NODE, command, "--perf-prof-delete-file");
 	/* The dump goes into the current folder, where it loses its name at once. */
-	string_list_add(flags, "--perf-prof");
-	if (!jit_files_are_asked_for(command))
-		string_list_add(flags, "--perf-prof-delete-file");
+	add(out, "--perf-prof");
+	if (out->causes_map)
+		add(out, "--perf-prof-delete-file");
 	/* A signal ends node without the last 2 MB of its dump, but the map is written line by line. */
-	string_list_add(flags, "--perf-basic-prof");
-	string_list_add(flags, "--interpreted-frames-native-stack");
+	add(out, "--perf-basic-prof");
+	add(out, "--interpreted-frames-native-stack");
+	for (char *const *word = command + 1; *word; word++)
+		if (text_equal(*word, "--prof"))
+			return;
 	/* Either would also leave a log; "+" makes that a nameless temporary file. */
-	string_list_split(flags, "--no-logfile-per-isolate --logfile=+", " ");
+	add(out, "--no-logfile-per-isolate");
+	add(out, "--logfile=+");
 }
 
-static void add_java_flags(UNUSED char *const *command, const char *folder, struct string_list *flags)
+static void find_for_java(enum runtime runtime, char *const *command, const char *agent, const char *folder,
+			  struct jit_flags *out)
 {
-	AUTO_FREE char *agent = companion_path("libbrisk-jvmti.so");
-	struct statvfs system;
+	size_t skipped = runtime == RUNTIME_JAVA ? strlen(TOOL_PREFIX) : 0;
+	/* A JVM that is to write an archive of classes refuses agents. */
+	bool writes_archive = mentions(runtime, command, "-Xshare:dump") ||
+			      mentions(runtime, command, "ArchiveClassesAtExit") ||
+			      mentions(runtime, command, "AutoCreateSharedArchive") ||
+			      mentions(runtime, command, "-XX:AOTMode") ||
+			      mentions(runtime, command, "-XX:AOTCacheOutput");
 
-	string_list_split(flags, "-XX:+IgnoreUnrecognizedVMOptions -XX:+PreserveFramePointer", " ");
-	/* The agent has to map its dump as executable. */
-	if (agent && !statvfs(folder, &system) && !(system.f_flag & ST_NOEXEC) &&
-	    !setenv("JITDUMPDIR", folder, true))
-		VECTOR_PUSH(flags, format_string("-agentpath:%s", agent));
-	else
-		string_list_split(flags, "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit", " ");
+	if (writes_archive)
+		return;
+	if (!mentions(runtime, command, "PreserveFramePointer"))
+		add(out, &(TOOL_PREFIX "-XX:+PreserveFramePointer")[skipped]);
+	if (mentions(runtime, command, JVM_AGENT_FILE_NAME))
+		return;
+	if (agent &&
+	    (size_t)snprintf(out->agent_flag, sizeof(out->agent_flag), TOOL_PREFIX "-agentpath:%s=folder=%s",
+			     agent, folder) < sizeof(out->agent_flag)) {
+		add(out, out->agent_flag + skipped);
+	} else if (!mentions(runtime, command, "DumpPerfMapAtExit")) {
+		out->causes_map = true;
+		add(out, &(TOOL_PREFIX "-XX:+IgnoreUnrecognizedVMOptions")[skipped]);
+		add(out, &(TOOL_PREFIX "-XX:+UnlockDiagnosticVMOptions")[skipped]);
+		add(out, &(TOOL_PREFIX "-XX:+DumpPerfMapAtExit")[skipped]);
+	}
 }
 
-void jit_flags_for(char *const *command, const char *folder, struct string_list *flags)
+void jit_flags_find(enum runtime runtime, char *const *command, const char *jvm_agent, const char *folder,
+		    struct jit_flags *out)
 {
-	static const struct {
-		const char *name;
-		void (*add_flags)(char *const *command, const char *folder, struct string_list *flags);
-	} runtimes[] = { { "node", add_node_flags },
-			 { "nodejs", add_node_flags },
-			 { "java", add_java_flags } };
+	out->count = 0;
+	out->causes_map = false;
+	if (runtime == RUNTIME_NODE)
+		find_for_node(command, out);
+	else if (runtime != RUNTIME_NONE)
+		find_for_java(runtime, command, jvm_agent, folder, out);
+}
 
-	for (size_t i = 0; i < COUNT_OF(runtimes); i++)
-		if (text_equal(path_base_name(command[0]), runtimes[i].name))
-			runtimes[i].add_flags(command, folder, flags);
+void jit_flags_insert(const struct jit_flags *flags, char *const *command, char **out)
+{
+	*out++ = *command++;
+	for (size_t i = 0; i < flags->count; i++)
+		*out++ = (char *)flags->words[i];
+	while ((*out++ = *command++))
+		;
 }

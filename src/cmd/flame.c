@@ -53,6 +53,7 @@ static void set_defaults(void *state, const struct config *config)
 	struct flame_settings *settings = state;
 
 	reader_settings_init(&settings->reader);
+	settings->reader.stacks.inlines = INLINE_UNWOUND;
 	record_settings_init(&settings->record, config);
 	settings->record.options.call_graph = (struct call_graph){ .mode = CALL_GRAPH_UNWIND };
 	settings->record.options.lacks_buffer_option = true;
@@ -90,7 +91,8 @@ static const struct profile_event *event_of(const struct subject *subject)
 	return &subject->profile->events.items[subject->event];
 }
 
-static struct error *build_tree(struct subject *subject, const char *event, bool is_reversed)
+static struct error *build_tree(struct subject *subject, const char *event,
+				const struct flame_settings *settings)
 {
 	if (!subject->profile || (!subject->profile->rows.count && subject->reader.kind != INPUT_FOLDED))
 		return TAKE(subject->damage) ?:
@@ -100,7 +102,8 @@ static struct error *build_tree(struct subject *subject, const char *event, bool
 	if (subject->event == NO_EVENT || !event_of(subject)->total.weight)
 		return error_create("there is nothing to draw: every sample weighs 0");
 	flame_tree_init(&subject->tree, subject->profile,
-			(struct flame_choice){ subject->event, NULL, is_reversed });
+			(struct flame_choice){ subject->event, NULL, settings->picture.is_reversed,
+					       !settings->reader.symbols.demangle });
 	return NULL;
 }
 
@@ -134,11 +137,11 @@ static struct error *draw_alone(struct subject *subject, const struct flame_sett
 	bool is_difference = first->is_baseline && first->total.weight && !settings->event;
 	AUTO_FLAME_TREE before = { 0 };
 
-	TRY(build_tree(subject, is_difference ? first[1].name : settings->event,
-		       settings->picture.is_reversed));
+	TRY(build_tree(subject, is_difference ? first[1].name : settings->event, settings));
 	if (is_difference)
 		flame_tree_init(&before, subject->profile,
-				(struct flame_choice){ 0, NULL, settings->picture.is_reversed });
+				(struct flame_choice){ 0, NULL, settings->picture.is_reversed,
+						       !settings->reader.symbols.demangle });
 	if (!sink->name)
 		TRY(sink_open(sink, settings->output, 0666));
 	return draw(subject, is_difference ? &before : NULL, settings->picture, settings->output, sink);
@@ -235,10 +238,9 @@ static struct error *run_diff(struct flame_settings *settings, struct invocation
 	struct flame_picture picture = settings->picture;
 
 	picture.title = picture.title ?: title;
-	TRY(error_prefix(build_tree(&before, settings->event, picture.is_reversed), "%s", files->words[0]));
-	TRY(error_prefix(
-		build_tree(&after, settings->event ?: event_to_compare(&before, &after), picture.is_reversed),
-		"%s", files->words[1]));
+	TRY(error_prefix(build_tree(&before, settings->event, settings), "%s", files->words[0]));
+	TRY(error_prefix(build_tree(&after, settings->event ?: event_to_compare(&before, &after), settings),
+			 "%s", files->words[1]));
 	TRY(sink_open(&sink, settings->output, 0666));
 	TRY(draw(&after, &before.tree, picture, settings->output, &sink));
 	return error_first(TAKE(before.damage), TAKE(after.damage));
@@ -290,7 +292,7 @@ static struct error *run(void *state, struct invocation *invocation)
 						       &settings->counting, invocation, &subject.profile);
 	struct error *error = subject.profile && subject.profile->events.count ?
 				      draw_alone(&subject, settings, &sink) :
-				      build_tree(&subject, NULL, false);
+				      build_tree(&subject, NULL, settings);
 
 	return error_first(TAKE(subject.damage), error);
 }

@@ -42,6 +42,7 @@ static void set_defaults(void *state, UNUSED const struct config *config)
 	struct html_settings *settings = state;
 
 	reader_settings_init(&settings->reader);
+	settings->reader.stacks.inlines = INLINE_UNWOUND;
 	settings->output = "report.html";
 	settings->source_functions = DEFAULT_SOURCE_FUNCTIONS;
 }
@@ -179,6 +180,7 @@ static struct error *run_html(void *state, struct invocation *invocation)
 		.grid = &run.grid,
 		.source_functions = settings->source_functions,
 		.source_paths = settings->source_paths,
+		.keeps_mangled_names = !settings->reader.symbols.demangle,
 		.jobs = reader_jobs(&settings->reader),
 	};
 	TRY(open_input(&run.reader, &settings->reader, invocation));

@@ -124,6 +124,19 @@ uint64_t lost_record_count(const struct record *record)
 	return record_body_size(record) >= offset + 8 ? load_u64(record->body + offset) : 0;
 }
 
+/* A JIT that may not write and run one page maps it twice. The dynamic linker's mappings are private. */
+static bool is_shared_code(const struct mmap_record *mmap)
+{
+	static const char *const prefixes[] = { "/memfd:", "/dev/shm/", "/run/shm/", "[anon_shmem:" };
+
+	if (!(mmap->protection & PROT_EXEC) || !(mmap->flags & MAP_SHARED) || mmap->build_id.size)
+		return false;
+	for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+		if (text_starts_with(mmap->path, prefixes[i]))
+			return true;
+	return text_ends_with(mmap->path, " (deleted)") && !text_ends_with(mmap->path, ".dump (deleted)");
+}
+
 bool mmap_record_is_anonymous(const struct mmap_record *mmap)
 {
 	static const char *const prefixes[] = { "/dev/zero", "/anon_hugepage", "[stack", "/SYSV", "[anon:" };
@@ -132,5 +145,5 @@ bool mmap_record_is_anonymous(const struct mmap_record *mmap)
 		if (text_starts_with(mmap->path, prefixes[i]))
 			return true;
 	return text_equal(mmap->path, "//anon") || text_equal(mmap->path, "[heap]") ||
-	       mmap->flags & MAP_HUGETLB;
+	       mmap->flags & MAP_HUGETLB || is_shared_code(mmap);
 }

@@ -1,6 +1,9 @@
 #include "profile/flame_tree.h"
 
-static struct profile_frame label_of_frame(struct flame_tree *tree, const struct profile_frame *frame)
+#include "symbols/demangle.h"
+
+static struct profile_frame label_of_frame(struct flame_tree *tree, const struct profile_frame *frame,
+					   bool demangles)
 {
 	/* A JIT's map is named after the process, which would keep equal functions apart. */
 	bool has_binary = frame->binary_path && frame->kind != FRAME_JIT;
@@ -8,8 +11,13 @@ static struct profile_frame label_of_frame(struct flame_tree *tree, const struct
 				       .binary_name = has_binary ? path_base_name(frame->binary_path) : "",
 				       .kind = frame->kind,
 				       .is_inlined = frame->is_inlined && frame->kind == FRAME_NATIVE };
+	AUTO_FREE char *fortran = demangles && frame->name && frame->kind == FRAME_NATIVE ?
+					  demangle_fortran(frame->name) :
+					  NULL;
 	AUTO_BUFFER name = { 0 };
 
+	if (fortran)
+		label.name = arena_copy_string(&tree->arena, fortran);
 	if (!label.name && frame->binary_path && *frame->binary_path == '[')
 		label.name = frame->binary_path;
 	if (!label.name) {
@@ -31,7 +39,7 @@ static int compare_labels(const void *left, const void *right)
 }
 
 /* `frame_labels` goes on with those of the threads, and then the root's. */
-static void make_labels(struct flame_tree *tree, const struct profile *profile)
+static void make_labels(struct flame_tree *tree, const struct profile *profile, bool demangles)
 {
 	size_t frames = profile->frames.count, count = frames + profile->threads.count + 1;
 	AUTO_FREE struct profile_frame *wanted = NEW_ARRAY(struct profile_frame, count);
@@ -42,7 +50,7 @@ static void make_labels(struct flame_tree *tree, const struct profile *profile)
 			i >= frames && i + 1 < count ? profile->threads.items[i - frames].comm : NULL;
 
 		sorted[i] = &wanted[i];
-		wanted[i] = i < frames ? label_of_frame(tree, profile->frames.items[i]) :
+		wanted[i] = i < frames ? label_of_frame(tree, profile->frames.items[i], demangles) :
 					 (struct profile_frame){ comm ?: "all", .binary_name = "",
 								 .kind = FRAME_THREAD };
 	}
@@ -63,7 +71,7 @@ void flame_tree_init(struct flame_tree *tree, const struct profile *profile, str
 	AUTO_FREE uint32_t *heads = NEW_ARRAY(uint32_t, profile->rows.count);
 
 	*tree = (struct flame_tree){ 0 };
-	make_labels(tree, profile);
+	make_labels(tree, profile, !choice.keeps_mangled_names);
 	const uint32_t *thread_labels = tree->frame_labels + profile->frames.count;
 
 	for (size_t i = 0; i < profile->rows.count; i++) {

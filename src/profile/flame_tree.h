@@ -20,6 +20,7 @@ struct flame_choice {
 	uint32_t event; /* or NO_EVENT for all */
 	const bool *kept_rows; /* by index; NULL for all */
 	bool is_reversed; /* merges from the innermost function instead, and ends with the thread */
+	bool keeps_mangled_names; /* Fortran's, which a profile has as perf prints them */
 };
 
 void flame_tree_init(struct flame_tree *tree, const struct profile *profile, struct flame_choice choice);

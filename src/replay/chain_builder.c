@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "perfdata/spare_chain.h"
+#include "perfdata/spare_stack.h"
 
 enum {
 	/* A copy holds fewer, and so does a chain. */
@@ -184,4 +185,27 @@ struct chain chain_builder_build(struct chain_builder *builder, const struct ite
 	if (is_built)
 		return (struct chain){ builder->addresses.items, builder->addresses.count };
 	return (struct chain){ sample->callchain, sample->callchain_count };
+}
+
+struct chain chain_builder_retry(struct chain_builder *builder, struct item *item)
+{
+	struct sample *sample = &item->sample;
+	struct chain stored = { sample->callchain, sample->callchain_count };
+	uint32_t most = MINIMUM(builder->most_frames, (uint32_t)MOST_UNWOUND_FRAMES);
+
+	if (builder->quality->recording->is_foreign_order || !spare_stack_find(item->record, sample))
+		return stored;
+	struct unwind_request request = prepare_request(builder, item, sample->callchain_count);
+
+	request.as_call_chain = true;
+	start_with_kernel_part(builder, sample, sample_user_part(sample), most + 2);
+	uint64_t *marker = builder->addresses.items + builder->addresses.count;
+	struct unwind_result result = unwinder_run(builder->unwinder, &request, marker + 1, most);
+
+	*marker = PERF_CONTEXT_USER;
+	builder->addresses.count += 1 + result.count;
+	if (result.end != STACK_COMPLETE && builder->addresses.count <= stored.count)
+		return stored;
+	sample->misc = stack_end_into_misc(result.end, sample->misc);
+	return (struct chain){ builder->addresses.items, builder->addresses.count };
 }

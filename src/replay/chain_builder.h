@@ -52,5 +52,11 @@ struct code_map thread_view_code(const struct thread_view *thread);
 /* The chain is valid until the next call. `addresses` is NULL if the sample has no stack of any kind. */
 struct chain chain_builder_build(struct chain_builder *builder, const struct item *item);
 
+/*
+ * For a chain that the recorder could not finish: unwinds its spare stack, if it has one. Gives the better of the
+ * two chains, and changes the item to say why that ended.
+ */
+struct chain chain_builder_retry(struct chain_builder *builder, struct item *item);
+
 /* Hands what it has learnt to `quality`. */
 void chain_builder_deinit(struct chain_builder *builder);

@@ -269,6 +269,15 @@ static bool has_changes_left(const struct jit_timeline *timeline, int32_t pid)
 	return false;
 }
 
+bool jit_timeline_has_dump(const struct jit_timeline *timeline, int32_t pid)
+{
+	VECTOR_FOR_EACH (source, &timeline->sources) {
+		if ((*source)->pid == pid)
+			return true;
+	}
+	return false;
+}
+
 static void read_conversion(struct jit_timeline *timeline, const struct record *record)
 {
 	if (record_body_size(record) < 3 * sizeof(uint64_t) || load_u64(record->body) >= 64)
@@ -314,7 +323,10 @@ static void poll_source(struct jit_timeline *timeline, struct jit_source *source
 {
 	struct stat status;
 
-	source->next_poll = time + POLL_INTERVAL;
+	/* A later sample may be of code that is not in the file yet. */
+	uint64_t now = clock_nanoseconds(CLOCK_MONOTONIC);
+
+	source->next_poll = now > time ? MINIMUM(now, time + POLL_INTERVAL) : time + POLL_INTERVAL;
 	if (stat(source->path, &status) || (uint64_t)status.st_size == source->file_size)
 		return;
 	source->file_size = (uint64_t)status.st_size;

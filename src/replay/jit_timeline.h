@@ -48,5 +48,8 @@ void jit_timeline_deinit(struct jit_timeline *timeline);
 /* Give it every record but samples. Damaged ones are passed over. */
 void jit_timeline_observe(struct jit_timeline *timeline, const struct record *record);
 
+/* Whether the process has mapped a dump. */
+bool jit_timeline_has_dump(const struct jit_timeline *timeline, int32_t pid);
+
 /* Gives the earliest change that is not later than `time`, if there is one. */
 bool jit_timeline_take(struct jit_timeline *timeline, uint64_t time, struct jit_change *out);

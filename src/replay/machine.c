@@ -119,10 +119,37 @@ void machine_deinit(struct machine *machine)
 	string_pool_deinit(&machine->names);
 }
 
+static void set_space(struct machine *machine, struct process *process, struct address_space *space)
+{
+	process->space = space;
+	process->version = ++machine->next_id;
+	process->spaces_id = 0;
+}
+
+/* A forked worker goes on compiling into the memory that it inherited, and writes a map of its own. */
+static void adopt_parents_code(struct machine *machine, struct process *process, int32_t pid)
+{
+	process->has_parents_code = false;
+	if (!jit_map_exists(machine->binaries, pid, process->birth))
+		return;
+	struct binary *own = jit_map_binary(machine->binaries, pid, process->birth, NULL);
+	struct mapping mapping = { 0 };
+
+	for (const struct mapping *next; (next = address_space_next(process->space, mapping.end));) {
+		mapping = *next;
+		if (binary_kind(mapping.binary) != BINARY_JIT_MAP || mapping.binary == own)
+			continue;
+		mapping.binary = jit_map_binary(machine->binaries, pid, process->birth, mapping.binary);
+		set_space(machine, process, address_space_map(process->space, mapping, &machine->next_id));
+	}
+}
+
 const struct thread_view *machine_renew_view(struct machine *machine, struct thread *thread)
 {
 	struct process *process = thread->process;
 
+	if (UNLIKELY(process->has_parents_code))
+		adopt_parents_code(machine, process, thread->pid);
 	if (thread->view && thread->view_version == process->version &&
 	    thread->view->kernel == machine->kernel)
 		return thread->view;
@@ -153,13 +180,6 @@ const struct thread_view *machine_renew_view(struct machine *machine, struct thr
 	return thread->view;
 }
 
-static void set_space(struct machine *machine, struct process *process, struct address_space *space)
-{
-	process->space = space;
-	process->version = ++machine->next_id;
-	process->spaces_id = 0;
-}
-
 static void map_jit(struct machine *machine, struct process *process, struct mapping mapping)
 {
 	mapping.id = ++machine->next_id;
@@ -183,6 +203,7 @@ void machine_rename(struct machine *machine, const struct comm_record *record)
 			set_space(machine, thread->process, thread->process->space);
 		jit_space_release(&thread->process->jit);
 		thread->process->program = NULL;
+		thread->process->has_anonymous_code = thread->process->has_parents_code = false;
 		thread->process->birth = thread->process->birth ?: BORN_DURING_RECORDING;
 	}
 	thread->is_named = true;
@@ -199,6 +220,7 @@ void machine_fork(struct machine *machine, const struct task_record *record, boo
 	struct address_space *space = address_space_retain(parent->process->space);
 	struct jit_space jit = jit_space_retain(parent->process->jit);
 	struct binary *program = parent->process->program;
+	bool has_anonymous_code = parent->process->has_anonymous_code;
 
 	forget(machine, record->tid);
 	struct thread *thread = add_thread(machine, record->pid, record->tid, comm);
@@ -212,6 +234,7 @@ void machine_fork(struct machine *machine, const struct task_record *record, boo
 	    !thread->process->jit.journal) {
 		thread->process->jit = jit_space_retain(jit);
 		thread->process->program = program;
+		thread->process->has_anonymous_code = thread->process->has_parents_code = has_anonymous_code;
 		set_space(machine, thread->process, TAKE(space));
 	}
 	address_space_release(space);
@@ -249,6 +272,7 @@ void machine_map(struct machine *machine, struct process *process, struct mappin
 {
 	if (!process->program && binary_kind(mapping.binary) == BINARY_FILE)
 		process->program = mapping.binary;
+	process->has_anonymous_code |= binary_kind(mapping.binary) == BINARY_JIT_MAP;
 	/* Some runtimes keep their code in a memory file. Any other file shows that the code is gone. */
 	if (UNLIKELY(process->jit.journal) && binary_kind(mapping.binary) == BINARY_FILE &&
 	    !text_ends_with(binary_name(mapping.binary), " (deleted)"))

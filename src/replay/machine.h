@@ -16,6 +16,8 @@ struct process {
 	const char *comm; /* of its main thread */
 	struct binary *program; /* the first file that it mapped after its exec, or NULL */
 	uint64_t birth; /* see enum process_birth */
+	bool has_anonymous_code;
+	bool has_parents_code; /* some of that came with its fork, and nobody has looked for its own map */
 	uint64_t version; /* drawn anew when any of those changes */
 	uint64_t spaces_id, kernel_version; /* the id holds for this version of the kernel's space */
 };

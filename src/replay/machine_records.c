@@ -1,11 +1,12 @@
 #include "replay/machine_records.h"
 
-#include <stdio.h>
 #include <sys/mman.h>
 
 #include "base/cursor.h"
+#include "base/file.h"
 #include "perfdata/interpreted.h"
 #include "symbols/interpreted.h"
+#include "symbols/zip_member.h"
 
 #define KERNEL_NAME "[kernel.kallsyms]"
 
@@ -31,20 +32,48 @@ static struct binary_identity identity_of(const struct mmap_record *mmap, enum b
 	};
 }
 
-static struct mapping mapping_of(struct machine *machine, const struct mmap_record *mmap,
-				 const struct binary_identity *identity)
+static struct mapping mapping_of_binary(const struct mmap_record *mmap, struct binary *binary)
 {
-	enum binary_kind kind = identity->kind;
+	enum binary_kind kind = binary_kind(binary);
 
 	return (struct mapping){
 		.start = mmap->start,
 		.end = end_of(mmap->start, mmap->length),
 		.page_offset = kind == BINARY_VDSO || kind == BINARY_MODULE ? 0 : mmap->page_offset,
-		.binary = binary_store_get(machine->binaries, identity),
+		.binary = binary,
 		.protection = mmap->protection,
 		.flags = mmap->flags,
 		.is_identity = kind == BINARY_KERNEL || kind == BINARY_JIT_MAP || kind == BINARY_MEMORY,
 	};
+}
+
+static struct mapping mapping_of(struct machine *machine, const struct mmap_record *mmap,
+				 const struct binary_identity *identity)
+{
+	return mapping_of_binary(mmap, binary_store_get(machine->binaries, identity));
+}
+
+/*
+ * A program that wants its code on huge pages copies it to anonymous memory at the same address. No record
+ * shows an unmapping, so the same could be a JIT in the place of a library that was unloaded.
+ */
+static bool is_copy_of_text(struct machine *machine, const struct process *process,
+			    const struct mmap_record *mmap)
+{
+	enum { HUGE_PAGE = 2 << 20 };
+	const struct mapping *text = address_space_next(process->space, mmap->start);
+	uint64_t end = end_of(mmap->start, mmap->length);
+
+	if (!text || text->start >= end || !(text->protection & PROT_EXEC) ||
+	    binary_kind(text->binary) != BINARY_FILE || mmap->start < text->start - text->start % HUGE_PAGE ||
+	    end > ALIGN_UP(text->end, HUGE_PAGE))
+		return false;
+	if (text->binary == process->program)
+		return true;
+	if (mmap->start % HUGE_PAGE == 0 && end % HUGE_PAGE == 0)
+		return mmap->start >= text->start && end <= text->end;
+	return mmap->start == text->start && end == text->end &&
+	       !jit_map_exists(machine->binaries, mmap->pid, process->birth);
 }
 
 static void map_user(struct machine *machine, const struct mmap_record *mmap)
@@ -52,20 +81,31 @@ static void map_user(struct machine *machine, const struct mmap_record *mmap)
 	struct thread *thread = machine_thread(machine, mmap->pid, mmap->tid);
 	struct binary_identity identity =
 		identity_of(mmap, text_equal(mmap->path, "[vdso]") ? BINARY_VDSO : BINARY_FILE);
-	char jit_map[32];
+	struct binary *binary;
 
+	if (mmap_record_is_anonymous(mmap) && is_copy_of_text(machine, thread->process, mmap))
+		return;
 	if (mmap_record_is_anonymous(mmap))
 		identity = (struct binary_identity){ .kind = BINARY_MEMORY,
 						     .path = mmap->path,
 						     .pid = mmap->pid };
-	if (identity.kind == BINARY_MEMORY && mmap->protection & PROT_EXEC) {
-		snprintf(jit_map, sizeof(jit_map), "/tmp/perf-%d.map", mmap->pid);
-		identity.kind = BINARY_JIT_MAP;
-		identity.path = jit_map;
-		identity.birth = thread->process->birth;
-		identity.supplier = &jit_map_supplier;
-	}
-	machine_map(machine, thread->process, mapping_of(machine, mmap, &identity));
+	if (identity.kind == BINARY_MEMORY && mmap->protection & PROT_EXEC)
+		binary = jit_map_binary(machine->binaries, mmap->pid, thread->process->birth, NULL);
+	else
+		binary = binary_store_get(machine->binaries, &identity);
+	machine_map(machine, thread->process, mapping_of_binary(mmap, binary));
+}
+
+/* Our recorder has done this already. Without the archive, the mapping stays its own. */
+static void map_from_zip(struct machine *machine, struct mmap_record mmap)
+{
+	AUTO_FREE char *path =
+		format_string("%s%s", binary_store_options(machine->binaries)->symfs ?: "", mmap.path);
+	AUTO_CLOSE int archive = -1;
+	AUTO_FREE char *member =
+		error_discard(file_open_regular(path, &archive)) ? NULL : zip_enter_member(archive, &mmap);
+
+	map_user(machine, &mmap);
 }
 
 static void map_function(struct machine *machine, const struct mmap_record *mmap, const char *name)
@@ -126,6 +166,8 @@ static struct error *apply_mmap(struct machine *machine, const struct record *re
 		guests_take_mapping(&machine->guests, &mmap);
 	else if (interpreted_function_name(record, &mmap))
 		map_function(machine, &mmap, interpreted_function_name(record, &mmap));
+	else if (zip_may_hold_mapping(&mmap))
+		map_from_zip(machine, mmap);
 	else
 		map_user(machine, &mmap);
 	return NULL;

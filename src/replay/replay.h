@@ -6,7 +6,8 @@
 #include "symbols/binary_store.h"
 
 enum inline_mode {
-	INLINE_DEFAULT, /* on unwound stacks, and in JIT code */
+	INLINE_DEFAULT, /* as in perf, on stacks that we unwind; and in JIT code */
+	INLINE_UNWOUND, /* also on those that the recorder unwound */
 	INLINE_ALWAYS,
 	INLINE_NEVER,
 };

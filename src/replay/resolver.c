@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 
 #include "base/pages.h"
+#include "perfdata/spare_stack.h"
 #include "replay/chain_builder.h"
 #include "replay/sequencer.h"
 #include "symbols/source.h"
@@ -56,7 +57,7 @@ struct chain_tail {
 
 struct resolver {
 	struct stack_options options;
-	bool finds_symbols;
+	bool finds_symbols, expands_user_frames;
 	size_t budget;
 	struct frame_store *store;
 	uint64_t generation; /* counts the stores */
@@ -82,6 +83,9 @@ struct resolver *resolver_create(const struct stack_options *options, bool finds
 	resolver->options = *options;
 	resolver->finds_symbols = finds_symbols;
 	resolver->budget = budget;
+	VECTOR_FOR_EACH (event, &quality->recording->events)
+		resolver->expands_user_frames |=
+			options->inlines == INLINE_UNWOUND && event_was_unwound(*event);
 	resolver->builder = (struct chain_builder){ .quality = quality, .most_frames = options->most_frames };
 	resolver->builder.has_false_entries =
 		unwinder_chains_have_false_entries(recording_machine(quality->recording));
@@ -238,8 +242,10 @@ static void locate(const struct resolver *resolver, struct frame *frame)
 		return;
 	frame->binary = frame->mapping->binary;
 	frame->always_expands =
-		resolver->options.inlines != INLINE_NEVER && (resolver->options.inlines != INLINE_DEFAULT ||
-							      binary_kind(frame->binary) == BINARY_JIT_DUMP);
+		resolver->options.inlines != INLINE_NEVER &&
+		(resolver->options.inlines == INLINE_ALWAYS ||
+		 (resolver->expands_user_frames && frame->cpu_mode == PERF_RECORD_MISC_USER) ||
+		 binary_kind(frame->binary) == BINARY_JIT_DUMP);
 	frame->source_offset = frame->offset = mapping_offset(frame->mapping, frame->address);
 	if (resolver->finds_symbols)
 		frame->symbol = binary_find_symbol(frame->binary, frame->offset);
@@ -581,12 +587,23 @@ void resolver_count_location(struct resolver *resolver, struct frame *location)
 		VECTOR_PUSH(&resolver->used_alone, cached);
 }
 
+static __attribute__((noinline)) struct stack *stack_on_second_try(struct resolver *resolver,
+								   struct item item, struct arena *passing)
+{
+	struct chain chain = chain_builder_retry(&resolver->builder, &item);
+
+	return stack_of_chain(resolver, &item, chain, 0, passing);
+}
+
 struct stack *resolver_stack(struct resolver *resolver, const struct item *item, uint64_t hash,
 			     struct arena *passing)
 {
 	const struct sample *sample = &item->sample;
 	struct chain chain = { sample->callchain, sample->callchain_count };
 
+	if (UNLIKELY(spare_stack_may_follow(sample->misc)) && event_was_unwound(item->event) &&
+	    chain.addresses)
+		return stack_on_second_try(resolver, *item, passing);
 	if (chain_needs_building(item->event) || resolver->builder.has_false_entries)
 		chain = chain_builder_build(&resolver->builder, item);
 	if (chain.addresses)

@@ -121,6 +121,9 @@ static struct error *inject_change(struct injection *injection, const struct jit
 	const struct event *event = injection->recording->events.items[0];
 	const struct written_object *written;
 
+	/* A JVM describes every method that it loads, and each would be a file. */
+	if (change->code && change->code->is_interpreted)
+		return NULL;
 	TRY(write_object(injection, change, &written));
 	struct mmap_record mapping = {
 		.pid = change->pid,

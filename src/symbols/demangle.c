@@ -52,3 +52,63 @@ char *demangle(const char *name)
 
 	return shown ? format_string("%s%s", shown, suffix) : NULL;
 }
+
+#define FORTRAN_LETTERS "abcdefghijklmnopqrstuvwxyz0123456789_"
+
+/* The end of the Fortran name that starts there. Compilers write them in lower case. */
+static const char *skip_fortran_name(const char *text)
+{
+	return islower((uint8_t)*text) ? text + strspn(text, FORTRAN_LETTERS) : text;
+}
+
+/* "__m_MOD_f", or "__m.sub_MOD_f" in a submodule. What the compiler appends, as in "f._omp_fn.0", stays. */
+static char *demangle_gnu_fortran(const char *name)
+{
+	const char *module = name + strlen("__"), *mark = strstr(module, "_MOD_");
+
+	if (!mark || !islower((uint8_t)*module) || module + strspn(module, FORTRAN_LETTERS ".") != mark + 1 ||
+	    !mark[strlen("_MOD_")])
+		return NULL;
+	return format_string("%.*s::%s", (int)(mark - module), module, mark + strlen("_MOD_"));
+}
+
+/* "m_mp_f_". Many C functions have "_mp_" too, but hardly with the last underscore. */
+static char *demangle_intel_fortran(const char *name)
+{
+	const char *mark = strstr(name, "_mp_"), *end = skip_fortran_name(name);
+
+	if (!mark || end < mark + strlen("_mp_f_") || end[-1] != '_' || (*end && *end != '.'))
+		return NULL;
+	const char *procedure = mark + strlen("_mp_");
+
+	return format_string("%.*s::%.*s%s", (int)(mark - name), name, (int)(end - 1 - procedure), procedure,
+			     end);
+}
+
+/* "_QMmPf": after "_Q", each module, submodule or host, and then the procedure, follows its capital letter. */
+static char *demangle_flang(const char *name)
+{
+	const char *next = name + strlen("_Q");
+	AUTO_BUFFER shown = { 0 };
+
+	while (*next && strchr("MSFP", *next)) {
+		const char *end = skip_fortran_name(next + 1);
+
+		buffer_add(&shown, next + 1, (size_t)(end - next - 1));
+		if (*next == 'P' && end > next + 1) {
+			buffer_add_string(&shown, end);
+			return buffer_take_string(&shown);
+		}
+		if (end > next + 1)
+			buffer_add_string(&shown, "::");
+		next = end;
+	}
+	return NULL;
+}
+
+char *demangle_fortran(const char *name)
+{
+	if (text_starts_with(name, "_Q"))
+		return demangle_flang(name);
+	return text_starts_with(name, "__") ? demangle_gnu_fortran(name) : demangle_intel_fortran(name);
+}

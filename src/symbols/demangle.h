@@ -7,3 +7,6 @@
  * "@plt" is kept. Returns NULL if the name is not mangled. The caller frees the result.
  */
 MUST_USE char *demangle(const char *name);
+
+/* "module::procedure" from the spelling of GNU Fortran, Intel's or Flang, which perf leaves alone; or NULL. */
+MUST_USE char *demangle_fortran(const char *name);

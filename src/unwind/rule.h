@@ -9,6 +9,9 @@
 
 enum { UNWIND_REGISTER_LIMIT = 34 }; /* the general registers, the program counter and a link register */
 
+/* Added to an interpreted function's address in a stack, so that one less is still within it. */
+enum { INTERPRETED_FUNCTION_PLACE = 4 };
+
 enum recovery_kind {
 	RECOVER_UNCHANGED,
 	RECOVER_UNDEFINED,
@@ -49,6 +52,8 @@ struct unwind_rule {
 	bool is_for_innermost; /* read off one instruction, so it does not hold for a return address */
 	bool is_at_end; /* of its function: a call here never returns, and the next function follows */
 	uint8_t planted; /* what a return to the next byte is, if no call ends here */
+	int8_t function_slot; /* in an interpreter: the word, from the frame pointer, that says what it runs; or 0 */
+	bool is_interpreted; /* no code, but what such a word points to */
 	bool only_loads; /* every recovery is RECOVER_AT_CFA, so their order does not matter */
 	uint8_t count;
 	struct recovery cfa;

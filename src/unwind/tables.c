@@ -331,7 +331,19 @@ static void find_rule(struct unwind_tables *tables, const struct architecture *a
 void unwind_tables_rule(struct unwind_tables *tables, const struct architecture *architecture,
 			struct binary *binary, uint64_t offset, struct unwind_rule *out)
 {
+	struct jit_dump *dump = jit_dump_of(binary);
+	const struct jit_code *code = dump ? jit_dump_find(dump, offset) : NULL;
+
 	find_rule(tables, architecture, binary, offset, out);
+	/* HotSpot's stubs for virtual calls make no frame. */
+	if (code && out->kind == RULE_NONE &&
+	    (text_equal(code->name, "vtable stub") || text_equal(code->name, "itable stub")))
+		out->kind = RULE_STUB;
+	if (code) {
+		out->function_slot = code->function_slot;
+		out->is_interpreted =
+			code->is_interpreted && offset == code->offset + INTERPRETED_FUNCTION_PLACE;
+	}
 	if (!out->is_signal_frame && (out->kind == RULE_NONE || out->is_at_end || out->is_for_innermost))
 		out->planted = is_no_call(architecture, binary, offset) ? PLANTED_ROOT : PLANTED_NOT;
 }

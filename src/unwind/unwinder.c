@@ -115,6 +115,25 @@ static inline bool is_fiber_root(const struct walk *walk)
 	       walk->callee_code->rule.kind == RULE_RECOVER;
 }
 
+/* Puts the function in the place of the interpreter that runs it, if the copy has the frame and it is set up. */
+static __attribute__((noinline)) void name_interpreted_frame(struct walk *walk)
+{
+	int32_t distance = walk->code->rule.function_slot * walk->stack.word_size;
+	struct stack_copy stack = walk->stack;
+	uint64_t frame, function;
+
+	if (!register_set_get(&walk->registers, walk->architecture->frame_pointer, &frame) ||
+	    frame + (uint64_t)distance < walk->floor ||
+	    !stack_copy_read(&stack, frame + (uint64_t)distance, &function))
+		return;
+	const struct cached_rule *code = find_code(walk, function + INTERPRETED_FUNCTION_PLACE);
+
+	if (!code || !code->rule.is_interpreted)
+		return;
+	walk->addresses[walk->result.count - 1] = function + INTERPRETED_FUNCTION_PLACE;
+	walk->result.starts_interpreted |= walk->result.count == 1;
+}
+
 static inline bool store_frame(struct walk *walk)
 {
 	if (walk->result.count == walk->most)
@@ -123,6 +142,8 @@ static inline bool store_frame(struct walk *walk)
 		       is_fiber_root(walk) || walk->code->rule.planted == PLANTED_LINK;
 
 	walk->addresses[walk->result.count++] = walk->address - !is_kept;
+	if (UNLIKELY(walk->code && walk->code->rule.function_slot))
+		name_interpreted_frame(walk);
 	return true;
 }
 
@@ -392,6 +413,7 @@ static enum stack_end follow_chain(struct walk *walk, uint32_t next, enum stack_
 	const struct unwind_request *request = walk->request;
 
 	walk->floor = 0;
+	walk->registers.known = 0;
 	for (; next < request->chain_count && enter(walk, request->chain[next], false); next++) {
 		if (!store_frame(walk))
 			return STACK_TOO_DEEP;

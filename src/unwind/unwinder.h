@@ -54,6 +54,7 @@ struct unwind_result {
 	uint32_t count;
 	uint32_t state_count; /* frames beyond the copy have no state */
 	enum stack_end end;
+	bool starts_interpreted; /* the first address stands for what an interpreter ran, and is not the ip */
 	struct binary *last_binary; /* of the outermost frame, or NULL */
 	uint64_t first_stack_pointer;
 	uint64_t last_stack_pointer; /* of the outermost frame, or 0 */

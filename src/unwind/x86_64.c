@@ -24,6 +24,14 @@ static void signal_rule(struct unwind_rule *out)
 		unwind_rule_add_saved(out, saved[i], 8 * i);
 }
 
+/* HotSpot probes the stack before it makes a frame, and polls for a safepoint between `pop %rbp` and `ret`. */
+static bool is_outside_java_frame(const struct code_window *code)
+{
+	return (CODE_HAS(code, 0, "\x89\x84\x24") && CODE_HAS(code, 6, "\xff\x55")) ||
+	       CODE_HAS(code, -1, "\x5d\x49\x3b\xa7") || CODE_HAS(code, -1, "\x5d\x49\x3b\x67") ||
+	       (CODE_HAS(code, 0, "\x0f\x87") && CODE_HAS(code, 6, "\xc3"));
+}
+
 static bool rule_from_code(const struct code_window *code, struct unwind_rule *out)
 {
 	/* Seen from a handler, from its first instruction, and from the system call. musl has no table here. */
@@ -31,6 +39,12 @@ static bool rule_from_code(const struct code_window *code, struct unwind_rule *o
 	    CODE_HAS(code, 0, LOAD_SIGRETURN_NUMBER SYSTEM_CALL) ||
 	    CODE_HAS(code, -7, LOAD_SIGRETURN_NUMBER SYSTEM_CALL)) {
 		signal_rule(out);
+		return true;
+	}
+	if (is_outside_java_frame(code)) {
+		unwind_rule_init(out, RSP, 8, RIP);
+		unwind_rule_add_saved(out, RIP, -8);
+		out->is_for_innermost = true;
 		return true;
 	}
 	return x86_rule_from_code(&architecture_x86_64, code, out);

@@ -121,7 +121,7 @@ def test_java_methods_lines_and_inlined_methods(brisk, perf):
     assert not [stack for stack in read_stacks(brisk, "--no-inline") if stack and stack[0].binary == "inlined"]
     perf("inject", "--jit", "-i", "perf.data", "-o", "out.data")
     assert re.search(churn, perf("script", "-G", "-i", "out.data"))
-    assert "takes no options" in Program(java[0]).fails(f"-agentpath:{agent}=x", "-version")
+    assert "only option is" in Program(java[0]).fails(f"-agentpath:{agent}=x", "-version")
 
 
 @pytest.mark.release_only

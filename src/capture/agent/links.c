@@ -35,6 +35,14 @@ static struct error *find_agent(struct agent_launch *launch)
 	return NULL;
 }
 
+struct error *agent_launch_init(struct agent_launch *launch)
+{
+	TRY(find_agent(launch));
+	launch->settings.seccomp_filters = agent_count_seccomp_filters();
+	launch->settings.version = AGENT_VERSION;
+	return NULL;
+}
+
 struct error *agent_listener_open(struct agent_listener *listener, struct agent_settings wanted)
 {
 	struct agent_settings *settings = &listener->launch.settings;

@@ -20,6 +20,9 @@ struct agent_listener {
 
 #define AGENT_LISTENER_CLOSED ((struct agent_listener){ .socket = -1 })
 
+/* Finds the agent's file, for jobs that need no channel. The launch must be zeroed. */
+MUST_USE struct error *agent_launch_init(struct agent_launch *launch);
+
 /*
  * Finds the agent's file and starts to listen. `wanted` gives the jobs, the clock and the size of stacks.
  * On failure `launch` loads no agent.

@@ -13,7 +13,11 @@
 /* Both ends come from one build. Raise this with any change here, so that a stray copy stays idle. */
 enum { AGENT_VERSION = 2 };
 
-enum agent_job { AGENT_JOB_PYTHON = 1 };
+enum agent_job {
+	AGENT_JOB_PYTHON = 1,
+	AGENT_JOB_RUNTIMES = 2,
+	AGENT_JOB_JVM_AGENT = 4, /* with that: a JVM can take the agent that lies beside this one */
+};
 
 /* The value of AGENT_VARIABLE is these bytes, in hexadecimal. */
 struct agent_settings {
@@ -26,6 +30,7 @@ struct agent_settings {
 	uint32_t seccomp_filters; /* how many the recorder runs under */
 	int32_t clock; /* of all times */
 	uint32_t stack_bytes; /* the most to copy */
+	char jit_folder[192]; /* see capture/record/runtimes.h */
 };
 
 /* The one message on the socket. It carries the descriptor of a struct agent_channel. */

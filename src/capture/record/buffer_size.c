@@ -239,11 +239,13 @@ bool buffer_sizes_shrink(struct buffer_sizes *sizes, const struct plan *plan)
 
 uint32_t buffer_size_affordable_stack(const struct plan *plan)
 {
-	enum { SMALLEST = 8 * KIBIBYTE, LARGEST = 32 * KIBIBYTE, SAMPLES_IN_RING = 256 };
+	enum { SMALLEST = 8 * KIBIBYTE, USUAL = 32 * KIBIBYTE, LARGEST = 65528, SAMPLES_IN_RING = 256 };
+	/* Node's event loop alone takes half the usual copy, and loading modules goes deeper than a chain. */
+	size_t wanted = plan->options->adds_jit_flags ? LARGEST : USUAL;
 	struct buffer_sizes sizes = largest_allowed(plan, LARGEST_RING);
 	size_t size = plan->options->buffer_bytes ?
 			      plan->options->buffer_bytes / SAMPLES_IN_RING :
 			      MINIMUM(sizes.usual / SAMPLES_IN_RING, sizes.elsewhere / LEAST_STACKS_IN_RING);
 
-	return (uint32_t)MAXIMUM(MINIMUM(size, (size_t)LARGEST), (size_t)SMALLEST);
+	return (uint32_t)MAXIMUM(MINIMUM(size, wanted), (size_t)SMALLEST);
 }

@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/file_times.h"
 #include "capture/record/mapped_file.h"
+#include "capture/record/runtimes.h"
 #include "perfdata/write/sections.h"
 #include "symbols/cache/file_identity.h"
 #include "symbols/jit/dump.h"
@@ -16,6 +17,7 @@
 #include "symbols/jit/process.h"
 
 enum { MOST_OPEN_FILES = 256 }; /* further ones are looked for by their paths at the end */
+enum { MOST_FORKS = 3 }; /* as from a server to its daemon, and on to the workers */
 
 /* The times of files and of processes both come in ticks. */
 #define ROUNDING (50 * NANOSECONDS_PER_MILLISECOND)
@@ -31,7 +33,9 @@ struct jit_file {
 		later_fork; /* by the records' clock; the second is 0 unless the pid is reused */
 	uint64_t start_time; /* of day, of its process */
 	uid_t user;
+	unsigned forks; /* between it and the process that mapped the code; 0 if it did so itself */
 	bool is_map, is_shared; /* by two processes that had the pid */
+	bool is_left_over; /* we have a copy, and nobody else asked for it */
 };
 
 void jit_keeper_init(struct jit_keeper *keeper, const struct plan *plan, struct copier *copier)
@@ -42,6 +46,8 @@ void jit_keeper_init(struct jit_keeper *keeper, const struct plan *plan, struct 
 void jit_keeper_deinit(struct jit_keeper *keeper)
 {
 	VECTOR_FOR_EACH (file, &keeper->files) {
+		if ((*file)->is_left_over)
+			unlinkat((*file)->folder, (*file)->path, 0);
 		free((*file)->row_name);
 		free((*file)->path);
 		descriptor_close(&(*file)->descriptor);
@@ -89,6 +95,7 @@ static void note_map(struct jit_keeper *keeper, const struct mmap_record *mappin
 
 	if (file) {
 		file->is_shared |= file->later_fork && time > file->later_fork;
+		file->forks = 0;
 		return;
 	}
 	AUTO_FREE char *path = jit_map_path(process_inner_pid(mapping->pid));
@@ -125,9 +132,17 @@ void jit_keeper_note_mapping(struct jit_keeper *keeper, const struct mmap_record
 void jit_keeper_note_fork(struct jit_keeper *keeper, const struct task_record *task)
 {
 	struct jit_file *file = hash_table_get(&keeper->maps, (uint32_t)task->pid);
+	const struct jit_file *parent = hash_table_get(&keeper->maps, (uint32_t)task->parent_pid);
 
-	if (file && task->pid == task->tid && file->first_mapping && task->time > file->first_mapping)
+	if (task->pid != task->tid)
+		return;
+	if (file && !file->forks && file->first_mapping && task->time > file->first_mapping)
 		file->later_fork = task->time;
+	/* A worker may add to the code that it inherits without mapping anything. */
+	if (!file && parent && parent->forks < MOST_FORKS) {
+		note_map(keeper, &(struct mmap_record){ .pid = task->pid, .tid = task->tid }, task->time);
+		VECTOR_LAST(&keeper->files)->forks = parent->forks + 1;
+	}
 }
 
 /* Anybody may write to /tmp, and the copy may be sent on: a link must not lead us to some other file. */
@@ -168,7 +183,7 @@ static struct error *save(const struct jit_keeper *keeper, const struct jit_file
 	return NULL;
 }
 
-static void save_file(const struct jit_keeper *keeper, const struct jit_file *file, struct buffer *rows)
+static void save_file(const struct jit_keeper *keeper, struct jit_file *file, struct buffer *rows)
 {
 	AUTO_CLOSE int descriptor = file->descriptor >= 0 ? dup(file->descriptor) : open_by_path(file);
 	struct build_id_record row = { -1, PERF_RECORD_MISC_USER, jit_map_refusal_id(), file->row_name };
@@ -183,8 +198,8 @@ static void save_file(const struct jit_keeper *keeper, const struct jit_file *fi
 	if (!error)
 		section_put_build_id(rows, &row);
 	notes_add_error(keeper->plan->notes, error_prefix(error, "no copy was kept of a JIT's names"));
-	if (is_own && file->is_map && keeper->plan->options->removes_jit_maps)
-		unlinkat(file->folder, file->path, 0);
+	file->is_left_over = is_own && file->is_map && !error && keeper->plan->runtimes &&
+			     runtimes_caused_map(keeper->plan->runtimes, path_base_name(file->path));
 }
 
 void jit_keeper_save(const struct jit_keeper *keeper, struct buffer *rows)

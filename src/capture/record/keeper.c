@@ -17,7 +17,9 @@
 #include "symbols/cache/file_identity.h"
 #include "symbols/cache/fingerprint.h"
 #include "symbols/jit/dump.h"
+#include "symbols/zip_member.h"
 
+enum { PAGE_OFFSET_OFFSET = 24, PATH_OFFSET = 64 }; /* in MMAP2 */
 /* Where MMAP2 has the device, inode and generation, or else the build-id. */
 enum { IDENTITY_OFFSET = 32, GENERATION_OFFSET = 48, VERSION_SHIFT = 32 };
 
@@ -294,11 +296,8 @@ static void put_mapping(struct kept_file *file, const struct event *event, const
 /* With a build-id it may also be the data of one, which addresses in samples fall in. */
 static bool may_be_binary(const struct mmap_record *mapping)
 {
-	static const char *const memory[] = { "//", "/dev/zero", "/SYSV", "/anon_hugepage" };
-
-	for (size_t i = 0; i < COUNT_OF(memory); i++)
-		if (text_starts_with(mapping->path, memory[i]))
-			return false;
+	if (text_starts_with(mapping->path, "//") || mmap_record_is_anonymous(mapping))
+		return false;
 	return mapping->build_id.size || (mapping->protection & PROT_EXEC && mapping->path[0] == '/');
 }
 
@@ -325,9 +324,36 @@ static void follow(struct keeper *keeper, struct kept_file *file, const struct m
 		(struct followed_range){ mapping->start, mapping->start + mapping->length, &file->use });
 }
 
+/* The record as if the library inside a zip had been mapped by itself, in `room`; or else the same record. */
+static const struct record *enter_zip(const struct event *event, const struct record *record,
+				      struct buffer *room)
+{
+	struct mmap_record mapping;
+
+	if (record->type != PERF_RECORD_MMAP2 || error_discard(mmap_record_decode(record, &mapping)) ||
+	    !zip_may_hold_mapping(&mapping))
+		return record;
+	AUTO_CLOSE int archive = mapped_file_find(&mapping, 0).descriptor;
+	AUTO_FREE char *member = archive < 0 ? NULL : zip_enter_member(archive, &mapping);
+
+	if (!member)
+		return record;
+	size_t start = record_begin(room, record->type, record->misc);
+
+	buffer_add(room, record->body, PATH_OFFSET);
+	store_u64(room->data + sizeof(*record) + PAGE_OFFSET_OFFSET, mapping.page_offset);
+	put_padded_text(room, member, sizeof(uint64_t));
+	buffer_add(room, (const char *)record + record->size - event->trailer_size, event->trailer_size);
+	record_end(room, start);
+	return (const struct record *)room->data;
+}
+
 void keeper_take_mapping(struct keeper *keeper, const struct event *event, const struct record *record,
 			 struct buffer *out)
 {
+	AUTO_BUFFER room = { 0 };
+
+	record = enter_zip(event, record, &room);
 	uint64_t time = record_time(event, record);
 	struct found_file found = { .descriptor = -1 };
 	struct mmap_record mapping;

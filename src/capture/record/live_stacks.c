@@ -5,6 +5,7 @@
 #include "capture/python/splice.h"
 #include "capture/record/crew.h"
 #include "capture/record/registers.h"
+#include "perfdata/spare_stack.h"
 #include "perfdata/write/records.h"
 #include "replay/chain_builder.h"
 #include "replay/machine_records.h"
@@ -22,6 +23,7 @@ struct live_unwinder {
 	struct unwinder *unwinder;
 	uint64_t samples, cut_short;
 	uint32_t stack_size;
+	bool starts_interpreted, awaits_tables; /* the latest stack */
 	enum stack_end end; /* of the latest stack */
 	uint64_t addresses[MOST_SPLICED_FRAMES];
 	/* For samples of Python. */
@@ -93,6 +95,7 @@ void live_stacks_prepare(struct live_stacks *stacks, struct live_sample *sample)
 		return;
 	machine_advance_jit(&stacks->machine, &stacks->jit, record_time(layout, sample->record));
 	sample->thread = machine_view(&stacks->machine, pid, tid);
+	sample->has_dump = jit_timeline_has_dump(&stacks->jit, pid);
 }
 
 void live_stacks_end_batch(struct live_stacks *stacks)
@@ -135,6 +138,10 @@ static uint32_t unwind(struct live_unwinder *own, const struct live_sample *live
 	struct unwind_result result = unwinder_run(own->unwinder, &request, addresses, most);
 
 	own->end = result.end;
+	own->starts_interpreted = result.starts_interpreted;
+	/* Runtimes buffer their dumps, so the newest code is not in the file yet. */
+	own->awaits_tables =
+		live->has_dump && result.last_binary && binary_kind(result.last_binary) == BINARY_JIT_MAP;
 	own->samples += result.end != STACK_ABSENT;
 	own->cut_short += result.end == STACK_CUT_SHORT;
 	own->stack_size = event->attribute.sample_stack_user;
@@ -157,9 +164,9 @@ static void put_call_chain(struct live_unwinder *own, const struct live_sample *
 		unwound = unwind(own, live, sample, MINIMUM(kept + 1, sample->callchain_count));
 	if (!unwound)
 		kept = sample->callchain_count;
-	/* A sample that fell in the evaluator is one of its Python frame. */
-	if (unwound && live->python && sample->cpu_mode == PERF_RECORD_MISC_USER &&
-	    own->addresses[0] != own->native_addresses[0])
+	/* A sample that fell in an interpreter is one of the function that it ran. */
+	if (unwound && sample->cpu_mode == PERF_RECORD_MISC_USER &&
+	    (own->starts_interpreted || (live->python && own->addresses[0] != own->native_addresses[0])))
 		store_u64(out->data + start + sizeof(struct record) + live->event->written->offsets.ip,
 			  own->addresses[0]);
 	put_u64(out, kept + (unwound ? 1 + unwound : 0));
@@ -214,6 +221,8 @@ void live_stacks_put_sample(struct live_stacks *stacks, unsigned member, const s
 	memcpy(out->data + start + offsetof(struct perf_event_header, misc), &misc, sizeof(misc));
 	put_between(out, chain_end, event_has(event->stored, PERF_SAMPLE_REGS_USER) ? copy : registers);
 	put_between(out, copy_end, record->body + record_body_size(record));
+	if (own->end == STACK_NO_RULE && own->awaits_tables)
+		spare_stack_put(&sample, start, out);
 	record_end(out, start);
 }
 

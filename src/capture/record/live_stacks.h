@@ -14,6 +14,7 @@ struct live_sample {
 	const struct record *record;
 	const struct thread_view *thread; /* as it was then; NULL if it has no user space */
 	const struct python_sample *python; /* or NULL */
+	bool has_dump; /* its process writes a jitdump */
 };
 
 /* `cache_folder` is NULL for the usual one, and `held` may be NULL. */

@@ -11,6 +11,7 @@
 #include "symbols/cache/mapped_inode.h"
 #include "symbols/debug_file.h"
 #include "symbols/jit/dump.h"
+#include "symbols/zip_member.h"
 
 /* How a path is known to lead to the mapped file. */
 enum way { BY_NAME, BY_NAME_IN_ITS_ROOT, BY_PROCESS };
@@ -116,7 +117,7 @@ static bool try_through_process(struct search *search)
 		       try_path(search, BY_PROCESS, "/proc/%d/exe", tid) || try_open_files(search, tid));
 }
 
-struct found_file mapped_file_find(const struct mmap_record *mapping, uint64_t mapped_at)
+static struct found_file find_whole_file(const struct mmap_record *mapping, uint64_t mapped_at)
 {
 	struct search search = { mapping, mapped_at, { .descriptor = -1 } };
 
@@ -125,6 +126,34 @@ struct found_file mapped_file_find(const struct mmap_record *mapping, uint64_t m
 	    try_path(&search, BY_NAME, "%s", mapping->path) || try_through_process(&search))
 		return search.file;
 	return (struct found_file){ .descriptor = -1 };
+}
+
+/* A nameless copy of the member, with the archive's status. */
+static struct found_file find_in_zip(const struct mmap_record *member, const char *archive_path,
+				     uint64_t mapped_at)
+{
+	struct mmap_record whole = *member;
+	AUTO_BUFFER bytes = { 0 };
+
+	whole.path = archive_path;
+	whole.build_id.size = 0;
+	struct found_file found = find_whole_file(&whole, mapped_at);
+	AUTO_CLOSE int archive = found.descriptor;
+
+	found.descriptor = -1;
+	if (archive < 0 ||
+	    error_discard(zip_read_member(archive, member->path, &bytes) ?:
+				  file_open_temporary(&found.descriptor)) ||
+	    descriptor_write_all(found.descriptor, bytes.data, bytes.size))
+		descriptor_close(&found.descriptor);
+	return found;
+}
+
+struct found_file mapped_file_find(const struct mmap_record *mapping, uint64_t mapped_at)
+{
+	AUTO_FREE char *archive = zip_archive_path(mapping->path);
+
+	return archive ? find_in_zip(mapping, archive, mapped_at) : find_whole_file(mapping, mapped_at);
 }
 
 static bool is_as_ours(pid_t tid, const char *name)

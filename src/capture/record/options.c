@@ -45,6 +45,8 @@ struct error *record_options_check(const struct record_options *options)
 		{ options->off_cpu_threshold && !options->off_cpu, "--off-cpu-thresh needs --off-cpu" },
 		{ is_piped && (switches || options->timestamp_filename),
 		  "--switch-output and --timestamp-filename need a file, not -o -" },
+		{ options->adds_jit_flags && (is_piped || options->no_cache || options->no_build_ids),
+		  "--jit-flags leaves the runtimes' files only in the cache: leave out -N, -B and -o -" },
 		{ options->switching.most_files && !switches, "--switch-max-files needs --switch-output" },
 		{ options->delay_milliseconds < 0 && !options->control,
 		  "with a negative --delay, only --control could start the events: add it" },

@@ -59,7 +59,7 @@ struct record_options {
 	bool no_bpf_events, no_totals;
 	bool no_build_ids, no_cache, all_build_ids;
 	struct held_files *held; /* if not NULL, it gets the files in place of the cache */
-	bool removes_jit_maps; /* they were written only because we asked for them */
+	bool adds_jit_flags;
 
 	bool has_clock; /* otherwise CLOCK_MONOTONIC, which JIT dumps use */
 	int clock_id;

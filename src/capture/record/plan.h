@@ -39,6 +39,7 @@ struct planned_event {
 struct plan {
 	const struct record_options *options;
 	const struct target *target;
+	const struct runtimes *runtimes; /* or NULL */
 	struct notes *notes;
 	VECTOR(struct planned_event *) events; /* in the order of their roles */
 	struct cpu_list online_cpus;

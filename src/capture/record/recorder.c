@@ -31,6 +31,9 @@ static struct error *prepare_command(struct recorder *recorder)
 		.agent = python_sampler_invite(recorder->python),
 	};
 
+	if (recorder->options->adds_jit_flags)
+		TRY(runtimes_prepare(&recorder->runtimes, recorder->options, recorder->context.notes,
+				     &options));
 	TRY(workload_prepare(&recorder->workload, &options));
 	if (recorder->plan.starts_at_exec)
 		target_add_thread(&recorder->target, recorder->workload.pid, recorder->workload.pid);
@@ -61,6 +64,9 @@ static struct error *set_up(struct recorder *recorder, struct record_options *op
 	TRY(record_options_check(options));
 	TRY(target_init(&recorder->target, &options->target, has_command));
 	TRY(plan_init(&recorder->plan, options, &recorder->target, context->notes));
+	if (options->adds_jit_flags && (!has_command || recorder->target.is_attached))
+		return error_usage("--jit-flags needs a command to start, and no -p, -t or -u");
+	recorder->plan.runtimes = &recorder->runtimes;
 	TRY(control_open(&recorder->control, options->control));
 	recorder->python = python_sampler_create(&recorder->plan);
 	/* Before anything else changes that it would inherit. */
@@ -100,6 +106,7 @@ void recorder_destroy(struct recorder *recorder)
 	collector_deinit(&recorder->collector);
 	channels_deinit(&recorder->channels);
 	plan_deinit(&recorder->plan);
+	runtimes_deinit(&recorder->runtimes);
 	inbox_close(&recorder->inbox);
 	control_close(&recorder->control);
 	target_deinit(&recorder->target);
@@ -267,6 +274,7 @@ struct error *recorder_run(struct recorder *recorder)
 	error = explain_what_is_left(recorder, error ?: finish(recorder));
 	/* Readers need the copies, and a reader of the pipe is about to see its end. */
 	keeper_destroy(TAKE(recorder->collector.keeper));
+	runtimes_deinit(&recorder->runtimes);
 	if (!recorder->options->held)
 		inbox_stop_listening(&recorder->inbox);
 	return error;

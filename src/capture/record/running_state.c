@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "capture/proc.h"
+#include "capture/record/moved_text.h"
 
 struct trailer running_state_trailer(const struct plan *plan)
 {
@@ -86,6 +87,8 @@ static void put_mappings(struct buffer *out, const struct plan *plan, pid_t pid,
 	bool with_data = any_event(plan, reports_data_mappings);
 	FILE *file = fopen(path, "re");
 	size_t capacity = 0;
+	struct mmap_record latest_file = { 0 };
+	AUTO_FREE char *latest_path = NULL;
 
 	if (!file)
 		return;
@@ -94,6 +97,14 @@ static void put_mappings(struct buffer *out, const struct plan *plan, pid_t pid,
 
 		if (!parse_mapping(line, &mapping))
 			continue;
+		if (!mmap_record_is_anonymous(&mapping) && *mapping.path == '/') {
+			free(latest_path);
+			latest_file = mapping;
+			latest_file.path = latest_path = copy_string(mapping.path);
+		} else if (latest_path && mapping.protection & PROT_EXEC &&
+			   mmap_record_is_anonymous(&mapping)) {
+			moved_text_give_back(&latest_file, &mapping);
+		}
 		if (mapping.protection & PROT_EXEC)
 			record_put_mmap(out, PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER, &mapping, &trailer);
 		else if (with_data && mapping.protection & PROT_READ)

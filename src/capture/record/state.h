@@ -4,6 +4,7 @@
 #include "capture/control.h"
 #include "capture/record/collector.h"
 #include "capture/record/recorder.h"
+#include "capture/record/runtimes.h"
 #include "capture/record/signals.h"
 #include "capture/workload.h"
 
@@ -15,6 +16,7 @@ struct recorder {
 	struct channels channels;
 	struct collector collector; /* has the writer and the meter */
 	struct python_sampler *python; /* or NULL */
+	struct runtimes runtimes;
 	struct workload workload;
 	struct control control;
 	struct inbox inbox;

@@ -318,6 +318,8 @@ const struct option record_session_options[] = {
 };
 
 const struct option record_output_options[] = {
+	FLAG(0, "jit-flags", adds_jit_flags,
+	     "have node and java name their code, also behind npm, mvn or a script"),
 	OPTION_STRING('o', "output", SETTINGS, options.output, "FILE",
 		      "where to write; - is standard output (default: perf.data)"),
 	CALLBACK('z', "compression-level", compression_level, "[LEVEL]",

@@ -18,7 +18,8 @@ extern const struct option record_target_options[]; /* -a, -C, -p, -t, -u, -G, -
 extern const struct option record_stack_options[]; /* -g, --call-graph, --off-cpu */
 extern const struct option record_field_options[]; /* -d, -W, -b, -j, -R, --sample-cpu, --switch-events */
 extern const struct option record_session_options[]; /* -m, -k, -D, --control, --overwrite, -N, -B */
-extern const struct option record_output_options[]; /* -o, -z, --max-size, --switch-output, -q, -v */
+extern const struct option
+	record_output_options[]; /* --jit-flags, -o, -z, --max-size, --switch-output, -q, -v */
 
 #define RECORD_GROUP(title, options, structure, field)                                 \
 	{                                                                              \

@@ -8,7 +8,6 @@
 #include "base/file.h"
 #include "base/folder.h"
 #include "base/leftovers.h"
-#include "capture/jit_flags.h"
 #include "perfdata/held_files.h"
 
 #define MEBIBYTE (1024.0 * 1024.0)
@@ -125,24 +124,6 @@ struct error *record_into(const char *path, struct record_settings *settings, st
 	return wait_for_command(recorder, invocation, recorder_run(recorder));
 }
 
-/* The result ends with NULL, and borrows its words. */
-static char **command_with_flags(char *const *typed, const struct string_list *flags)
-{
-	VECTOR(char *) words = { 0 };
-	AUTO_BUFFER added = { 0 };
-
-	VECTOR_PUSH(&words, typed[0]);
-	VECTOR_FOR_EACH (flag, flags)
-		VECTOR_PUSH(&words, *flag);
-	for (char *const *word = typed; *word; word++)
-		VECTOR_PUSH(&words, word[1]);
-	string_list_join(flags, " ", &added);
-	if (added.size)
-		print_message("running %s with %s (--no-jit-flags leaves these out)", typed[0],
-			      buffer_string(&added));
-	return words.items;
-}
-
 /* The recorder catches signals until we wait for the command, and by then the folder is gone. */
 static struct error *record_in_folder(const char *folder, struct record_options *options,
 				      struct invocation *invocation, char *const *command,
@@ -170,18 +151,12 @@ struct error *record_and_open(struct record_settings *settings, struct invocatio
 			      bool adds_jit_flags, struct recording **out)
 {
 	struct record_options *options = &settings->options;
-	char *const *typed = invocation->arguments.words;
-	AUTO_STRING_LIST flags = { 0 };
 	AUTO_FREE char *folder = NULL;
 
 	TRY(folder_create_temporary(&folder));
-	if (adds_jit_flags && !options->target.pids.count)
-		jit_flags_for(typed, folder, &flags);
-	AUTO_FREE char **command = command_with_flags(typed, &flags);
-
-	options->removes_jit_maps = flags.count && !jit_files_are_asked_for(typed);
+	options->adds_jit_flags = adds_jit_flags && !options->target.pids.count;
 	options->held = held_files_create();
-	struct error *error = record_in_folder(folder, options, invocation, command, out);
+	struct error *error = record_in_folder(folder, options, invocation, invocation->arguments.words, out);
 
 	if (!error)
 		(*out)->held = TAKE(options->held);

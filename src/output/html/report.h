@@ -22,6 +22,7 @@ struct html_report {
 	uint64_t source_functions; /* how many of the hottest get their source */
 	struct source_paths source_paths;
 	unsigned jobs;
+	bool keeps_mangled_names;
 
 	/* Each is NULL where the input has none. */
 	const struct features *features;

@@ -16,7 +16,8 @@
 	X(read_support_filter_bzip2) X(read_support_filter_gzip) X(read_support_filter_xz) \
 	X(read_support_filter_zstd) X(read_support_format_tar) X(write_new) X(write_free) \
 	X(write_add_filter_bzip2) X(write_close) X(write_data) X(write_header) X(write_open_fd) \
-	X(write_set_format_gnutar) X(write_set_bytes_in_last_block)
+	X(write_set_format_gnutar) X(write_set_bytes_in_last_block) \
+	X(read_support_format_zip_seekable) X(filter_bytes) X(format_name)
 /* clang-format on */
 
 /* Each function under its name without "archive_". */

@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "symbols/elf/section.h"
+#include "symbols/zip_member.h"
 
 enum { MOST_UNPACKED_BYTES = 1 << 30, MOST_NOTE_BYTES = 1 << 20 };
 
@@ -199,14 +200,29 @@ static struct error *load_from_file(struct elf_image *image, int descriptor)
 	return read_headers(image, elf);
 }
 
+static struct error *load_from_zip(struct elf_image *image, int archive)
+{
+	AUTO_BUFFER bytes = { 0 };
+
+	if (fstat(archive, &image->status))
+		return error_system(errno, "%s", image->path);
+	TRY(zip_read_member(archive, image->path, &bytes));
+	image->size = bytes.size;
+	image->bytes = (uint8_t *)buffer_take_string(&bytes);
+	return load_from_memory(image);
+}
+
 struct error *elf_image_open(const char *path, struct elf_image **out)
 {
 	AUTO_CLOSE int descriptor = -1;
+	/* The cache keeps a member in a folder of that name. */
+	AUTO_FREE char *archive =
+		strstr(path, ZIP_MEMBER_MARK) && access(path, F_OK) ? zip_archive_path(path) : NULL;
 	AUTO_ELF_IMAGE *image = create_image(path);
 
 	*out = NULL;
-	TRY(file_open_regular(path, &descriptor));
-	TRY(load_from_file(image, descriptor));
+	TRY(file_open_regular(archive ?: path, &descriptor));
+	TRY(archive ? load_from_zip(image, descriptor) : load_from_file(image, descriptor));
 	*out = TAKE(image);
 	return NULL;
 }

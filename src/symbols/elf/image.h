@@ -49,7 +49,7 @@ struct elf_image {
 	_Atomic int kept_descriptor; /* or -1: see elf_section_keep_open */
 };
 
-/* A file compressed with gzip, xz or zstd, as kernel modules are, is unpacked. */
+/* A file compressed with gzip, xz or zstd, as kernel modules are, is unpacked. The path may be a zip member's. */
 MUST_USE struct error *elf_image_open(const char *path, struct elf_image **out);
 
 /* Takes over `bytes`, which come from malloc, also if it fails. */

@@ -13,7 +13,7 @@
 
 enum {
 	WINDOW_BYTES = 256 << 10,
-	MOST_NAME_BYTES = 64 << 10,
+	MOST_NAME_BYTES = JIT_MOST_FUNCTIONS_BYTES,
 	MOST_ATTACHMENT_BYTES = 64 << 20,
 };
 
@@ -26,6 +26,7 @@ struct scan {
 	uint64_t window_offset, window_size;
 	struct jit_attachment debug_info, unwinding;
 	uint64_t debug_address;
+	int8_t function_slot; /* from that debug record */
 };
 
 bool jit_dump_has_name(const char *path)
@@ -113,8 +114,10 @@ static struct error *read_load(struct scan *scan, struct cursor *body, uint64_t 
 		return error_create("its code is larger than the record");
 	code.offset = end - code.size;
 	code.name = arena_copy_string(&dump->names, name);
-	if (scan->debug_address == code.address)
+	if (scan->debug_info.offset && scan->debug_address == code.address) {
 		code.debug_info = scan->debug_info;
+		code.function_slot = scan->function_slot;
+	}
 	scan->debug_info = scan->unwinding = (struct jit_attachment){ 0 };
 	TRY(add_event(dump, (struct jit_event){ .time = time,
 						.address = code.address,
@@ -139,14 +142,50 @@ static struct error *read_move(struct scan *scan, struct cursor *body, uint64_t 
 	return add_event(scan->dump, event);
 }
 
-static struct error *read_debug_info(struct scan *scan, struct cursor *body)
+static struct error *read_interpreted_function(struct jit_dump *dump, struct cursor *body, uint64_t time)
+{
+	struct jit_code code = { cursor_offset(body), sizeof(uint64_t), .is_interpreted = true };
+	const char *name;
+
+	TRY(cursor_u64(body, &code.address));
+	TRY(cursor_string(body, &name));
+	TRY(add_event(dump, (struct jit_event){ time, code.address, code.size, .code = dump->codes.count }));
+	code.name = arena_copy_string(&dump->names, name);
+	VECTOR_PUSH(&dump->codes, code);
+	return NULL;
+}
+
+/* What may follow a debug record without entries. */
+static struct error *read_interpreter_record(struct scan *scan, struct cursor *body, uint64_t time)
+{
+	enum { MAGIC_BYTES = sizeof(JIT_FUNCTIONS_MAGIC) - 1 };
+	const uint8_t *magic = body->position;
+	uint32_t version = 0, value = 0;
+
+	if (error_discard(cursor_skip(body, MAGIC_BYTES)     ?:
+				  cursor_u32(body, &version) ?:
+							       cursor_u32(body, &value)) ||
+	    version != JIT_INTERPRETER_VERSION)
+		return NULL;
+	if (!memcmp(magic, JIT_INTERPRETER_MAGIC, MAGIC_BYTES))
+		scan->function_slot = (int8_t)value;
+	if (memcmp(magic, JIT_FUNCTIONS_MAGIC, MAGIC_BYTES) != 0)
+		return NULL;
+	scan->debug_info = (struct jit_attachment){ 0 };
+	while (value--)
+		TRY(read_interpreted_function(scan->dump, body, time));
+	return NULL;
+}
+
+static struct error *read_debug_info(struct scan *scan, struct cursor *body, uint64_t time)
 {
 	uint64_t count, first_address;
 
 	TRY(cursor_u64(body, &scan->debug_address));
 	TRY(cursor_u64(body, &count));
+	scan->function_slot = 0;
 	if (!count)
-		return NULL;
+		return read_interpreter_record(scan, body, time);
 	TRY(cursor_u64(body, &first_address));
 	scan->dump->has_exact_line_addresses |= first_address - scan->debug_address < JIT_LINE_ADDRESS_BIAS;
 	return NULL;
@@ -165,7 +204,7 @@ static struct error *read_record(struct scan *scan, uint64_t offset, struct jit_
 		return read_move(scan, &body, header.time);
 	case JIT_DEBUG_INFO:
 		scan->debug_info = attachment;
-		return read_debug_info(scan, &body);
+		return read_debug_info(scan, &body, header.time);
 	case JIT_UNWINDING:
 		scan->unwinding = attachment;
 		return NULL;

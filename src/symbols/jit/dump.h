@@ -25,6 +25,8 @@ struct jit_code {
 	uint64_t address; /* at which it was loaded */
 	const char *name;
 	struct jit_attachment debug_info, unwinding;
+	int8_t function_slot; /* of an interpreter: where its frames say what they run, in words from the frame pointer */
+	bool is_interpreted; /* such a function: it has an address, but no machine code */
 };
 
 /* A load or a move. */
