@@ -87,7 +87,7 @@ TEST(snapshots_share_out_the_cycles_that_were_counted)
 		if (i % 3)
 			taken += python_timer_take_period(&timer);
 	}
-	assert_in_range(taken, given - given / 200, given + given / 200);
+	assert_between(taken, given - given / 200, given + given / 200);
 }
 
 int main(void)
