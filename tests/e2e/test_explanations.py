@@ -103,6 +103,7 @@ def test_room_in_the_buffers_is_not_blamed(brisk):
     loop = "i=0; while [ $i -lt 5000 ]; do i=$((i+1)); done"
     errors = brisk.run("record", "-B", "-e", "cpu-clock:u", "-c", 10000, "-m", "4M", "sh", "-c", loop).stderr
     if "were lost" not in errors:
+        assert not recorder.summary(brisk)["lost"]
         pytest.skip("this kernel loses nothing at 100 kHz")
     assert "although the buffers had room" in errors and " -m " not in errors
 

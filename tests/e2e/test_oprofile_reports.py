@@ -1,5 +1,7 @@
 """OProfile's layouts, specifications and refusals, on recordings whose counts are known."""
 
+import ctypes.util
+import platform
 import re
 import shutil
 from pathlib import Path
@@ -206,9 +208,9 @@ def test_bad_input(brisk, stacks, words, message):
 
 
 def test_unit_masks_of_another_processor(brisk):
-    listing = brisk.run("ophelp", "-c", "i386/skylake", status=None)
-    if listing.returncode:
-        pytest.skip("libpfm4 does not know Skylake here")
+    if platform.machine() != "x86_64" or not ctypes.util.find_library("pfm"):
+        pytest.skip("needs libpfm4 for x86")
+    listing = brisk.run("ophelp", "-c", "i386/skylake")
     assert re.search(r"^L2_RQSTS: .*\n(\t.*\n)*\t0x\w+: \(name=MISS\)", listing.stdout, re.MULTILINE)
     assert brisk("ophelp", "-c", "skl", "l2_rqsts") == f"{0x24}\n"
     assert brisk("ophelp", "-c", "skl", "-e", "L2_RQSTS:1000:0x3f", "L2_RQSTS:1000:miss") == "0 1 \n"

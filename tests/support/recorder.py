@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from support.tools import compile_program, require_sampling
+from support.tools import Program, compile_program, perf_version, require_sampling
 
 PATIENCE_SECONDS = 60
 ROUNDS_FOR_A_MINUTE = 3000
@@ -75,9 +75,13 @@ def warm_cache(shared_cache):
 
 @pytest.fixture
 def final_counts(brisk, spin):
-    """Skips the test on a kernel that sends no counts when a thread ends."""
-    brisk("record", "-o", "probe", "-s", "-B", "--no-totals", "-e", "cpu-clock:u", "sh", "-c", "/bin/true; :")
-    if "READ events" not in brisk("report", "--stats", "-i", "probe"):
+    """Skips the test on a kernel that sends no counts when a thread ends. perf must not get any either."""
+    def gets_counts(recorder, *options):
+        recorder("record", "-o", "probe", "-s", "-B", *options, "-e", "cpu-clock:u", "sh", "-c", "/bin/true; :")
+        return "READ events" in brisk("report", "--stats", "-i", "probe")
+
+    if not gets_counts(brisk, "--no-totals"):
+        assert not (perf_version() and gets_counts(Program.find("perf"), "--no-bpf-event"))
         pytest.skip("this kernel sends no counts when a thread ends")
 
 
