@@ -6,7 +6,7 @@ from typing import Any, Callable
 
 from support import perfdata as pd
 from support.counts import StatRecording
-from support.jitdump import Dump, MonotonicEvent, eh_frame
+from support.jitdump import DEBUG_INFO, Dump, MonotonicEvent, eh_frame
 from support.scheduler import simulate
 from support.tracing import Tracepoint, TraceRecording
 
@@ -154,6 +154,8 @@ def jit_dump(order: str = "<") -> Any:
     lines = [(CODE + 0x10, 3, "/src/subject.c"), (CODE + 0x20, 5, "b.js")]
     frames = eh_frame(0x40, b"\x41\x0e\x10")
     dump = Dump(order=order).load(3, CODE, "JS:*first /src/a.js:1:2", bytes(0x40), lines, frames)
+    dump.add(DEBUG_INFO, 4, dump.pack("QQ8sIIQ", 0, 0, b"BRISKFUN", 1, 1, CODE + 0x800) + b"interpreted\0")
+    dump.add(DEBUG_INFO, 5, dump.pack("QQ8sIi", CODE + 0x20, 0, b"BRISKINT", 1, 2))
     return dump.load(5, CODE + 0x20, "second", b"\x55\x90\xc3" * 16).move(7, 0, CODE, CODE + 0x100, 0x40).add(3, 9, b"")
 
 

@@ -35,8 +35,8 @@ run_command(link_oprofile, meson.project_build_root() / 'oprofile', '../brisk', 
 meson.add_install_script(link_oprofile, get_option('bindir'), 'brisk', get_option('mandir') / 'man1')
 
 static_libraries = []
-foreach name : ['dw', 'elf', 'archive', 'pfm', 'ncursesw', 'tinfo', 'jansson', 'seccomp', 'sqlite3', 'iberty',
-    'zstd', 'lzma', 'bz2', 'z', 'm']
+foreach name : ['dw', 'elf', 'archive', 'nettle', 'pfm', 'ncursesw', 'tinfo', 'jansson', 'seccomp', 'sqlite3',
+    'iberty', 'zstd', 'lzma', 'bz2', 'z', 'm']
   static_libraries += '-l' + name
 endforeach
 # Always compiled, so that it keeps up with the headers that it uses.

@@ -102,10 +102,11 @@ static void map_from_zip(struct machine *machine, struct mmap_record mmap)
 	AUTO_FREE char *path =
 		format_string("%s%s", binary_store_options(machine->binaries)->symfs ?: "", mmap.path);
 	AUTO_CLOSE int archive = -1;
-	AUTO_FREE char *member =
+	char *member =
 		error_discard(file_open_regular(path, &archive)) ? NULL : zip_enter_member(archive, &mmap);
 
 	map_user(machine, &mmap);
+	free(member);
 }
 
 static void map_function(struct machine *machine, const struct mmap_record *mmap, const char *name)

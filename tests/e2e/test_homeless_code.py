@@ -158,7 +158,8 @@ def test_an_interpreters_frames_are_named_by_the_word_that_the_dump_points_out(b
     recording = Recording(event).mmap(10, 0x1000, PAGE, dump.write(), time=2)
     for time, method in (5, METHODS), (5, METHODS + 200), (5, METHODS + 2), (7, METHODS):
         words = [method, 0, 0, 0x7040, INTERPRETER + 9, METHODS + 88, 0, 0, 0, 0]
-        recording.sample(time=time, ip=INTERPRETER, registers=[0x7018, 0x7000, INTERPRETER], stack=recording.words(words))
+        registers = [0x7018, 0x7000, INTERPRETER]
+        recording.sample(time=time, ip=INTERPRETER, registers=registers, stack=recording.words(words))
     recording.write()
     innermost = "inner", "Interpreter", "Interpreter", "of a later class"
     assert [[frame.name for frame in stack] for stack in read_stacks(brisk)] == [[name, "outer"] for name in innermost]

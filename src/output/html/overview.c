@@ -3,6 +3,7 @@
 #include "output/waits.h"
 
 #include "analysis/cluster/imbalance.h"
+#include "symbols/demangle.h"
 
 enum { MOST_UNEVEN_FUNCTIONS = 50 };
 
@@ -79,8 +80,11 @@ static void write_note(const char *text, bool matters, struct json *json)
 static void write_spread(const struct reduction *reduction, const struct rank_spread *spread, const char *key,
 			 struct json *json)
 {
+	/* The page finds the function's label by this name. */
+	AUTO_FREE char *fortran = demangle_fortran(spread->name ?: "");
+
 	json_open(json, key, '{');
-	json_text(json, "name", spread->name ?: "");
+	json_text(json, "name", fortran ?: spread->name ?: "");
 	json_text(json, "binary", spread->binary ?: "");
 	json_double(json, "mean", spread->mean, 17);
 	json_double(json, "deviation", spread->deviation, 17);
