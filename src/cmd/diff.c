@@ -1,6 +1,9 @@
+#include <math.h>
+
 #include "analysis/histogram/filter_notes.h"
 #include "cmd/support/histogram_plan.h"
 #include "output/report/comparison_text.h"
+#include "output/report/verdict_text.h"
 
 struct diff_settings {
 	struct reader_settings reader;
@@ -8,8 +11,12 @@ struct diff_settings {
 	struct comparison_options comparison;
 	struct comparison_text_options text;
 	uint64_t ordering_run;
-	bool pairs_binaries;
+	double limit; /* in percent, or INFINITY */
+	const char *event;
+	bool pairs_binaries, is_json, is_markdown;
 };
+
+enum { SLOWER_STATUS = 3 };
 
 #define DEFAULT_SORT "dso,symbol"
 
@@ -29,6 +36,7 @@ struct diff {
 	VECTOR(const char *) paths;
 	struct run *runs; /* by path */
 	struct error *damage;
+	size_t before_count; /* of the paths, for a verdict; otherwise 0 */
 	bool has_folded;
 };
 
@@ -194,6 +202,96 @@ static struct error *write_events(struct diff *diff)
 	return table_flush(sink, &out, false);
 }
 
+static struct error *find_histograms(const struct diff *diff, struct histogram **histograms)
+{
+	uint32_t event;
+
+	TRY(error_prefix(profile_find_event(diff->runs->snapshot, diff->settings->event, &event), "%s",
+			 diff->paths.items[0]));
+	for (size_t i = 0; i < diff->paths.count; i++) {
+		histograms[i] = event == NO_EVENT ? NULL : histogram_of(diff, i, event);
+		if (!histograms[i] || !histogram_has_samples(histograms[i]))
+			return error_create(
+				"%s has no samples to compare; record all runs with the same events",
+				diff->paths.items[i]);
+	}
+	return NULL;
+}
+
+static struct error *write_verdict(struct diff *diff)
+{
+	const struct diff_settings *settings = diff->settings;
+	AUTO_FREE struct histogram **histograms = NEW_ARRAY(struct histogram *, diff->paths.count);
+	/* A recording that lacks its end would pass for a fast one. */
+	struct error *error = TAKE(diff->damage) ?: find_histograms(diff, histograms);
+	AUTO_BUFFER out = { 0 };
+
+	for (size_t i = 0; i < diff->paths.count && !error; i++)
+		if (diff->runs[i].reader.recording && diff->runs[i].reader.recording->is_cut_short)
+			error = error_create("%s is cut short, so its costs say nothing; record it again",
+					     diff->paths.items[i]);
+	if (!error) {
+		CLEANUP(comparison_deinit) struct comparison comparison;
+		CLEANUP(verdict_deinit) struct verdict verdict;
+
+		comparison_init(&comparison, (const struct histogram *const *)histograms, diff->paths.count,
+				&settings->comparison);
+		verdict_init(&verdict, &comparison, diff->before_count, settings->limit);
+		verdict_add(&verdict,
+			    settings->is_json	  ? VERDICT_AS_JSON :
+			    settings->is_markdown ? VERDICT_AS_MARKDOWN :
+						    VERDICT_AS_TEXT,
+			    &out);
+		diff->invocation->exit_status = verdict.fails ? SLOWER_STATUS : 0;
+	}
+	for (size_t i = 0; i < diff->paths.count; i++)
+		histogram_destroy(histograms[i]);
+	return error ?: sink_flush(invocation_output(diff->invocation), &out);
+}
+
+static struct error *plan_verdict(struct diff *diff)
+{
+	static const char *const of_shares[] = { "compute", "baseline-only", "order",		"period",
+						 "formula", "percentage",    "field-separator", "quiet" };
+	struct diff_settings *settings = diff->settings;
+
+	if (!diff->before_count && !isfinite(settings->limit) && !settings->is_json && !settings->is_markdown)
+		return settings->event ?
+			       error_usage(
+				       "--event-filter goes with --fail-above, --json or --markdown; the table has every event") :
+			       NULL;
+	if (diff->before_count ? diff->before_count == diff->paths.count : diff->paths.count > 2)
+		return error_usage(
+			"name the files from before and those from after, and put vs between them");
+	if (settings->is_json && settings->is_markdown)
+		return error_usage("choose --json or --markdown");
+	for (size_t i = 0; i < COUNT_OF(of_shares); i++)
+		if (given_options_have(&diff->invocation->given, of_shares[i]))
+			return error_usage("--%s is for the table of shares, and a verdict compares costs",
+					   of_shares[i]);
+	diff->before_count = diff->before_count ?: 1;
+	if (!given_options_have(&diff->invocation->given, "significance"))
+		settings->comparison.confidence = 99;
+	return NULL;
+}
+
+/* Shares do not move when everything gets slower. */
+static void note_totals(const struct diff *diff)
+{
+	uint32_t event = profile_event_named(diff->runs->snapshot, NULL);
+	uint32_t other = event == NO_EVENT ? NO_EVENT : find_event(&diff->runs[1], diff->runs, event);
+
+	if (other == NO_EVENT || diff->settings->text.style.is_quiet ||
+	    !diff->runs->snapshot->events.items[event].is_time)
+		return;
+	notes_add(
+		diff->invocation->notes,
+		"in all, %s has %.3f s of %s and %s %.3f s; with vs between the files, diff compares such costs",
+		diff->paths.items[0], (double)diff->runs->snapshot->events.items[event].total.weight / 1e9,
+		event_name(diff->runs, event), diff->paths.items[1],
+		(double)diff->runs[1].snapshot->events.items[other].total.weight / 1e9);
+}
+
 static struct error *run_diff(void *context, struct invocation *invocation)
 {
 	CLEANUP(diff_deinit) struct diff diff = { context, invocation };
@@ -205,7 +303,12 @@ static struct error *run_diff(void *context, struct invocation *invocation)
 	if (!invocation->arguments.count)
 		VECTOR_PUSH(&diff.paths, is_for_kvm ? "perf.data.guest" : "perf.data");
 	for (int i = 0; i < invocation->arguments.count; i++)
-		VECTOR_PUSH(&diff.paths, invocation->arguments.words[i]);
+		if (i && !diff.before_count && text_equal(invocation->arguments.words[i], "vs"))
+			diff.before_count = diff.paths.count;
+		else
+			VECTOR_PUSH(&diff.paths, invocation->arguments.words[i]);
+	TRY(plan_verdict(&diff));
+	settings->histogram.has_children = settings->comparison.with_callees;
 	if (settings->ordering_run >= diff.paths.count)
 		return error_usage("--order counts the files from 0, and there are only %zu",
 				   diff.paths.count);
@@ -217,6 +320,9 @@ static struct error *run_diff(void *context, struct invocation *invocation)
 		TRY(count_run(&diff, i));
 	if (settings->pairs_binaries)
 		pair_binaries(&diff);
+	if (diff.before_count)
+		return write_verdict(&diff);
+	note_totals(&diff);
 	struct error *error = write_events(&diff);
 
 	return error_first(TAKE(diff.damage), error);
@@ -243,6 +349,18 @@ static struct error *parse_significance(void *field, const char *value)
 	return NULL;
 }
 
+static struct error *parse_limit(void *field, const char *value)
+{
+	AUTO_FREE char *number = copy_string_part(value, strlen(value) - text_ends_with(value, "%"));
+	char *end;
+	double *limit = field;
+
+	*limit = strtod(number, &end);
+	return end > number && !*end && *limit >= 0 && isfinite(*limit) ?
+		       NULL :
+		       error_usage("'%s' is not a percentage, such as 10%%", value);
+}
+
 static void set_defaults(void *context, const struct config *config)
 {
 	struct diff_settings *settings = context;
@@ -254,6 +372,7 @@ static void set_defaults(void *context, const struct config *config)
 	settings->histogram.branches = CHOICE_NO;
 	settings->comparison.method = COMPARE_DELTA_ABS;
 	settings->comparison.confidence = 95;
+	settings->limit = INFINITY;
 	settings->ordering_run = 1;
 	settings->pairs_binaries = true;
 	config_apply(config, "diff.compute", parse_method, &settings->comparison);
@@ -276,6 +395,15 @@ static const struct option options[] = {
 	OPTION_CALLBACK(0, "significance", SETTINGS, text, "[CONFIDENCE]",
 			"add a column with the sampling noise, and mark changes beyond it (default: 95%)",
 			parse_significance),
+	OPTION_FLAG(0, "children", SETTINGS, comparison.with_callees, "count each function's callees too"),
+	OPTION_CALLBACK(
+		0, "fail-above", SETTINGS, limit, "PERCENT",
+		"exit with 3 if the total, or a function that matters, got slower by more, beyond noise",
+		parse_limit),
+	OPTION_FLAG(0, "json", SETTINGS, is_json, "compare costs, and write JSON"),
+	OPTION_FLAG(0, "markdown", SETTINGS, is_markdown,
+		    "compare costs, and write a table for a pull request"),
+	OPTION_EVENT_FILTER(SETTINGS, event),
 	OPTION_STRING('s', "sort", SETTINGS, histogram.sort, "KEYS",
 		      "pair rows by these keys of `report` (default: dso,symbol)"),
 	OPTION_FLAG(
@@ -318,7 +446,7 @@ static const struct option_group groups[] = {
 static const struct command diff_command = {
 	.name = "diff",
 	.summary = "compare the profiles of two or more recordings, summaries or texts",
-	.usage = "[OPTIONS] [[BASELINE] FILE...]",
+	.usage = "[OPTIONS] [[BASELINE] FILE...]\n[OPTIONS] BEFORE... vs AFTER...",
 	.description =
 		"Without files it compares perf.data.old and perf.data. --time takes one range for each file,\n"
 		"with colons between them.",

@@ -1,5 +1,6 @@
 #include "analysis/comparison/comparison.h"
 
+#include <ctype.h>
 #include <math.h>
 
 static struct error *parse_weights(struct comparison_options *options, const char *text)
@@ -142,7 +143,7 @@ struct noise comparison_noise(const struct comparison *comparison, const struct 
 	return (struct noise){ margin, fabs(comparison_change(comparison, row, run)) > margin };
 }
 
-static double deviations_for(double confidence)
+double comparison_deviations(double confidence)
 {
 	double low = 0, high = 10;
 
@@ -194,24 +195,66 @@ static int compare_rows(const void *first, const void *second, void *context)
 	return order;
 }
 
-/* A row is known by its cells' texts or numbers, and has the number that `names` gives them. */
+size_t length_without_clone_suffix(const char *name)
+{
+	static const char *const marks[] = { ".constprop", ".isra",	".part",       ".cold",
+					     ".llvm",	   ".lto_priv", ".specialized" };
+
+	for (const char *dot = strchr(name, '.'); dot; dot = strchr(dot + 1, '.')) {
+		for (size_t i = 0; dot > name && i < COUNT_OF(marks); i++) {
+			const char *rest = text_starts_with(dot, marks[i]) ? dot + strlen(marks[i]) : NULL;
+			bool is_cold = text_equal(marks[i], ".cold");
+
+			/* A method of Go or Java may have such a name, but no number after it. */
+			if (rest && ((*rest == '.' && isdigit((uint8_t)rest[1])) ||
+				     (is_cold && (!*rest || *rest == ']'))))
+				return (size_t)(dot - name) -
+				       (dot - name > 8 && text_starts_with(dot - 8, " [clone ") ? 8 : 0);
+		}
+	}
+	return strlen(name);
+}
+
+/* A row is known by its cells' texts or numbers. */
+uint32_t comparison_number_cells(const struct comparison *comparison, const struct cell *cells,
+				 bool joins_clones, struct string_pool *names)
+{
+	const struct sort_keys *keys = &comparison->runs.items[0]->options.layout->keys;
+	AUTO_BUFFER name = { 0 };
+
+	for (size_t i = 0; i < keys->count; i++) {
+		const struct cell *cell = &cells[i];
+
+		if (keys->items[i].flags & KEY_IS_NUMERIC || cell->identity == UNNAMED_CODE)
+			buffer_add(&name, &cell->identity, sizeof(cell->identity));
+		else
+			buffer_add(&name, cell->text,
+				   joins_clones && keys->items[i].flags & KEY_HAS_LEVEL ?
+					   length_without_clone_suffix(cell->text) :
+					   strlen(cell->text));
+		buffer_add_char(&name, '\0');
+	}
+	return pooled_number(string_pool_add(names, buffer_string(&name), name.size));
+}
+
+/* The samples under a caller are taken to weigh as all samples do. */
+static const struct entry_counts *
+with_callees(struct comparison *comparison, const struct histogram *histogram, const struct entry_counts *own)
+{
+	const struct histogram_event *event = histogram->events.items;
+	struct entry_counts counts = { own->inclusive, .period_squares = event->all_squares *
+									 (double)own->inclusive.weight /
+									 (double)(event->all.weight ?: 1) };
+
+	return arena_copy(&comparison->arena, &counts, sizeof(counts));
+}
+
 static void add_run(struct comparison *comparison, struct string_pool *names, size_t run)
 {
 	const struct histogram *histogram = comparison->runs.items[run];
-	const struct sort_keys *keys = &histogram->options.layout->keys;
-	AUTO_BUFFER name = { 0 };
 
 	VECTOR_FOR_EACH (entry, &histogram->entries) {
-		name.size = 0;
-		for (size_t i = 0; i < keys->count; i++) {
-			const struct cell *cell = &(*entry)->cells[i];
-
-			if (keys->items[i].flags & KEY_IS_NUMERIC || cell->identity == UNNAMED_CODE)
-				buffer_add(&name, &cell->identity, sizeof(cell->identity));
-			else
-				buffer_add(&name, cell->text, strlen(cell->text) + 1);
-		}
-		uint32_t number = pooled_number(string_pool_add(names, buffer_string(&name), name.size));
+		uint32_t number = comparison_number_cells(comparison, (*entry)->cells, false, names);
 
 		if (number == comparison->rows.count) {
 			struct comparison_row *row =
@@ -221,8 +264,43 @@ static void add_run(struct comparison *comparison, struct string_pool *names, si
 			row->cells = (*entry)->cells;
 			VECTOR_PUSH(&comparison->rows, row);
 		}
-		comparison->rows.items[number]->counts[run] = (*entry)->counts;
+		comparison->rows.items[number]->counts[run] =
+			comparison->options.with_callees ?
+				with_callees(comparison, histogram, (*entry)->counts) :
+				(*entry)->counts;
 	}
+}
+
+/* Moves the counts, unless some run has both rows. */
+static bool join_rows(const struct comparison *comparison, struct comparison_row *kept,
+		      const struct comparison_row *other)
+{
+	for (size_t run = 0; run < comparison->runs.count; run++)
+		if (kept->counts[run] && other->counts[run])
+			return false;
+	for (size_t run = 0; run < comparison->runs.count; run++)
+		kept->counts[run] = kept->counts[run] ?: other->counts[run];
+	return true;
+}
+
+/* A function that one build has under its own name and another as a clone is one row. */
+static void pair_clones(struct comparison *comparison)
+{
+	CLEANUP(string_pool_deinit) struct string_pool names = { 0 };
+	VECTOR(struct comparison_row *) firsts = { 0 };
+	size_t kept = 0;
+
+	VECTOR_FOR_EACH (row, &comparison->rows) {
+		uint32_t number = comparison_number_cells(comparison, (*row)->cells, true, &names);
+
+		if (number == firsts.count)
+			VECTOR_PUSH(&firsts, *row);
+		else if (join_rows(comparison, firsts.items[number], *row))
+			continue;
+		comparison->rows.items[kept++] = *row;
+	}
+	comparison->rows.count = kept;
+	VECTOR_DEINIT(&firsts);
 }
 
 static void keep_pairs(struct comparison *comparison)
@@ -245,14 +323,15 @@ void comparison_init(struct comparison *comparison, const struct histogram *cons
 {
 	struct string_pool names = { 0 };
 
-	*comparison =
-		(struct comparison){ .options = *options, .deviations = deviations_for(options->confidence) };
+	*comparison = (struct comparison){ .options = *options,
+					   .deviations = comparison_deviations(options->confidence) };
 	for (size_t run = 0; run < run_count; run++)
 		VECTOR_PUSH(&comparison->runs, runs[run]);
 	for (size_t run = 0; run < run_count; run++)
 		if (runs[run])
 			add_run(comparison, &names, run);
 	string_pool_deinit(&names);
+	pair_clones(comparison);
 	if (options->keeps_only_pairs)
 		keep_pairs(comparison);
 	if (comparison->rows.count)

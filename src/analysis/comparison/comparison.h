@@ -15,6 +15,7 @@ struct comparison_options {
 	int64_t baseline_weight, other_weight;
 	size_t ordering_run; /* whose change orders the rows; 0 for the baseline's shares */
 	bool keeps_only_pairs; /* of the baseline with another run */
+	bool with_callees; /* the histograms must have children */
 	double confidence; /* in percent, for `noise` */
 };
 
@@ -64,6 +65,16 @@ struct noise {
 /* For a run that has the event. */
 struct noise comparison_noise(const struct comparison *comparison, const struct comparison_row *row,
 			      size_t run);
+
+/* The standard deviations of a normal distribution that hold the confidence, in percent. */
+double comparison_deviations(double confidence);
+
+/* Of a function's name, without what a compiler adds for a clone or a part: ".isra.0", " [clone .cold]". */
+size_t length_without_clone_suffix(const char *name);
+
+/* The number in `names` of a row with these cells. */
+uint32_t comparison_number_cells(const struct comparison *comparison, const struct cell *cells,
+				 bool joins_clones, struct string_pool *names);
 
 /* Adds the places of a snapshot's samples, for binary_aliases_find. */
 void sampled_code_add_snapshot(struct sampled_code *code, const struct profile *snapshot);
