@@ -77,6 +77,7 @@ shared_module('brisk-agent', 'plugins/agent/channel.c', 'plugins/agent/exec.c', 
 
 subdir('scripts')
 subdir('plugins/python')
+subdir('plugins/module')
 subdir('plugins/perl')
 subdir('plugins/mpi')
 

@@ -65,5 +65,6 @@ def test_text_and_markdown_keep_names_as_text(brisk):
     write("after", **{"a|<b>*": 3000})
     text = brisk("diff", "--fail-above", "10", write("base"), "after", status=3)
     assert text.startswith("Slower by more than 10%.") and "+74.9%" in text and "FAILS  a|<b>*" in text
-    assert "| FAILS | a\\|\\<b\\>\\* |\n" in brisk("diff", "--markdown", "--fail-above", "10", "base", "after", status=3)
+    table = brisk("diff", "--markdown", "--fail-above", "10", "base", "after", status=3)
+    assert "| FAILS | a\\|\\<b\\>\\* |\n" in table
     assert "-c " in brisk.fails("diff", "--json", "-c", "ratio", "base", "after").replace("--compute", "-c ")
