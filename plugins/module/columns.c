@@ -12,9 +12,7 @@ void columns_define(struct columns *columns, const char *definitions)
 	string_list_split(&list, definitions, ",");
 	VECTOR_FOR_EACH (each, &list)
 		VECTOR_PUSH(&columns->list,
-			    (struct table_column){ copy_string(*each + 1), **each == 'n' ? COLUMN_NAME :
-									   **each == 'u' ? COLUMN_UNSIGNED :
-											   COLUMN_SIGNED });
+			    (struct table_column){ copy_string(*each + 1), (enum column_type)(*each)[0] });
 }
 
 void columns_deinit(struct columns *columns)
@@ -26,20 +24,6 @@ void columns_deinit(struct columns *columns)
 		hash_table_deinit(&column->by_pointer);
 	}
 	VECTOR_DEINIT(&columns->list);
-}
-
-static inline void add_cell(struct columns *columns, const void *value, size_t size)
-{
-	buffer_add(&columns->list.items[columns->next].values, value, size);
-	if (++columns->next == columns->list.count) {
-		columns->next = 0;
-		columns->rows++;
-	}
-}
-
-void columns_add_number(struct columns *columns, uint64_t value)
-{
-	add_cell(columns, &value, sizeof(value));
 }
 
 /* Arrow's strings must be UTF-8, and a recording's need not be. */
@@ -57,21 +41,18 @@ static uint32_t index_of(struct table_column *column, const char *text, size_t l
 
 void columns_add_text(struct columns *columns, const char *text, size_t length)
 {
-	add_cell(columns, &(uint32_t){ index_of(&columns->list.items[columns->next], text, length) },
-		 sizeof(uint32_t));
+	columns_add_number(columns, index_of(&columns->list.items[columns->next], text, length));
 }
 
-void columns_add_name(struct columns *columns, const char *name)
+void column_look_up(struct table_column *column, const char *name)
 {
-	struct table_column *column = &columns->list.items[columns->next];
-
-	name = name ?: "[unknown]";
 	uintptr_t known = (uintptr_t)hash_table_get(&column->by_pointer, (uintptr_t)name);
 
 	if (UNLIKELY(!known))
 		hash_table_add(&column->by_pointer, (uintptr_t)name,
 			       (void *)(known = index_of(column, name, strlen(name)) + 1));
-	add_cell(columns, &(uint32_t){ (uint32_t)known - 1 }, sizeof(uint32_t));
+	column->last_name = name;
+	column->last_index = (uint32_t)known - 1;
 }
 
 /* A consumer may move a child out, so each owns what it points to. */
@@ -99,7 +80,7 @@ static struct ArrowSchema *create_schema(const char *format, const char *name)
 void columns_describe(const struct columns *columns, struct ArrowSchema *out)
 {
 	static const char *const formats[] = {
-		[COLUMN_SIGNED] = "l", [COLUMN_UNSIGNED] = "L", [COLUMN_NAME] = "i"
+		[COLUMN_SIGNED] = "l", [COLUMN_UNSIGNED] = "L", [COLUMN_ID] = "i", [COLUMN_NAME] = "i"
 	};
 
 	*out = (struct ArrowSchema){ "+s", copy_string(""),
@@ -158,10 +139,12 @@ void columns_take_batch(struct columns *columns, struct ArrowArray *out)
 	out->children = NEW_ARRAY(struct ArrowArray *, columns->list.count);
 	VECTOR_FOR_EACH (column, &columns->list) {
 		struct ArrowArray child = make_array(columns->rows, 2);
+		size_t size = column->values.size;
 
 		child.buffers[1] = buffer_string(&column->values);
 		child.dictionary = column->type == COLUMN_NAME ? create_dictionary(&column->names) : NULL;
 		column->values = (struct buffer){ 0 };
+		buffer_reserve(&column->values, size);
 		out->children[out->n_children++] = copy_bytes(&child, sizeof(child));
 	}
 	columns->rows = 0;

@@ -5,14 +5,17 @@
 #include "base/buffer.h"
 #include "base/string_pool.h"
 
-enum column_type { COLUMN_SIGNED, COLUMN_UNSIGNED, COLUMN_NAME };
+/* Each is its letter in a definition. */
+enum column_type { COLUMN_SIGNED = 's', COLUMN_UNSIGNED = 'u', COLUMN_ID = 'i', COLUMN_NAME = 'n' };
 
 struct table_column {
 	char *name;
 	enum column_type type;
-	struct buffer values; /* 64 bits each; for names, 32 bits of index */
+	struct buffer values; /* 64 bits each; 32 for ids, and for the indexes of names */
 	struct string_pool names; /* it only grows, so an index means the same in every batch */
 	struct hash_table by_pointer; /* the index plus 1 */
+	const char *last_name;
+	uint32_t last_index;
 };
 
 /* Zeroed, it has no columns. */
@@ -21,13 +24,36 @@ struct columns {
 	size_t next, rows; /* the column of the next cell, and the whole rows of this batch */
 };
 
-/* Each name is after its type's letter: "s", "u" or "n". Commas part them. */
+/* Each name is after its type's letter. Commas part them. */
 void columns_define(struct columns *columns, const char *definitions);
 void columns_deinit(struct columns *columns);
 
-void columns_add_number(struct columns *columns, uint64_t value);
+static inline void columns_add_number(struct columns *columns, uint64_t value)
+{
+	struct table_column *column = &columns->list.items[columns->next];
+
+	if (++columns->next == columns->list.count) {
+		columns->next = 0;
+		columns->rows++;
+	}
+	if (column->type == COLUMN_ID || column->type == COLUMN_NAME)
+		buffer_add(&column->values, &(uint32_t){ (uint32_t)value }, sizeof(uint32_t));
+	else
+		buffer_add(&column->values, &value, sizeof(value));
+}
+
+void column_look_up(struct table_column *column, const char *name);
+
 /* The name must keep its address and its text. NULL is "[unknown]". */
-void columns_add_name(struct columns *columns, const char *name);
+static inline void columns_add_name(struct columns *columns, const char *name)
+{
+	struct table_column *column = &columns->list.items[columns->next];
+
+	if (!name || name != column->last_name)
+		column_look_up(column, name ?: "[unknown]");
+	columns_add_number(columns, column->last_index);
+}
+
 void columns_add_text(struct columns *columns, const char *text, size_t length);
 
 void columns_describe(const struct columns *columns, struct ArrowSchema *out);

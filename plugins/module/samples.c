@@ -61,7 +61,7 @@ static struct error *add_sample(void *context, const struct item *item, const st
 
 static void define_columns(const struct sampling *sampling, struct columns *columns)
 {
-	columns_define(columns, "stime,nevent,ncomm,spid,stid,scpu,srank,speriod,uip,sstack,nsymbol,nbinary");
+	columns_define(columns, "stime,nevent,ncomm,ipid,itid,icpu,irank,speriod,uip,istack,nsymbol,nbinary");
 	if (sampling->job->counting.keeps_source_lines)
 		columns_define(columns, "nline");
 	for (size_t i = 0; sampling->format && i < sampling->format->field_count; i++) {

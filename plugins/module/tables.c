@@ -40,7 +40,7 @@ static struct error *fill_stacks(struct view *view)
 {
 	struct columns *columns = &view->job->columns;
 
-	define_with_frame(view->job, "sstack,nevent,ncomm,spid,stid,ssamples,speriod");
+	define_with_frame(view->job, "istack,nevent,ncomm,ipid,itid,ssamples,speriod");
 	VECTOR_FOR_EACH (each, &view->profile->rows) {
 		const struct profile_row *row = *each;
 		const struct profile_thread *thread = row_thread(view->profile, row);
@@ -65,7 +65,7 @@ static struct error *fill_frames(struct view *view)
 	static const char *const kinds[] = { "native", "kernel", "jit", "interpreted", "state", "thread" };
 	struct columns *columns = &view->job->columns;
 
-	define_with_frame(view->job, "sstack,sdepth,nkind,sinlined");
+	define_with_frame(view->job, "istack,idepth,nkind,sinlined");
 	for (uint32_t id = 0; id < view->stacks.numbers.count; id++) {
 		uint64_t depth = 0;
 

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import base64
+import contextlib
 import ctypes
 import json
+import mmap
 import os
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Union
 
-from ._arrow import DataWarning, Error, Reading, names_of
+from ._arrow import NAMES, DataWarning, Error, Reading, names_of
 
 if TYPE_CHECKING:
     import pandas
@@ -18,6 +20,17 @@ __all__ = ["DataWarning", "Error", "Profile", "Table", "open"]
 
 Option = Union[str, int, bool, "os.PathLike[str]", Iterable[Union[str, int]], None]
 FRAME_HEIGHT = 600
+HUGE_PAGE = 2 << 20
+
+
+def _append(memory: mmap.mmap, values: ctypes.Array[Any]) -> None:
+    """A mapping grows without a copy. Faulting in small pages would take as long as reading the samples."""
+    end = memory.tell() + ctypes.sizeof(values)
+    if end > len(memory):
+        memory.resize((2 * end // HUGE_PAGE + 1) * HUGE_PAGE if memory.tell() else end)
+        with contextlib.suppress(OSError):
+            memory.madvise(mmap.MADV_HUGEPAGE)
+    memory.write(values)
 
 
 class Table:
@@ -36,20 +49,20 @@ class Table:
         import numpy
         import pandas
 
-        types = {b"l": ctypes.c_int64, b"L": ctypes.c_uint64, b"i": ctypes.c_int32}
+        types = {b"l": ctypes.c_int64, b"L": ctypes.c_uint64, b"i": ctypes.c_int32, NAMES: ctypes.c_int32}
         with Reading(self._words) as reading:
             columns = reading.columns()
-            values = [bytearray() for _ in columns]
+            values = [mmap.mmap(-1, mmap.PAGESIZE, mmap.MAP_PRIVATE) for _ in columns]
             names: list[list[str]] = [[] for _ in columns]
             for batch in reading.batches():
                 for place, array in enumerate(batch):
-                    values[place] += (types[columns[place][1]] * array.length).from_address(array.buffers[1])
+                    _append(values[place], (types[columns[place][1]] * array.length).from_address(array.buffers[1]))
                     if array.dictionary and array.dictionary[0].length > len(names[place]):
                         names[place] = names_of(array.dictionary[0])
         data = {}
         for (name, kind), raw, categories in zip(columns, values, names):
-            numbers = numpy.frombuffer(raw, types[kind])
-            data[name] = pandas.Categorical.from_codes(numbers, categories) if kind == b"i" else numbers
+            numbers = numpy.frombuffer(raw, types[kind], raw.tell() // ctypes.sizeof(types[kind]))
+            data[name] = pandas.Categorical.from_codes(numbers, categories) if kind == NAMES else numbers
         return pandas.DataFrame(data, copy=False)
 
 

@@ -9,6 +9,7 @@ from ctypes import CFUNCTYPE, POINTER, c_char_p, c_int, c_int64, c_void_p
 from pathlib import Path
 from typing import Any
 
+NAMES = b"names"  # in place of the format of a dictionary's indexes
 PATIENCE_MILLISECONDS = 50
 CAPSULE_NAME = b"arrow_array_stream"
 
@@ -89,7 +90,7 @@ class Reading:
     def columns(self) -> list[tuple[str, bytes]]:
         schema = Schema()
         self.call(self.stream.get_schema, schema)
-        found = [(child[0].name.decode(errors="replace"), child[0].format)
+        found = [(child[0].name.decode(errors="replace"), NAMES if child[0].dictionary else child[0].format)
                  for child in schema.children[:schema.n_children]]
         schema.release(schema)
         return found
