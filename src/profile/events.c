@@ -1,17 +1,12 @@
 #include "profile/events.h"
 
-/* "cycles:u" for "cpu_atom/cycles/u". NULL unless the name begins with the PMU of one kind of core. */
+#include "perfdata/event.h"
+
 static const char *family_name(const char *name, struct string_pool *pool)
 {
-	static const char *const prefixes[] = { "cpu_", "armv7_", "armv8_", "armv9_", "apple_" };
-	const char *open = strchr(name, '/'), *close = strrchr(name, '/');
-	AUTO_BUFFER text = { 0 };
+	AUTO_FREE char *joined = event_name_for_all_cores(name);
 
-	for (size_t i = 0; open != close && i < COUNT_OF(prefixes); i++)
-		if (text_starts_with(name, prefixes[i]))
-			buffer_printf(&text, "%.*s%s%s", (int)(close - open - 1), open + 1,
-				      close[1] ? ":" : "", close + 1);
-	return text.size ? string_pool_add(pool, text.data, text.size) : NULL;
+	return joined ? string_pool_add_string(pool, joined) : NULL;
 }
 
 static void join_family(struct profile *profile, uint32_t first, uint32_t sibling, const char *name)
