@@ -67,13 +67,25 @@ if java.require(jdk.returncode() == 0, error_message: 'there is no JDK; set JAVA
 endif
 
 # This one runs inside any program. Its calls are bound at once, since a signal handler cannot wait for that.
-shared_module('brisk-agent', 'plugins/agent/channel.c', 'plugins/agent/exec.c', 'plugins/agent/limits.c',
-  'plugins/agent/python.c', 'plugins/agent/runtimes.c', 'plugins/agent/stack.c', 'plugins/agent/start.c',
-  'src/capture/jit_flags.c', 'src/capture/agent/launch.c', 'src/capture/python/layout.c',
-  'src/capture/python/peek.c', 'src/capture/python/walk.c', include_directories: includes,
-  dependencies: [dependency('threads'), compiler.find_library('dl')], gnu_symbol_visibility: 'hidden',
-  link_args: ['-Wl,-z,defs', '-Wl,-z,now'], override_options: ['b_sanitize=none'], install: true,
-  install_dir: companion_folder)
+common_sources = ['src/capture/agent/launch.c', 'src/capture/python/layout.c', 'src/capture/python/peek.c',
+  'src/capture/python/walk.c', 'src/capture/jit_flags.c']
+foreach name : ['channel', 'exec', 'limits', 'python', 'runtimes', 'stack', 'start']
+  common_sources += 'plugins/agent' / name + '.c'
+endforeach
+agents = {'brisk-agent': common_sources}
+# A copy with the heap's job, so that no other recording stands in for malloc.
+if host_machine.cpu_family() in ['x86_64', 'aarch64']
+  foreach name : ['blocks', 'malloc', 'mappings', 'messages', 'new', 'sampling']
+    common_sources += 'plugins/agent/heap' / name + '.c'
+  endforeach
+  agents += {'brisk-agent-heap': common_sources}
+endif
+foreach name, sources : agents
+  shared_module(name, sources, include_directories: includes,
+    dependencies: [dependency('threads'), compiler.find_library('dl')], gnu_symbol_visibility: 'hidden',
+    link_args: ['-Wl,-z,defs', '-Wl,-z,now', '-Wl,-z,separate-code', '-Wl,-Bsymbolic-functions'],
+    override_options: ['b_sanitize=none'], install: true, install_dir: companion_folder)
+endforeach
 
 subdir('scripts')
 subdir('plugins/python')

@@ -11,7 +11,7 @@
  *   that is started in another way, as by system() or a bare system call.
  *   It withdraws when the program is about to confine itself (limits.c).
  *
- * Jobs (python.c, runtimes.c)
+ * Jobs (python.c, runtimes.c, heap/)
  *   The settings say which jobs are wanted. In a process where none has work, the agent does nothing more.
  *   To add a job: a bit in enum agent_job, its types of message, and its start in start.c. A job
  *   that samples calls stack_find, python_read_frames and stack_copy, as python.c does. At the recorder's end,
@@ -42,8 +42,9 @@
 /* Set before the program starts. Its version is 0 if the agent is idle, or has withdrawn. */
 extern struct agent_launch agent_launch;
 
-/* By the recording's clock. For a process that has work. */
+/* By the recording's clock. It takes a system call until the second has succeeded. */
 uint64_t agent_time(void);
+bool agent_find_clock(void);
 
 /* What belongs to whoever has taken a lane. */
 struct lane {
@@ -52,11 +53,20 @@ struct lane {
 	struct python_walk walk;
 };
 
+/* Whether the job is wanted, and the process may make the system calls for it. */
+bool agent_may_work(enum agent_job job);
+
+/* Reads the settings before our constructor has run. It changes nothing, and does not call the dynamic linker. */
+void agent_start_early(void);
+
 /* For a process with one thread. Returns whether the recorder was told. */
-bool channel_open(void);
+bool channel_open(enum agent_job job);
+
+/* Or NULL if it is not open. */
+struct agent_channel *channel_of(enum agent_job job);
 
 /* Returns a lane in which a message with a body of that size fits, or NULL. */
-struct lane *channel_take(size_t size);
+struct lane *channel_take(enum agent_job job, size_t size);
 void channel_give_back(struct lane *lane);
 
 /* Returns the body of the next message, or NULL if it does not fit. */
@@ -74,11 +84,17 @@ void stack_prepare(const void *top);
 /* The calling thread's stack from that pointer to its top, if all of it is known to be readable. Otherwise empty. */
 struct span stack_find(struct lane *lane, uintptr_t pointer);
 
-/* Copies as much of the stack as the settings ask for, and returns the size. `known` is what stack_find gave. */
-uint32_t stack_copy(struct lane *lane, uintptr_t pointer, struct span known, void *out);
+/* Copies up to `size` bytes of the stack, and returns the size. `known` is what stack_find gave. */
+uint32_t stack_copy(struct lane *lane, uintptr_t pointer, struct span known, size_t size, void *out);
 
 /* Returns whether the program is a Python that we know. */
+bool python_find(void);
+
+/* The same, and prepares for the recorder's signals. */
 bool python_start(void);
+
+/* Only the heap's copy of the agent has it. */
+__attribute__((weak, visibility("hidden"))) void heap_start(void);
 
 /* For good: the program is about to limit its queue of signals, or its system calls. */
 void python_stop_signals(void);

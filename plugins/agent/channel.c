@@ -8,12 +8,12 @@
 
 /* The kernel zeroes this in the child of a fork. */
 struct process_state {
-	bool is_open;
+	struct agent_channel *channel; /* NULL unless it is open */
 	atomic_uint threads;
 	struct lane lanes[AGENT_LANES];
 };
 
-static struct process_state *state;
+static struct process_state *states[AGENT_JOB_HEAP + 1]; /* by job */
 /* Threads keep to lanes of their own while they can. This is one more than the lane's number, or 0. */
 static THREAD_LOCAL unsigned usual_lane;
 
@@ -42,10 +42,10 @@ static void *map(size_t size, int flags, int descriptor, int advice_for_fork)
 }
 
 /* Once the recorder has gone, another user could take its socket's name. */
-static bool reach_recorder(int connection)
+static bool reach_recorder(int connection, uint64_t socket_number)
 {
 	struct sockaddr_un address;
-	socklen_t length = agent_socket_address(agent_launch.settings.socket_number, &address);
+	socklen_t length = agent_socket_address(socket_number, &address);
 	struct ucred peer;
 
 	return !connect(connection, (struct sockaddr *)&address, length) &&
@@ -70,7 +70,7 @@ static bool say_hello(int connection, int memory)
 	return sendmsg(connection, &message, MSG_NOSIGNAL) == sizeof(hello);
 }
 
-static void use(struct agent_channel *channel)
+static void use(struct process_state *state, struct agent_channel *channel)
 {
 	pid_t pid = getpid();
 
@@ -80,10 +80,10 @@ static void use(struct agent_channel *channel)
 		state->lanes[i].walk.peeker.pid = pid;
 		state->lanes[i].walk.peeker.is_own = true;
 	}
-	state->is_open = true;
+	state->channel = channel;
 }
 
-static void share_memory(int connection)
+static void share_memory(struct process_state *state, int connection)
 {
 	int memory = memfd_create("brisk-agent", MFD_CLOEXEC | MFD_ALLOW_SEALING);
 	struct agent_channel *channel = NULL;
@@ -94,27 +94,37 @@ static void share_memory(int connection)
 		channel = map(sizeof(*channel), MAP_SHARED, memory, MADV_DONTFORK);
 	if (channel) {
 		/* The first signal can come as soon as the recorder has heard. */
-		use(channel);
-		state->is_open = say_hello(connection, memory);
+		use(state, channel);
+		channel->heap.pid = getpid();
+		state->channel = say_hello(connection, memory) ? channel : NULL;
 	}
-	if (channel && !state->is_open)
+	if (channel && !state->channel)
 		munmap(channel, sizeof(*channel));
 	close(memory);
 }
 
-bool channel_open(void)
+bool channel_open(enum agent_job job)
 {
+	const struct agent_settings *settings = &agent_launch.settings;
+
 	if (!limits_allow_channel())
 		return false;
-	state = state ?: map(sizeof(*state), MAP_PRIVATE | MAP_ANONYMOUS, -1, MADV_WIPEONFORK);
-	int connection = state ? socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0) : -1;
+	states[job] =
+		states[job] ?: map(sizeof(*states[job]), MAP_PRIVATE | MAP_ANONYMOUS, -1, MADV_WIPEONFORK);
+	int connection = states[job] ? socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0) : -1;
 
 	if (connection < 0)
 		return false;
-	if (reach_recorder(connection))
-		share_memory(connection);
+	if (reach_recorder(connection,
+			   job == AGENT_JOB_HEAP ? settings->heap_socket_number : settings->socket_number))
+		share_memory(states[job], connection);
 	close(connection);
-	return state->is_open;
+	return channel_of(job);
+}
+
+struct agent_channel *channel_of(enum agent_job job)
+{
+	return states[job] ? states[job]->channel : NULL;
 }
 
 static size_t message_size(size_t body_size)
@@ -151,9 +161,11 @@ void *lane_reserve(struct lane *lane, size_t size)
 	return next_message(lane)->body;
 }
 
-struct lane *channel_take(size_t size)
+struct lane *channel_take(enum agent_job job, size_t size)
 {
-	if (!state || !state->is_open)
+	struct process_state *state = states[job];
+
+	if (!channel_of(job))
 		return NULL;
 	usual_lane = usual_lane ?: 1 + state->threads++ % AGENT_LANES;
 	for (unsigned i = 0; i < AGENT_LANES; i++) {

@@ -103,7 +103,7 @@ static void send_snapshot(struct lane *lane, uint64_t time, int timer, const uco
 	if (!snapshot)
 		return;
 	header.stack_size = stack_copy(
-		lane, pointer, stack,
+		lane, pointer, stack, agent_launch.settings.stack_bytes,
 		mempcpy(snapshot + 1, lane->walk.frames, header.frame_count * sizeof(struct python_frame)));
 	header.end_time = agent_time();
 	*snapshot = header;
@@ -117,7 +117,8 @@ static void take_snapshot(int timer, const ucontext_t *context)
 	struct lane *lane =
 		start < resting_until ?
 			NULL :
-			channel_take(snapshot_size(PYTHON_MOST_FRAMES, agent_launch.settings.stack_bytes));
+			channel_take(AGENT_JOB_PYTHON,
+				     snapshot_size(PYTHON_MOST_FRAMES, agent_launch.settings.stack_bytes));
 
 	if (!lane)
 		return;
@@ -205,7 +206,7 @@ static uint64_t find_symbol(UNUSED void *context, const char *name)
 	return (uintptr_t)address;
 }
 
-bool python_start(void)
+bool python_find(void)
 {
 	static struct peeker own = { .is_own = true };
 	struct python_layout found;
@@ -214,5 +215,10 @@ bool python_start(void)
 	if (python_layout_find(&found, &own, find_symbol, NULL) != PYTHON_FOUND)
 		return false;
 	layout = found;
-	return install_handler();
+	return true;
+}
+
+bool python_start(void)
+{
+	return python_find() && install_handler();
 }

@@ -51,10 +51,8 @@ struct span stack_find(struct lane *lane, uintptr_t pointer)
 		       (struct span){ 0 };
 }
 
-uint32_t stack_copy(struct lane *lane, uintptr_t pointer, struct span known, void *out)
+uint32_t stack_copy(struct lane *lane, uintptr_t pointer, struct span known, size_t size, void *out)
 {
-	size_t size = agent_launch.settings.stack_bytes;
-
 	if (!known.size)
 		return (uint32_t)peeker_copy(&lane->walk.peeker, pointer, size, out);
 	memcpy(out, known.data, MINIMUM(size, known.size));

@@ -41,3 +41,14 @@ bool duration_parse(const char *text, uint64_t *nanoseconds)
 {
 	return parse(text, time_units, nanoseconds);
 }
+
+void buffer_add_size(struct buffer *out, uint64_t bytes)
+{
+	static const char *const units[] = { "B", "KiB", "MiB", "GiB", "TiB" };
+	double amount = (double)bytes;
+	size_t unit = 0;
+
+	for (; amount >= 1024 && unit + 1 < COUNT_OF(units); unit++)
+		amount /= 1024;
+	buffer_printf(out, "%.*f %s", !unit ? 0 : amount < 100 ? 2 : 1, amount, units[unit]);
+}

@@ -195,6 +195,14 @@ static struct error *write_events(struct diff *diff)
 	bool is_first = true;
 
 	diff->settings->text.style.has_colour = colour_is_wanted(diff->settings->histogram.colour, sink);
+	if (diff->settings->event) {
+		uint32_t event;
+
+		TRY(error_prefix(profile_find_event(baseline, diff->settings->event, &event), "%s",
+				 diff->paths.items[0]));
+		TRY(write_event(diff, event, &out, &is_first));
+		return table_flush(sink, &out, false);
+	}
 	/* Families, which follow the other events, come first. */
 	for (size_t i = 0; i < baseline->events.count; i++)
 		TRY(write_event(diff, (uint32_t)((i + baseline->own_event_count) % baseline->events.count),
@@ -256,10 +264,7 @@ static struct error *plan_verdict(struct diff *diff)
 	struct diff_settings *settings = diff->settings;
 
 	if (!diff->before_count && !isfinite(settings->limit) && !settings->is_json && !settings->is_markdown)
-		return settings->event ?
-			       error_usage(
-				       "--event-filter goes with --fail-above, --json or --markdown; the table has every event") :
-			       NULL;
+		return NULL;
 	if (diff->before_count ? diff->before_count == diff->paths.count : diff->paths.count > 2)
 		return error_usage(
 			"name the files from before and those from after, and put vs between them");

@@ -6,6 +6,7 @@
 #include "cmd/support/reader.h"
 #include "cmd/support/recording_run.h"
 #include "output/flame/svg.h"
+#include "perfdata/heap.h"
 #include "perfdata/off_cpu.h"
 
 struct flame_settings {
@@ -154,8 +155,9 @@ static struct error *check_file_settings(const struct flame_settings *settings,
 		"needs a command to record; --event-filter chooses among a file's events";
 
 	TRY(invocation_refuse_options(invocation, record_event_options, reason));
-	/* With a file, --off-cpu chooses the waits. */
-	if (!settings->record.options.off_cpu)
+	/* With a file, --off-cpu chooses the waits, and --heap the peak. */
+	if ((!settings->record.options.off_cpu && !settings->record.options.heap) ||
+	    settings->record.options.heap_interval)
 		TRY(invocation_refuse_options(invocation, record_stack_options, reason));
 	if (file_is_same(settings->output, profile_input_path(&settings->reader)))
 		return error_usage("-o %s would overwrite the input", settings->output);
@@ -282,6 +284,8 @@ static struct error *run(void *state, struct invocation *invocation)
 		buffer_add_string(&title, title.size ? ", by latency" : "Latency");
 	if (!settings->picture.title && title.size)
 		settings->picture.title = buffer_string(&title);
+	if (!settings->event && settings->record.options.heap)
+		settings->event = HEAP_PEAK_EVENT_NAME;
 	if (!settings->event && settings->record.options.off_cpu)
 		settings->event = OFF_CPU_EVENT_NAME;
 	/* A long recording must not be lost to a mistake in -o. */

@@ -20,6 +20,7 @@ struct report_settings {
 	bool shows_threads, has_raw_threads;
 	bool shows_tasks, shows_mappings;
 	bool compares_ranks;
+	const char *event; /* or NULL for all */
 	int verbosity;
 };
 
@@ -136,6 +137,14 @@ static struct error *run_tables(const struct report_settings *settings, struct r
 	report.lost_samples = reader->recording ? replay_totals(reader->replay)->lost_samples :
 						  reduction_lost(&reader->stored);
 	report.sink = invocation_output(invocation);
+	if (settings->event) {
+		uint32_t event;
+		struct error *error = profile_find_event(report.snapshot, settings->event, &event);
+
+		if (error)
+			return error_first(damage, error);
+		histogram_plan_keep_event(&report.plan, event);
+	}
 	note_what_is_missing(&report);
 	return error_first(damage, settings->is_json ? write_json(&report) : write_text(&report));
 }
@@ -149,6 +158,14 @@ static struct error *browse(const struct report_settings *settings, struct reade
 	report.plan.ledger.is_live = reader->recording;
 	reader_prepare(reader, &report.plan.ledger);
 	histogram_plan_add_families(&report.plan, reader);
+	if (settings->event) {
+		AUTO_PROFILE *unread = ledger_profile(reader->ledger);
+		uint32_t event = profile_event_named(unread, settings->event);
+
+		if (event == NO_EVENT)
+			return error_usage("%s has no event '%s'", reader->name, settings->event);
+		histogram_plan_keep_event(&report.plan, event);
+	}
 	return browsing_run(browsing, reader, &settings->reader, &report.plan, &settings->annotate,
 			    invocation);
 }
@@ -229,6 +246,10 @@ static struct error *check_settings(const struct report_settings *settings)
 	    (settings->is_json || settings->shows_statistics || settings->dumps_records ||
 	     settings->shows_threads || settings->compares_ranks))
 		return error_usage("--tasks and --mmaps go with none of --json, --stats, -D, -T and --ranks");
+	if (settings->event &&
+	    (wants_tasks(settings) || settings->shows_statistics || settings->dumps_records))
+		return error_usage(
+			"--event-filter chooses a table, and goes with none of --tasks, --mmaps, --stats and -D");
 	if (settings->verbosity && (settings->is_json || settings->compares_ranks))
 		return error_usage("-v widens the text table, and goes with neither --json nor --ranks");
 	if (settings->is_json &&
@@ -273,8 +294,8 @@ static const struct command report_command;
 
 static struct error *run_ranks(struct report_settings *settings, struct invocation *invocation)
 {
-	struct rank_report report = { &settings->reader, &settings->histogram, report_command.groups,
-				      settings->is_json, settings->shows_header };
+	struct rank_report report = { &settings->reader, &settings->histogram,	 report_command.groups,
+				      settings->is_json, settings->shows_header, settings->event };
 
 	return rank_report_run(&report, invocation);
 }
@@ -362,6 +383,7 @@ static const struct option options[] = {
 	OPTION_FLAG(0, "json", SETTINGS, is_json, "print the tables as JSON"),
 	OPTION_FLAG(0, "ranks", SETTINGS, compares_ranks,
 		    "compare the ranks of a merged summary or a folder, function by function"),
+	OPTION_STRING(0, "event-filter", SETTINGS, event, "EVENT", "show this event only"),
 	OPTION_FLAG('q', "quiet", SETTINGS, histogram.text.style.is_quiet, "print only the rows"),
 	OPTION_FLAG(0, "header", SETTINGS, shows_header, "first describe the run and its machine"),
 	OPTION_FLAG(0, "header-only", SETTINGS, shows_only_header, "only describe them"),

@@ -312,3 +312,23 @@ def test_a_wait_covers_its_time_and_has_its_cause(show, toy):  # noqa: F811
     assert len(page.browser.texts("#plots path")) == 3
     page.press(RIGHT, *[RIGHT] * 10, focus="#plots")
     assert ["[off-cpu]", 100] in page.boxes()
+
+
+@in_browser
+def test_a_selection_of_the_live_heap_shows_what_was_live_then(show, toy):  # noqa: F811
+    names = "heap-allocated", "heap-freed", "heap-leaked"
+    recording = toy.recording(*(Event(name, pd.SOFTWARE, sample_type=pd.BASIC | pd.CALLCHAIN | pd.IDENTIFIER)
+                                for name in names))
+    changes = [(0, 0, "parse", 3), (100, 0, "scan", 1), (500, 1, "parse", 3), (600, 0, "emit", 1), (999, 2, "scan", 1),
+               (999, 2, "emit", 1)]
+    for time, event, name, kibibytes in changes:
+        for _ in range(256):
+            recording.sample(event=event, ip=toy.address(name, 4), tid=10, time=10**9 + time * 10**6,
+                             period=kibibytes * 4, callchain=[pd.CONTEXT_USER, toy.address(name, 4)])
+    recording.write()
+    page = show()
+    assert page.figures()["heap-live, sampled"] == "4 KiB"
+    page.click("#event option", "heap-live")
+    assert {row[3]: row[0] for row in page.rows("#functions")} == {"parse": "75.0%", "scan": "25.0%"}
+    page.press(LEFT, focus="#plots")
+    assert {row[3]: row[0] for row in page.rows("#functions")} == {"emit": "50.0%", "scan": "50.0%"}

@@ -1,4 +1,6 @@
 /* From the sums to the figures, and how sure each is. */
+#include <math.h>
+
 #include "analysis/summary/core_kinds.h"
 #include "analysis/summary/gatherer.h"
 #include "analysis/summary/thread_times.h"
@@ -48,7 +50,8 @@ static struct figures event_figures_of(const struct conclusion *conclusion, cons
 
 		if (gatherer->events.items[i].is_hidden)
 			continue;
-		*next = (struct event_figures){ own.samples, own.sampled };
+		*next = (struct event_figures){ own.samples, own.sampled,
+						.standard_error = sqrt(own.variance) };
 		if (gatherer->events.items[i].has_counter && !(lacks_count && lacks_count[i]))
 			next->counted_total = scaled_count(
 				own.counted, lacks_count ? sums_get_event(&gatherer->whole, i) : own,

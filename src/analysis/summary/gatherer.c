@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
+#include "perfdata/heap.h"
 #include "perfdata/off_cpu.h"
 
 enum { MOST_INTERVALS = 200000, MOST_COUNTERS = 16384 };
@@ -33,7 +34,8 @@ void gatherer_init(struct gatherer *gatherer, const struct recording *recording,
 
 		VECTOR_PUSH(&gatherer->events,
 			    (struct gathered_event){ { event->name, event->unit ?: "", event->scale, true,
-						       is_clock || stretch_kind_of(event->name) },
+						       is_clock || stretch_kind_of(event->name),
+						       event_name_is_bytes(event->name) },
 						     .is_hidden = is_software(event, PERF_COUNT_SW_DUMMY,
 									      PERF_COUNT_SW_DUMMY) });
 		if (is_clock && !gatherer->clock)
@@ -161,6 +163,10 @@ static void take_sample(struct gatherer *gatherer, struct gathered_thread *threa
 
 		event->samples++;
 		event->sampled += sample->period;
+		/* A block that stands for more than its size was sampled by chance. */
+		if (gatherer->events.items[item->event->index].description.is_bytes)
+			event->variance +=
+				(double)sample->period * (double)excess(sample->period, sample->weight);
 		/* The idle task uses no CPU. */
 		if (tells_time && thread->tid)
 			*(is_user ? &sums->sampled_user : &sums->sampled_system) += sample->period;

@@ -11,6 +11,7 @@ struct event_figures {
 	uint64_t sampled_total; /* the sum of their periods */
 	struct amount counted_total;
 	struct amount cpu_where_counted; /* the CPU time on the event's own CPUs */
+	double standard_error; /* of `sampled_total`, for the heap's events */
 };
 
 /* Times are nanoseconds. */
@@ -26,6 +27,7 @@ struct summary_event {
 	double scale;
 	bool is_sampled;
 	bool is_time; /* it counts nanoseconds itself */
+	bool is_bytes;
 	bool is_of_one_kind, is_of_chosen_cpus; /* of core, or by -C: it did not see all of the CPU time */
 	size_t joined; /* the event that adds it to its siblings on other kinds of core, or 0 */
 };

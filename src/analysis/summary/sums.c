@@ -16,6 +16,7 @@ void sums_add(struct sums *sums, const struct sums *more)
 
 		own->samples += other.samples;
 		own->sampled += other.sampled;
+		own->variance += other.variance;
 		own->counted += other.counted;
 		own->should_run += other.should_run;
 		own->ran += other.ran;

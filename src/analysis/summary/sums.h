@@ -4,6 +4,7 @@
 #include "base/vector.h"
 
 struct event_sums {
+	double variance; /* of `sampled`, for the heap's events */
 	uint64_t samples, sampled;
 	uint64_t counted, should_run, ran;
 	bool has_count;

@@ -14,14 +14,15 @@ enum { MOST_CALLERS = 256 };
 
 static struct error *find_agent(struct agent_launch *launch)
 {
-	AUTO_FREE char *path = companion_path(AGENT_FILE_NAME);
+	const char *name = launch->settings.jobs & AGENT_JOB_HEAP ? HEAP_AGENT_FILE_NAME : AGENT_FILE_NAME;
+	AUTO_FREE char *path = companion_path(name);
 	struct stat loader;
 
 	/* It may have been carried to a machine whose C library is too old for the agent. */
 	if (linkage_is_static())
 		return error_create("the static brisk loads no agent");
 	if (!path || !realpath(path, launch->path))
-		return error_create("%s is not installed with this brisk", AGENT_FILE_NAME);
+		return error_create("%s is not installed with this brisk", name);
 	if (strpbrk(launch->path, " :$"))
 		return error_create("LD_PRELOAD cannot name %s; install brisk under a path without blanks, "
 				    "colons or dollar signs",
@@ -29,7 +30,7 @@ static struct error *find_agent(struct agent_launch *launch)
 	/* The agent was built with us, and the shell stands in where we are sanitized. */
 	if (!agent_launch_find_loader((struct agent_target){ AT_FDCWD, "/proc/self/exe" }, &loader) &&
 	    !agent_launch_find_loader((struct agent_target){ AT_FDCWD, "/bin/sh" }, &loader))
-		return error_create("no dynamic linker was found to load %s", AGENT_FILE_NAME);
+		return error_create("no dynamic linker was found to load %s", name);
 	launch->settings.loader_device = loader.st_dev;
 	launch->settings.loader_inode = loader.st_ino;
 	return NULL;
@@ -64,12 +65,22 @@ struct error *agent_listener_open(struct agent_listener *listener, struct agent_
 		descriptor_close(&listener->socket);
 		return error_system(code, "cannot listen for the agent");
 	}
-	settings->socket_number = random[0];
+	settings->socket_number = settings->heap_socket_number = random[0];
 	settings->secret = random[1];
 	settings->recorder_uid = geteuid();
 	settings->seccomp_filters = agent_count_seccomp_filters();
 	settings->version = AGENT_VERSION;
 	return NULL;
+}
+
+void agent_listener_include(struct agent_listener *listener, const struct agent_settings *other)
+{
+	struct agent_settings *settings = &listener->launch.settings;
+
+	settings->jobs |= other->jobs;
+	settings->socket_number = other->socket_number;
+	settings->secret = other->secret;
+	settings->stack_bytes = other->stack_bytes;
 }
 
 void agent_listener_close(struct agent_listener *listener)

@@ -30,6 +30,9 @@ MUST_USE struct error *agent_launch_init(struct agent_launch *launch);
 MUST_USE struct error *agent_listener_open(struct agent_listener *listener, struct agent_settings wanted);
 void agent_listener_close(struct agent_listener *listener);
 
+/* Makes the launch of the heap's listener serve that of Python too, since a program gets only one agent. */
+void agent_listener_include(struct agent_listener *listener, const struct agent_settings *other);
+
 /* Returns the link of an agent that has started, or NULL. Never waits: poll `socket`, and ask again soon while there are `callers`. */
 struct agent_link *agent_listener_accept(struct agent_listener *listener);
 

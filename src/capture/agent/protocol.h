@@ -5,25 +5,28 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
-#include "base/memory.h"
+#include "capture/agent/heap_protocol.h"
 
 #define AGENT_FILE_NAME "libbrisk-agent.so"
 #define AGENT_VARIABLE "BRISK_AGENT"
 
 /* Both ends come from one build. Raise this with any change here, so that a stray copy stays idle. */
-enum { AGENT_VERSION = 2 };
+enum { AGENT_VERSION = 3 };
 
 enum agent_job {
 	AGENT_JOB_PYTHON = 1,
 	AGENT_JOB_RUNTIMES = 2,
 	AGENT_JOB_JVM_AGENT = 4, /* with that: a JVM can take the agent that lies beside this one */
+	AGENT_JOB_HEAP = 8, /* has a socket and a channel of its own, so that it cannot crowd out Python's */
+	AGENT_JOB_HEAP_PYTHON = 16, /* with that: allocations get Python frames */
 };
 
 /* The value of AGENT_VARIABLE is these bytes, in hexadecimal. */
 struct agent_settings {
 	uint32_t version;
 	uint32_t jobs; /* of enum agent_job */
-	uint64_t socket_number; /* see agent_socket_address */
+	uint64_t socket_number, heap_socket_number; /* see agent_socket_address */
+	uint64_t heap_interval; /* the mean number of bytes from one sample to the next */
 	uint64_t secret; /* anybody can find the socket, but not read the environment */
 	uint64_t loader_device, loader_inode; /* of the dynamic linker that the agent was built for */
 	uint32_t recorder_uid;
@@ -50,6 +53,7 @@ struct agent_lane {
 
 struct agent_channel {
 	struct agent_lane lanes[AGENT_LANES];
+	struct heap_status heap;
 	_Alignas(4096) uint8_t bytes[AGENT_LANES][AGENT_LANE_BYTES];
 };
 
@@ -57,6 +61,7 @@ enum agent_message_type {
 	AGENT_PADDING, /* fills the end of a lane: no message wraps round */
 	AGENT_PYTHON_CODE, /* a struct python_description; it precedes its first use in the same lane */
 	AGENT_SNAPSHOT,
+	AGENT_HEAP, /* a struct heap_message */
 };
 
 struct agent_message {

@@ -426,6 +426,19 @@ static bool is_in_signal(const struct python_sampler *sampler, const struct pyth
 	return python_snapshot_caused(&thread->last_snapshot, &sample);
 }
 
+struct python_functions *python_sampler_functions(struct python_sampler *sampler)
+{
+	return sampler ? &sampler->functions : NULL;
+}
+
+const struct python_interpreter *python_sampler_interpreter(struct python_sampler *sampler,
+							    const struct thread_view *thread)
+{
+	uint64_t bias;
+
+	return sampler && thread ? python_interpreter_find(&sampler->interpreters, thread, &bias) : NULL;
+}
+
 /* Returns whether the thread's timer stands for the sample. */
 static bool is_replaced(struct python_sampler *sampler, struct python_process *process,
 			const struct live_sample *sample, uint64_t time)

@@ -14,6 +14,7 @@
 #include "capture/record/live_stacks.h"
 
 struct python_sampler;
+struct python_sample;
 
 /* NULL if no event is unwound, or Python frames are not wanted. The events need not be open yet. */
 struct python_sampler *python_sampler_create(const struct plan *plan);
@@ -46,6 +47,11 @@ void python_sampler_follow(struct python_sampler *sampler, const struct event *l
  * for it.
  */
 bool python_sampler_prepare(struct python_sampler *sampler, struct live_sample *sample, struct buffer *out);
+
+/* For --heap, whose Python frames must be numbered alike. Either may give NULL. */
+struct python_functions *python_sampler_functions(struct python_sampler *sampler);
+const struct python_interpreter *python_sampler_interpreter(struct python_sampler *sampler,
+							    const struct thread_view *thread);
 
 /* No sample may be on its way. */
 void python_sampler_end_drain(struct python_sampler *sampler);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "capture/heap/samples.h"
 #include "capture/proc.h"
 #include "capture/record/buffer_size.h"
 #include "capture/record/registers.h"
@@ -294,6 +295,10 @@ static struct error *decide_event(const struct plan *plan, struct planned_event 
 		attribute->exclude_kernel = options->all_user;
 		attribute->exclude_user = options->all_kernel;
 	}
+	if (event->role == ROLE_HEAP) {
+		heap_event_decide(plan, event);
+		return NULL;
+	}
 	if (planned_event_is_sampled(event))
 		return error_prefix(decide_sampling(plan, event), "%s", event->request->name);
 	decide_counting(plan, event);
@@ -308,7 +313,7 @@ static void decide_tracking(const struct plan *plan)
 
 	VECTOR_FOR_EACH (event, &plan->events) {
 		has_data_addresses |= (*event)->attribute.sample_type & PERF_SAMPLE_ADDR &&
-				      !planned_event_is_stretch(*event);
+				      !planned_event_is_stretch(*event) && (*event)->role != ROLE_HEAP;
 		if ((*event)->role == ROLE_TRACKING)
 			attribute = &(*event)->attribute;
 	}

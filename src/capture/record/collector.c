@@ -80,8 +80,10 @@ static void count_samples_from(struct collector *collector, size_t start)
 	const struct buffer *records = &collector->records;
 
 	for (size_t offset = start; offset < records->size; offset += record_at(records, offset)->size)
-		count_sample(collector, plan_event_of(collector->plan, record_at(records, offset))->stored,
-			     record_at(records, offset));
+		if (record_at(records, offset)->type == PERF_RECORD_SAMPLE)
+			count_sample(collector,
+				     plan_event_of(collector->plan, record_at(records, offset))->stored,
+				     record_at(records, offset));
 }
 
 static void follow_waits(struct collector *collector, const struct record *record)
@@ -96,8 +98,10 @@ static bool take_note_of_sample(struct collector *collector, const struct record
 {
 	const struct planned_event *event = plan_event_of(collector->plan, record);
 	size_t start = collector->records.size;
-	bool is_kept = waits_take_sample(collector->waits, event, record);
+	bool is_kept = event->role != ROLE_HEAP && waits_take_sample(collector->waits, event, record);
 
+	if (event->role == ROLE_HEAP)
+		heap_tracker_take_stack(collector->heap, record);
 	if (collector->keeper && event->stored)
 		keeper_note_sample(collector->keeper, event->stored, record);
 	count_samples_from(collector, start);
@@ -170,8 +174,10 @@ static void take_side_band(struct collector *collector, const struct record *rec
 		buffer_add(out, record, record->size);
 	python_sampler_follow(collector->python, layout_of(collector, record), record);
 	/* The unwinder must see a mapping as the file's readers will. */
-	for (; collector->stacks && offset < out->size; offset += record_at(out, offset)->size)
+	for (; collector->stacks && offset < out->size; offset += record_at(out, offset)->size) {
 		live_stacks_follow(collector->stacks, record_at(out, offset));
+		heap_tracker_follow(collector->heap, layout_of(collector, record), record_at(out, offset));
+	}
 }
 
 static void take_sample(struct collector *collector, const struct record *record)
@@ -195,8 +201,9 @@ static struct error *take(struct collector *collector, const struct record *reco
 	return conveyor_end_record(collector->conveyor, ring);
 }
 
-static struct error *take_python_samples(struct collector *collector, uint64_t until)
+static struct error *take_agent_samples(struct collector *collector, uint64_t until)
 {
+	TRY(heap_tracker_advance(collector->heap, collector->conveyor, until));
 	for (const struct record *record; (record = python_sampler_next(collector->python, until));)
 		TRY(take(collector, record, NULL));
 	return NULL;
@@ -219,6 +226,19 @@ void collector_cut_waits(struct collector *collector)
 
 	waits_cut(collector->waits);
 	count_samples_from(collector, start);
+}
+
+static void add_heap_samples(struct collector *collector, void (*add)(struct heap_tracker *, struct buffer *))
+{
+	size_t start = collector->records.size;
+
+	add(collector->heap, &collector->records);
+	count_samples_from(collector, start);
+}
+
+void collector_finish_heap(struct collector *collector)
+{
+	add_heap_samples(collector, heap_tracker_finish);
 }
 
 static struct error *drain_each(struct collector *collector, const struct channels *channels)
@@ -300,14 +320,14 @@ static struct error *drain_in_order(struct collector *collector, const struct ch
 	for (size_t i = count / 2; i--;)
 		sift_down(heap, count, i);
 	while (unfinished && count) {
-		TRY(take_python_samples(collector, heap->time));
+		TRY(take_agent_samples(collector, heap->time));
 		TRY(take(collector, heap->next, heap->ring));
 		unfinished -= heap->ring->tail == heap->first_head;
 		if (!look_ahead(collector, heap))
 			*heap = heap[--count];
 		sift_down(heap, count, 0);
 	}
-	return take_python_samples(collector, UINT64_MAX);
+	return take_agent_samples(collector, UINT64_MAX);
 }
 
 static void judge_pace(struct collector *collector, uint64_t start, uint64_t newly_lost)
@@ -328,6 +348,7 @@ struct error *collector_drain(struct collector *collector, const struct channels
 	AUTO_BUFFER looked_at = { 0 };
 
 	python_sampler_begin_drain(collector->python);
+	heap_tracker_begin_drain(collector->heap);
 	/* Mappings first: their files may be gone in a moment. */
 	struct error *error =
 		(collector->plan->needs_order ? drain_in_order : drain_each)(collector, channels);
@@ -336,6 +357,7 @@ struct error *collector_drain(struct collector *collector, const struct channels
 	waits_look(collector->waits, &looked_at);
 	error = error ?: collector_take_made(collector, &looked_at);
 	python_sampler_end_drain(collector->python);
+	add_heap_samples(collector, heap_tracker_end_drain);
 	TRY(error);
 	VECTOR_FOR_EACH (channel, channels)
 		if ((*channel)->kind == CHANNEL_WATCH || (*channel)->kind == CHANNEL_COUNTS)

@@ -1,6 +1,7 @@
 /* The way of a record from a ring to the file: what is noted, changed or held back on it. */
 #pragma once
 
+#include "capture/heap/tracker.h"
 #include "capture/record/channels.h"
 #include "capture/record/conveyor.h"
 #include "capture/record/keeper.h"
@@ -18,6 +19,7 @@ struct collector {
 	struct meter *meter; /* set by the owner */
 	struct live_stacks *stacks;
 	struct python_sampler *python; /* the owner's */
+	struct heap_tracker *heap; /* set by the owner */
 
 	struct conveyor *conveyor;
 	struct waits *waits; /* or NULL */
@@ -46,6 +48,9 @@ MUST_USE struct error *collector_take_made(struct collector *collector, struct b
 
 /* Accounts for the waits that are under way. */
 void collector_cut_waits(struct collector *collector);
+
+/* After the last drain. */
+void collector_finish_heap(struct collector *collector);
 
 /* Hands `records` to the writer. */
 MUST_USE struct error *collector_pass_on(struct collector *collector);

@@ -1,6 +1,7 @@
 #include "capture/record/conveyor.h"
 
 #include "base/parallel.h"
+#include "capture/python/splice.h"
 #include "capture/record/crew.h"
 #include "capture/record/registers.h"
 #include "perfdata/spare_chain.h"
@@ -150,6 +151,18 @@ void conveyor_add_sample(struct conveyor *conveyor, const struct planned_event *
 		batch->copied_bytes += record->size;
 	if (python_sampler_prepare(conveyor->python, &sample, &batch->side_band))
 		VECTOR_PUSH(&batch->samples, (struct batch_sample){ sample, batch->side_band.size });
+}
+
+void conveyor_add_snapshot(struct conveyor *conveyor, const struct planned_event *event,
+			   const struct record *record, struct python_sample *stack)
+{
+	struct live_sample sample = { event, record, .python = stack };
+
+	live_stacks_prepare(conveyor->stacks, &sample);
+	if (stack->frame_count)
+		stack->interpreter = python_sampler_interpreter(conveyor->python, sample.thread);
+	VECTOR_PUSH(&conveyor->filling->samples,
+		    (struct batch_sample){ sample, conveyor->filling->side_band.size });
 }
 
 struct buffer *conveyor_side_band(struct conveyor *conveyor)

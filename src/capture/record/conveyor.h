@@ -26,6 +26,10 @@ void conveyor_destroy(struct conveyor *conveyor);
 void conveyor_add_sample(struct conveyor *conveyor, const struct planned_event *event,
 			 const struct record *record);
 
+/* The same for a sample whose stack and Python frames an agent has sent. */
+void conveyor_add_snapshot(struct conveyor *conveyor, const struct planned_event *event,
+			   const struct record *record, struct python_sample *stack);
+
 /* Where to append any other record. */
 struct buffer *conveyor_side_band(struct conveyor *conveyor);
 

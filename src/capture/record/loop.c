@@ -206,6 +206,7 @@ static struct error *sleep_until_needed(struct loop *loop)
 	loop->slots[CONTROL_SLOT] = (struct pollfd){ recorder->control.commands, POLLIN };
 	loop->slots[AGENT_SLOT] = (struct pollfd){ python_sampler_descriptor(recorder->python), POLLIN };
 	until = MINIMUM(until, python_sampler_next_drain(recorder->python));
+	until = MINIMUM(until, heap_tracker_next_drain(recorder->heap));
 	until = MINIMUM(until, waits_next_look(recorder->collector.waits));
 	VECTOR_FOR_EACH (channel, &recorder->channels) {
 		enum channel_kind kind = (*channel)->kind;

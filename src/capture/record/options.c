@@ -43,6 +43,12 @@ struct error *record_options_check(const struct record_options *options)
 		{ options->threads > 1 && options->exclude_self,
 		  "--exclude-perf can leave out only one thread: leave out --threads" },
 		{ options->off_cpu_threshold && !options->off_cpu, "--off-cpu-thresh needs --off-cpu" },
+		{ options->heap_interval && !options->heap, "--heap-interval needs --heap" },
+		{ options->heap_interval > UINT32_MAX, "--heap-interval must be below 4G" },
+		{ options->heap &&
+			  (switches || options->delay_milliseconds || options->control || options->overwrite),
+		  "--heap must follow every block from the start into one file: leave out --delay, --control, "
+		  "--overwrite and --switch-output" },
 		{ is_piped && (switches || options->timestamp_filename),
 		  "--switch-output and --timestamp-filename need a file, not -o -" },
 		{ options->adds_jit_flags && (is_piped || options->no_cache || options->no_build_ids),

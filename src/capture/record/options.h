@@ -56,6 +56,8 @@ struct record_options {
 	/* What is recorded besides samples. */
 	bool switch_events, namespaces, all_cgroups, thread_counts, off_cpu;
 	uint64_t off_cpu_threshold; /* in nanoseconds: shorter waits with one stack share a sample */
+	bool heap;
+	uint64_t heap_interval; /* in bytes, or 0 for the default */
 	bool no_bpf_events, no_totals;
 	bool no_build_ids, no_cache, all_build_ids;
 	struct held_files *held; /* if not NULL, it gets the files in place of the cache */
@@ -89,6 +91,11 @@ void record_options_deinit(struct record_options *options);
 
 /* Refuses settings that contradict each other. */
 MUST_USE struct error *record_options_check(const struct record_options *options);
+
+static inline uint64_t record_options_heap_interval(const struct record_options *options)
+{
+	return options->heap_interval ?: UINT64_C(256) * 1024;
+}
 
 static inline bool output_switching_is_on(const struct output_switching *switching)
 {

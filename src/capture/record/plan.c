@@ -180,7 +180,8 @@ static size_t count_events_of_thread(const struct plan *plan)
 
 	VECTOR_FOR_EACH (event, &plan->events)
 		VECTOR_FOR_EACH (cpu, &plan->online_cpus)
-			count += (*event)->role != ROLE_MADE && request_covers_cpu((*event)->request, *cpu);
+			count += (*event)->role != ROLE_MADE && (*event)->role != ROLE_HEAP &&
+				 request_covers_cpu((*event)->request, *cpu);
 	return count;
 }
 
@@ -252,6 +253,18 @@ static void add_wakes(struct plan *plan)
 	plan->wakes->request->attribute.type = PERF_TYPE_TRACEPOINT;
 }
 
+static struct error *add_heap_events(struct plan *plan)
+{
+	if (!plan->starts_at_exec || !plan->inherits)
+		return error_usage(
+			"--heap needs a command that brisk starts and follows into its children: leave out "
+			"-p, -t, -u, -a, -C, --no-inherit and --per-thread");
+	for (enum heap_kind kind = 0; kind < HEAP_KINDS; kind++)
+		plan->heap_events[kind] =
+			add_own_event(plan, ROLE_HEAP, PERF_COUNT_SW_BPF_OUTPUT, heap_event_name(kind));
+	return NULL;
+}
+
 static struct error *add_unstored_events(struct plan *plan)
 {
 	const struct record_options *options = plan->options;
@@ -302,6 +315,8 @@ struct error *plan_init(struct plan *plan, struct record_options *options, const
 	TRY(add_listed(plan, ROLE_SAMPLED, &options->events));
 	if (options->off_cpu)
 		add_stretch_events(plan);
+	if (options->heap)
+		TRY(add_heap_events(plan));
 	if (needs_tracking_event(plan))
 		add_own_event(plan, ROLE_TRACKING, PERF_COUNT_SW_DUMMY, "dummy:u");
 	add_wakes(plan);

@@ -4,13 +4,15 @@
 #include "base/hash_table.h"
 #include "capture/event_open.h"
 #include "capture/record/options.h"
+#include "perfdata/heap.h"
 #include "perfdata/off_cpu.h"
 
 enum event_role {
-	/* These four are stored in the file. */
+	/* These five are stored in the file. */
 	ROLE_SAMPLED,
 	ROLE_WAITS, /* samples context switches, which become the samples of --off-cpu */
 	ROLE_MADE, /* is never opened: --off-cpu makes its samples */
+	ROLE_HEAP, /* is never opened: --heap makes its samples */
 	ROLE_TRACKING, /* reports tasks and mappings where the first event would miss some */
 	/* The others are not. */
 	ROLE_WAKES, /* tells --off-cpu when a thread became ready, and who woke it */
@@ -55,6 +57,8 @@ struct plan {
 	const struct planned_event *clock, *wakes; /* or NULL */
 	uint32_t woken_tid_offset; /* in the raw data of `wakes` */
 	bool samples_switches; /* otherwise we may not, and the event with ROLE_WAITS is not opened */
+
+	const struct planned_event *heap_events[HEAP_KINDS]; /* with --heap */
 
 	/* Set by plan_open. */
 	VECTOR(struct event *) stored;

@@ -112,7 +112,8 @@ static struct error *open_event(struct opening *opening, struct planned_event *e
 
 	if (event->role == ROLE_TWIN && !prepare_twin(event))
 		return NULL;
-	if (event->role == ROLE_MADE || (event->role == ROLE_WAITS && !opening->plan->samples_switches))
+	if (event->role == ROLE_MADE || event->role == ROLE_HEAP ||
+	    (event->role == ROLE_WAITS && !opening->plan->samples_switches))
 		return NULL;
 	while ((error = open_as_planned(opening, event)) && give_way(opening->plan, event, error))
 		error_discard(error);
@@ -136,7 +137,7 @@ static struct perf_event_attr attribute_to_store(const struct plan *plan, const 
 	/* The copy's size stays: see event_was_unwound. */
 	if (event->call_graph.mode == CALL_GRAPH_UNWIND) {
 		attribute.sample_type &= ~(uint64_t)PERF_SAMPLE_STACK_USER;
-		if (!plan->options->user_registers) {
+		if (!plan->options->user_registers || event->role == ROLE_HEAP) {
 			attribute.sample_type &= ~(uint64_t)PERF_SAMPLE_REGS_USER;
 			attribute.sample_regs_user = 0;
 		}
@@ -167,7 +168,7 @@ static void describe_for_file(struct plan *plan, struct planned_event *event)
 	VECTOR_FOR_EACH (opened, &event->opened.descriptors)
 		VECTOR_PUSH(&stored->ids, opened->id);
 	/* The kernel counts its ids up from 1. */
-	if (!stored->ids.count && planned_event_is_stretch(event)) {
+	if (!stored->ids.count && (planned_event_is_stretch(event) || event->role == ROLE_HEAP)) {
 		VECTOR_PUSH(&stored->ids, UINT64_C(1) << 48 | stored->index);
 		hash_table_put(&plan->by_id, stored->ids.items[0], event);
 	}

@@ -31,6 +31,7 @@ static struct error *prepare_command(struct recorder *recorder)
 		.agent = python_sampler_invite(recorder->python),
 	};
 
+	TRY(heap_tracker_invite(recorder->heap, options.arguments[0], &options.agent));
 	if (recorder->options->adds_jit_flags)
 		TRY(runtimes_prepare(&recorder->runtimes, recorder->options, recorder->context.notes,
 				     &options));
@@ -69,12 +70,14 @@ static struct error *set_up(struct recorder *recorder, struct record_options *op
 	recorder->plan.runtimes = &recorder->runtimes;
 	TRY(control_open(&recorder->control, options->control));
 	recorder->python = python_sampler_create(&recorder->plan);
+	recorder->heap = heap_tracker_create(&recorder->plan, recorder->python);
 	/* Before anything else changes that it would inherit. */
 	if (has_command)
 		TRY(prepare_command(recorder));
 	TRY(inbox_open(&recorder->inbox));
 	TRY(open_events(recorder));
 	collector_init(&recorder->collector, &recorder->plan, recorder->python, context->cache_folder);
+	recorder->collector.heap = recorder->heap;
 	if (!options->no_totals)
 		recorder->collector.meter = meter_create(&recorder->plan, recorder->followed_command,
 							 &recorder->collector.records);
@@ -102,6 +105,7 @@ void recorder_destroy(struct recorder *recorder)
 	workload_deinit(&recorder->workload);
 	writer_destroy(recorder->collector.writer);
 	meter_destroy(recorder->collector.meter);
+	heap_tracker_destroy(recorder->heap);
 	python_sampler_destroy(recorder->python);
 	collector_deinit(&recorder->collector);
 	channels_deinit(&recorder->channels);
@@ -234,6 +238,7 @@ static struct error *finish(struct recorder *recorder)
 	/* Twice, since a drain in order may leave the latest records. */
 	TRY(collector_drain(collector, &recorder->channels));
 	TRY(collector_drain(collector, &recorder->channels));
+	collector_finish_heap(collector);
 	if (collector->meter)
 		meter_finish(collector->meter);
 	if (command_has_ended && workload_wait(&recorder->workload, true) && collector->meter)
@@ -312,6 +317,7 @@ void recorder_describe_events(const struct recorder *recorder, struct buffer *ou
 		[ROLE_WAITS] = "for --off-cpu",
 		[ROLE_MADE] = "for --off-cpu",
 		[ROLE_WAKES] = "for --off-cpu",
+		[ROLE_HEAP] = "for --heap",
 		[ROLE_TRACKING] = "for tasks and mappings",
 		[ROLE_COUNTED] = "counted",
 		[ROLE_TWIN] = "counted for each thread",

@@ -16,6 +16,7 @@ struct recorder {
 	struct channels channels;
 	struct collector collector; /* has the writer and the meter */
 	struct python_sampler *python; /* or NULL */
+	struct heap_tracker *heap; /* or NULL */
 	struct runtimes runtimes;
 	struct workload workload;
 	struct control control;

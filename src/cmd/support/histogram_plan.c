@@ -316,6 +316,14 @@ void histogram_plan_add_families(struct histogram_plan *plan, struct reader *rea
 	VECTOR_DEINIT(&own);
 }
 
+void histogram_plan_keep_event(struct histogram_plan *plan, uint32_t event)
+{
+	VECTOR_FOR_EACH (events, &plan->tables)
+		VECTOR_DEINIT(events);
+	VECTOR_RESIZE(&plan->tables, 1);
+	VECTOR_PUSH(&plan->tables.items[0], event);
+}
+
 void histogram_plan_forget_addresses(struct histogram_plan *plan)
 {
 	bool needs_addresses = plan->text.call_graph.key != CALLS_BY_FUNCTION ||

@@ -53,3 +53,6 @@ void histogram_plan_deinit(struct histogram_plan *plan);
 /* Makes the histogram of one of the tables. Set `histogram.zoom` in the plan to narrow it. */
 struct histogram *histogram_plan_table(const struct histogram_plan *plan, const struct profile *snapshot,
 				       size_t table);
+
+/* Leaves only a table for that event. */
+void histogram_plan_keep_event(struct histogram_plan *plan, uint32_t event);

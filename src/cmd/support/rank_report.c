@@ -13,7 +13,7 @@ static struct error *refuse_other_options(const struct option_group *groups,
 
 	string_list_split(&usable,
 			  "ranks stdio json quiet header children percent-limit dsos symbols symbol-filter "
-			  "field-separator",
+			  "field-separator event-filter",
 			  " ");
 	OPTIONS_FOR_EACH (group, option, groups) {
 		if (group->options == input_options || group->options == symbol_lookup_options ||
@@ -98,7 +98,8 @@ static size_t add_tables(const struct rank_report *report, const struct reductio
 		AUTO_IMBALANCE imbalance;
 
 		imbalance_init(&imbalance, reduction, event, with_callees);
-		if (!imbalance.functions.count)
+		if (!imbalance.functions.count ||
+		    (report->event && event != reduction_find_event(reduction, report->event)))
 			continue;
 		apply_filters(&imbalance, report);
 		rows += imbalance.functions.count;
@@ -120,6 +121,8 @@ struct error *rank_report_run(const struct rank_report *report, struct invocatio
 
 	TRY(refuse_other_options(report->groups, &invocation->given));
 	TRY(load(report->reader, invocation, &reduction));
+	if (report->event && reduction_find_event(&reduction, report->event) >= reduction.events.count)
+		return error_usage("%s has no event '%s'", report->reader->input, report->event);
 	if (report->is_json)
 		rank_table_begin_json(&reduction, &json);
 	else if (report->lists_sources || !report->histogram->text.style.is_quiet)

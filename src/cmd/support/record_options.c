@@ -148,6 +148,14 @@ static struct error *set_size(void *field, const char *value)
 	return NULL;
 }
 
+/* The unit may be left out. */
+static struct error *set_bytes(void *field, const char *value)
+{
+	AUTO_FREE char *with_unit = format_string("%sB", value);
+
+	return size_parse(with_unit, field) && *(uint64_t *)field ? NULL : set_size(field, value);
+}
+
 static struct error *set_switching(void *field, const char *value)
 {
 	struct output_switching *switching = field;
@@ -242,6 +250,9 @@ const struct option record_stack_options[] = {
 	FLAG(0, "off-cpu", off_cpu, "also record where threads wait, and for how long"),
 	CALLBACK(0, "off-cpu-thresh", off_cpu_threshold, "MS",
 		 "give shorter waits with the same stack one sample (default: 0)", set_milliseconds),
+	FLAG(0, "heap", heap, "also record who allocates memory, what makes the peak, and what leaks"),
+	CALLBACK(0, "heap-interval", heap_interval, "SIZE",
+		 "sample once in this many bytes, on average; 1 for every block (default: 256K)", set_bytes),
 	FLAG(0, "no-python", no_python,
 	     "with unwind, give native frames only, and load no agent into the command"),
 	FLAG(0, "user-callchains", user_chains_only, "only the user part of each stack"),

@@ -2,8 +2,10 @@
 
 #include "analysis/cluster/rank_parts.h"
 #include "base/escape.h"
+#include "base/quantity.h"
 #include "base/table.h"
 #include "output/cluster/rank_table.h"
+#include "perfdata/heap.h"
 
 #define NANOSECONDS_IN_ONE 1e9
 
@@ -27,10 +29,17 @@ static bool is_time(const struct imbalance *imbalance)
 	return imbalance->reduction->events.items[imbalance->event].is_time;
 }
 
+static bool is_bytes(const struct imbalance *imbalance)
+{
+	return event_name_is_bytes(reduction_event_name(imbalance->reduction, imbalance->event));
+}
+
 static void add_weight(struct buffer *out, const struct imbalance *imbalance, double weight)
 {
 	if (is_time(imbalance))
 		buffer_printf(out, "%.4f", weight / NANOSECONDS_IN_ONE);
+	else if (is_bytes(imbalance))
+		buffer_add_size(out, (uint64_t)weight);
 	else
 		buffer_printf(out, "%.0f", weight);
 }
@@ -70,7 +79,9 @@ static void add_heading(const struct imbalance *imbalance, struct buffer *out)
 	buffer_add_string(out, "#\n# Event '");
 	add_escaped(out, reduction_event_name(reduction, imbalance->event));
 	buffer_printf(out, "', %s for each rank, %s callees\n# All code: ",
-		      is_time(imbalance) ? "seconds" : "events",
+		      is_time(imbalance)  ? "seconds" :
+		      is_bytes(imbalance) ? "bytes" :
+					    "events",
 		      imbalance->with_callees ? "with" : "without");
 	add_extremes(out, imbalance, &imbalance->all);
 	/* Where ranks wait for one, the most uneven function may well be their waiting. */

@@ -5,6 +5,7 @@
 
 #include "base/escape.h"
 #include "output/export/format.h"
+#include "perfdata/heap.h"
 
 enum {
 	PROFILE_SAMPLE_TYPE = 1,
@@ -107,7 +108,9 @@ static struct error *put_types(struct encoder *encoder)
 
 		TRY(put_type(encoder, samples ?: "samples", "count"));
 		TRY(put_type(encoder, name,
-			     encoder->profile->events.items[*event].is_time ? "nanoseconds" : "count"));
+			     encoder->profile->events.items[*event].is_time ? "nanoseconds" :
+			     event_name_is_bytes(name)			    ? "bytes" :
+									      "count"));
 	}
 	put_number(&encoder->out, PROFILE_DEFAULT_TYPE,
 		   string_number(encoder, name_of(encoder, encoder->events.items[0])));

@@ -2,6 +2,7 @@
 
 #include "base/buckets.h"
 #include "output/export/format.h"
+#include "perfdata/heap.h"
 
 struct writer {
 	const struct profile *profile;
@@ -29,7 +30,10 @@ static struct error *write_thread(struct writer *writer, uint32_t id)
 	json_open(json, NULL, '{');
 	json_text(json, "type", "sampled");
 	json_text(json, "name", name);
-	json_text(json, "unit", writer->event->is_time ? "nanoseconds" : "none");
+	json_text(json, "unit",
+		  writer->event->is_time		   ? "nanoseconds" :
+		  event_name_is_bytes(writer->event->name) ? "bytes" :
+							     "none");
 	json_unsigned(json, "startValue", 0);
 	json_unsigned(json, "endValue", writer->weights[id]);
 	json_open(json, "samples", '[');

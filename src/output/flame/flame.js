@@ -11,6 +11,7 @@
      * @property {[number, string][]} [changes] in a comparison, each box's earlier share and its colour
      * @property {boolean} isIcicle
      * @property {boolean} isComplete false if the narrowest boxes were left out
+     * @property {number} isBytes whether the weights are
      * @property {number} decimals of the weights; if there are any, the input counted no samples
      * @property {number} margin
      * @property {number} header
@@ -224,6 +225,12 @@
         return `${(100 * weight / (whole.weight || 1)).toFixed(2)}%`;
     }
 
+    /** @param {number} bytes */
+    function size(bytes) {
+        const step = Math.min(Math.floor(Math.log2(bytes || 1) / 10), 4), amount = bytes / 1024 ** step;
+        return `${amount.toFixed(step ? (amount < 100 ? 2 : 1) : 0)} ${["B", "KiB", "MiB", "GiB", "TiB"][step]}`;
+    }
+
     /**
      * A match inside another match adds nothing.
      * @param {Box[]} within
@@ -302,7 +309,7 @@
             graph.changes ? `was ${(100 * graph.changes[box.index][0]).toFixed(2)}%` : "",
             box.depth > focus.depth && focus !== root ? `${percent(box.weight, focus)} of zoom` : "",
             `${percent(box.ownWeight, root)} self`,
-            graph.decimals ? String(box.weight / 10 ** graph.decimals) :
+            graph.isBytes ? size(box.weight) : graph.decimals ? String(box.weight / 10 ** graph.decimals) :
                 `${box.samples.toLocaleString("en")} ${box.samples === 1 ? "sample" : "samples"}`,
             box.label.binary,
         ];

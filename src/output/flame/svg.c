@@ -3,8 +3,10 @@
 #include "base/escape.h"
 #include "base/json.h"
 #include "base/pieces.h"
+#include "base/quantity.h"
 #include "output/flame/boxes.h"
 #include "output/flame/style.h"
+#include "perfdata/heap.h"
 
 extern const char asset_flame_js[], asset_flame_css[];
 
@@ -57,6 +59,10 @@ static void add_amount(const struct drawing *drawing, struct tally tally)
 {
 	if (drawing->picture->event->decimals) {
 		event_add_weight(drawing->picture->event, tally.weight, drawing->out);
+		return;
+	}
+	if (event_name_is_bytes(drawing->picture->event->name)) {
+		buffer_add_size(drawing->out, tally.weight);
 		return;
 	}
 	add_grouped(drawing->out, tally.samples);
@@ -243,6 +249,7 @@ static void begin_boxes(struct drawing *drawing)
 	json_close(&(struct json){ drawing->out }, ']');
 	json_bool(&json, "isIcicle", drawing->picture->is_icicle);
 	json_bool(&json, "isComplete", drawing->boxes->is_complete);
+	json_unsigned(&json, "isBytes", event_name_is_bytes(drawing->picture->event->name));
 	json_unsigned(&json, "decimals", drawing->picture->event->decimals);
 	json_unsigned(&json, "margin", MARGIN);
 	json_unsigned(&json, "header", HEADER);

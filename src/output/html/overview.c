@@ -3,6 +3,7 @@
 #include "output/waits.h"
 
 #include "analysis/cluster/imbalance.h"
+#include "perfdata/heap.h"
 #include "symbols/demangle.h"
 
 enum { MOST_UNEVEN_FUNCTIONS = 50 };
@@ -128,6 +129,7 @@ static void write_event(const struct html_report *report, const struct profile_e
 	json_unsigned(json, "family", family);
 	if (reduction && ranked < reduction->events.count)
 		write_imbalance(reduction, ranked, json);
+	json_unsigned(json, "isBytes", event_name_is_bytes(event->name));
 	json_unsigned(json, "isTime", event->is_time);
 	json_close(json, '}');
 }

@@ -7,15 +7,16 @@
 #include "base/parallel.h"
 #include "output/html/stacks.h"
 
-extern const char asset_page_html[], asset_page_css[], asset_elements_js[], asset_model_js[],
-	asset_overview_view_js[], asset_ranks_view_js[], asset_timeline_view_js[], asset_flame_view_js[],
-	asset_functions_view_js[], asset_source_view_js[], asset_waits_view_js[], asset_page_js[];
+extern const char asset_page_html[], asset_page_css[], asset_elements_js[], asset_live_heap_js[],
+	asset_model_js[], asset_overview_view_js[], asset_ranks_view_js[], asset_timeline_view_js[],
+	asset_flame_view_js[], asset_functions_view_js[], asset_source_view_js[], asset_waits_view_js[],
+	asset_page_js[];
 
 /* Each comes after those that it imports. */
-static const char *const modules[] = { asset_elements_js,      asset_model_js,	     asset_overview_view_js,
-				       asset_timeline_view_js, asset_flame_view_js,  asset_functions_view_js,
-				       asset_ranks_view_js,    asset_source_view_js, asset_waits_view_js,
-				       asset_page_js };
+static const char *const modules[] = { asset_elements_js,	asset_live_heap_js,	asset_model_js,
+				       asset_overview_view_js,	asset_timeline_view_js, asset_flame_view_js,
+				       asset_functions_view_js, asset_ranks_view_js,	asset_source_view_js,
+				       asset_waits_view_js,	asset_page_js };
 
 /* Higher levels take several times as long over columns of small numbers, for little gain. */
 enum { DEFLATE_LEVEL = 2 };

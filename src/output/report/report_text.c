@@ -3,6 +3,8 @@
 #include <inttypes.h>
 
 #include "base/escape.h"
+#include "base/quantity.h"
+#include "perfdata/heap.h"
 
 static void add_escaped(struct buffer *out, const char *text)
 {
@@ -77,6 +79,11 @@ void report_add_summary(struct buffer *out, const struct histogram *histogram, e
 		add_escaped(out, histogram->options.layout->sort_text);
 	} else {
 		buffer_printf(out, "\n# Event count (approx.): %" PRIu64, period);
+	}
+	if (event_name_is_bytes(histogram_event_name(histogram, 0))) {
+		buffer_add_string(out, " bytes (");
+		buffer_add_size(out, period);
+		buffer_add_char(out, ')');
 	}
 	buffer_add_string(out, "\n#\n");
 }

@@ -40,6 +40,8 @@ static void put_event(struct json *json, const struct summary *summary, const st
 	json_text(json, "name", event->name);
 	json_unsigned(json, "samples", own->samples);
 	json_unsigned(json, "sampled_total", own->sampled_total);
+	if (event->is_bytes)
+		json_fixed(json, "standard_error", own->standard_error, 0);
 	put_amount(json, amounts[0]);
 	json_fixed(json, amounts[1].name, amounts[1].amount.certainty ? between : NAN, 3);
 	if (*event->unit && isfinite(event->scale)) {

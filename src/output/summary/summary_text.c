@@ -3,7 +3,9 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
+#include "base/quantity.h"
 #include "base/table.h"
+#include "perfdata/heap.h"
 #include "perfdata/off_cpu.h"
 #include "profile/tally.h"
 
@@ -50,6 +52,14 @@ static void add_exact(struct text_table *table, uint64_t count)
 	add_count(table, (struct amount){ count, AMOUNT_EXACT });
 }
 
+static void add_size(struct text_table *table, bool is_estimate, uint64_t bytes)
+{
+	AUTO_BUFFER text = { 0 };
+
+	buffer_add_size(&text, bytes);
+	text_table_add(table, "%s%s", is_estimate ? "~" : "", buffer_string(&text));
+}
+
 static void add_times(struct text_table *table, const struct figures *figures)
 {
 	add_seconds(table, figures->wall);
@@ -79,7 +89,9 @@ static void add_figures(struct text_table *table, const struct summary *summary,
 
 		if (summary->events.items[i].joined)
 			continue;
-		if (own->counted_total.certainty || !summary->events.items[i].is_sampled)
+		if (summary->events.items[i].is_bytes)
+			add_size(table, own->standard_error > 0, own->sampled_total);
+		else if (own->counted_total.certainty || !summary->events.items[i].is_sampled)
 			add_count(table, own->counted_total);
 		else
 			add_count(table, (struct amount){ own->sampled_total,
@@ -149,7 +161,7 @@ static void write_events(const struct summary *summary, struct buffer *out)
 	for (size_t i = 0; i < summary->own_event_count; i++) {
 		size_t joined = summary->events.items[i].joined;
 
-		if (!joined)
+		if (!joined && !summary->events.items[i].is_bytes)
 			add_event(&table, summary, i);
 		if (joined != next_joined)
 			continue;
@@ -159,6 +171,37 @@ static void write_events(const struct summary *summary, struct buffer *out)
 				add_event(&table, summary, part);
 	}
 	write_table(&table, out);
+}
+
+static void write_heap(const struct summary *summary, struct buffer *out)
+{
+	static const char *const meanings[] = {
+		[HEAP_ALLOCATED] = "allocated in all",
+		[HEAP_PEAK] = "live at the peak of its process",
+		[HEAP_LEAKED] = "live at the end of its process",
+		[HEAP_FREED] = "freed",
+	};
+	struct text_table table = { 0 };
+	bool has_heap = false;
+
+	for (size_t i = 0; i < summary->own_event_count; i++) {
+		const struct summary_event *event = &summary->events.items[i];
+		const struct event_figures *own = &summary->whole.events[i];
+
+		if (!event->is_bytes)
+			continue;
+		if (!has_heap) {
+			text_table_add_titles(&table, "Samples,Bytes,Error (95%),Event");
+			text_table_align_left(&table);
+		}
+		has_heap = true;
+		add_exact(&table, own->samples);
+		add_size(&table, own->standard_error > 0, own->sampled_total);
+		add_size(&table, false, (uint64_t)(1.96 * own->standard_error));
+		text_table_add(&table, "%s: %s", event->name, meanings[heap_kind_of(event->name)]);
+	}
+	if (has_heap)
+		write_table(&table, out);
 }
 
 static void write_intervals(const struct summary *summary, struct buffer *out)
@@ -228,6 +271,7 @@ void summary_text_write(const struct summary *summary, struct buffer *out)
 	write_whole(summary, out);
 	write_serial_share(summary, out);
 	write_events(summary, out);
+	write_heap(summary, out);
 	if (summary->intervals.count)
 		write_intervals(summary, out);
 	if (summary->processes.count)

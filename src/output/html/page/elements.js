@@ -66,12 +66,12 @@ export function counted(count, noun) {
 
 /**
  * @param {number} value
- * @param {string[]} units each a thousand times the one before
+ * @param {string[]} units each `base` times the one before
  */
-function scaled(value, units) {
+function scaled(value, units, base = 1000) {
     let step = 0;
-    for (; value >= 1000 && step < units.length - 1; step++) {
-        value /= 1000;
+    for (; value >= base && step < units.length - 1; step++) {
+        value /= base;
     }
     return `${Number(value.toFixed(value < 100 ? 2 : 1))} ${units[step]}`.trim();
 }
@@ -83,9 +83,12 @@ export function duration(nanoseconds) {
 
 /**
  * @param {number} weight
- * @param {{isTime: number}} event
+ * @param {{isTime: number, isBytes: number}} event
  */
 export function weightText(weight, event) {
+    if (event.isBytes) {
+        return scaled(weight, ["B", "KiB", "MiB", "GiB", "TiB"], 1024);
+    }
     return event.isTime ? duration(weight) : scaled(weight, ["", "k", "M", "G", "T"]);
 }
 

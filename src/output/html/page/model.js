@@ -1,4 +1,5 @@
 // The report's data, what the user has selected, and the sums over that selection.
+import { addLiveHeap, fullestMoment, visitLiveChanges } from "./live_heap.js";
 
 /**
  * @typedef {{value: number, isEstimate: number}} Amount
@@ -6,8 +7,9 @@
  * @typedef {{name: string, binary: string, mean: number, deviation: number, least: number, most: number,
  *     slowest: number}} Spread
  * @typedef {{all: Spread, weights: number[], functions: Spread[]}} Imbalance
- * @typedef {{name: string, samples: number, weight: number, isTime: number, family: number,
- *     imbalance?: Imbalance}} SampledEvent `family` stands for it and its siblings on other kinds of core, or is itself
+ * @typedef {{name: string, samples: number, weight: number, isTime: number, isBytes: number, family: number,
+ *     isLive?: boolean, imbalance?: Imbalance}} SampledEvent
+ *     `family` stands for it and its siblings on other kinds of core, or is itself
  * @typedef {{path: string, isOwn: number, lines: [number, string][]}} SourceFile
  * @typedef {{series: number, labels: number[], places: [number, number][]}} Instruction
  * @typedef {{files: SourceFile[], instructions: Instruction[]}} Source
@@ -88,6 +90,7 @@ export class Model {
 
         /** @type {((change: Change) => void)[]} */
         this.listeners = [];
+        addLiveHeap(this);
     }
 
     get event() {
@@ -113,8 +116,20 @@ export class Model {
 
     /** @param {(series: number, bucket: number, samples: number, weight: number) => void} visit for this event */
     visitCells(visit) {
+        if (this.event.isLive) {
+            visitLiveChanges(this, visit);
+        } else {
+            this.visitCellsOf(this.eventNumber, visit);
+        }
+    }
+
+    /**
+     * @param {number} shown an event
+     * @param {(series: number, bucket: number, samples: number, weight: number) => void} visit
+     */
+    visitCellsOf(shown, visit) {
         const { series, cells, events, periods } = this.data;
-        const isShown = events.map((event, number) => number === this.eventNumber || event.family === this.eventNumber);
+        const isShown = events.map((event, number) => number === shown || event.family === shown);
         for (let each = 0, first = 0; each < series.cells.length; first += series.cells[each++]) {
             const end = isShown[series.event[each]] ? first + series.cells[each] : first;
             const period = periods[series.event[each]];
@@ -127,7 +142,8 @@ export class Model {
 
     /** Call it after changing the event, the time or the threads. */
     recount() {
-        const { seriesWeight, nodeWeight, nodeSamples, self, samples, total, label, parent, from, to } = this;
+        const { seriesWeight, nodeWeight, nodeSamples, self, samples, total, label, parent } = this;
+        const { from, to } = this.event.isLive ? { from: 0, to: fullestMoment(this).bucket + 1 } : this;
         const { node: nodeOf, thread: threadOf } = this.data.series;
         const isKept = this.data.threads.map((_, thread) => !this.threads.size || this.threads.has(thread));
         [seriesWeight, nodeWeight, nodeSamples, self, samples, total].forEach(sums => sums.fill(0));

@@ -1,5 +1,6 @@
 // A lane for each thread. The time and the threads that are chosen here filter everything below.
 import { byId, counted, duration, extent, make, makeOneStop, onKeys, percent } from "./elements.js";
+import { accumulate } from "./live_heap.js";
 
 const MOST_LANES = 200, SVG = "http://www.w3.org/2000/svg";
 
@@ -20,7 +21,7 @@ function lanesOf(model) {
     /** @type {Lane[]} */
     const lanes = [], laneOf = /** @type {Lane[]} */ (new Array(threads.length));
     model.visitCells((each, _bucket, _samples, weight) => {
-        weights[series.thread[each]] += series.node[each] ? weight : 0;
+        weights[series.thread[each]] += series.node[each] ? Math.max(weight, 0) : 0;
     });
     const order = [...weights.keys()].filter(thread => weights[thread]).sort((a, b) => weights[b] - weights[a]);
     order.forEach((thread, place) => {
@@ -34,13 +35,17 @@ function lanesOf(model) {
         laneOf[thread].weight += weights[thread];
     });
     model.visitCells((each, bucket, _samples, weight) => {
-        if (series.node[each] && weight) {
+        if (series.node[each] && weight && laneOf[series.thread[each]]) {
             const lane = laneOf[series.thread[each]];
             const state = LANE_STATES.indexOf(model.data.labels[model.label[series.node[each] - 1]].kind);
             lane.load[bucket] += weight;
             lane.layers.forEach((layer, place) => (layer[bucket] += state < place ? weight : 0));
         }
     });
+    if (model.event.isLive) {
+        lanes.forEach(lane => lane.layers.forEach(accumulate));
+        lanes.forEach(lane => Object.assign(lane, { weight: Math.max(...accumulate(lane.load)) }));
+    }
     return lanes;
 }
 
