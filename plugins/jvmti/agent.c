@@ -1,5 +1,6 @@
 /* A JVMTI agent that describes all code that the JVM generates in a jitdump. */
 #include <stdio.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -141,8 +142,25 @@ static jint start_with_options(JavaVM *machine, const char *options, bool is_run
 	return JNI_OK;
 }
 
+/* The kernel's copy of a stack stops at a page that was never used, and the function that starts the JVM has one. */
+static void touch_callers_frames(void)
+{
+	uintptr_t here = (uintptr_t)__builtin_frame_address(0);
+	pthread_attr_t attributes;
+	void *lowest = NULL;
+	size_t size = 0;
+
+	if (pthread_getattr_np(pthread_self(), &attributes))
+		return;
+	pthread_attr_getstack(&attributes, &lowest, &size);
+	pthread_attr_destroy(&attributes);
+	for (size_t at = here - (uintptr_t)lowest; at < size; at += (size_t)getpagesize())
+		(void)((const volatile char *)lowest)[at];
+}
+
 JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *vm, char *options, UNUSED void *reserved)
 {
+	touch_callers_frames();
 	return start_with_options(vm, options, false);
 }
 

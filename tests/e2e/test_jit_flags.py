@@ -75,6 +75,8 @@ def test_java_and_its_tools_behind_a_script(brisk):
     main = re.escape("void Hot.main(java.lang.String[])")
     assert count_paths(stacks, rf";JavaMain;.*;call_stub;{main};long Hot.churn[^;]*;long Hot.mix") > 10
     assert count_paths(stacks, r";void com.sun.tools.javac.Main.main[^;]*;int com.sun.tools.javac.Main.compile") > 50
+    booting = [stack for stack in stacks if count_paths([stack], ";on_running;|;JvmtiExport::post_vm_initialized;")]
+    assert count_paths(booting, ";JavaMain;") == len(booting)
     assert re.search(r"\] \S+ com\.sun\.tools\.javac\.", brisk("report", "--no-children", "-g", "none", "-s", "sym"))
 
 
