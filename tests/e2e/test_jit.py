@@ -201,7 +201,7 @@ def test_a_dump_that_is_cut_damaged_newer_or_gone(brisk):
     whole = len(dump.data)
     sample_at(of_dump(dump.load(4, CODE + 0x100, "lost")), (5, 0), (6, 0x100)).write()
     Path("jit-10.dump").write_bytes(dump.data[:-1])
-    assert names(brisk) == ["kept", "[unknown]"]
+    assert names(brisk) == ["kept", "[unknown]"] and "lacks its end" in brisk.run("script").stderr
     Path("jit-10.dump").write_bytes(dump.data[:whole] + dump.pack("IIQ", 0, 3, 1))
     assert names(brisk) == ["kept", "[unknown]"]
     assert f"damaged record at offset {whole:#x}" in brisk.run("script").stderr
