@@ -10,6 +10,7 @@
 #include "base/string_pool.h"
 #include "perfdata/write/records.h"
 #include "replay/jit_timeline.h"
+#include "symbols/archive/manifest.h"
 #include "symbols/cache/build_id_cache.h"
 #include "symbols/elf/image.h"
 #include "symbols/jit/object.h"
@@ -163,6 +164,15 @@ static bool is_replaced_by_objects(struct injection *injection, const struct rec
 		hash_table_get(&injection->jit_processes, (uint32_t)mapping.pid));
 }
 
+/* Once a recording gives the vDSO an id, perf looks for it only in the cache. */
+static struct error *keep_vdso(const struct elf_image *image, const char *cache)
+{
+	struct manifest_item item = { VDSO_NAME, image->build_id, (char *)cached_file_name(CACHED_VDSO),
+				      image };
+
+	return manifest_install(&(struct manifest){ { &item, 1 } }, cache);
+}
+
 /* As perf does, it keeps a copy of each file that it identifies. */
 static struct build_id identify(const struct injection *injection, struct binary *binary)
 {
@@ -179,6 +189,8 @@ static struct build_id identify(const struct injection *injection, struct binary
 		notes_add_error(binary_store_notes(injection->jit_binaries),
 				build_id_cache_add(cache, binary_name(binary), &image->build_id, CACHED_ELF,
 						   descriptor));
+	if (binary_kind(binary) == BINARY_VDSO)
+		notes_add_error(binary_store_notes(injection->jit_binaries), keep_vdso(image, cache));
 	return image->build_id;
 }
 

@@ -260,6 +260,7 @@ def test_inject_adds_the_build_ids_of_sampled_binaries(brisk, perf):
         brisk("inject", option, "-o", "out.data", input=piped, text=False)
         listed = perf("buildid-list", "-i", "out.data")
         assert f"{'ab' * 20} {program}" in listed and ("libm.so" in listed) == has_libm
+    assert list(Path("home/.debug/[vdso]").glob("*/vdso"))
     stream = brisk("inject", "-b", input=piped, text=False)
     assert b"ab" * 20 in perf("buildid-list", "-i", "-", input=stream, text=False)
     script = ("script", "-F", "comm,tid,time,period,event,ip,dso", "-i")
