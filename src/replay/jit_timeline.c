@@ -154,10 +154,11 @@ static void withdraw_replaced_code(struct jit_timeline *timeline, struct jit_sou
 
 	if (error_discard(jit_map_locate(timeline->binaries, source->pid, BORN_BEFORE_RECORDING, &path)) ||
 	    error_discard(jit_map_read(path, &lines))) {
-		notes_add(binary_store_notes(timeline->binaries),
-			  "%s lacks its end, so the latest code has no name, or that of the code that it replaced; "
-			  "let the runtime exit by itself, or have it write a map too",
-			  source->name);
+		notes_add(
+			binary_store_notes(timeline->binaries),
+			"%s lacks its end, so the latest code has no name, or that of the code that it replaced; "
+			"let the runtime exit by itself, or have it write a map too",
+			source->name);
 		return;
 	}
 	for (size_t i = 0; i < lines.symbols.count && !first; i++)
