@@ -92,6 +92,15 @@ def test_counts_of_each_kind(brisk, pretend, spin, traits):
             assert event["cpu_ns_per_event"] == pytest.approx(1, rel=0.15)
 
 
+@pytest.mark.parametrize("traits", [(), ("multiplexed",)])
+def test_counts_of_each_kind_with_a_buffer_for_each_thread(brisk, pretend, spin, traits):
+    pretend("hybrid", *traits)("record", "--per-thread", *ON_SMALL_CORE, spin, 100, under=ON_LARGE_CORE)
+    figures = summary(brisk)
+    [cycles] = figures["joined_events"]
+    assert cycles["counted_total"] == pytest.approx(figures["cpu_ns"], rel=0.15)
+    assert ("counted_total" in cycles["estimated"]) == bool(traits)
+
+
 WANDERER = """
 import itertools, os
 print(flush=True)

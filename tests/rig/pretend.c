@@ -38,6 +38,7 @@ enum {
 
 static struct {
 	bool never_runs;
+	bool is_tied; /* to the CPU of its kind, though it was opened for any: its ring cannot be shared */
 	unsigned slowdown; /* it gets the PMU for this part of the time: 1 is always, and 0 never */
 	bool is_hardware;
 	/* For scripted counts. A leader has those of its group. */
@@ -125,6 +126,9 @@ int ioctl(int descriptor, unsigned long request, ...)
 	void *argument = va_arg(rest, void *);
 	va_end(rest);
 	if (request == PERF_EVENT_IOC_ENABLE && is_known(descriptor) && descriptors[descriptor].never_runs)
+		return 0;
+	if (request == PERF_EVENT_IOC_SET_OUTPUT && is_known((int)(long)argument) &&
+	    descriptors[(int)(long)argument].is_tied)
 		return 0;
 	return REAL(ioctl)(descriptor, request, argument);
 }
@@ -273,13 +277,16 @@ static long open_event(const struct perf_event_attr *asked, pid_t tid, int cpu, 
 		event.disabled = 1;
 		event.enable_on_exec = 0;
 	}
-	if (is_hardware && has("hybrid") && cpu < 0)
+
+	bool is_tied = is_hardware && has("hybrid") && cpu < 0;
+	if (is_tied)
 		cpu = is_for_small_cores(asked);
 
 	long descriptor = REAL(syscall)(SYS_perf_event_open, &event, tid,
 					cpu < REAL_CPUS ? cpu : REAL_CPUS - 1, leader, flags);
 	if (is_known((int)descriptor)) {
 		descriptors[descriptor].never_runs = cpu >= REAL_CPUS;
+		descriptors[descriptor].is_tied = is_tied;
 		descriptors[descriptor].slowdown = slowdown_of(asked);
 		descriptors[descriptor].is_hardware = is_hardware &&
 						      event.read_format & PERF_FORMAT_TOTAL_TIME_RUNNING &&

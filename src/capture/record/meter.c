@@ -13,7 +13,7 @@ enum { FINE_TICKS = 600 };
 
 struct counter {
 	const struct planned_event *event;
-	struct reading last;
+	struct reading last, increase;
 	uint64_t shared_out; /* to threads */
 	bool is_partial; /* it counts on only some of the CPUs where the target's time is measured */
 	uint64_t time_on_its_cpus; /* if so, the target's, at the end of the last span */
@@ -268,10 +268,35 @@ static bool may_share_pmu(const struct planned_event *event)
 	       event->attribute.read_format & PERF_FORMAT_TOTAL_TIME_RUNNING;
 }
 
-/* How long the event would have run if it had not shared the PMU. `cpu` is the target's time on all CPUs. */
-static uint64_t time_it_should_run(const struct meter *meter, struct counter *counter,
-				   const struct reading *increase, uint64_t cpu)
+/*
+ * Without the time on each kind of core, as with --per-thread: one of the siblings should be running at any time,
+ * so each gets its part of the time that none was.
+ */
+static uint64_t share_among_kinds(const struct meter *meter, const struct counter *counter)
 {
+	const struct planned_event *event = counter->event;
+	uint64_t all_running = 0;
+	size_t covered_cpus = 0;
+
+	VECTOR_FOR_EACH (sibling, &meter->counters) {
+		if (sibling->event->role != event->role ||
+		    sibling->event->request->origin != event->request->origin)
+			continue;
+		all_running += sibling->increase.running;
+		VECTOR_FOR_EACH (cpu, &meter->plan->online_cpus)
+			covered_cpus += request_covers_cpu(sibling->event->request, *cpu);
+	}
+	if (event->opened.descriptors.items[0].cpu >= 0 || covered_cpus < meter->plan->online_cpus.count)
+		return counter->increase.running;
+	return all_running ? (uint64_t)((double)counter->increase.enabled *
+					(double)counter->increase.running / (double)all_running) :
+			     counter->increase.enabled;
+}
+
+/* How long the event would have run if it had not shared the PMU. `cpu` is the target's time on all CPUs. */
+static uint64_t time_it_should_run(const struct meter *meter, struct counter *counter, uint64_t cpu)
+{
+	const struct reading *increase = &counter->increase;
 	const struct planned_event *event = counter->event;
 	const struct pmu *pmu = event->request->pmu;
 
@@ -282,26 +307,31 @@ static uint64_t time_it_should_run(const struct meter *meter, struct counter *co
 	/* A thread's event is enabled also while the thread is on another CPU, so that time is no guide. */
 	if (counter->is_partial)
 		return tracks_time_by_cpu(meter, counter) ? take_time_on_its_cpus(meter, counter) :
-							    increase->running;
+							    share_among_kinds(meter, counter);
 	if (meter->plan->options->per_thread)
 		return increase->enabled;
 	return event->attribute.inherit == meter->clock->attribute.inherit ? cpu : increase->running;
 }
 
-static void measure_counter(struct meter *meter, struct counter *counter, uint64_t cpu)
+static void read_counter(struct counter *counter)
 {
 	struct reading now = reading_of_event(counter->event), last = counter->last;
-	struct reading increase = { increase_of(now.value, last.value),
-				    increase_of(now.enabled, last.enabled),
-				    increase_of(now.running, last.running) };
-	struct totals_row row = { TOTALS_COUNT,
-				  .count = { (uint64_t)(counter - meter->counters.items), increase.value,
-					     time_it_should_run(meter, counter, &increase, cpu),
-					     increase.running } };
 
+	counter->increase =
+		(struct reading){ increase_of(now.value, last.value), increase_of(now.enabled, last.enabled),
+				  increase_of(now.running, last.running) };
 	/* A read that races with a context switch can be off, which the next one makes up for. */
 	if (now.value >= last.value)
 		counter->last = now;
+}
+
+static void put_count(struct meter *meter, struct counter *counter, uint64_t cpu)
+{
+	struct totals_row row = {
+		TOTALS_COUNT, .count = { (uint64_t)(counter - meter->counters.items), counter->increase.value,
+					 time_it_should_run(meter, counter, cpu), counter->increase.running }
+	};
+
 	if (row.count.value || row.count.should_run != row.count.ran ||
 	    (counter->is_partial && row.count.ran))
 		put_row(meter, row);
@@ -325,13 +355,16 @@ static void measure_span(struct meter *meter)
 	meter->time = time;
 	meter->cpu = MAXIMUM(cpu, cpu_before);
 	meter->busy = busy;
-	if (!meter->threads.is_paused)
-		put_row(meter, row);
-	VECTOR_FOR_EACH (counter, &meter->counters)
-		if (meter->threads.is_paused)
+	if (meter->threads.is_paused) {
+		VECTOR_FOR_EACH (counter, &meter->counters)
 			leave_out_pause(meter, counter);
-		else
-			measure_counter(meter, counter, row.span.cpu);
+		return;
+	}
+	put_row(meter, row);
+	VECTOR_FOR_EACH (counter, &meter->counters)
+		read_counter(counter);
+	VECTOR_FOR_EACH (counter, &meter->counters)
+		put_count(meter, counter, row.span.cpu);
 }
 
 static void measure_threads(struct meter *meter)
