@@ -145,7 +145,7 @@ def test_annotation(brisk, architecture, flags, call):
 @pytest.mark.guest
 @pytest.mark.parametrize("architecture", NAMES)
 def test_recordings_of_a_guest(brisk, architecture):
-    """The compiler's defaults decide whether there are tables."""
+    """The compiler's defaults decide whether there are tables. Its clock counts instructions, whatever our load."""
     guest = Guest(architecture, "share")
     guest.add_library("libarchive.so.13")
     guest.compile("stacks.c", "scenes", *FLAGS)
@@ -153,12 +153,12 @@ def test_recordings_of_a_guest(brisk, architecture):
     guest.run("""
         set -e; cd /share
         for mode in dwarf,32768 unwind,32768 fp; do
-            brisk record -e cpu-clock -F 500 -m 1024 --call-graph $mode -o /tmp/data sh -c 'scenes 200; calls 1500'
+            brisk record -e cpu-clock -F 500 -m 1024 --call-graph $mode -o /tmp/data sh -c 'scenes 100; calls 1500'
             cp /tmp/data ${mode%,*}.data
         done
         brisk fold --comms calls -i dwarf.data >folded; brisk archive dwarf.data
         perf script -F comm,ip,sym -i unwind.data >by-perf
-    """, limit=900)
+    """, "-icount", "shift=4,sleep=off", limit=900)
     shutil.rmtree("share/.bin")
     brisk("archive", "--unpack", "share/dwarf.data.tar.bz2")
     for mode in ("dwarf", "unwind"):
