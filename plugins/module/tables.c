@@ -112,6 +112,16 @@ static struct function_sums *count_in(struct function_list *list, const struct p
 	return sums;
 }
 
+static int compare_sums(const void *left, const void *right)
+{
+	const struct function_sums *a = left, *b = right;
+
+	return COMPARE(b->self.weight, a->self.weight)		    ?:
+		       COMPARE(b->total.weight, a->total.weight)    ?:
+		       name_compare(a->frame->name, b->frame->name) ?:
+		       name_compare(a->frame->binary_name, b->frame->binary_name);
+}
+
 static struct error *fill_functions(struct view *view)
 {
 	AUTO_FREE uint32_t *by_frame = NEW_ARRAY(uint32_t, view->profile->frames.count);
@@ -128,6 +138,7 @@ static struct error *fill_functions(struct view *view)
 		STACK_FOR_EACH (stack, view->profile, (*row)->stack)
 			count_in(&list, stack_frame(view->profile, stack), *row);
 	}
+	VECTOR_SORT(&list.sums, compare_sums);
 	for (const struct function_sums *sums = list.sums.items;
 	     !error && sums < list.sums.items + list.sums.count; sums++) {
 		columns_add_name(columns, view->profile->events.items[view->event].name);

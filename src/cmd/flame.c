@@ -104,7 +104,7 @@ static struct error *build_tree(struct subject *subject, const char *event,
 		return error_create("there is nothing to draw: every sample weighs 0");
 	flame_tree_init(&subject->tree, subject->profile,
 			(struct flame_choice){ subject->event, NULL, settings->picture.is_reversed,
-					       !settings->reader.symbols.demangle });
+					       !settings->reader.symbols.demangle, settings->is_diff });
 	return NULL;
 }
 
@@ -211,16 +211,6 @@ static struct error *load_compared(struct subject *subject, const char *path, st
 	return subject->profile ? NULL : TAKE(subject->damage);
 }
 
-/* The baseline's event, unless the other file names none. */
-static const char *event_to_compare(const struct subject *before, const struct subject *after)
-{
-	uint32_t first = profile_event_named(after->profile, NULL);
-
-	return *event_of(before)->name && first != NO_EVENT && *after->profile->events.items[first].name ?
-		       event_of(before)->name :
-		       NULL;
-}
-
 static struct error *run_diff(struct flame_settings *settings, struct invocation *invocation)
 {
 	CLEANUP(subject_deinit) struct subject before = { 0 };
@@ -241,7 +231,9 @@ static struct error *run_diff(struct flame_settings *settings, struct invocation
 
 	picture.title = picture.title ?: title;
 	TRY(error_prefix(build_tree(&before, settings->event, settings), "%s", files->words[0]));
-	TRY(error_prefix(build_tree(&after, settings->event ?: event_to_compare(&before, &after), settings),
+	TRY(error_prefix(build_tree(&after,
+				    settings->event ?: event_to_compare(event_of(&before), after.profile),
+				    settings),
 			 "%s", files->words[1]));
 	TRY(sink_open(&sink, settings->output, 0666));
 	TRY(draw(&after, &before.tree, picture, settings->output, &sink));

@@ -1,4 +1,5 @@
 #include "analysis/cluster/reducer.h"
+#include "analysis/comparison/paired_profile.h"
 #include "base/file.h"
 #include "cmd/support/reader.h"
 #include "output/html/report.h"
@@ -10,12 +11,14 @@ struct html_settings {
 	const char *output, *title, *event;
 	uint64_t source_functions;
 	struct source_paths source_paths;
+	bool is_diff;
 };
 
 static const struct option page_options[] = {
 	OPTION_STRING('o', "output", struct html_settings, output, "FILE",
 		      "where to write the page (default: report.html; - is standard output)"),
 	OPTION_STRING(0, "title", struct html_settings, title, "TEXT", "the page's heading"),
+	OPTION_FLAG(0, "diff", struct html_settings, is_diff, "compare the file AFTER with BEFORE"),
 	OPTION_EVENT_FILTER(struct html_settings, event),
 	OPTION_END,
 };
@@ -142,6 +145,64 @@ static struct error *open_input(struct reader *reader, struct reader_settings *s
 	return NULL;
 }
 
+/* One side of a comparison. */
+struct compared_input {
+	struct reader reader;
+	struct profile *profile;
+	uint32_t event;
+};
+
+static void compared_input_deinit(struct compared_input *side)
+{
+	profile_destroy(side->profile);
+	reader_deinit(&side->reader);
+}
+
+static struct error *read_side(struct compared_input *side, const char *path,
+			       const struct compared_input *baseline, struct html_settings *settings,
+			       struct invocation *invocation)
+{
+	static const struct ledger_options options = { .finds_functions = true };
+	const char *event = settings->event;
+
+	settings->reader.input = path;
+	if (file_is_same(settings->output, path))
+		return error_usage("-o %s would overwrite the input", settings->output);
+	TRY(reader_load_profile(&side->reader, &settings->reader, &options, invocation, &side->profile));
+	if (baseline && (baseline->reader.kind == INPUT_FOLDED) != (side->reader.kind == INPUT_FOLDED))
+		return error_usage(
+			"%s and %s are not both folded stacks; give the other to `brisk fold` first",
+			baseline->reader.name, path);
+	if (baseline && !event)
+		event = event_to_compare(&baseline->profile->events.items[baseline->event], side->profile);
+	TRY(error_prefix(reader_choose_event(&side->reader, &side->profile, event, &side->event), "%s",
+			 path));
+	if (side->event == NO_EVENT || !side->profile->events.items[side->event].total.weight)
+		return error_create("%s has no samples to compare; record for longer, or loosen the filters",
+				    path);
+	return NULL;
+}
+
+static struct error *read_comparison(struct html_run *run, struct html_settings *settings,
+				     struct invocation *invocation)
+{
+	CLEANUP(compared_input_deinit) struct compared_input before = { 0 };
+	CLEANUP(compared_input_deinit) struct compared_input after = { 0 };
+
+	TRY(invocation_refuse_options(invocation, source_options,
+				      "cannot be used with --diff, which shows no source"));
+	TRY(read_side(&before, invocation->arguments.words[0], NULL, settings, invocation));
+	TRY(read_side(&after, invocation->arguments.words[1], &before, settings, invocation));
+	if (before.profile->events.items[before.event].decimals !=
+	    after.profile->events.items[after.event].decimals)
+		return error_create("only one of %s and %s has fractions for weights; give two of a kind",
+				    before.reader.name, after.reader.name);
+	run->profile = profile_pair((struct compared_run){ before.profile, before.event },
+				    (struct compared_run){ after.profile, after.event });
+	time_grid_add_profile(&run->grid, run->profile);
+	return NULL;
+}
+
 static struct error *write_page(struct html_report *report, const struct html_settings *settings,
 				struct sink *sink, struct notes *notes)
 {
@@ -150,7 +211,13 @@ static struct error *write_page(struct html_report *report, const struct html_se
 	VECTOR_FOR_EACH (line, &notes->lines)
 		string_list_add(&report->warnings, *line);
 	findings_add_notes(&report->findings, notes);
-	TRY(profile_find_event(report->profile, settings->event, &report->first_event));
+	const struct profile_event *first = report->profile->events.items;
+	const char *event = settings->is_diff ? NULL : settings->event;
+
+	report->is_comparison =
+		!event && first->is_baseline && first[0].total.weight && first[1].total.weight;
+	TRY(profile_find_event(report->profile, report->is_comparison ? first[1].name : event,
+			       &report->first_event));
 	if (report->first_event == NO_EVENT)
 		report->first_event = 0;
 	html_report_write(report, &page);
@@ -164,7 +231,14 @@ static struct error *write_page(struct html_report *report, const struct html_se
 static struct error *run_html(void *state, struct invocation *invocation)
 {
 	struct html_settings *settings = state;
-	const char *input = settings->reader.input = profile_input_path(&settings->reader);
+	const struct arguments *files = &invocation->arguments;
+
+	if (settings->is_diff ? files->count != 2 || settings->reader.input : files->count)
+		return error_usage("name the input with -i, or give --diff and two files, BEFORE and AFTER");
+	AUTO_FREE char *pair =
+		settings->is_diff ? format_string("From %s to %s", files->words[0], files->words[1]) : NULL;
+	const char *input = settings->reader.input =
+		pair ? files->words[0] : profile_input_path(&settings->reader);
 	CLEANUP(html_run_deinit) struct html_run run = { 0 };
 	AUTO_SINK sink = { 0 };
 
@@ -175,6 +249,7 @@ static struct error *run_html(void *state, struct invocation *invocation)
 	TRY(sink_open(&sink, settings->output, 0666));
 	run.report = (struct html_report){
 		.title = settings->title		?:
+				 pair			?:
 				 text_equal(input, "-") ? "Profile" :
 							  path_base_name(input),
 		.grid = &run.grid,
@@ -183,8 +258,9 @@ static struct error *run_html(void *state, struct invocation *invocation)
 		.keeps_mangled_names = !settings->reader.symbols.demangle,
 		.jobs = reader_jobs(&settings->reader),
 	};
-	TRY(open_input(&run.reader, &settings->reader, invocation));
-	struct error *damage = (run.reader.recording ? read_recording : read_stored)(&run);
+	TRY(pair ? read_comparison(&run, settings, invocation) :
+		   open_input(&run.reader, &settings->reader, invocation));
+	struct error *damage = pair ? NULL : (run.reader.recording ? read_recording : read_stored)(&run);
 
 	run.report.profile = run.profile;
 	if (!run.grid.series.count)
@@ -199,11 +275,12 @@ static struct error *run_html(void *state, struct invocation *invocation)
 static const struct command html = {
 	.name = "html",
 	.summary = "write a report as one web page that opens offline",
-	.usage = "[OPTIONS] [-i FILE] [-o FILE]",
+	.usage = "[OPTIONS] [-i FILE] [-o FILE]\n[OPTIONS] --diff BEFORE AFTER",
 	.description =
 		"FILE is a recording, a summary, the text of `perf script`, or folded stacks. The page of a\n"
 		"recording holds the source code of the hottest functions, unless --source-functions is 0.",
 	.groups = groups,
+	.takes_arguments = true,
 	.settings_size = sizeof(struct html_settings),
 	.set_defaults = set_defaults,
 	.run = run_html,

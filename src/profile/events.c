@@ -139,3 +139,11 @@ void profile_note_event(const struct profile *profile, uint32_t event, struct no
 							   " only",
 		  buffer_string(&others));
 }
+
+const char *event_to_compare(const struct profile_event *baseline, const struct profile *other)
+{
+	uint32_t first = profile_event_named(other, NULL);
+
+	return *baseline->name && first != NO_EVENT && *other->events.items[first].name ? baseline->name :
+											  NULL;
+}

@@ -33,5 +33,8 @@ uint32_t profile_event_named(const struct profile *profile, const char *name);
 /* The same for an event that must have samples, if a name is given. */
 MUST_USE struct error *profile_find_event(const struct profile *profile, const char *name, uint32_t *out);
 
+/* The name by which to find the baseline's event in another profile; NULL if either names none. */
+const char *event_to_compare(const struct profile_event *baseline, const struct profile *other);
+
 /* Notes which of several events is shown, when the user named none. */
 void profile_note_event(const struct profile *profile, uint32_t event, struct notes *notes);

@@ -3,7 +3,7 @@
 #include "symbols/demangle.h"
 
 static struct profile_frame label_of_frame(struct flame_tree *tree, const struct profile_frame *frame,
-					   bool demangles)
+					   struct flame_choice choice)
 {
 	/* A JIT's map is named after the process, which would keep equal functions apart. */
 	bool has_binary = frame->binary_path && frame->kind != FRAME_JIT;
@@ -11,7 +11,7 @@ static struct profile_frame label_of_frame(struct flame_tree *tree, const struct
 				       .binary_name = has_binary ? path_base_name(frame->binary_path) : "",
 				       .kind = frame->kind,
 				       .is_inlined = frame->is_inlined && frame->kind == FRAME_NATIVE };
-	AUTO_FREE char *fortran = demangles && frame->name && frame->kind == FRAME_NATIVE ?
+	AUTO_FREE char *fortran = !choice.keeps_mangled_names && frame->name && frame->kind == FRAME_NATIVE ?
 					  demangle_fortran(frame->name) :
 					  NULL;
 	AUTO_BUFFER name = { 0 };
@@ -24,6 +24,9 @@ static struct profile_frame label_of_frame(struct flame_tree *tree, const struct
 		frame_describe(frame, false, &name);
 		label.name = arena_copy_text(&tree->arena, name.data, name.size);
 	}
+	if (choice.joins_clones)
+		label.name =
+			arena_copy_text(&tree->arena, label.name, length_without_clone_suffix(label.name));
 	return label;
 }
 
@@ -39,7 +42,7 @@ static int compare_labels(const void *left, const void *right)
 }
 
 /* `frame_labels` goes on with those of the threads, and then the root's. */
-static void make_labels(struct flame_tree *tree, const struct profile *profile, bool demangles)
+static void make_labels(struct flame_tree *tree, const struct profile *profile, struct flame_choice choice)
 {
 	size_t frames = profile->frames.count, count = frames + profile->threads.count + 1;
 	AUTO_FREE struct profile_frame *wanted = NEW_ARRAY(struct profile_frame, count);
@@ -50,7 +53,7 @@ static void make_labels(struct flame_tree *tree, const struct profile *profile, 
 			i >= frames && i + 1 < count ? profile->threads.items[i - frames].comm : NULL;
 
 		sorted[i] = &wanted[i];
-		wanted[i] = i < frames ? label_of_frame(tree, profile->frames.items[i], demangles) :
+		wanted[i] = i < frames ? label_of_frame(tree, profile->frames.items[i], choice) :
 					 (struct profile_frame){ comm ?: "all", .binary_name = "",
 								 .kind = FRAME_THREAD };
 	}
@@ -71,7 +74,7 @@ void flame_tree_init(struct flame_tree *tree, const struct profile *profile, str
 	AUTO_FREE uint32_t *heads = NEW_ARRAY(uint32_t, profile->rows.count);
 
 	*tree = (struct flame_tree){ 0 };
-	make_labels(tree, profile, !choice.keeps_mangled_names);
+	make_labels(tree, profile, choice);
 	const uint32_t *thread_labels = tree->frame_labels + profile->frames.count;
 
 	for (size_t i = 0; i < profile->rows.count; i++) {

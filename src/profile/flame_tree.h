@@ -21,6 +21,7 @@ struct flame_choice {
 	const bool *kept_rows; /* by index; NULL for all */
 	bool is_reversed; /* merges from the innermost function instead, and ends with the thread */
 	bool keeps_mangled_names; /* Fortran's, which a profile has as perf prints them */
+	bool joins_clones; /* with their function, as two builds differ in them */
 };
 
 void flame_tree_init(struct flame_tree *tree, const struct profile *profile, struct flame_choice choice);

@@ -112,3 +112,23 @@ char *demangle_fortran(const char *name)
 		return demangle_flang(name);
 	return text_starts_with(name, "__") ? demangle_gnu_fortran(name) : demangle_intel_fortran(name);
 }
+
+size_t length_without_clone_suffix(const char *name)
+{
+	static const char *const marks[] = { ".constprop", ".isra",	".part",       ".cold",
+					     ".llvm",	   ".lto_priv", ".specialized" };
+
+	for (const char *dot = strchr(name, '.'); dot; dot = strchr(dot + 1, '.')) {
+		for (size_t i = 0; dot > name && i < COUNT_OF(marks); i++) {
+			const char *rest = text_starts_with(dot, marks[i]) ? dot + strlen(marks[i]) : NULL;
+			bool is_cold = text_equal(marks[i], ".cold");
+
+			/* A method of Go or Java may have such a name, but no number after it. */
+			if (rest && ((*rest == '.' && isdigit((uint8_t)rest[1])) ||
+				     (is_cold && (!*rest || *rest == ']'))))
+				return (size_t)(dot - name) -
+				       (dot - name > 8 && text_starts_with(dot - 8, " [clone ") ? 8 : 0);
+		}
+	}
+	return strlen(name);
+}

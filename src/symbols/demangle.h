@@ -10,3 +10,6 @@ MUST_USE char *demangle(const char *name);
 
 /* "module::procedure" from the spelling of GNU Fortran, Intel's or Flang, which perf leaves alone; or NULL. */
 MUST_USE char *demangle_fortran(const char *name);
+
+/* Of a function's name, without what a compiler adds for a clone or a part: ".isra.0", " [clone .cold]". */
+size_t length_without_clone_suffix(const char *name);

@@ -58,7 +58,8 @@ def test_renamed_programs_pair_up_by_symbol(brisk, toy, other_toy, tmp_path):  #
     assert "toy-after in after has the functions of toy" in result.stderr
     assert len(rows_of(brisk("diff", "--no-pair-binaries", "before", "after"))) == 4
     assert len(rows_of(brisk("diff", "before", "unrelated"))) == 3
-    assert [box[0] for box in compared_boxes(brisk, "before", "after")][-1] == "parse (2 samples, 20.00%, was 40.00%)"
+    assert [box[0] for box in compared_boxes(brisk, "before", "after")][-1] == (
+        "parse (2 samples, 20.00%, -20.00 points, was 40.00%)")
 
 
 def simulated_run(path, seed, count, first_slowdown=0.0):
@@ -136,10 +137,10 @@ def test_flame_graph_of_the_change(brisk):
     Path("before").write_text("main;same 20\nmain;faster 60\nmain;slower 10\nmain;gone 10\n")
     Path("after").write_text("main;same 40\nmain;faster 40\nmain;slower 100\nmain;new 20\n")
     assert compared_boxes(brisk, "before", "after")[2:] == [
-        ("faster (40 samples, 20.00%, was 60.00%)", -2),
-        ("new (20 samples, 10.00%, was 0.00%)", 0),
-        ("same (40 samples, 20.00%, was 20.00%)", 0),
-        ("slower (100 samples, 50.00%, was 10.00%)", 2),
+        ("faster (40 samples, 20.00%, -40.00 points, was 60.00%)", -2),
+        ("new (20 samples, 10.00%, +10.00 points, was 0.00%)", 0),
+        ("same (40 samples, 20.00%, +0.00 points, was 20.00%)", 0),
+        ("slower (100 samples, 50.00%, +40.00 points, was 10.00%)", 2),
     ]
     picture = ElementTree.parse("change.svg")
     assert "against 100 before (10.00% in stacks that are gone)" in picture.find(f".//{SVG}text[@id='subtitle']").text

@@ -187,6 +187,19 @@ class TestInBrowser:
         assert page.find("#tooltip").is_displayed()
         assert page.texts("#tooltip *") == ["parse", "30.00% of all · 20.00% self · 30 samples"]
 
+    def test_a_difference_keeps_its_colours_and_gives_its_change(self, page):
+        with page(STACKS).window(640, 720):
+            page = page("main;parse 1000000 3000000\nmain;read 3000000 1000000\nmain;gone 1000000 0\n", "--reverse")
+            right, left = page.run("""return [document.getElementById("subtitle").getBoundingClientRect().right,
+                document.getElementById("legend").getBoundingClientRect().left]""")
+            assert right < left
+        page.open("flame.svg")
+        colour = self.box(page, "parse").value_of_css_property("fill")
+        page.actions().send_keys("/parse").perform()
+        page.actions().move_to_element(self.box(page, "parse")).perform()
+        assert page.texts(".match") == ["parse"] and self.box(page, "parse").value_of_css_property("fill") == colour
+        assert "+55.00 points, was 20.00%" in page.texts("#tooltip div")[0]
+
     def test_hostile_names(self, page):
         page = page("".join(f"{name} 1\n" for name in HOSTILE))
         for number, name in enumerate(sorted(HOSTILE), 1):

@@ -1,4 +1,4 @@
-"""`brisk html`, as Chromium shows it. Every figure on the page is held against stacks whose counts are known."""
+"""`brisk html`, as a browser shows it. Every figure on the page is held against stacks whose counts are known."""
 
 import re
 from pathlib import Path
@@ -7,6 +7,7 @@ import pytest
 
 from support import perfdata as pd
 from support.browser import browser  # noqa: F401
+from support.page import DOWN, ENTER, ESCAPE, RIGHT, SHIFT, TAB, UP, show  # noqa: F401
 from support.perfdata import Event, Recording
 from support.summaries import Source, write_ranks
 from support.toy_program import other_toy, random_recording, rows_of, toy  # noqa: F401
@@ -17,59 +18,6 @@ PHASES = {
     11: {"main;emit;store": 250, "main;emit": 150},
 }
 HOSTILE = '</script><img src=x onerror="document.title=1">&amp;\\'
-LEFT, UP, RIGHT, DOWN, ENTER, ESCAPE, TAB, SHIFT = "\ue012\ue013\ue014\ue015\ue007\ue00c\ue004\ue008"
-
-
-class Page:
-    def __init__(self, browser, path):  # noqa: F811
-        self.browser = browser
-        browser.open(path)
-        browser.driver.execute_async_script("""
-            const done = arguments[0], status = document.getElementById("loading");
-            const wait = () => status.hidden || status.textContent.includes("damaged") ? done() : setTimeout(wait, 5);
-            wait();
-        """)
-
-    def text(self, selector):
-        return self.browser.texts(selector)[0]
-
-    def rows(self, table):
-        return self.browser.run("""return [...document.querySelectorAll(arguments[0] + " tbody tr")]
-            .map(row => [...row.cells].map(cell => cell.textContent))""", table)
-
-    def samples(self):
-        return {row[3]: int(row[2].replace(",", "")) for row in self.rows("#functions")}
-
-    def figures(self):
-        return dict(zip(self.browser.texts("#figures dt"), self.browser.texts("#figures dd")))
-
-    def boxes(self):
-        """The flame graph's names and widths in per cent, parents first."""
-        return self.browser.run("""return [...document.getElementById("flame").children]
-            .map(box => [box.textContent, Math.round(parseFloat(box.style.width))])""")
-
-    def click(self, selector, text):
-        self.browser.run("return [...document.querySelectorAll(arguments[0])].find(e => e.textContent.startsWith("
-                         "arguments[1]))", selector, text).click()
-
-    def press(self, *keys, focus=None):
-        if focus:
-            self.browser.run("document.querySelector(arguments[0]).focus()", focus)
-        self.browser.actions().send_keys(*keys).perform()
-
-    def focused(self):
-        return self.browser.run("return document.activeElement.id || document.activeElement.textContent")
-
-
-@pytest.fixture
-def show(brisk, browser):  # noqa: F811
-    def write_and_open(*arguments, **options):
-        brisk("html", *arguments, **options)
-        return Page(browser, "report.html")
-
-    browser.errors()
-    yield write_and_open
-    assert browser.errors() == []
 
 
 @pytest.fixture
@@ -91,7 +39,7 @@ SECOND_HALF = {"store": 250, "emit": 150, "main": 0}
 
 
 @in_browser
-def test_summary_functions_and_their_neighbours(show, phases):
+def test_summary_functions_and_their_neighbours(show, phases):  # noqa: F811
     page = show("--title", "Two halves")
     assert page.text("h1") == page.browser.driver.title == "Two halves"
     assert {"Samples": "1,000", "Threads": "2", "CPU time": "≈ 1 s", "Lost": "0"}.items() <= page.figures().items()
@@ -114,38 +62,39 @@ def test_summary_functions_and_their_neighbours(show, phases):
 
 
 @in_browser
-def test_the_timeline_filters_all_the_rest(show, phases):
+def test_the_timeline_filters_all_the_rest(show, phases):  # noqa: F811
     page = show()
     assert page.browser.texts(".lane-name") == ["app1060.0%", "worker1140.0%"]
     plots = page.browser.find("#plots")
     page.browser.actions().click_and_hold(plots).move_by_offset(plots.size["width"] // 2 + 5, 0).release().perform()
-    assert page.text("#selection").endswith(" s · 400 samples") and page.samples() == SECOND_HALF
+    assert page.text("#selection").endswith(" s · 400 samples of cpu-clock") and page.samples() == SECOND_HALF
     assert page.boxes() == [["all", 100], ["worker", 100], ["main", 100], ["emit", 100], ["store", 63]]
-    assert page.rows("#callers") == [["100.0%", "emit"]] and page.text("#source-status").endswith("250 ms in store")
+    assert page.rows("#callers") == [["100.0%", "emit"]]
+    assert page.text("#source-status").endswith("250 ms of cpu-clock in store")
     page.click(".lane-name", "app")
-    assert page.samples() == {} and page.text("#flame-status") == "The selection has no samples."
+    assert page.samples() == {} and page.text("#flame-status") == "The selection has no samples of cpu-clock."
     page.browser.find("#clear").click()
-    assert page.text("#selection") == "1,000 samples"
+    assert page.text("#selection") == "1,000 samples of cpu-clock"
     page.click(".lane-name", "app")
     assert page.samples() == FIRST_HALF
 
 
 @in_browser
-def test_flame_graph_zoom_and_search(show, phases):
+def test_flame_graph_zoom_and_search(show, phases):  # noqa: F811
     page = show()
     assert page.boxes() == [["all", 100], ["app", 60], ["main", 60], ["parse", 40], ["scan", 30], ["walk", 20],
                             ["walk", 20], ["scan", 20], ["worker", 40], ["main", 40], ["emit", 40], ["store", 25]]
     page.click("#flame div", "parse")
     assert page.boxes()[3:] == [["parse", 100], ["scan", 75]] and page.text("#chosen") == "parse"
-    assert page.text("#flame-status") == "40.0% · 400 ms · 400 samples · toy · parse"
+    assert page.text("#flame-status") == "40.0% · 400 ms of cpu-clock · 400 samples · toy · parse"
     page.browser.find("#unzoom").click()
     page.press("/", "WAL")
     assert page.browser.texts("#flame .match") == ["walk", "walk"] and list(page.samples()) == ["walk"]
-    assert page.text("#flame-status").startswith("Matches: 20.0%")
+    assert page.text("#matched") == "Matches: 20.0%"
 
 
 @in_browser
-def test_keyboard_alone(show, phases):
+def test_keyboard_alone(show, phases):  # noqa: F811
     page, stops = show(), []
     for _ in range(13):
         page.press(TAB)
@@ -169,7 +118,7 @@ def test_keyboard_alone(show, phases):
 
 
 @in_browser
-def test_source_lines(show, phases):
+def test_source_lines(show, phases):  # noqa: F811
     page = show("--source-functions", 2)
     assert page.browser.texts("#functions .has-source") == ["scan", "store"]
     assert page.text("#listing h3").endswith("toy.c")
@@ -180,7 +129,7 @@ def test_source_lines(show, phases):
 
 
 @in_browser
-def test_light_and_dark(show, phases):
+def test_light_and_dark(show, phases):  # noqa: F811
     page = show()
 
     def brightness():
@@ -189,6 +138,8 @@ def test_light_and_dark(show, phases):
     assert brightness() > 200
     page.browser.find("#theme").click()
     assert brightness() < 50
+    if page.browser.name != "chromium":
+        return
     emulate = page.browser.driver.execute_cdp_cmd
     emulate("Emulation.setEmulatedMedia", {"features": [{"name": "prefers-color-scheme", "value": "dark"}]})
     try:
@@ -211,7 +162,7 @@ def test_each_event_has_the_shares_that_report_gives(brisk, show, toy, other_toy
 
 
 @in_browser
-def test_names_stay_text_and_nothing_is_fetched(show):
+def test_names_stay_text_and_nothing_is_fetched(show):  # noqa: F811
     Path("root/tmp").mkdir(parents=True)
     Path("root/tmp/perf-10.map").write_text(f"100 100 {HOSTILE}\n")
     recording = Recording(Event(HOSTILE)).comm(10, "<b>x").mmap(10, 0, 0x1000, "//anon")
@@ -230,7 +181,7 @@ def test_names_stay_text_and_nothing_is_fetched(show):
 
 
 @in_browser
-def test_rank_imbalance(brisk, show):
+def test_rank_imbalance(brisk, show):  # noqa: F811
     write_ranks("job", [Source({"main;even": 900, "main;solve": solve, "main;wait": 500 - solve}, rank, 5,
                                host=f"<i>{rank}", period=10**6) for rank, solve in enumerate([100, 100, 499, 101])])
     brisk("merge", "job")
@@ -245,7 +196,7 @@ def test_rank_imbalance(brisk, show):
 
 
 @in_browser
-def test_of_many_ranks_the_extremes_are_shown(brisk, show):
+def test_of_many_ranks_the_extremes_are_shown(brisk, show):  # noqa: F811
     write_ranks("job", [Source({"main": 1 + rank}, rank) for rank in range(40)])
     brisk("merge", "job")
     page = show("-i", "perf.brisk")
@@ -255,14 +206,14 @@ def test_of_many_ranks_the_extremes_are_shown(brisk, show):
 
 
 @in_browser
-def test_a_tracepoint_without_stacks_says_so(show):
+def test_a_tracepoint_without_stacks_says_so(show):  # noqa: F811
     Recording(Event("sched:sched_switch", pd.TRACEPOINT)).comm(10, "app").sample().write()
     page = show()
     assert page.boxes() == [["all", 100], ["app", 100]] and "record with -g" in page.text("#function-count")
 
 
 @in_browser
-def test_damage_is_said_on_the_page(show, phases):
+def test_damage_is_said_on_the_page(show, phases):  # noqa: F811
     phases.records[-500] = bytes(len(phases.records[-500]))
     phases.write()
     page = show(status=1)
@@ -293,6 +244,7 @@ def test_a_failure_leaves_nothing(brisk, phases, words, message):
     assert sorted(path.name for path in Path().iterdir()) == ["home", "perf.data"]
 
 
+@in_browser
 def test_a_wait_covers_its_time_and_has_its_cause(show, toy):  # noqa: F811
     layout = pd.BASIC | pd.ID | pd.CALLCHAIN
     recording = toy.recording(Event("cpu-clock", type=1, sample_type=layout), *(

@@ -52,7 +52,8 @@ def test_states_wakeups_and_power(brisk, story):
     assert total(chart["cpus"]["CPU 0"], "Running") == 10
     assert total(chart["idle"]["CPU 1"], "Deeper idle") == 4
     assert "2000 MHz" in chart["frequency"]["CPU 0"][0]
-    assert chart["wakeups"][""] == ["10.008000 s\nWoken by an interrupt", "10.001000 s\nWoken by left [7]"]
+    assert chart["wakeups"][""] == ["At 8.000 ms (10.008000 s)\nWoken by an interrupt",
+                                    "At 1.000 ms (10.001000 s)\nWoken by left [7]"]
 
 
 def test_options(brisk, story):
@@ -120,5 +121,7 @@ def test_in_a_browser(brisk, story, browser):  # noqa: F811
     assert browser.run("""
         const box = document.querySelector('#tasks .s3').getBoundingClientRect();
         const hit = document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2);
-        return hit.parentNode.querySelector('title').textContent""") == "10.003000 s\nBlocked: 5 ms"
+        return hit.parentNode.querySelector('title').textContent""") == "At 3.000 ms (10.003000 s)\nBlocked: 5 ms"
+    fills = browser.run("return [...document.querySelectorAll('#cpus .s0')].map(box => getComputedStyle(box).fill)")
+    assert fills[0] == fills[2] != fills[1]
     assert not browser.errors()

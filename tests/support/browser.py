@@ -1,10 +1,13 @@
-"""Headless Chromium for the pages that brisk writes. Import the `browser` fixture into a test module."""
+"""Headless browsers for the pages that brisk writes. Import the `browser` fixture into a test module."""
 
+import contextlib
 import os
 import shutil
 from pathlib import Path
 
 import pytest
+
+from support.marionette import Firefox
 
 FLAGS = [
     "--headless",
@@ -23,8 +26,20 @@ FLAGS = [
 class Browser:
     """`driver` is Selenium's, for whatever this class lacks."""
 
-    def __init__(self, profile_folder):
+    def __init__(self, name, profile_folder):
         webdriver = pytest.importorskip("selenium.webdriver", reason="python3-selenium is not installed")
+        self.name, self._action_chains = name, webdriver.ActionChains
+        self.driver = (self._start_firefox if name == "firefox" else self._start_chromium)(webdriver, profile_folder)
+
+    @staticmethod
+    def _start_firefox(webdriver, profile_folder):
+        program = shutil.which("firefox-esr") or pytest.skip("firefox-esr is not installed")
+        driver = webdriver.Remote(Firefox(program, profile_folder), options=webdriver.FirefoxOptions())
+        driver.set_window_size(1280, 900)
+        return driver
+
+    @staticmethod
+    def _start_chromium(webdriver, profile_folder):
         from selenium.webdriver.chrome.service import Service
 
         options = webdriver.ChromeOptions()
@@ -34,8 +49,13 @@ class Browser:
         for flag in [*FLAGS, *as_root, f"--user-data-dir={profile_folder}"]:
             options.add_argument(flag)
         options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-        self.driver = webdriver.Chrome(service=Service(driver_path), options=options)
-        self._action_chains = webdriver.ActionChains
+        return webdriver.Chrome(service=Service(driver_path), options=options)
+
+    @contextlib.contextmanager
+    def window(self, width, height):
+        self.driver.set_window_size(width, height)
+        yield
+        self.driver.set_window_size(1280, 900)
 
     def open(self, path):
         self.driver.get(Path(path).resolve().as_uri())
@@ -55,11 +75,13 @@ class Browser:
 
     def errors(self):
         """What the page has logged as an error since the last call."""
+        if self.name == "firefox":
+            return self.driver.command_executor.errors()
         return [line["message"] for line in self.driver.get_log("browser") if line["level"] == "SEVERE"]
 
 
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    started = Browser(tmp_path_factory.mktemp("chromium"))
+@pytest.fixture(scope="module", params=["chromium", "firefox"])
+def browser(request, tmp_path_factory):
+    started = Browser(request.param, tmp_path_factory.mktemp(request.param))
     yield started
     started.driver.quit()

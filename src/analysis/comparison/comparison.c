@@ -1,6 +1,6 @@
 #include "analysis/comparison/comparison.h"
 
-#include <ctype.h>
+#include "symbols/demangle.h"
 #include <math.h>
 
 static struct error *parse_weights(struct comparison_options *options, const char *text)
@@ -193,26 +193,6 @@ static int compare_rows(const void *first, const void *second, void *context)
 	for (size_t i = 0; !order && i < keys->count; i++)
 		order = cell_compare(&keys->items[i], &a->cells[i], &b->cells[i]);
 	return order;
-}
-
-size_t length_without_clone_suffix(const char *name)
-{
-	static const char *const marks[] = { ".constprop", ".isra",	".part",       ".cold",
-					     ".llvm",	   ".lto_priv", ".specialized" };
-
-	for (const char *dot = strchr(name, '.'); dot; dot = strchr(dot + 1, '.')) {
-		for (size_t i = 0; dot > name && i < COUNT_OF(marks); i++) {
-			const char *rest = text_starts_with(dot, marks[i]) ? dot + strlen(marks[i]) : NULL;
-			bool is_cold = text_equal(marks[i], ".cold");
-
-			/* A method of Go or Java may have such a name, but no number after it. */
-			if (rest && ((*rest == '.' && isdigit((uint8_t)rest[1])) ||
-				     (is_cold && (!*rest || *rest == ']'))))
-				return (size_t)(dot - name) -
-				       (dot - name > 8 && text_starts_with(dot - 8, " [clone ") ? 8 : 0);
-		}
-	}
-	return strlen(name);
 }
 
 /* A row is known by its cells' texts or numbers. */

@@ -69,9 +69,6 @@ struct noise comparison_noise(const struct comparison *comparison, const struct 
 /* The standard deviations of a normal distribution that hold the confidence, in percent. */
 double comparison_deviations(double confidence);
 
-/* Of a function's name, without what a compiler adds for a clone or a part: ".isra.0", " [clone .cold]". */
-size_t length_without_clone_suffix(const char *name);
-
 /* The number in `names` of a row with these cells. */
 uint32_t comparison_number_cells(const struct comparison *comparison, const struct cell *cells,
 				 bool joins_clones, struct string_pool *names);

@@ -100,6 +100,7 @@
     const picture = document.documentElement;
     const canvas = byId("boxes");
     const header = byId("header");
+    const subtitle = byId("subtitle").textContent || "";
     const controlsFrame = add(header, SVG, "foreignObject", { y: 8, width: CONTROLS_WIDTH, height: 28 });
     const controls = add(controlsFrame, HTML, "div", { id: "controls" });
     const matched = add(controls, HTML, "span", { id: "matched", role: "status" });
@@ -198,6 +199,13 @@
         set(header, { transform: `translate(0 ${window.scrollY})` });
     }
 
+    /** @param {number} right where the legend ends */
+    function fitSubtitle(right) {
+        const legend = /** @type {SVGGElement} */ (byId("legend")).getBBox();
+        const room = Math.max(Math.floor((right - legend.width - graph.margin) / columnWidth) - 2, 1);
+        byId("subtitle").textContent = subtitle.length <= room ? subtitle : `${subtitle.slice(0, room - 1)}…`;
+    }
+
     function draw() {
         const right = picture.getBoundingClientRect().width - graph.margin;
         const scale = (right - graph.margin) / (focus.weight || 1);
@@ -210,6 +218,7 @@
         }
         canvas.replaceChildren(drawn);
         set(byId("legend"), { transform: `translate(${right} 0)` });
+        fitSubtitle(right);
         set(controlsFrame, { x: right - CONTROLS_WIDTH });
         placeHeader();
         reset.hidden = focus === root;
@@ -281,7 +290,7 @@
         for (const label of labels) {
             label.matches = search.value !== "" && isMatch(label, pattern);
         }
-        picture.classList.toggle("searching", search.value !== "");
+        picture.classList.toggle(graph.changes ? "searching-changes" : "searching", search.value !== "");
         draw();
     }
 
@@ -297,6 +306,15 @@
         return group ? boxes[Number(group.getAttribute("data-box"))] : undefined;
     }
 
+    /**
+     * @param {Box} box
+     * @param {number} shareBefore
+     */
+    function changeText(box, shareBefore) {
+        const points = 100 * (box.weight / root.weight - shareBefore);
+        return `${points < 0 ? "" : "+"}${points.toFixed(2)} points, was ${(100 * shareBefore).toFixed(2)}%`;
+    }
+
     /** @param {MouseEvent} event */
     function showTooltip(event) {
         const box = boxAt(event);
@@ -306,7 +324,7 @@
         }
         const facts = [
             `${percent(box.weight, root)} of all`,
-            graph.changes ? `was ${(100 * graph.changes[box.index][0]).toFixed(2)}%` : "",
+            graph.changes ? changeText(box, graph.changes[box.index][0]) : "",
             box.depth > focus.depth && focus !== root ? `${percent(box.weight, focus)} of zoom` : "",
             `${percent(box.ownWeight, root)} self`,
             graph.isBytes ? size(box.weight) : graph.decimals ? String(box.weight / 10 ** graph.decimals) :

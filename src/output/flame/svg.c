@@ -107,7 +107,8 @@ static void draw_box(struct drawing *drawing, size_t index)
 	buffer_printf(out, ", %.2f%%", 100 * share_of(drawing, node->total.weight));
 	if (drawing->picture->change)
 		buffer_printf(
-			out, ", was %.2f%%",
+			out, ", %+.2f points, was %.2f%%",
+			100 * flame_change_of(drawing->picture->change, drawing->tree, node),
 			100 * drawing->picture->change->shares_before[node - flame_root(drawing->tree)]);
 	buffer_printf(out, ")</title><rect x=\"%.1f\" y=\"%u\" width=\"%.1f\" height=\"%d\" fill=\"#%06x\"/>",
 		      x, y, width > 2 ? width - 0.5 : width, ROW - 1, colour_of(drawing, node));
@@ -129,7 +130,8 @@ static void draw_legend_item(struct drawing *drawing, int *x, uint32_t colour, c
 		      *x + 10, colour, *x + 24, text);
 }
 
-static void draw_legend(struct drawing *drawing)
+/* Returns its width. */
+static int draw_legend(struct drawing *drawing)
 {
 	const struct flame_change *change = drawing->picture->change;
 	const struct numbers *labels = &drawing->boxes->labels.numbers;
@@ -151,6 +153,7 @@ static void draw_legend(struct drawing *drawing)
 		draw_legend_item(drawing, &x, flame_change_colour(sign), text);
 	}
 	buffer_add_string(drawing->out, "</g>\n");
+	return -x;
 }
 
 static void add_earlier_run(struct buffer *out, const struct flame_change *change)
@@ -160,6 +163,22 @@ static void add_earlier_run(struct buffer *out, const struct flame_change *chang
 	buffer_add_string(out, " before");
 	if (change->share_gone > 0)
 		buffer_printf(out, " (%.2f%% in stacks that are gone)", 100 * change->share_gone);
+}
+
+static void describe_graph(struct drawing drawing, struct buffer *out)
+{
+	const struct flame_picture *picture = drawing.picture;
+
+	drawing.out = out;
+	add_amount(&drawing, flame_root(drawing.tree)->total);
+	if (*picture->event->name) {
+		buffer_add_string(out, " of ");
+		flame_text_fit(picture->event->name, TITLE_COLUMNS / 2, out);
+	}
+	if (picture->change && !picture->event->decimals)
+		add_earlier_run(out, picture->change);
+	if (picture->is_reversed)
+		buffer_add_string(out, ", merged from the innermost function");
 }
 
 static void draw_header(struct drawing *drawing)
@@ -173,19 +192,14 @@ static void draw_header(struct drawing *drawing)
 		"<text id=\"title\" x=\"%d\" y=\"28\">",
 		HEADER - 4, MARGIN);
 	add_fitted(drawing, picture->title, TITLE_COLUMNS);
-	buffer_printf(out, "</text>\n<text id=\"subtitle\" x=\"%d\" y=\"49\">", MARGIN);
-	add_amount(drawing, flame_root(drawing->tree)->total);
-	if (*picture->event->name) {
-		buffer_add_string(out, " of ");
-		add_fitted(drawing, picture->event->name, TITLE_COLUMNS / 2);
-	}
-	if (picture->change && !picture->event->decimals)
-		add_earlier_run(out, picture->change);
-	if (picture->is_reversed)
-		buffer_add_string(out, ", merged from the innermost function");
 	buffer_add_string(out, "</text>\n");
-	draw_legend(drawing);
-	buffer_add_string(out, "</g>\n");
+	int room = WIDTH - 3 * MARGIN - draw_legend(drawing);
+	AUTO_BUFFER subtitle = { 0 };
+
+	describe_graph(*drawing, &subtitle);
+	buffer_printf(out, "<text id=\"subtitle\" x=\"%d\" y=\"49\">", MARGIN);
+	add_fitted(drawing, buffer_string(&subtitle), (size_t)(MAXIMUM(room, 0) / COLUMN_WIDTH));
+	buffer_add_string(out, "</text>\n</g>\n");
 }
 
 static void begin_document(struct drawing *drawing)

@@ -148,6 +148,8 @@ static void write_events(const struct html_report *report, struct json *json)
 
 	html_number_events(report->profile, &ids);
 	json_unsigned(json, "firstEvent", renumbered(&ids, report->first_event));
+	if (report->is_comparison)
+		json_unsigned(json, "baseline", renumbered(&ids, 0));
 	json_open(json, "events", '[');
 	VECTOR_FOR_EACH (event, &ids.numbers)
 		write_event(report, &events[*event], renumbered(&ids, events[*event].family), json);

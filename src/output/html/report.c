@@ -8,15 +8,15 @@
 #include "output/html/stacks.h"
 
 extern const char asset_page_html[], asset_page_css[], asset_elements_js[], asset_live_heap_js[],
-	asset_model_js[], asset_overview_view_js[], asset_ranks_view_js[], asset_timeline_view_js[],
-	asset_flame_view_js[], asset_functions_view_js[], asset_source_view_js[], asset_waits_view_js[],
-	asset_page_js[];
+	asset_names_js[], asset_model_js[], asset_overview_view_js[], asset_ranks_view_js[],
+	asset_timeline_view_js[], asset_flame_view_js[], asset_functions_view_js[], asset_source_view_js[],
+	asset_waits_view_js[], asset_page_js[];
 
 /* Each comes after those that it imports. */
-static const char *const modules[] = { asset_elements_js,	asset_live_heap_js,	asset_model_js,
-				       asset_overview_view_js,	asset_timeline_view_js, asset_flame_view_js,
-				       asset_functions_view_js, asset_ranks_view_js,	asset_source_view_js,
-				       asset_waits_view_js,	asset_page_js };
+static const char *const modules[] = { asset_elements_js,    asset_names_js,	      asset_live_heap_js,
+				       asset_model_js,	     asset_overview_view_js,  asset_timeline_view_js,
+				       asset_flame_view_js,  asset_functions_view_js, asset_ranks_view_js,
+				       asset_source_view_js, asset_waits_view_js,     asset_page_js };
 
 /* Higher levels take several times as long over columns of small numbers, for little gain. */
 enum { DEFLATE_LEVEL = 2 };
@@ -119,10 +119,11 @@ void html_report_write(const struct html_report *report, struct buffer *out)
 	escape_xml(out, report->title, strlen(report->title));
 	buffer_printf(out, "</title>\n<style>\n%s</style>\n</head>\n<body>\n%s", asset_page_css,
 		      asset_page_html);
-	buffer_add_string(out, "<script id=\"data\" type=\"application/octet-stream\">");
-	add_data(report, out);
-	buffer_add_string(out, "\n</script>\n<script type=\"module\">\n");
+	/* The script comes before the data, so that it can tell when a file was cut short. */
+	buffer_add_string(out, "<script type=\"module\">\n");
 	for (size_t i = 0; i < COUNT_OF(modules); i++)
 		add_without_imports(modules[i], out);
-	buffer_add_string(out, "</script>\n</body>\n</html>\n");
+	buffer_add_string(out, "</script>\n<script id=\"data\" type=\"application/octet-stream\">");
+	add_data(report, out);
+	buffer_add_string(out, "\n</script>\n</body>\n</html>\n");
 }

@@ -23,6 +23,7 @@ struct html_report {
 	struct source_paths source_paths;
 	unsigned jobs;
 	bool keeps_mangled_names;
+	bool is_comparison; /* of the first event with event 0 */
 
 	/* Each is NULL where the input has none. */
 	const struct features *features;

@@ -98,7 +98,6 @@ static void write_line(const struct sheet_file *file, uint32_t number, struct js
 static void write_file(const struct sheet_file *file, struct json *json)
 {
 	uint32_t last = 0;
-	bool is_own = false;
 
 	json_open(json, NULL, '{');
 	json_text(json, "path", file->path);
@@ -106,7 +105,6 @@ static void write_file(const struct sheet_file *file, struct json *json)
 	VECTOR_FOR_EACH (each, &file->lines) {
 		const struct sheet_line *line = *each;
 
-		is_own |= line->is_own;
 		if (file->lines.count > MOST_LINES_SHOWN_WHOLE && !line->counts->samples &&
 		    !line->inlined->samples)
 			continue;
@@ -119,11 +117,13 @@ static void write_file(const struct sheet_file *file, struct json *json)
 		last = line->number;
 	}
 	json_close(json, ']');
-	json_unsigned(json, "isOwn", is_own);
 	json_close(json, '}');
 }
 
-/* Pairs of a file's index and a line: the instruction's own, and those of the calls that inlined it. */
+/*
+ * Pairs of a file's index and a line: the instruction's own, and those of the calls that inlined it. A file that the
+ * sheet lacks has the index after its last.
+ */
 static void write_places(const struct html_report *report, const struct source_sheet *sheet,
 			 const struct grid_series *series, struct json *json)
 {
@@ -134,15 +134,15 @@ static void write_places(const struct html_report *report, const struct source_s
 	for (size_t i = 0; i < count; i++) {
 		AUTO_FREE char *path =
 			frames[i].file ? source_paths_apply(&report->source_paths, frames[i].file) : NULL;
+		size_t file = 0;
 
-		for (size_t file = 0; path && file < sheet->files.count; file++) {
-			if (!text_equal(sheet->files.items[file]->path, path))
-				continue;
-			json_open(json, NULL, '[');
-			json_unsigned(json, NULL, file);
-			json_unsigned(json, NULL, frames[i].line);
-			json_close(json, ']');
-		}
+		while (file < sheet->files.count &&
+		       !(path && text_equal(sheet->files.items[file]->path, path)))
+			file++;
+		json_open(json, NULL, '[');
+		json_unsigned(json, NULL, file);
+		json_unsigned(json, NULL, frames[i].line);
+		json_close(json, ']');
 	}
 	json_close(json, ']');
 }

@@ -35,9 +35,10 @@ static void make_tree(struct page_data *data)
 {
 	const struct profile *profile = data->report->profile;
 
-	flame_tree_init(
-		&data->tree, profile,
-		(struct flame_choice){ NO_EVENT, .keeps_mangled_names = data->report->keeps_mangled_names });
+	flame_tree_init(&data->tree, profile,
+			(struct flame_choice){ NO_EVENT,
+					       .keeps_mangled_names = data->report->keeps_mangled_names,
+					       .joins_clones = data->report->is_comparison });
 	data->nodes = NEW_ARRAY(uint32_t, profile->row_limit);
 	for (size_t i = 0; i < profile->rows.count; i++)
 		data->nodes[profile->rows.items[i]->number] = data->tree.calls.ends[i];

@@ -7,6 +7,7 @@
 #include "base/escape.h"
 #include "base/json.h"
 #include "base/table.h"
+#include "symbols/demangle.h"
 
 /* Smaller rows are left to the JSON. */
 #define LEAST_SHOWN_PERCENT 0.5

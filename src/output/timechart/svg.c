@@ -19,6 +19,15 @@ enum {
 
 #define THINNEST_BAR 0.05
 
+/* Dark enough for a white caption, and unlike the colours of the states. */
+static const char *const task_colours[] = { "#00897b", "#5e4fa2", "#6a8f1f", "#8c5a2b",
+					    "#16407a", "#1f9bc7", "#1b5e20" };
+
+static const char *colour_of_task(const struct sched_task *task)
+{
+	return task_colours[(uint32_t)task->tid % COUNT_OF(task_colours)];
+}
+
 struct canvas {
 	const struct chart *chart;
 	const struct chart_style *style;
@@ -155,12 +164,15 @@ static void begin_section(struct canvas *canvas, const char *id, const char *tit
 	buffer_add_string(out, "</g>\n");
 }
 
-static void draw_box(const struct canvas *canvas, enum shade shade, double x, double width, double bottom,
-		     double height)
+/* `task` may be NULL. */
+static void draw_box(const struct canvas *canvas, enum shade shade, const struct sched_task *task, double x,
+		     double width, double bottom, double height)
 {
-	buffer_printf(canvas->out,
-		      "<rect class=\"s%u\" x=\"%.2f\" y=\"%.3g\" width=\"%.2f\" height=\"%.3g\"/>", shade, x,
-		      BAR_HEIGHT - bottom - height, width, height);
+	buffer_printf(canvas->out, "<rect class=\"s%u\" x=\"%.2f\" y=\"%.3g\" width=\"%.2f\" height=\"%.3g\"",
+		      shade, x, BAR_HEIGHT - bottom - height, width, height);
+	if (task && shade == SHADE_RUNNING)
+		buffer_printf(canvas->out, " style=\"fill:%s\"", colour_of_task(task));
+	buffer_add_string(canvas->out, "/>");
 }
 
 /* Calls are too short to see at their share of the time, so together they fill the bar. */
@@ -201,14 +213,16 @@ static void draw_span(const struct canvas *canvas, const struct lane *lane, cons
 	double width = x_of(canvas, MAXIMUM(span->end, span->start + least_length)) - x;
 
 	buffer_add_string(canvas->out, "<g>");
-	chart_add_tooltip(lane, span, canvas->out);
+	chart_add_tooltip(lane, span, canvas->start, canvas->out);
 	for (size_t i = 0; i < SHADES_IN_LANE; i++) {
 		if (!span->lengths[i])
 			continue;
 
 		double height = BAR_HEIGHT * (double)span->lengths[i] / full;
 
-		draw_box(canvas, lane->first_shade + i, x, MAXIMUM(width, THINNEST_BAR), bottom, height);
+		draw_box(canvas, lane->first_shade + i,
+			 is_cpu_row && span->count == 1 ? span->subject.task : NULL, x,
+			 MAXIMUM(width, THINNEST_BAR), bottom, height);
 		bottom += height;
 	}
 	draw_caption(canvas, span, is_cpu_row, x, width);
@@ -271,6 +285,8 @@ static void draw_tasks(struct canvas *canvas, const char *id, const char *title,
 		if (!lane->count)
 			continue;
 		canvas->task_rows[chart_task_of(*task)->row] = canvas->y + BAR_HEIGHT / 2;
+		buffer_printf(canvas->out, "<rect x=\"%d\" y=\"%d\" width=\"3\" height=\"%d\" fill=\"%s\"/>",
+			      LABEL_WIDTH - 4, canvas->y, BAR_HEIGHT, colour_of_task(*task));
 		begin_row(canvas);
 		chart_add_task_name(*task, (*task)->comm, canvas->out);
 		finish_row(canvas, lane, false);
@@ -290,7 +306,7 @@ static void draw_wakeups_of(const struct canvas *canvas, const struct chart_task
 		double x = x_of(canvas, span->start);
 
 		buffer_add_string(canvas->out, "<g>");
-		chart_add_tooltip(&task->wakeups, span, canvas->out);
+		chart_add_tooltip(&task->wakeups, span, canvas->start, canvas->out);
 		if (waker_y)
 			buffer_printf(canvas->out, "<path class=\"wake\" d=\"M%.2f %dV%d\"/>", x, waker_y,
 				      y - BAR_HEIGHT / 2);

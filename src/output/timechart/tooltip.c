@@ -97,13 +97,15 @@ static void add_subject(enum shade group, const struct span_subject *subject, st
 	}
 }
 
-void chart_add_tooltip(const struct lane *lane, const struct lane_span *span, struct buffer *out)
+void chart_add_tooltip(const struct lane *lane, const struct lane_span *span, uint64_t origin,
+		       struct buffer *out)
 {
 	enum shade group = lane->first_shade;
 
 	buffer_add_string(out, "<title>");
+	buffer_printf(out, "At %.3f ms (", (double)time_between(origin, span->start) / 1e6);
 	add_timestamp(out, span->start, 7);
-	buffer_add_string(out, " s");
+	buffer_add_string(out, " s)");
 	if (span->count > 1) {
 		buffer_printf(out, ": %" PRIu64 " %s in ", span->count,
 			      group == SHADE_WAKEUP ? "wake-ups" :

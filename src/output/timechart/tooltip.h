@@ -16,5 +16,6 @@ void chart_add_task_name(const struct sched_task *task, const char *comm, struct
 /* The shade that takes most of the span. */
 enum shade span_main_shade(const struct lane *lane, const struct lane_span *span);
 
-/* A <title> element. */
-void chart_add_tooltip(const struct lane *lane, const struct lane_span *span, struct buffer *out);
+/* A <title> element. It gives the time as the axis does, from `origin`, and as `script` prints it. */
+void chart_add_tooltip(const struct lane *lane, const struct lane_span *span, uint64_t origin,
+		       struct buffer *out);

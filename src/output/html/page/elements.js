@@ -93,6 +93,24 @@ export function weightText(weight, event) {
 }
 
 /**
+ * With its unit: "400 ms of cpu-clock", "360 page-faults".
+ * @param {number} weight
+ * @param {import("./model.js").SampledEvent} event
+ */
+export function amountText(weight, event) {
+    const text = weightText(weight, event);
+    return `${text} ${/\d( [kMGT])?$/.test(text) && weight ? "" : "of "}${event.name}`;
+}
+
+/**
+ * @param {number} change
+ * @param {(size: number) => string} text
+ */
+export function signed(change, text) {
+    return change ? (change > 0 ? "+" : "−") + text(Math.abs(change)) : "0";
+}
+
+/**
  * @param {HTMLElement} element
  * @param {Record<string, (event: KeyboardEvent) => void>} actions by key
  */

@@ -1,7 +1,16 @@
 // The flame graph of the selection. Only boxes that are wide enough to see become elements.
-import { byId, counted, extent, make, onKeys, percent, weightText } from "./elements.js";
+import { amountText, byId, counted, extent, make, onKeys, percent, signed, weightText } from "./elements.js";
+import { nameParts } from "./names.js";
 
 const ROW_HEIGHT = 18, CHARACTER_WIDTH = 6.7, LEAST_PIXELS = 2, MOST_BOXES = 4000;
+
+// As in `flame --diff`: a smaller change in share never gets the full colour, so that two like runs look alike.
+const LEAST_FULL_CHANGE = 0.05;
+
+/** @param {number} strength from -1 to 1 */
+function changeColour(strength) {
+    return `color-mix(in srgb, ${strength > 0 ? "#f2634b" : "#4f9ce8"} ${100 * Math.abs(strength)}%, #e8e5e0)`;
+}
 
 /**
  * The longest form of the name that fits.
@@ -22,7 +31,16 @@ class FlameGraph {
         this.boxes = new Map();
         this.cursor = 0;
         this.rows = 1;
-        this.matchText = "";
+        this.fullChange = LEAST_FULL_CHANGE;
+    }
+
+    /**
+     * Of the node's share, in a comparison.
+     * @param {number} node
+     */
+    changeOf(node) {
+        const { before, nodeWeight, weight } = this.model;
+        return before ? nodeWeight[node] / weight - before.nodeWeight[node] / before.weight : 0;
     }
 
     /**
@@ -55,8 +73,10 @@ class FlameGraph {
     addBox(node, left, width, pixels) {
         const { data, label, depth, zoom } = this.model, look = data.labels[label[node]];
         const box = make("div", node < zoom ? "ancestor" : "", captionOf(look, width * pixels));
+        const colour = this.model.before ? changeColour(this.changeOf(node) / this.fullChange) : look.colour;
+        box.title = look.name;
         box.style.cssText = `left:${extent(left, 1)};width:${extent(width, 1)};` +
-            `bottom:${depth[node] * ROW_HEIGHT}px;--colour:${look.colour}`;
+            `bottom:${depth[node] * ROW_HEIGHT}px;--colour:${colour}`;
         box.dataset.node = String(node);
         this.boxes.set(node, box);
     }
@@ -71,6 +91,11 @@ class FlameGraph {
         for (let node = zoom; node; node = parent[node]) {
             ancestors.push(parent[node]);
         }
+        if (this.model.before) {
+            this.fullChange = nodeWeight.reduce((most, weight, node) =>
+                Math.max(most, weight && Math.abs(this.changeOf(node))), LEAST_FULL_CHANGE);
+        }
+        byId("flame-event").textContent = amountText(this.model.weight, this.model.event);
         this.boxes.clear();
         ancestors.reverse().forEach(node => this.addBox(node, 0, 1, pixels));
         placed.forEach(({ node, left }) => this.addBox(node, left / whole, nodeWeight[node] / whole, pixels));
@@ -93,21 +118,23 @@ class FlameGraph {
             box.classList.toggle("chosen", label[node] === model.chosen);
             box.classList.toggle("cursor", node === this.cursor);
         });
-        this.matchText = "";
-        if (model.search) {
-            const [matched] = model.addOutermost(new Float64Array(1), node => matches[label[node]] - 1);
-            this.matchText = `Matches: ${percent(matched, model.weight)} · `;
-        }
+        const [matched] = model.search ?
+            model.addOutermost(new Float64Array(1), node => matches[label[node]] - 1) : [0];
+        byId("matched").textContent = model.search && `Matches: ${percent(matched, model.weight)}`;
         this.describe(this.cursor);
     }
 
     /** @param {number} node */
     describe(node) {
-        const { data, label, nodeWeight, nodeSamples, event, weight } = this.model, look = data.labels[label[node]];
-        const parts = [percent(nodeWeight[node], weight), weightText(nodeWeight[node], event),
-            counted(nodeSamples[node], "sample"), look.binary, look.name];
-        byId("flame-status").textContent =
-            weight ? this.matchText + parts.filter(Boolean).join(" · ") : "The selection has no samples.";
+        const { data, label, nodeWeight, nodeSamples, event, weight, before } = this.model;
+        const look = data.labels[label[node]], status = byId("flame-status");
+        const parts = [percent(nodeWeight[node], weight), amountText(nodeWeight[node], event),
+            before && `was ${percent(before.nodeWeight[node], before.weight)}, ` +
+                signed(nodeWeight[node] - before.nodeWeight[node], size => weightText(size, event)),
+            counted(nodeSamples[node], "sample"), look.binary];
+        status.title = look.name;
+        status.replaceChildren(...weight ? [`${parts.filter(Boolean).join(" · ")} · `, ...nameParts(look)] :
+            [`The selection has no samples of ${event.name}.`]);
     }
 
     /** @param {number | undefined} node */
@@ -143,9 +170,10 @@ class FlameGraph {
     }
 }
 
-/** @param {import("./model.js").Label[]} labels */
-function drawLegend(labels) {
-    new Map(labels.map(label => [label.kind, label.colour])).forEach((colour, kind) => {
+/** @param {import("./model.js").Model} model */
+function drawLegend({ data, before }) {
+    const changes = new Map([["smaller share", changeColour(-1)], ["larger share", changeColour(1)]]);
+    (before ? changes : new Map(data.labels.map(label => [label.kind, label.colour]))).forEach((colour, kind) => {
         const swatch = make("i", "");
         swatch.style.background = colour;
         byId("legend").append(make("span", "", swatch, kind));
@@ -161,7 +189,7 @@ export function startFlameGraph(model) {
         return node && action(Number(node));
     };
 
-    drawLegend(model.data.labels);
+    drawLegend(model);
     model.on(["samples", "zoom"], () => flame.draw());
     model.on(["function", "search"], () => flame.mark());
     addEventListener("resize", () => flame.draw());
@@ -175,7 +203,6 @@ export function startFlameGraph(model) {
         ArrowUp: () => flame.moveToWidestCallee(),
         ArrowDown: () => flame.moveTo(model.parent[flame.cursor]),
         Enter: () => flame.open(flame.cursor),
-        Escape: () => model.zoomTo(0),
     });
     search.oninput = () => model.searchFor(search.value);
     addEventListener("keydown", event => {

@@ -1,23 +1,19 @@
 // The table of functions, and the callers and callees of the chosen one.
-import { bodyOf, byId, counted, grouped, make, makeOneStop, onKeys, shareCell } from "./elements.js";
+import { bodyOf, byId, counted, grouped, make, makeOneStop, onKeys, shareCell, signed, weightText } from "./elements.js";
+import { nameParts } from "./names.js";
 
-const ROWS_AT_A_TIME = 100, LONGEST_WHOLE_NAME = 60;
+const ROWS_AT_A_TIME = 100;
 
-/** @typedef {"self" | "total" | "samples" | "name" | "binary"} SortKey */
-
-/** @param {import("./model.js").Label} label */
-function shownName({ name, brief }) {
-    return name.length > LONGEST_WHOLE_NAME ? brief : name;
-}
+/** @typedef {"self" | "total" | "samples" | "name" | "binary" | "change" | "before"} SortKey */
 
 /**
  * @param {import("./model.js").Model} model
  * @param {number} label
  */
-export function nameCell(model, label) {
-    const { name, kind } = model.data.labels[label], isFunction = model.isFunction(label);
-    const text = shownName(model.data.labels[label]);
-    const button = make("button", "", kind === "inlined" || !isFunction ? `${text} (${kind})` : text);
+export function nameCell(model, label, withBinary = false) {
+    const look = model.data.labels[label], { name, kind } = look, isFunction = model.isFunction(label);
+    const suffix = (kind === "inlined" || !isFunction ? ` (${kind})` : "") + (withBinary ? ` in ${look.binary}` : "");
+    const button = make("button", "", ...nameParts(look, suffix));
     button.title = name;
     button.toggleAttribute("disabled", !isFunction);
     button.onclick = () => model.choose(label);
@@ -35,7 +31,7 @@ class FunctionTable {
         this.body = bodyOf("functions");
         this.headings = [...byId("functions").querySelectorAll("th")];
         /** @type {SortKey} */
-        this.key = "self";
+        this.key = model.before ? "change" : "self";
         this.isDescending = true;
         this.limit = ROWS_AT_A_TIME;
         /** @type {number[]} labels */
@@ -47,10 +43,22 @@ class FunctionTable {
      * @param {number} b
      */
     compare(a, b) {
-        const { model, key } = this, labels = model.data.labels;
-        const [x, y] = key === "name" || key === "binary" ? [labels[a][key], labels[b][key]] :
-            [model[key][a], model[key][b]];
-        return (Number(x > y) - Number(x < y)) * (this.isDescending ? -1 : 1) || model.total[b] - model.total[a];
+        const x = this.sortValue(a), y = this.sortValue(b), total = this.model.total;
+        return (Number(x > y) - Number(x < y)) * (this.isDescending ? -1 : 1) || total[b] - total[a];
+    }
+
+    /** @param {number} label */
+    sortValue(label) {
+        const { model, key } = this;
+        return key === "name" || key === "binary" ? model.data.labels[label][key] :
+            key === "change" ? model.heat(label) : key === "before" ? model.before?.self[label] || 0 : model[key][label];
+    }
+
+    /** @param {number} label */
+    comparedCells(label) {
+        const { before, event } = this.model, change = this.model.heat(label);
+        return !before ? [] : [make("td", change > 0 ? "slower" : "", signed(change, size => weightText(size, event))),
+            make("td", "", weightText(before.self[label], event))];
     }
 
     /** @param {number} label */
@@ -59,8 +67,8 @@ class FunctionTable {
         const binary = make("td", "text", model.data.labels[label].binary);
         binary.title = model.data.labels[label].binary;
         name.children[0].classList.toggle("has-source", this.sources.has(label));
-        return make("tr", "", shareCell(model.self[label], model.weight), shareCell(model.total[label], model.weight),
-            make("td", "", grouped(model.samples[label])), name, binary);
+        return make("tr", "", ...this.comparedCells(label), shareCell(model.self[label], model.weight),
+            shareCell(model.total[label], model.weight), make("td", "", grouped(model.samples[label])), name, binary);
     }
 
     draw() {
@@ -69,7 +77,7 @@ class FunctionTable {
         this.body.replaceChildren(...this.shown.map(label => this.rowOf(label)));
         byId("function-count").textContent = model.weight && model.chosen < 0 ?
             "These samples have no stacks; record with -g." :
-            counted(labels.length, model.search ? "matching function" : "function");
+            `${counted(labels.length, model.search ? "matching function" : "function")}, by ${model.event.name}`;
         byId("more").hidden = labels.length <= this.limit;
         this.headings.forEach(heading => keyOfHeading(heading) === this.key ?
             heading.setAttribute("aria-sort", this.isDescending ? "descending" : "ascending") :
@@ -125,8 +133,10 @@ function keyOfHeading(heading) {
 function drawNeighbours(model, id, neighbourOf) {
     const sums = model.addOutermost(new Float64Array(model.total.length), neighbourOf);
     const labels = [...sums.keys()].filter(label => sums[label]).sort((a, b) => sums[b] - sums[a]);
-    const rows = labels.slice(0, ROWS_AT_A_TIME).map(label =>
-        make("tr", "", shareCell(sums[label], model.total[model.chosen]), nameCell(model, label)));
+    const listed = labels.slice(0, ROWS_AT_A_TIME), looks = listed.map(label => model.data.labels[label]);
+    const rows = listed.map((label, place) => make("tr", "", shareCell(sums[label], model.total[model.chosen]),
+        nameCell(model, label, looks.some(({ name, binary }) =>
+            name === looks[place].name && binary !== looks[place].binary))));
     if (!rows.length || labels.length > rows.length) {
         const text = rows.length ? `and ${grouped(labels.length - rows.length)} more` : "none";
         rows.push(make("tr", "quiet", make("td", ""), make("td", "wide", text)));
@@ -139,8 +149,8 @@ function drawNeighbours(model, id, neighbourOf) {
 function drawDetails(model) {
     const { label, parent, chosen } = model, hadFocus = byId("details").contains(document.activeElement);
     const look = model.data.labels[chosen];
-    byId("chosen").textContent = look ? shownName(look) : "No function";
-    byId("whole-name").textContent = look && shownName(look) !== look.name ? look.name : "";
+    byId("chosen").textContent = look ? look.shown : "No function";
+    byId("whole-name").textContent = look && look.shown !== look.name ? look.name : "";
     drawNeighbours(model, "callers", node => label[node] === chosen && parent[node] ? label[parent[node]] : -1);
     drawNeighbours(model, "callees", node => label[parent[node]] === chosen ? label[node] : -1);
     if (hadFocus) {
@@ -153,6 +163,9 @@ function drawDetails(model) {
  * @param {Map<number, unknown>} sources by label
  */
 export function startFunctions(model, sources) {
+    if (!model.before) {
+        byId("functions").querySelectorAll(".compared").forEach(heading => heading.remove());
+    }
     const table = new FunctionTable(model, sources);
     model.on(["samples", "search"], () => table.draw());
     model.on(["function"], () => table.reveal());

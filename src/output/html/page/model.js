@@ -1,16 +1,18 @@
 // The report's data, what the user has selected, and the sums over that selection.
 import { addLiveHeap, fullestMoment, visitLiveChanges } from "./live_heap.js";
+import { shortenNames } from "./names.js";
 
 /**
  * @typedef {{value: number, isEstimate: number}} Amount
- * @typedef {{name: string, brief: string, tail: string, binary: string, kind: string, colour: string}} Label
+ * @typedef {{name: string, brief: string, tail: string, shown: string, binary: string, kind: string,
+ *     colour: string}} Label
  * @typedef {{name: string, binary: string, mean: number, deviation: number, least: number, most: number,
  *     slowest: number}} Spread
  * @typedef {{all: Spread, weights: number[], functions: Spread[]}} Imbalance
  * @typedef {{name: string, samples: number, weight: number, isTime: number, isBytes: number, family: number,
  *     isLive?: boolean, imbalance?: Imbalance}} SampledEvent
  *     `family` stands for it and its siblings on other kinds of core, or is itself
- * @typedef {{path: string, isOwn: number, lines: [number, string][]}} SourceFile
+ * @typedef {{path: string, lines: [number, string][]}} SourceFile
  * @typedef {{series: number, labels: number[], places: [number, number][]}} Instruction
  * @typedef {{files: SourceFile[], instructions: Instruction[]}} Source
  * @typedef {{thread: string, state: string, nanoseconds: number, stack: string[]}} Party
@@ -29,6 +31,7 @@ import { addLiveHeap, fullestMoment, visitLiveChanges } from "./live_heap.js";
  * @property {{text: string, matters: number}[]} notes
  * @property {SampledEvent[]} events
  * @property {number} firstEvent
+ * @property {number} [baseline] in a comparison, the event that the other is held against
  * @property {{name: string, tid?: number}[]} threads
  * @property {Label[]} labels
  * @property {{label: number[], rise: number[]}} nodes the call tree, parents first; a node lies `rise` levels
@@ -61,6 +64,7 @@ export class Model {
     constructor(data) {
         const nodeCount = data.nodes.label.length;
         this.data = data;
+        shortenNames(data.labels);
 
         // The tree. A node's descendants are those from it up to its `end`.
         this.label = data.nodes.label;
@@ -76,6 +80,7 @@ export class Model {
         /** @type {Set<number>} empty for all */
         this.threads = new Set();
         this.zoom = 0;
+        this.wanted = -1; // by the user
         this.chosen = -1;
         this.search = "";
         this.matches = new Uint8Array(data.labels.length);
@@ -87,6 +92,8 @@ export class Model {
         this.self = new Float64Array(data.labels.length);
         this.samples = new Float64Array(data.labels.length);
         this.total = new Float64Array(data.labels.length);
+        /** @type {Model | undefined} the same sums for the baseline */
+        this.before = undefined;
 
         /** @type {((change: Change) => void)[]} */
         this.listeners = [];
@@ -168,10 +175,9 @@ export class Model {
         while (this.zoom && !nodeWeight[this.zoom]) {
             this.zoom = parent[this.zoom];
         }
-        if (this.chosen < 0 || !total[this.chosen]) {
-            this.chosen = this.functions()
-                .reduce((best, each) => best < 0 || self[each] > self[best] ? each : best, -1);
-        }
+        const functions = this.functions();
+        this.chosen = functions.includes(this.wanted) ? this.wanted :
+            functions.reduce((best, each) => best < 0 || this.heat(each) > this.heat(best) ? each : best, -1);
         this.announce("samples");
     }
 
@@ -200,13 +206,27 @@ export class Model {
 
     /** The labels of those with weight in the selection. */
     functions() {
-        return [...this.total.keys()].filter(label => this.total[label] && this.isFunction(label));
+        return [...this.total.keys()]
+            .filter(label => (this.total[label] || this.before?.total[label]) && this.isFunction(label));
+    }
+
+    /**
+     * A function's own weight or, in a comparison, what it gained.
+     * @param {number} label
+     */
+    heat(label) {
+        return this.self[label] - (this.before?.self[label] || 0);
     }
 
     /** @param {number} label */
     choose(label) {
-        this.chosen = label;
+        this.chosen = this.wanted = label;
         this.announce("function");
+    }
+
+    selectAll() {
+        this.threads.clear();
+        Object.assign(this, { from: 0, to: this.data.bucketCount }).recount();
     }
 
     /** @param {number} node */
@@ -217,9 +237,10 @@ export class Model {
 
     /** @param {string} text */
     searchFor(text) {
-        this.search = text.toLowerCase();
+        this.search = text.toLowerCase().replace(/\.\.\./g, "…");
         this.data.labels.forEach((label, number) => {
-            this.matches[number] = Number(text !== "" && label.name.toLowerCase().includes(this.search));
+            this.matches[number] = Number(text !== "" &&
+                [label.name, label.brief, label.shown].some(name => name.toLowerCase().includes(this.search)));
         });
         this.announce("search");
     }
@@ -236,4 +257,14 @@ export class Model {
     announce(change) {
         this.listeners.forEach(listener => listener(change));
     }
+}
+
+/** @param {Data} data */
+export function modelOf(data) {
+    const model = new Model(data);
+    if (data.baseline !== undefined) {
+        model.before = Object.assign(new Model(data), { eventNumber: data.baseline });
+        model.before.recount();
+    }
+    return model;
 }

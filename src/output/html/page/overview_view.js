@@ -1,5 +1,5 @@
 // The heading, the summary's figures, the notes on data quality, and the choice of event and theme.
-import { byId, counted, duration, grouped, make, weightText } from "./elements.js";
+import { byId, counted, duration, grouped, make, percent, signed, weightText } from "./elements.js";
 
 /** @param {import("./model.js").Data} data */
 function showFigures(data) {
@@ -17,7 +17,7 @@ function showFigures(data) {
     }
     if (ranks.length > 1) {
         add("Ranks", grouped(ranks.length));
-    } else {
+    } else if (data.threads.some(thread => thread.tid !== undefined)) {
         add("Threads", grouped(new Set(data.threads.map(thread => thread.tid)).size));
     }
     add("Samples", grouped(data.events.filter((event, number) => event.family === number)
@@ -26,6 +26,10 @@ function showFigures(data) {
         add("Lost", grouped(lost));
     }
     data.events.forEach(event => add(`${event.name}, sampled`, weightText(event.weight, event)));
+    if (data.baseline !== undefined) {
+        const before = data.events[data.baseline].weight, after = data.events[data.firstEvent].weight;
+        add("Change", signed(after - before, size => percent(size, before)));
+    }
     counts.forEach(count => addAmount(`${count.name}, counted`, count.amount, grouped));
 }
 
@@ -68,5 +72,6 @@ export function startOverview(model) {
         model.eventNumber = choice.selectedIndex;
         model.recount();
     };
-    byId("event-choice").hidden = data.events.length < 2;
+    byId("event-choice").hidden = data.events.length < 2 || !!model.before;
+    document.documentElement.classList.toggle("comparison", !!model.before);
 }

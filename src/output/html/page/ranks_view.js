@@ -44,7 +44,9 @@ function spreadCell({ least, mean, most }, whole) {
 function functionCell(model, { name, binary }) {
     const label = model.data.labels.findIndex(each =>
         each.name === name && each.binary === binary && each.kind !== "inlined");
-    return label < 0 ? make("td", "wide", `${name} in ${binary}`) : nameCell(model, label);
+    const cell = label < 0 ? make("td", "wide", `${name} in ${binary}`) : nameCell(model, label);
+    cell.querySelector("button")?.addEventListener("click", () => byId("details").scrollIntoView({ block: "center" }));
+    return cell;
 }
 
 /**
@@ -89,7 +91,10 @@ function drawRanks(model) {
         return;
     }
     const { all, functions } = imbalance, whole = Math.max(...functions.map(spread => spread.most));
-    byId("ranks-verdict").textContent = model.data.verdict || verdictOf(imbalance, names, text);
+    const verdict = model.data.verdict || verdictOf(imbalance, names, text);
+    const named = model.data.labels.find(({ name, shown }) => shown !== name && verdict.includes(name));
+    byId("ranks-verdict").textContent = named ? verdict.split(named.name).join(named.shown) : verdict;
+    byId("ranks-verdict").title = verdict;
     byId("rank-bars").style.setProperty("--mean", extent(all.mean, all.most));
     byId("rank-bars").replaceChildren(...rankBars(imbalance, names, text));
     bodyOf("uneven").replaceChildren(...functions.map(spread => {

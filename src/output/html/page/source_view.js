@@ -1,71 +1,92 @@
 // The source of the chosen function, with each line's share of the selected samples.
-import { byId, make, shareCell, weightText } from "./elements.js";
+import { amountText, byId, make, shareCell } from "./elements.js";
 
 /**
- * A real function has its own source. An inlined one has that of the hottest function that it is in.
- * @param {import("./model.js").Source[]} sources the hottest first
+ * A real function has its own source. An inlined one has a part of that of each function that it is in.
+ * @param {import("./model.js").Source[]} sources
  */
 export function sourcesByLabel(sources) {
-    /** @type {Map<number, import("./model.js").Source>} */
+    /** @type {Map<number, Set<import("./model.js").Source>>} */
     const byLabel = new Map();
     sources.forEach(source => source.instructions.forEach(({ labels }) =>
-        labels.forEach(label => byLabel.has(label) || byLabel.set(label, source))));
+        labels.forEach(label => byLabel.set(label, (byLabel.get(label) || new Set()).add(source)))));
     return byLabel;
 }
 
 /**
- * For each file, the weight by line. It includes the code that was inlined at the line.
- * @param {import("./model.js").Model} model
- * @param {import("./model.js").Source} source
+ * @typedef {{path: string, isOwn: boolean, texts: Map<number, string>, weights: Map<number, number>,
+ *     hottest: number}} Listing `hottest` is the most weight that a line of the function's own has
  */
-function weighLines(model, source) {
-    const files = source.files.map(() => /** @type {Map<number, number>} */ (new Map()));
-    for (const { series, places } of source.instructions) {
-        places.forEach(([file, line], index) => {
-            if (places.findIndex(place => place[0] === file && place[1] === line) === index) {
-                files[file].set(line, (files[file].get(line) || 0) + model.seriesWeight[series]);
-            }
+
+/**
+ * The chosen function's weight by file and line. A line includes the code that was inlined there.
+ * @param {import("./model.js").Model} model
+ * @param {Set<import("./model.js").Source>} sources
+ */
+function weighLines(model, sources) {
+    /** @type {Map<string, Listing>} */
+    const listings = new Map();
+    let whole = 0;
+    for (const { files, instructions } of sources) {
+        const listingOfFile = files.map(({ path, lines }) => {
+            const listing = listings.get(path) || { path, isOwn: false, texts: new Map(), weights: new Map(), hottest: 0 };
+            lines.forEach(([number, text]) => listing.texts.set(number, text));
+            listings.set(path, listing);
+            return listing;
         });
+        for (const { series, labels, places } of instructions.filter(each => each.labels.includes(model.chosen))) {
+            // Both lists end with the real function.
+            const inside = places.slice(0, places.length - (labels.length - 1 - labels.lastIndexOf(model.chosen)));
+            whole += model.seriesWeight[series];
+            inside.forEach(([file, line], index) => {
+                const listing = listingOfFile[file];
+                if (listing && !inside.slice(index + 1).some(place => place[0] === file && place[1] === line)) {
+                    const weight = (listing.weights.get(line) || 0) + model.seriesWeight[series];
+                    const isOwn = index === inside.length - 1;
+                    listing.weights.set(line, weight);
+                    listing.isOwn = listing.isOwn || isOwn;
+                    listing.hottest = Math.max(listing.hottest, isOwn ? weight : 0);
+                }
+            });
+        }
     }
-    return files;
+    return { whole, listings: [...listings.values()].filter(listing => listing.weights.size) };
 }
 
 /**
- * @param {import("./model.js").SourceFile} file
- * @param {Map<number, number>} weights
+ * @param {Listing} listing
  * @param {number} whole
  */
-function listingOf(file, weights, whole) {
-    const most = [...weights.values()].reduce((a, b) => Math.max(a, b), 0), body = make("tbody", "");
-    file.lines.forEach(([number, text], index) => {
+function listingOf({ path, isOwn, texts, weights, hottest }, whole) {
+    const most = hottest || [...weights.values()].reduce((a, b) => Math.max(a, b), 0), body = make("tbody", "");
+    [...texts].sort((a, b) => a[0] - b[0]).forEach(([number, text], index) => {
         const weight = weights.get(number) || 0;
         const row = make("tr", "", shareCell(weight, whole), make("td", "number", String(number)),
             make("td", "wide", text));
-        row.classList.toggle("after-gap", index > 0 && file.lines[index - 1][0] !== number - 1);
+        row.classList.toggle("after-gap", index > 0 && !texts.has(number - 1));
         row.classList.toggle("hottest", weight > 0 && weight === most);
         body.append(row);
     });
-    const heading = make("h3", "", file.isOwn ? file.path : `Inlined from ${file.path}`);
+    const heading = make("h3", "", isOwn ? path : `Inlined from ${path}`);
     return make("div", "", heading, make("table", "", body));
 }
 
 /**
  * @param {import("./model.js").Model} model
- * @param {import("./model.js").Source | undefined} source
+ * @param {Set<import("./model.js").Source> | undefined} sources
  */
-function drawSource(model, source) {
+function drawSource(model, sources) {
     const listing = byId("listing");
-    listing.hidden = !source;
-    if (!source) {
+    listing.hidden = !sources;
+    if (!sources) {
         byId("source-status").textContent = "None for this function. The table marks those that have it.";
         return;
     }
-    const weights = weighLines(model, source), labels = source.instructions[0].labels;
-    const whole = source.instructions.reduce((sum, { series }) => sum + model.seriesWeight[series], 0);
-    const order = [...source.files.keys()].sort((a, b) => source.files[b].isOwn - source.files[a].isOwn);
+    const { whole, listings } = weighLines(model, sources);
     byId("source-status").textContent =
-        `Shares of the ${weightText(whole, model.event)} in ${model.data.labels[labels[labels.length - 1]].brief}`;
-    listing.replaceChildren(...order.map(file => listingOf(source.files[file], weights[file], whole)));
+        `Shares of the ${amountText(whole, model.event)} in ${model.data.labels[model.chosen].shown}`;
+    listing.replaceChildren(...listings.sort((a, b) => Number(b.isOwn) - Number(a.isOwn))
+        .map(each => listingOf(each, whole)));
     const hottest = listing.querySelector(".hottest");
     listing.scrollTop = 0;
     if (hottest) {
@@ -76,7 +97,7 @@ function drawSource(model, source) {
 
 /**
  * @param {import("./model.js").Model} model
- * @param {Map<number, import("./model.js").Source>} sources by label
+ * @param {Map<number, Set<import("./model.js").Source>>} sources by label
  */
 export function startSource(model, sources) {
     byId("source").hidden = !sources.size;

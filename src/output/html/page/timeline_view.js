@@ -2,7 +2,7 @@
 import { byId, counted, duration, extent, make, makeOneStop, onKeys, percent } from "./elements.js";
 import { accumulate } from "./live_heap.js";
 
-const MOST_LANES = 200, SVG = "http://www.w3.org/2000/svg";
+const MOST_LANES = 200, TICK_PIXELS = 80, SVG = "http://www.w3.org/2000/svg";
 
 // The kinds of label that end a stack of wall time. A lane draws them on top of the running time, in this order.
 const LANE_STATES = ["runnable", "waiting"];
@@ -13,27 +13,44 @@ const LANE_STATES = ["runnable", "waiting"];
  */
 
 /**
+ * The data has a thread for each name that it had. Here it is one, with its latest name. One without samples is
+ * there if it is selected, so that it can be released.
+ * @param {import("./model.js").Model} model
+ */
+function realThreads(model) {
+    const { threads, series } = model.data;
+    /** @type {Map<number | string, {name: string, tid?: number, threads: number[], weight: number, last: number}>} */
+    const byKey = new Map();
+    const realOf = threads.map((thread, number) => {
+        const key = thread.tid ?? thread.name, real = byKey.get(key) || { ...thread, threads: [], weight: 0, last: 0 };
+        byKey.set(key, real);
+        real.threads.push(number);
+        return real;
+    });
+    model.visitCells((each, bucket, _samples, weight) => {
+        const real = realOf[series.thread[each]];
+        real.weight += series.node[each] ? Math.max(weight, 0) : 0;
+        if (bucket >= real.last) {
+            real.last = bucket;
+            real.name = threads[series.thread[each]].name;
+        }
+    });
+    return [...byKey.values()].filter(real => real.weight || model.threads.has(real.threads[0]));
+}
+
+/**
  * The busiest first. Threads beyond the limit share the last lane.
  * @param {import("./model.js").Model} model
  */
 function lanesOf(model) {
-    const { threads, series, bucketCount } = model.data, weights = new Float64Array(threads.length);
+    const { threads, series, bucketCount } = model.data, order = realThreads(model).sort((a, b) => b.weight - a.weight);
+    const others = order.splice(MOST_LANES), laneOf = /** @type {Lane[]} */ (new Array(threads.length));
+    const shared = { name: counted(others.length, "other thread"), threads: others.flatMap(real => real.threads),
+        weight: others.reduce((sum, real) => sum + real.weight, 0) };
     /** @type {Lane[]} */
-    const lanes = [], laneOf = /** @type {Lane[]} */ (new Array(threads.length));
-    model.visitCells((each, _bucket, _samples, weight) => {
-        weights[series.thread[each]] += series.node[each] ? Math.max(weight, 0) : 0;
-    });
-    const order = [...weights.keys()].filter(thread => weights[thread]).sort((a, b) => weights[b] - weights[a]);
-    order.forEach((thread, place) => {
-        if (place <= MOST_LANES) {
-            const who = place < MOST_LANES ? threads[thread] : { name: counted(order.length - place, "other thread") };
-            lanes.push({ ...who, threads: [], weight: 0, load: new Float64Array(bucketCount),
-                layers: LANE_STATES.map(() => new Float64Array(bucketCount)) });
-        }
-        laneOf[thread] = lanes[lanes.length - 1];
-        laneOf[thread].threads.push(thread);
-        laneOf[thread].weight += weights[thread];
-    });
+    const lanes = (others.length ? [...order, shared] : order).map(who => ({ ...who,
+        load: new Float64Array(bucketCount), layers: LANE_STATES.map(() => new Float64Array(bucketCount)) }));
+    lanes.forEach(lane => lane.threads.forEach(thread => (laneOf[thread] = lane)));
     model.visitCells((each, bucket, _samples, weight) => {
         if (series.node[each] && weight && laneOf[series.thread[each]]) {
             const lane = laneOf[series.thread[each]];
@@ -72,12 +89,14 @@ function plotOf({ load, layers }, peak, colours) {
 
 /** @param {number} span nanoseconds */
 function drawAxis(span) {
-    const power = 10 ** Math.floor(Math.log10(span / 10));
-    const step = power * ([1, 2, 5].find(factor => span / (power * factor) <= 12) || 10);
-    for (let time = 0; time < 0.96 * span; time += step) {
+    const axis = byId("axis"), least = span * TICK_PIXELS / Math.max(axis.clientWidth, TICK_PIXELS);
+    const power = 10 ** Math.floor(Math.log10(least));
+    const step = power * ([1, 2, 5].find(factor => power * factor >= least) || 10);
+    axis.replaceChildren();
+    for (let time = 0; time < span - 0.6 * least; time += step) {
         const tick = make("span", "", duration(time));
         tick.style.left = extent(time, span);
-        byId("axis").append(tick);
+        axis.append(tick);
     }
 }
 
@@ -97,7 +116,7 @@ class Timeline {
     drawLanes() {
         this.drawnEvent = this.model.eventNumber;
         this.lanes = lanesOf(this.model);
-        const peak = Math.max(...this.lanes.slice(0, MOST_LANES).map(lane => Math.max(...lane.load)));
+        const peak = Math.max(1, ...this.lanes.slice(0, MOST_LANES).map(lane => Math.max(...lane.load)));
         const colours = LANE_STATES.map(kind => this.model.data.labels.find(label => label.kind === kind)?.colour);
         this.plots.replaceChildren(...this.lanes.map(lane => plotOf(lane, peak, colours)), this.range);
         byId("lane-names").replaceChildren(...this.lanes.map(lane => {
@@ -105,7 +124,8 @@ class Timeline {
                 make("span", "quiet", lane.tid === undefined ? "" : String(lane.tid)),
                 make("span", "quiet", percent(lane.weight, this.model.event.weight)));
             button.onclick = () => this.toggle(lane);
-            button.title = lane.name;
+            button.title = lane.tid === undefined ? lane.name :
+                lane.threads.map(thread => this.model.data.threads[thread].name).join(", ");
             return button;
         }));
         makeOneStop(byId("lane-names"));
@@ -124,8 +144,8 @@ class Timeline {
         this.drawRange(from, to);
         byId("selection").textContent = [
             isAllTime ? "" : `${duration(from * data.bucketWidth)} to ${duration(to * data.bucketWidth)}`,
-            threads.size ? counted(threads.size, "thread") : "",
-            counted(nodeSamples[0], "sample"),
+            threads.size ? counted(new Set([...threads].map(each => data.threads[each].tid)).size, "thread") : "",
+            `${counted(nodeSamples[0], "sample")} of ${this.model.event.name}`,
         ].filter(Boolean).join(" · ");
         byId("clear").toggleAttribute("disabled", isAllTime && !threads.size);
     }
@@ -154,11 +174,6 @@ class Timeline {
     select(from, to) {
         Object.assign(this.model, { from, to });
         this.model.recount();
-    }
-
-    clear() {
-        this.model.threads.clear();
-        this.select(0, this.count);
     }
 
     /** @param {PointerEvent} press */
@@ -205,13 +220,14 @@ export function startTimeline(model) {
         return;
     }
     const timeline = new Timeline(model);
-    drawAxis(model.data.bucketCount * model.data.bucketWidth);
+    const span = model.data.bucketCount * model.data.bucketWidth;
+    drawAxis(span);
+    addEventListener("resize", () => drawAxis(span));
     model.on(["samples"], () => timeline.draw());
     timeline.plots.onpointerdown = event => event.button || timeline.drag(event);
-    byId("clear").onclick = () => timeline.clear();
+    byId("clear").onclick = () => model.selectAll();
     onKeys(timeline.plots, {
         ArrowLeft: event => timeline.nudge(-1, event.shiftKey),
         ArrowRight: event => timeline.nudge(1, event.shiftKey),
     });
-    onKeys(byId("timeline"), { Escape: () => timeline.clear() });
 }
