@@ -88,7 +88,7 @@ static struct error *set(struct job *job, const char *name, const char *value)
 		return options[i].number ? set_number(name, value, options[i].most, options[i].number) : NULL;
 	}
 	if (text_equal(name, "lines"))
-		job->counting.keeps_source_lines = text_equal(value, "True");
+		job->counting.keeps_source_lines = settings->stacks.places_calls = text_equal(value, "True");
 	else if (text_equal(name, "inline"))
 		settings->stacks.inlines = text_equal(value, "True") ? INLINE_ALWAYS : INLINE_NEVER;
 	else

@@ -3,6 +3,7 @@
 struct export_settings {
 	struct reader_settings reader;
 	const char *format, *output, *event;
+	bool no_lines;
 };
 
 #define SETTINGS struct export_settings
@@ -11,6 +12,8 @@ static const struct option options[] = {
 	OPTION_STRING('o', "output", SETTINGS, output, "FILE",
 		      "where to write; - is standard output (default: a name that suits the format)"),
 	OPTION_STRING(0, "event-filter", SETTINGS, event, "EVENT", "export this event only"),
+	OPTION_FLAG(0, "no-srcline", SETTINGS, no_lines,
+		    "leave out source lines, and so read no debug data for them"),
 	OPTION_END,
 };
 
@@ -32,6 +35,7 @@ static struct error *run(void *state, struct invocation *invocation)
 	const struct export_format *format;
 
 	TRY(export_format_find(settings->format, &format));
+	settings->reader.stacks.places_calls = format->holds_lines && !settings->no_lines;
 	return export_run(format, settings->output ?: format->usual_file, settings->event, &settings->reader,
 			  invocation);
 }

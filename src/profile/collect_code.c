@@ -51,7 +51,9 @@ static const char *source_line_of(struct collector_worker *worker, const struct 
 		binary_source_at(frame->binary, frame->source_offset, frame->inline_depth);
 
 	if (source.file)
-		buffer_printf(&worker->text, "%s:%" PRIu32, path_base_name(source.file), source.line);
+		buffer_printf(&worker->text, "%s:%" PRIu32,
+			      worker->options.keeps_source_paths ? source.file : path_base_name(source.file),
+			      source.line);
 	return take_text(worker);
 }
 
@@ -81,7 +83,7 @@ static struct profile_frame describe(struct collector_worker *worker, const stru
 		buffer_printf(&worker->text, "[%s+0x%" PRIx64 "]", path_base_name(result.binary_path), start);
 		result.name = take_text(worker);
 		result.name_is_place = true;
-	} else if (worker->options.keeps_source_lines) {
+	} else if (worker->options.keeps_source_lines || worker->options.keeps_source_paths) {
 		result.source_line = source_line_of(worker, frame);
 	}
 	return result;

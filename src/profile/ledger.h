@@ -71,6 +71,7 @@ struct ledger_options {
 	bool keeps_addresses; /* of code without a symbol, which is otherwise one frame for each binary */
 	bool finds_functions; /* such code is named "[BINARY+0xSTART]" from the unwind tables */
 	bool keeps_source_lines;
+	bool keeps_source_paths; /* the same, with each file's folder, and no error for an input without lines */
 	bool is_portable; /* for adding up many runs: it keeps processes' names, but JIT code is in "[JIT]" */
 	bool forgets_thread_ids;
 

@@ -15,6 +15,7 @@ enum inline_mode {
 struct stack_options {
 	uint32_t most_frames;
 	enum inline_mode inlines;
+	bool places_calls; /* a caller's source is that of its call in every stack; perf's may be that of what follows */
 };
 
 struct replay_options {

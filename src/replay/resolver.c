@@ -22,6 +22,7 @@ struct cached_frame {
 	struct stack *alone; /* the stack of this frame only, or NULL */
 	/* With what was inlined there, as an exact address and as a return address; NULL until asked. */
 	struct stack *expansions[2];
+	struct frame *call; /* see places_calls */
 };
 
 struct tallied_stack {
@@ -335,6 +336,15 @@ struct frame *resolver_frame_in_any_mode(struct resolver *resolver, const struct
 			      is_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER);
 }
 
+/* Field by field, as another thread may be setting the memo. */
+static struct frame *copy_frame(struct resolver *resolver, const struct frame *real, uint64_t source_offset)
+{
+	struct frame frame = { real->address, real->offset, source_offset, real->mapping,
+			       real->binary,  real->name,   real->symbol,  real->cpu_mode };
+
+	return arena_copy(&resolver->store->arena, &frame, sizeof(frame));
+}
+
 static struct stack *expand_inlines(struct resolver *resolver, struct frame *real, bool is_return_address)
 {
 	struct source_frame sources[SOURCE_MOST_FRAMES];
@@ -348,24 +358,22 @@ static struct stack *expand_inlines(struct resolver *resolver, struct frame *rea
 	if (count <= !is_return_address)
 		return expansion;
 	for (size_t i = 0; i < count; i++) {
-		bool is_inlined = i + 1 < count;
-		/* Not a copy of `real`, whose memo another thread may be setting. */
-		struct frame frame = {
-			.address = real->address,
-			.offset = real->offset,
-			.mapping = real->mapping,
-			.binary = real->binary,
-			.symbol = real->symbol,
-			.name = is_inlined ? sources[i].function : real->name,
-			.cpu_mode = real->cpu_mode,
-			.is_inlined = is_inlined,
-			.inline_depth = (uint8_t)i,
-			.source_offset = offset,
-		};
+		struct frame *frame = expansion->frames[i] = copy_frame(resolver, real, offset);
 
-		expansion->frames[i] = arena_copy(arena, &frame, sizeof(frame));
+		frame->is_inlined = i + 1 < count;
+		frame->name = frame->is_inlined ? sources[i].function : real->name;
+		frame->inline_depth = (uint8_t)i;
 	}
 	return expansion;
+}
+
+static struct frame *call_before(struct resolver *resolver, struct frame *real)
+{
+	struct frame **call = &CONTAINER_OF(real, struct cached_frame, frame)->call;
+
+	if (!*call)
+		*call = copy_frame(resolver, real, real->offset - 1);
+	return *call;
 }
 
 /* Returns whether it pushed just that frame, as it would for any address in a chain. */
@@ -374,8 +382,11 @@ static inline bool push_frame(struct resolver *resolver, struct frame *frame, bo
 {
 	if (!frame->always_expands &&
 	    (!is_unwound || !frame->binary || resolver->options.inlines == INLINE_NEVER)) {
-		VECTOR_PUSH(&resolver->scratch, frame);
-		return true;
+		bool is_plain = !resolver->options.places_calls || !frame->binary;
+
+		VECTOR_PUSH(&resolver->scratch,
+			    is_plain || !is_return_address ? frame : call_before(resolver, frame));
+		return is_plain;
 	}
 	struct stack **expansion =
 		&CONTAINER_OF(frame, struct cached_frame, frame)->expansions[is_return_address];

@@ -91,7 +91,7 @@ static struct error *load_text(struct reader *reader, struct input_stream *strea
 {
 	AUTO_LEDGER *ledger = ledger_create(&(struct ledger_options){
 		.keeps_addresses = naming->keeps_addresses || naming->grain != GRAIN_NAME,
-		.keeps_source_lines = naming->keeps_source_lines });
+		.keeps_source_lines = naming->keeps_source_lines || naming->keeps_source_paths });
 	const struct reader_host *host = &reader->host;
 	struct line_reader lines;
 	bool is_folded = false;

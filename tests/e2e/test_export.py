@@ -2,6 +2,7 @@
 
 import base64
 import collections
+import contextlib
 import csv
 import gzip
 import io
@@ -18,7 +19,9 @@ import pytest
 from support import perfdata as pd
 from support.browser import browser  # noqa: F401
 from support.perfdata import Event, Recording
+from support.summaries import Source, write_ranks
 from support.tools import ROOT, Program, compile_program, go_pprof
+from support.toy_program import toy  # noqa: F401
 
 HOSTILE = '=cmd("a",1)\'; DROP TABLE frames;--</script>\x1b'
 FUNCTIONS = {"main": 0x100, "vector<int>::sort": 0x200, HOSTILE: 0x300}
@@ -136,8 +139,17 @@ def test_firefox(brisk, recording):
         return (() if caller is None else stack_of(caller)) + (name,)
 
     samples = thread["samples"]["data"]
-    assert [stack_of(stack) for stack, _, _ in samples] == [stack for stack, _ in STACKS] * REPEATS
-    assert [time for _, time, _ in samples] == pytest.approx([0.0015 * index for index in range(len(samples))])
+    assert summed((stack_of(stack), 7) for stack, _, _ in samples) == pytest.approx(TOTALS, rel=0.02)
+    times = [round(time / 0.0015, 3) for _, time, _ in samples]
+    assert times == sorted(times) and all(stack_of(sample[0]) == STACKS[int(time) % 3][0]
+                                          for sample, time in zip(samples, times))
+
+
+def test_firefox_gets_a_wait_over_its_whole_time(brisk):
+    made = Recording(Event("offcpu-time", type=1, config=10)).comm(10, "app")
+    made.sample(time=10**9, period=10**6).sample(time=2 * 10**9, period=10**8).write()
+    (thread,) = json.loads(brisk("export", "--format", "firefox", "-o", "-"))["threads"]
+    assert [int(row[1]) for row in thread["samples"]["data"]] == [0, *range(900, 1000)]
 
 
 def two_threads_on_a_clock():
@@ -161,8 +173,8 @@ def test_firefox_names_processes_and_gives_cpu_time(brisk):
 def test_the_firefox_profiler_reads_stacks_and_load(brisk, recording, firefox_profiler):
     export(brisk, "firefox")
     answer = firefox_profiler("out", "thread functions")
-    assert {row["name"]: (row["selfSamples"], row["totalSamples"]) for row in answer["functions"]} == {
-        "main": (REPEATS, 3 * REPEATS), "vector<int>::sort": (REPEATS, REPEATS), HOSTILE: (REPEATS, REPEATS)}
+    assert {row["name"]: 7 * row["selfSamples"] for row in answer["functions"]} == pytest.approx(
+        {stack[-1]: weight for stack, weight in TOTALS.items()}, rel=0.02)
     two_threads_on_a_clock()
     export(brisk, "firefox")
     (process,) = firefox_profiler("out", "profile info")["processes"]
@@ -204,6 +216,7 @@ def test_json_lines(brisk, recording):
         "tid": 10,
         "cpu": 1,
         "period": 5,
+        "rank": None,
         "stack": [{"ip": "0x101", "function": "main", "binary": "/tmp/perf-10.map"}],
     }
     assert Program.find("jq")("-s", "map(.period) | add", "out").strip() == str(sum(TOTALS.values()))
@@ -315,3 +328,38 @@ def test_a_damaged_recording_gives_a_whole_document_and_a_failure(brisk, recordi
 def test_a_failed_export_leaves_nothing(brisk, recording, arguments, words):
     assert words in brisk.fails("export", *arguments.split())
     assert sorted(path.name for path in Path().iterdir()) == ["home", "perf.data", "root"]
+
+
+def test_lines_and_rank(brisk, toy):  # noqa: F811
+    """The return address is the first byte of parse, so the call is the end of what precedes it."""
+    made = toy.recording(Event(sample_type=pd.BASIC | pd.CALLCHAIN))
+    after_main = toy.address("main", toy.symbols["main"][1])
+    made.sample(ip=toy.address("scan", 4), callchain=[pd.CONTEXT_USER, toy.address("scan", 4), after_main])
+    made.features[240] = made.pack("III", 1, 3, 4)
+    made.write()
+    row = json.loads(brisk("export", "--format", "jsonl"))
+    assert (row["rank"], [frame["line"] for frame in row["stack"]]) == (3, [f"{toy.path}.c:3", f"{toy.path}.c:1"])
+    assert "line" not in brisk("export", "--format", "jsonl", "--no-srcline").replace(str(toy.path), "")
+    (row,) = csv.DictReader(io.StringIO(brisk("export", "--format", "csv")))
+    assert (row["line"], row["rank"], row["samples"]) == (f"{toy.path}.c:3", "3", "1")
+    brisk("export", "--format", "sqlite")
+    with contextlib.closing(sqlite3.connect("profile.sqlite")) as database:
+        assert database.execute("SELECT line, rank FROM sample_view").fetchall() == [(f"{toy.path}.c:3", 3)]
+    brisk("export", "--format", "pprof")
+    text = go_pprof("-raw", "profile.pb.gz")
+    assert f"scan {toy.path}.c:3" in text and "rank:[3]" in text
+
+
+def test_a_summary_gives_a_row_for_each_stack(brisk):
+    write_ranks("job", [Source({"main;solve": 30, "main": 2}, 1, 2, period=10)])
+    (summary,) = Path("job").iterdir()
+    rows = [json.loads(line) for line in brisk("export", "--format", "jsonl", "-i", summary).splitlines()]
+    assert {row["stack"][0]["function"]: (row["samples"], row["period"], row["rank"], row["time_ns"])
+            for row in rows} == {"solve": (30, 300, 1, None), "main": (2, 20, 1, None)}
+    rows = csv.DictReader(io.StringIO(brisk("export", "--format", "csv", "-i", summary)))
+    assert {row["stack"]: (row["function"], row["samples"]) for row in rows} == {
+        "main;solve": ("solve", "30"), "main": ("main", "2")}
+    brisk("export", "--format", "sqlite", "-i", summary)
+    with contextlib.closing(sqlite3.connect("profile.sqlite")) as database:
+        assert database.execute("SELECT function, self_samples, total_samples FROM function_view ORDER BY 1"
+                                ).fetchall() == [("main", 2, 32), ("solve", 30, 30)]

@@ -19,12 +19,12 @@ LONG = "std::vector<std::pair<std::basic_string<char, std::char_traits<char>>, {
 DEEP = "::".join(f"namespace_number_{level}" for level in range(20)) + "::own_name"
 INLINED = """static inline __attribute__((always_inline)) int small(volatile int *x)
 {
-	return *x * *x + 3;
+    return *x * *x + 3;
 }
 int holder(volatile int *x)
 {
-	*x = *x * 5 + 1;
-	return small(x);
+    *x = *x * 5 + 1;
+    return small(x);
 }
 int main(void) { int x = 1; return holder(&x); }
 """

@@ -64,7 +64,7 @@ def test_filters_mean_the_same_for_every_input(brisk, saved, other_toy, path):  
     (["report", "-s", "srcline"], "needs a recording, and run.folded is folded stacks"),
     (["report", "-s", "pid"], "needs ids"), (["report", "--header"], "--header needs a recording"),
     (["flame", "--dsos", "toy"], "--dsos needs a recording"),
-    (["export", "--format", "csv"], "the format csv needs a recording")])
+    (["export", "--format", "firefox"], "the format firefox needs a recording")])
 def test_what_an_input_lacks_is_named(brisk, saved, words, message):
     assert message in brisk.fails(*words, "-i", "run.folded")
 
@@ -185,7 +185,7 @@ def test_fractional_weights_stay_what_they_are(brisk):
 
 def test_two_counts_are_drawn_as_a_difference(brisk):
     text = "main;parse 10 30\nmain;render 30 10\n"
-    assert "<title>parse (30 samples, 75.00%, was 25.00%)" in brisk("flame", "-o", "-", input=text)
+    assert "<title>parse (30 samples, 75.00%, +50.00 points, was 25.00%)" in brisk("flame", "-o", "-", input=text)
     assert brisk("fold", "--event-filter", "before", input=text) == "main;parse 10\nmain;render 30\n"
     assert brisk("fold", input="main;worker 7 30\nmain;render 10\n") == "main;render 10\nmain;worker 7 30\n"
 

@@ -5,7 +5,7 @@
 #include "perfdata/event_lookup.h"
 
 struct sample_run {
-	struct reader reader;
+	struct reader *reader;
 	bool *unwanted_events;
 	struct error *damage;
 };
@@ -17,7 +17,7 @@ static struct error *run_pipeline(void *context, const struct consumer *consumer
 	struct consumer narrowed = *consumer;
 
 	narrowed.unwanted_events = run->unwanted_events;
-	struct error *error = reader_run(&run->reader, &narrowed);
+	struct error *error = reader_run(run->reader, &narrowed);
 
 	if (!error || error->kind != ERROR_DAMAGE)
 		return error;
@@ -38,7 +38,7 @@ static struct profile *list_events(const struct recording *recording)
 static struct error *choose_event(const struct export_format *format, const char *name,
 				  struct sample_run *run, struct notes *notes)
 {
-	const struct recording *recording = run->reader.recording;
+	const struct recording *recording = run->reader->recording;
 	AUTO_PROFILE *listed = list_events(recording);
 	const struct profile_event *events = listed->events.items;
 	uint32_t chosen = name ? profile_event_named(listed, name) : NO_EVENT;
@@ -65,63 +65,78 @@ static struct error *choose_event(const struct export_format *format, const char
 }
 
 static struct error *write_samples(const struct export_format *format, struct export_job *job,
-				   const char *event, struct reader_settings *settings,
-				   struct invocation *invocation)
+				   const char *event, struct reader *reader)
 {
-	struct sample_run run = { 0 };
+	struct sample_run run = { reader };
 	AUTO_FREE char *what = format_string("the format %s", format->name);
-	struct error *error =
-		reader_open_profile(&run.reader, settings, &(struct ledger_options){ 0 }, invocation) ?:
-			reader_needs_recording(&run.reader, what);
+	struct error *error = reader_needs_recording(reader, what);
 
-	job->recording = run.reader.recording;
+	job->recording = reader->recording;
 	job->run = run_pipeline;
 	job->context = &run;
 	error = error ?: choose_event(format, event, &run, job->notes);
 	error = error ?: format->write_samples(job);
 	error = error ?: sink_finish(job->sink);
-	reader_deinit(&run.reader);
 	free(run.unwanted_events);
 	return error_first(error, run.damage);
 }
 
 static struct error *write_profile(const struct export_format *format, const struct export_job *job,
-				   const char *name, struct reader_settings *settings,
-				   struct invocation *invocation)
+				   const char *name, struct reader *reader,
+				   const struct ledger_options *options)
 {
-	AUTO_READER reader = { 0 };
 	AUTO_PROFILE *profile = NULL;
-	struct error *error = NULL,
-		     *damage = reader_load_profile(&reader, settings,
-						   &(struct ledger_options){ .finds_functions = true },
-						   invocation, &profile);
 	uint32_t event = NO_EVENT;
 
-	if (!profile || profile_event_named(profile, NULL) == NO_EVENT)
+	TRY(reader_refuse_counts(reader));
+	reader_prepare(reader, options);
+	struct error *error = NULL, *damage = reader_profile(reader, NULL, &profile);
+
+	if (profile_event_named(profile, NULL) == NO_EVENT)
 		return damage ?:
 				error_create(
 					"there are no samples to export; record for longer, or loosen the filters");
 	if (name || format->holds_one_event)
-		error = reader_choose_event(&reader, &profile, name, &event);
+		error = reader_choose_event(reader, &profile, name, &event);
 	error = error ?: format->write_profile(job, profile, event);
 	return error_first(error ?: sink_finish(job->sink), damage);
+}
+
+static struct error *write_output(const struct export_format *format, struct export_job *job,
+				  const char *event, struct reader_settings *settings,
+				  struct invocation *invocation)
+{
+	const struct ledger_options options = { .finds_functions = true,
+						.keeps_source_paths = job->has_lines };
+	AUTO_READER reader = { 0 };
+	struct rank rank = { NO_RANK };
+
+	TRY(reader_open_profile(&reader, settings, &options, invocation));
+	if (reader.recording)
+		TRY(error_prefix(rank_read(&reader.recording->features, &rank), "%s", reader.name));
+	else if (reader.stored.sources.count == 1)
+		rank = reader.stored.sources.items[0].rank;
+	job->rank = rank.number;
+	return format->write_profile && !(reader.recording && format->write_samples) ?
+		       write_profile(format, job, event, &reader, &options) :
+		       write_samples(format, job, event, &reader);
 }
 
 struct error *export_run(const struct export_format *format, const char *output, const char *event,
 			 struct reader_settings *settings, struct invocation *invocation)
 {
-	const char *input =
+	const char *input = settings->input =
 		format->write_profile ? profile_input_path(settings) : reader_input_path(settings);
 	AUTO_SINK sink = { 0 };
-	struct export_job job = { &sink, invocation->notes, path_base_name(input) };
+	struct export_job job = { &sink, invocation->notes, path_base_name(input),
+				  .has_lines = settings->stacks.places_calls };
 
 	if (file_is_same(input, output))
 		return error_usage("%s is the input, and would be overwritten", output);
 	TRY(sink_open(&sink, output, 0666));
 	if (sink.is_terminal && format->is_binary)
 		return error_usage("%s is no text for a terminal; name a file with -o", format->name);
-	TRY((format->write_profile ? write_profile(format, &job, event, settings, invocation) :
-				     write_samples(format, &job, event, settings, invocation)));
+	TRY(write_output(format, &job, event, settings, invocation));
 	if (!text_equal(output, "-"))
 		notes_add(invocation->notes, "wrote %s", output);
 	return NULL;

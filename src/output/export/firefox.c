@@ -1,9 +1,15 @@
 /* The Gecko profile format, version 24, which the Firefox Profiler opens. Each thread has its own tables. */
 
+#include <inttypes.h>
+#include <math.h>
+
 #include "base/clock.h"
 #include "output/export/format.h"
 #include "perfdata/event_lookup.h"
+#include "perfdata/off_cpu.h"
 #include "profile/timeline.h"
+
+enum { MOST_WAITING_SAMPLES = 1000000 };
 
 struct writer {
 	const struct export_job *job;
@@ -13,6 +19,8 @@ struct writer {
 	struct json json;
 	/* Without each sample's CPU time, the viewer draws a thread as busy from one sample to the next. */
 	bool has_cpu_time;
+	uint64_t quantum; /* the weight of each sample that is written; 0 to write them as they are */
+	uint64_t unwritten; /* of the current thread's weight */
 	struct renumbering stacks, frames; /* of the current thread */
 	struct numbers pending;
 };
@@ -38,11 +46,10 @@ static void add_stack_id(struct writer *writer, uint32_t stack)
 	json_unsigned_or_null(&writer->json, NULL, stack, stack ? renumbered(&writer->stacks, stack) : 0);
 }
 
-static struct error *write_sample(void *context, const struct timed_sample *sample)
+static struct error *write_sample(struct writer *writer, const struct timed_sample *sample)
 {
-	struct writer *writer = context;
 	struct json *json = &writer->json;
-	uint64_t time = sample->time - writer->timeline.first_time;
+	uint64_t time = sample->time - MINIMUM(sample->time, writer->timeline.first_time);
 
 	json_open(json, NULL, '[');
 	add_stack_id(writer, sample->row->stack);
@@ -54,6 +61,44 @@ static struct error *write_sample(void *context, const struct timed_sample *samp
 		json_unsigned(json, NULL, sample->period);
 	json_close(json, ']');
 	return sink_flush_if_full(writer->job->sink, json->out);
+}
+
+/* The format has no weights, so a heavy sample is repeated, and light ones add up. A wait fills its time. */
+static struct error *write_weighed(void *context, const struct timed_sample *sample)
+{
+	struct writer *writer = context;
+	struct timed_sample copy = { sample->time, writer->quantum, sample->row };
+
+	if (!writer->quantum)
+		return write_sample(writer, sample);
+	writer->unwritten = add_saturating(writer->unwritten, sample->period);
+	while (writer->unwritten >= writer->quantum) {
+		writer->unwritten -= writer->quantum;
+		if (stretch_kind_of(writer->event->name))
+			copy.time = sample->time - MINIMUM(sample->time, writer->unwritten);
+		TRY(write_sample(writer, &copy));
+	}
+	return NULL;
+}
+
+/* 0 where counting the samples alike moves only a small part of the weight to other stacks. */
+static uint64_t choose_quantum(const struct writer *writer)
+{
+	static const double tolerated = 0.05;
+	struct tally total = { 0 };
+	double moved = 0;
+
+	VECTOR_FOR_EACH (row, &writer->profile->rows)
+		tally_add(&total, (*row)->tally);
+	if (!total.weight || !total.samples)
+		return 0;
+	if (stretch_kind_of(writer->event->name))
+		return MAXIMUM(total.weight / MOST_WAITING_SAMPLES, (uint64_t)NANOSECONDS_PER_MILLISECOND);
+	VECTOR_FOR_EACH (row, &writer->profile->rows)
+		moved += fabs((double)(*row)->tally.weight / (double)total.weight -
+			      (double)(*row)->tally.samples / (double)total.samples) /
+			 2;
+	return moved > tolerated ? MAXIMUM(total.weight / total.samples, UINT64_C(1)) : 0;
 }
 
 /* `columns` has spaces between the names. */
@@ -123,6 +168,7 @@ static struct error *write_thread(struct writer *writer, uint32_t number, const 
 
 	renumbering_clear(&writer->stacks);
 	renumbering_clear(&writer->frames);
+	writer->unwritten = writer->quantum / 2;
 	json->line_break = "\n";
 	json_open(json, NULL, '{');
 	json_text(json, "name", thread->comm);
@@ -137,7 +183,7 @@ static struct error *write_thread(struct writer *writer, uint32_t number, const 
 	begin_table(json, "samples",
 		    writer->has_cpu_time ? "stack time responsiveness threadCPUDelta" :
 					   "stack time responsiveness");
-	TRY(timeline_visit(&writer->timeline, number, write_sample, writer));
+	TRY(timeline_visit(&writer->timeline, number, write_weighed, writer));
 	end_table(json);
 	add_tables(writer);
 	json_close(json, '}');
@@ -170,6 +216,8 @@ static double interval_milliseconds(const struct writer *writer)
 	const struct event *event =
 		writer->event ? recording_event_named(writer->job->recording, writer->event->name) : NULL;
 
+	if (writer->quantum && writer->event && writer->event->is_time)
+		return (double)writer->quantum / NANOSECONDS_PER_MILLISECOND;
 	if (!event || !event->attribute.sample_period)
 		return 1;
 	if (event->attribute.freq)
@@ -223,6 +271,12 @@ static struct error *write_document(struct writer *writer)
 
 	writer->event = profile->rows.count ? &profile->events.items[profile->rows.items[0]->event] : NULL;
 	writer->has_cpu_time = writer->event && event_name_is_clock(writer->event->name);
+	writer->quantum = writer->event ? choose_quantum(writer) : 0;
+	if (writer->quantum)
+		notes_add(
+			writer->job->notes,
+			"this format has no weights, so each of its samples stands for a weight of %" PRIu64,
+			writer->quantum);
 	json_open(json, NULL, '{');
 	write_meta(writer);
 	add_constant(json, "libs", "[]");

@@ -1,14 +1,15 @@
 #include "output/export/format.h"
 
 static const struct export_format formats[] = {
-	{ "pprof", "profile.pb.gz", .write_profile = export_pprof, .is_binary = true },
+	{ "pprof", "profile.pb.gz", .write_profile = export_pprof, .is_binary = true, .holds_lines = true },
 	{ "speedscope", "profile.speedscope.json", .write_profile = export_speedscope,
 	  .holds_one_event = true },
 	{ "firefox", "profile.firefox.json", .write_samples = export_firefox, .holds_one_event = true },
 	{ "trace-event", "trace.json", .write_samples = export_trace_events },
-	{ "jsonl", "-", .write_samples = export_json_lines },
-	{ "csv", "-", .write_samples = export_csv },
-	{ "sqlite", "profile.sqlite", .write_samples = export_sqlite, .is_binary = true },
+	{ "jsonl", "-", export_json_totals, export_json_lines, .holds_lines = true },
+	{ "csv", "-", export_csv_totals, export_csv, .holds_lines = true },
+	{ "sqlite", "profile.sqlite", export_sqlite_totals, export_sqlite, .holds_lines = true,
+	  .is_binary = true },
 	{ "gmon", "gmon.out", .write_samples = export_gmon, .holds_one_event = true, .is_binary = true },
 };
 

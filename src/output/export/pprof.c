@@ -21,8 +21,8 @@ enum { SAMPLE_LOCATIONS = 1, SAMPLE_VALUES, SAMPLE_LABEL };
 enum { LABEL_KEY = 1, LABEL_TEXT, LABEL_NUMBER };
 enum { MAPPING_ID = 1, MAPPING_FILE = 5, MAPPING_HAS_FUNCTIONS = 7 };
 enum { LOCATION_ID = 1, LOCATION_MAPPING, LOCATION_LINE = 4 };
-enum { LINE_FUNCTION = 1 };
-enum { FUNCTION_ID = 1, FUNCTION_NAME };
+enum { LINE_FUNCTION = 1, LINE_NUMBER };
+enum { FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_FILE = 4 };
 enum { WIRE_NUMBER = 0, WIRE_BYTES = 2, GZIP_WINDOW_BITS = 15 + 16, CHUNK_SIZE = 128 * 1024 };
 
 struct encoder {
@@ -30,6 +30,7 @@ struct encoder {
 	struct numbers events; /* those that have values; the viewer opens the first */
 	struct renumbering frames;
 	struct sink *sink;
+	uint32_t rank;
 	z_stream gzip;
 	struct string_pool strings, binaries;
 	struct buffer out, message, inner; /* the three levels of nesting */
@@ -146,22 +147,35 @@ static struct error *put_sample(struct encoder *encoder, const struct profile_ro
 		put_label(encoder, "pid", LABEL_NUMBER, (uint64_t)thread->pid);
 	if (thread->tid != PROFILE_NO_ID)
 		put_label(encoder, "tid", LABEL_NUMBER, (uint64_t)thread->tid);
+	/* As text, since pprof drops a number that is 0. */
+	if (encoder->rank != NO_RANK) {
+		AUTO_FREE char *rank = format_string("%u", encoder->rank);
+
+		put_label(encoder, "rank", LABEL_TEXT, string_number(encoder, rank));
+	}
 	return end_message(encoder, PROFILE_SAMPLE);
 }
 
 static struct error *put_frame(struct encoder *encoder, const struct profile_frame *frame)
 {
 	uint32_t id = renumbered(&encoder->frames, frame->number) + 1;
+	const char *colon = frame->source_line ? strrchr(frame->source_line, ':') : NULL;
+	AUTO_FREE char *file =
+		colon ? copy_string_part(frame->source_line, (size_t)(colon - frame->source_line)) : NULL;
 	AUTO_BUFFER name = { 0 };
 
 	frame_describe(frame, false, &name);
 	put_number(&encoder->message, FUNCTION_ID, id);
 	put_number(&encoder->message, FUNCTION_NAME, string_number(encoder, buffer_string(&name)));
+	if (file)
+		put_number(&encoder->message, FUNCTION_FILE, string_number(encoder, file));
 	TRY(end_message(encoder, PROFILE_FUNCTION));
 	put_number(&encoder->message, LOCATION_ID, id);
 	put_number(&encoder->message, LOCATION_MAPPING,
 		   pooled_number(string_pool_add_string(&encoder->binaries, frame->binary_path ?: "")) + 1);
 	put_number(&encoder->inner, LINE_FUNCTION, id);
+	if (file)
+		put_number(&encoder->inner, LINE_NUMBER, strtoul(colon + 1, NULL, 10));
 	put_part(&encoder->message, LOCATION_LINE, &encoder->inner);
 	return end_message(encoder, PROFILE_LOCATION);
 }
@@ -240,7 +254,7 @@ static struct error *encode(struct encoder *encoder, uint32_t only)
 
 struct error *export_pprof(const struct export_job *job, const struct profile *profile, uint32_t event)
 {
-	struct encoder encoder = { profile, .sink = job->sink };
+	struct encoder encoder = { profile, .sink = job->sink, .rank = job->rank };
 
 	if (deflateInit2(&encoder.gzip, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS, MAX_MEM_LEVEL,
 			 Z_DEFAULT_STRATEGY) != Z_OK)

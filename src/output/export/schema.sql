@@ -4,8 +4,8 @@ PRAGMA synchronous = OFF;
 PRAGMA user_version = 1;
 BEGIN;
 CREATE TABLE events (id INTEGER PRIMARY KEY, name TEXT NOT NULL);
-CREATE TABLE threads (id INTEGER PRIMARY KEY, pid INTEGER, tid INTEGER, comm TEXT);
-CREATE TABLE frames (id INTEGER PRIMARY KEY, function TEXT, binary TEXT, inlined INTEGER NOT NULL);
+CREATE TABLE threads (id INTEGER PRIMARY KEY, pid INTEGER, tid INTEGER, comm TEXT, rank INTEGER);
+CREATE TABLE frames (id INTEGER PRIMARY KEY, function TEXT, binary TEXT, inlined INTEGER NOT NULL, line TEXT);
 CREATE TABLE stacks (id INTEGER PRIMARY KEY, depth INTEGER NOT NULL, frame_id INTEGER REFERENCES frames);
 CREATE TABLE stack_frames (
     stack_id INTEGER REFERENCES stacks,
@@ -20,7 +20,8 @@ CREATE TABLE samples (
     thread_id INTEGER NOT NULL REFERENCES threads,
     cpu INTEGER,
     period INTEGER NOT NULL,
-    ip INTEGER NOT NULL,
+    ip INTEGER,
     address INTEGER,
-    stack_id INTEGER NOT NULL REFERENCES stacks
+    stack_id INTEGER NOT NULL REFERENCES stacks,
+    samples INTEGER NOT NULL
 );

@@ -9,15 +9,16 @@ enum table { EVENTS, THREADS, FRAMES, STACKS, STACK_FRAMES, SAMPLES, TABLE_COUNT
 
 static const char *const insertions[TABLE_COUNT] = {
 	[EVENTS] = "INSERT INTO events VALUES (?, ?)",
-	[THREADS] = "INSERT INTO threads VALUES (?, ?, ?, ?)",
-	[FRAMES] = "INSERT INTO frames VALUES (?, ?, ?, ?)",
+	[THREADS] = "INSERT INTO threads VALUES (?, ?, ?, ?, ?)",
+	[FRAMES] = "INSERT INTO frames VALUES (?, ?, ?, ?, ?)",
 	[STACKS] = "INSERT INTO stacks VALUES (?, ?, ?)",
 	[STACK_FRAMES] = "INSERT INTO stack_frames VALUES (?, ?, ?)",
-	[SAMPLES] = "INSERT INTO samples VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
+	[SAMPLES] = "INSERT INTO samples VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
 };
 
 struct database {
 	const char *name;
+	uint32_t rank;
 	sqlite3 *handle;
 	sqlite3_stmt *statements[TABLE_COUNT];
 	struct renumbering events, threads, stacks, frames;
@@ -80,7 +81,20 @@ static struct error *insert_sample(void *context, const struct item *item, const
 		      NUMBER_IF(sample->cpu != NO_CPU, sample->cpu), NUMBER(sample->period),
 		      NUMBER(sample->ip),
 		      NUMBER_IF(event_has(item->event, PERF_SAMPLE_ADDR), sample->address),
-		      NUMBER(renumber(&database->stacks, row->stack)));
+		      NUMBER(renumber(&database->stacks, row->stack)), NUMBER(1));
+}
+
+static struct error *insert_totals(struct database *database, const struct profile *profile, uint32_t event)
+{
+	VECTOR_FOR_EACH (row, &profile->rows)
+		if (event == NO_EVENT || row_is_of(profile, *row, event))
+			TRY(INSERT(database, SAMPLES, { CELL_NULL },
+				   NUMBER(renumber(&database->events, (*row)->event)),
+				   NUMBER(renumber(&database->threads, (*row)->thread)), { CELL_NULL },
+				   NUMBER((*row)->tally.weight), { CELL_NULL }, { CELL_NULL },
+				   NUMBER(renumber(&database->stacks, (*row)->stack)),
+				   NUMBER((*row)->tally.samples)));
+	return NULL;
 }
 
 static struct error *insert_stack(struct database *database, const struct profile *profile, uint32_t id)
@@ -105,8 +119,10 @@ static struct error *insert_names(struct database *database, const struct profil
 		const struct profile_thread *thread =
 			&profile->threads.items[database->threads.numbers.items[id]];
 
-		TRY(INSERT(database, THREADS, NUMBER(id), NUMBER(thread->pid), NUMBER(thread->tid),
-			   TEXT(thread->comm)));
+		TRY(INSERT(database, THREADS, NUMBER(id),
+			   NUMBER_IF(thread->pid != PROFILE_NO_ID, thread->pid),
+			   NUMBER_IF(thread->tid != PROFILE_NO_ID, thread->tid), TEXT(thread->comm),
+			   NUMBER_IF(database->rank != NO_RANK, database->rank)));
 	}
 	for (uint32_t id = 0; id < database->stacks.numbers.count; id++)
 		TRY(insert_stack(database, profile, id));
@@ -114,12 +130,14 @@ static struct error *insert_names(struct database *database, const struct profil
 		const struct profile_frame *frame = profile->frames.items[database->frames.numbers.items[id]];
 
 		TRY(INSERT(database, FRAMES, NUMBER(id), TEXT(frame->name), TEXT(frame->binary_path),
-			   NUMBER(frame->is_inlined)));
+			   NUMBER(frame->is_inlined), TEXT(frame->source_line)));
 	}
 	return NULL;
 }
 
-static struct error *fill(struct database *database, const struct export_job *job)
+/* `totals` is NULL for a recording. */
+static struct error *fill(struct database *database, const struct export_job *job,
+			  const struct profile *totals, uint32_t event)
 {
 	AUTO_PROFILE *profile = NULL;
 
@@ -129,20 +147,24 @@ static struct error *fill(struct database *database, const struct export_job *jo
 	for (size_t i = 0; i < TABLE_COUNT; i++)
 		TRY(check(database, sqlite3_prepare_v2(database->handle, insertions[i], -1,
 						       &database->statements[i], NULL)));
-	TRY(export_collect(job, &(struct ledger_options){ GRAIN_NAME },
-			   (struct sample_collector){ .receive = insert_sample, .context = database },
-			   &profile));
-	TRY(insert_names(database, profile));
+	TRY(totals ?
+		    insert_totals(database, totals, event) :
+		    export_collect(
+			    job, &(struct ledger_options){ GRAIN_NAME, .keeps_source_paths = job->has_lines },
+			    (struct sample_collector){ .receive = insert_sample, .context = database },
+			    &profile));
+	TRY(insert_names(database, totals ?: profile));
 	return check(database, sqlite3_exec(database->handle, asset_views_sql, NULL, NULL, NULL));
 }
 
-struct error *export_sqlite(const struct export_job *job)
+struct error *export_sqlite_totals(const struct export_job *job, const struct profile *profile,
+				   uint32_t event)
 {
-	struct database database = { .name = job->sink->name };
+	struct database database = { job->sink->name, job->rank };
 
 	if (!job->sink->temporary_path)
 		return error_usage("a database must be a regular file; name one with -o");
-	struct error *error = fill(&database, job);
+	struct error *error = fill(&database, job, profile, event);
 
 	for (size_t i = 0; i < TABLE_COUNT; i++)
 		sqlite3_finalize(database.statements[i]);
@@ -152,4 +174,9 @@ struct error *export_sqlite(const struct export_job *job)
 	renumbering_deinit(&database.stacks);
 	renumbering_deinit(&database.frames);
 	return error;
+}
+
+struct error *export_sqlite(const struct export_job *job)
+{
+	return export_sqlite_totals(job, NULL, NO_EVENT);
 }

@@ -51,7 +51,8 @@ class FunctionTable {
     sortValue(label) {
         const { model, key } = this;
         return key === "name" || key === "binary" ? model.data.labels[label][key] :
-            key === "change" ? model.heat(label) : key === "before" ? model.before?.self[label] || 0 : model[key][label];
+            key === "change" ? model.heat(label) :
+                key === "before" ? (model.before || model).self[label] : model[key][label];
     }
 
     /** @param {number} label */

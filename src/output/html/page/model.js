@@ -207,7 +207,7 @@ export class Model {
     /** The labels of those with weight in the selection. */
     functions() {
         return [...this.total.keys()]
-            .filter(label => (this.total[label] || this.before?.total[label]) && this.isFunction(label));
+            .filter(label => (this.total[label] || (this.before && this.before.total[label])) && this.isFunction(label));
     }
 
     /**
@@ -215,7 +215,7 @@ export class Model {
      * @param {number} label
      */
     heat(label) {
-        return this.self[label] - (this.before?.self[label] || 0);
+        return this.self[label] - (this.before ? this.before.self[label] : 0);
     }
 
     /** @param {number} label */

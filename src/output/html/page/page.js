@@ -27,7 +27,7 @@ function undo(model) {
 }
 
 async function start() {
-    const model = modelOf(await unpack(byId("data")?.textContent || ""));
+    const model = modelOf(await unpack(byId("data").textContent || ""));
     const sources = sourcesByLabel(model.data.sources);
 
     byId("report").hidden = false;

@@ -45,7 +45,7 @@ function functionCell(model, { name, binary }) {
     const label = model.data.labels.findIndex(each =>
         each.name === name && each.binary === binary && each.kind !== "inlined");
     const cell = label < 0 ? make("td", "wide", `${name} in ${binary}`) : nameCell(model, label);
-    cell.querySelector("button")?.addEventListener("click", () => byId("details").scrollIntoView({ block: "center" }));
+    cell.onclick = () => label < 0 || byId("details").scrollIntoView({ block: "center" });
     return cell;
 }
 

@@ -29,7 +29,8 @@ function weighLines(model, sources) {
     let whole = 0;
     for (const { files, instructions } of sources) {
         const listingOfFile = files.map(({ path, lines }) => {
-            const listing = listings.get(path) || { path, isOwn: false, texts: new Map(), weights: new Map(), hottest: 0 };
+            const listing = listings.get(path) ||
+                { path, isOwn: false, texts: new Map(), weights: new Map(), hottest: 0 };
             lines.forEach(([number, text]) => listing.texts.set(number, text));
             listings.set(path, listing);
             return listing;

@@ -22,7 +22,7 @@ function realThreads(model) {
     /** @type {Map<number | string, {name: string, tid?: number, threads: number[], weight: number, last: number}>} */
     const byKey = new Map();
     const realOf = threads.map((thread, number) => {
-        const key = thread.tid ?? thread.name, real = byKey.get(key) || { ...thread, threads: [], weight: 0, last: 0 };
+        const key = thread.tid || thread.name, real = byKey.get(key) || { ...thread, threads: [], weight: 0, last: 0 };
         byKey.set(key, real);
         real.threads.push(number);
         return real;
@@ -117,7 +117,8 @@ class Timeline {
         this.drawnEvent = this.model.eventNumber;
         this.lanes = lanesOf(this.model);
         const peak = Math.max(1, ...this.lanes.slice(0, MOST_LANES).map(lane => Math.max(...lane.load)));
-        const colours = LANE_STATES.map(kind => this.model.data.labels.find(label => label.kind === kind)?.colour);
+        const colours = LANE_STATES.map(kind => this.model.data.labels.find(label => label.kind === kind))
+            .map(label => label && label.colour);
         this.plots.replaceChildren(...this.lanes.map(lane => plotOf(lane, peak, colours)), this.range);
         byId("lane-names").replaceChildren(...this.lanes.map(lane => {
             const button = make("button", "lane-name", make("span", "", lane.name),
