@@ -7,7 +7,7 @@ import pytest
 
 from support import perfdata as pd
 from support.browser import browser  # noqa: F401
-from support.page import DOWN, ENTER, ESCAPE, RIGHT, SHIFT, TAB, UP, show  # noqa: F401
+from support.page import DOWN, ENTER, ESCAPE, LEFT, RIGHT, SHIFT, TAB, UP, show  # noqa: F401
 from support.perfdata import Event, Recording
 from support.summaries import Source, write_ranks
 from support.toy_program import other_toy, random_recording, rows_of, toy  # noqa: F401

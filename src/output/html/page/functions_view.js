@@ -1,5 +1,6 @@
 // The table of functions, and the callers and callees of the chosen one.
-import { bodyOf, byId, counted, grouped, make, makeOneStop, onKeys, shareCell, signed, weightText } from "./elements.js";
+import { bodyOf, byId, counted, grouped, make, makeOneStop, onKeys, shareCell } from "./elements.js";
+import { signed, weightText } from "./elements.js";
 import { nameParts } from "./names.js";
 
 const ROWS_AT_A_TIME = 100;

@@ -206,8 +206,8 @@ export class Model {
 
     /** The labels of those with weight in the selection. */
     functions() {
-        return [...this.total.keys()]
-            .filter(label => (this.total[label] || (this.before && this.before.total[label])) && this.isFunction(label));
+        const { total } = this, before = (this.before || this).total;
+        return [...total.keys()].filter(label => (total[label] || before[label]) && this.isFunction(label));
     }
 
     /**
