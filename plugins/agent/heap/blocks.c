@@ -12,7 +12,7 @@ struct bucket {
 	_Atomic uintptr_t slots[BUCKET_SLOTS];
 };
 
-_Atomic uint8_t blocks_filter[1 << FILTER_BITS];
+_Atomic uint8_t small_filter[1 << SMALL_FILTER_BITS], large_filter[1 << LARGE_FILTER_BITS];
 static struct bucket *_Atomic levels[LEVELS];
 
 static unsigned bits_of(unsigned level)
@@ -49,13 +49,18 @@ static bool replace(unsigned level, const void *block, uintptr_t old, uintptr_t 
 }
 
 /* A counter that has been full stays so. One that is too high only costs a search. */
-static void count(const void *block, int change)
+static void change_counter(_Atomic uint8_t *counter, int change)
 {
-	_Atomic uint8_t *counter = blocks_counter(block);
 	uint8_t old = *counter;
 
 	while (old != UINT8_MAX && !atomic_compare_exchange_weak(counter, &old, (uint8_t)(old + change)))
 		;
+}
+
+static void count(const void *block, int change)
+{
+	change_counter(&small_filter[filter_place(block, SMALL_FILTER_BITS)], change);
+	change_counter(&large_filter[filter_place(block, LARGE_FILTER_BITS)], change);
 }
 
 bool blocks_add(const void *block)

@@ -48,20 +48,26 @@ bool heap_release(void *block);
 /* For an action on a range of mapped memory. */
 void heap_note_range(enum heap_action action, const void *start, size_t size);
 
-/* Nearly always tells a block that was not sampled, from a table whose lines follow those of the heap. */
-enum { FILTER_BITS = 18, FILTER_GRAIN_BITS = 5 };
-extern HIDDEN _Atomic uint8_t blocks_filter[1 << FILTER_BITS];
+/*
+ * Counts of the sampled blocks by some bits of their address, which nearly always tell a block that is not one.
+ * The small table stays in the cache, and the large one still tells when the heap has many gigabytes.
+ */
+enum { SMALL_FILTER_BITS = 14, LARGE_FILTER_BITS = 19, FILTER_GRAIN_BITS = 5 };
+extern HIDDEN _Atomic uint8_t small_filter[1 << SMALL_FILTER_BITS], large_filter[1 << LARGE_FILTER_BITS];
 
-static inline _Atomic uint8_t *blocks_counter(const void *block)
+static inline size_t filter_place(const void *block, unsigned bits)
 {
 	uintptr_t grain = (uintptr_t)block >> FILTER_GRAIN_BITS;
 
-	return &blocks_filter[(grain ^ grain >> FILTER_BITS) % COUNT_OF(blocks_filter)];
+	return (grain ^ grain >> bits) & ((1U << bits) - 1);
 }
 
 static inline bool blocks_may_hold(const void *block)
 {
-	return UNLIKELY(atomic_load_explicit(blocks_counter(block), memory_order_relaxed));
+	return UNLIKELY(atomic_load_explicit(&small_filter[filter_place(block, SMALL_FILTER_BITS)],
+					     memory_order_relaxed)) &&
+	       atomic_load_explicit(&large_filter[filter_place(block, LARGE_FILTER_BITS)],
+				    memory_order_relaxed);
 }
 
 /* The set of sampled blocks. Adding fails if there is no memory. The child of a fork starts with none. */
