@@ -74,11 +74,12 @@ static void add_changes(struct jit_timeline *timeline, struct jit_source *source
 	VECTOR_RESERVE(&source->changes, source->changes.count + dump->events.count);
 	VECTOR_FOR_EACH (event, &dump->events) {
 		struct jit_change change = { source->pid, source->tid, .binary = binary };
+		bool is_move = event->code == JIT_EVENT_IS_MOVE;
 		uintptr_t load = (uintptr_t)hash_table_get(&source->loads, event->index);
 
-		if (event->is_move && !load)
+		if (is_move && !load)
 			continue;
-		if (event->is_move) {
+		if (is_move) {
 			change = source->changes.items[load - 1];
 			change.old_address = event->old_address;
 		} else {
@@ -339,6 +340,21 @@ static void poll_source(struct jit_timeline *timeline, struct jit_source *source
 	read_more(timeline, source);
 }
 
+/* A move refers to its load, so only a dump without moves can do without what has been taken. */
+static void forget_taken(struct jit_source *source)
+{
+	enum { LEAST_WORTHWHILE = 4096 };
+	size_t left = source->changes.count - source->taken;
+
+	if (source->taken < LEAST_WORTHWHILE || source->taken < left || source->loads.count)
+		return;
+	memmove(source->changes.items, source->changes.items + source->taken,
+		left * sizeof(struct jit_change));
+	source->changes.items = reallocate(source->changes.items, left, sizeof(struct jit_change));
+	source->changes.count = source->changes.capacity = left;
+	source->taken = 0;
+}
+
 bool jit_timeline_take(struct jit_timeline *timeline, uint64_t time, struct jit_change *out)
 {
 	struct jit_source *earliest = NULL;
@@ -354,5 +370,6 @@ bool jit_timeline_take(struct jit_timeline *timeline, uint64_t time, struct jit_
 		return false;
 	}
 	*out = earliest->changes.items[earliest->taken++];
+	forget_taken(earliest);
 	return true;
 }

@@ -139,6 +139,15 @@ def test_random_loads_of_all_sizes_in_a_process_and_its_child(brisk):
     assert names(brisk, "--jobs", 3) == expected
 
 
+def test_many_loads_each_take_effect_at_their_time(brisk):
+    dump, numbers = Dump(), range(10000)
+    dump.data = bytearray(dump.data)
+    for number in numbers:
+        dump.load(3 + number, CODE + number % 7, f"f{number}", b"\0")
+    sample_at(of_dump(dump), *((3 + number, number % 7) for number in numbers[::97])).write()
+    assert names(brisk) == [f"f{number}" for number in numbers[::97]]
+
+
 def test_code_outlasts_mprotect_and_fork_but_not_exec_or_a_library(brisk):
     recording = of_dump(Dump().load(10, CODE, "early").load(30, CODE + 0x100, "late"))
     recording.mmap(10, CODE, 0x10000, "//anon", time=15).fork(11, 10, time=20)

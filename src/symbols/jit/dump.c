@@ -88,12 +88,14 @@ static struct error *read_header(struct scan *scan)
 	return NULL;
 }
 
-static struct error *add_event(struct jit_dump *dump, struct jit_event event)
+static struct error *add_event(struct jit_dump *dump, struct jit_event event, uint64_t size)
 {
-	if (event.address + event.size < event.address || event.old_address + event.size < event.old_address)
+	if (event.address + size < event.address || event.old_address + size < event.old_address)
 		return error_create("its code reaches beyond the end of memory");
-	event.sequence = dump->events.count;
-	if (event.size)
+	if (dump->events.count == INT32_MAX)
+		return error_create("it is beyond the limit of %d loads and moves", INT32_MAX);
+	event.sequence = (uint32_t)dump->events.count;
+	if (size)
 		VECTOR_PUSH(&dump->events, event);
 	return NULL;
 }
@@ -119,11 +121,9 @@ static struct error *read_load(struct scan *scan, struct cursor *body, uint64_t 
 		code.function_slot = scan->function_slot;
 	}
 	scan->debug_info = scan->unwinding = (struct jit_attachment){ 0 };
-	TRY(add_event(dump, (struct jit_event){ .time = time,
-						.address = code.address,
-						.size = code.size,
-						.index = index,
-						.code = dump->codes.count }));
+	struct jit_event event = { time, code.address, .index = index, .code = (uint32_t)dump->codes.count };
+
+	TRY(add_event(dump, event, code.size));
 	if (code.size)
 		VECTOR_PUSH(&dump->codes, code);
 	return NULL;
@@ -131,15 +131,16 @@ static struct error *read_load(struct scan *scan, struct cursor *body, uint64_t 
 
 static struct error *read_move(struct scan *scan, struct cursor *body, uint64_t time)
 {
-	struct jit_event event = { .time = time, .is_move = true };
+	struct jit_event event = { .time = time, .code = JIT_EVENT_IS_MOVE };
+	uint64_t size;
 
 	TRY(cursor_skip(body, 16));
 	TRY(cursor_u64(body, &event.old_address));
 	TRY(cursor_u64(body, &event.address));
-	TRY(cursor_u64(body, &event.size));
+	TRY(cursor_u64(body, &size));
 	TRY(cursor_u64(body, &event.index));
 	scan->dump->has_moves = true;
-	return add_event(scan->dump, event);
+	return add_event(scan->dump, event, size);
 }
 
 static struct error *read_interpreted_function(struct jit_dump *dump, struct cursor *body, uint64_t time)
@@ -149,7 +150,7 @@ static struct error *read_interpreted_function(struct jit_dump *dump, struct cur
 
 	TRY(cursor_u64(body, &code.address));
 	TRY(cursor_string(body, &name));
-	TRY(add_event(dump, (struct jit_event){ time, code.address, code.size, .code = dump->codes.count }));
+	TRY(add_event(dump, (struct jit_event){ time, code.address, .code = dump->codes.count }, code.size));
 	code.name = arena_copy_string(&dump->names, name);
 	VECTOR_PUSH(&dump->codes, code);
 	return NULL;

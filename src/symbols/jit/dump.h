@@ -31,14 +31,14 @@ struct jit_code {
 
 /* A load or a move. */
 struct jit_event {
-	uint64_t time;
-	uint64_t address, size;
+	uint64_t time, address;
 	uint64_t old_address; /* of a move */
 	uint64_t index; /* the runtime's number for the code */
-	size_t code; /* of a load: its place in `codes` */
-	size_t sequence; /* in the file */
-	bool is_move;
+	uint32_t code; /* of a load: its place in `codes`; otherwise JIT_EVENT_IS_MOVE */
+	uint32_t sequence; /* in the file */
 };
+
+#define JIT_EVENT_IS_MOVE UINT32_MAX
 
 struct jit_dump {
 	char *path;
