@@ -1,4 +1,5 @@
 #include "cmd/support/browsing.h"
+#include "cmd/support/subcommand.h"
 #include "output/annotate/document.h"
 #include "output/report/report_text.h"
 
@@ -9,7 +10,7 @@ struct settings {
 	const char *symbol;
 	bool is_tui, is_stdio, is_stdio2, is_source_only;
 	bool shows_samples, shows_period, shows_line_names, shows_full_paths;
-	bool is_quiet, skips_missing;
+	bool is_quiet, skips_missing, skips_empty, dumps_records;
 };
 
 /* One run of the pipeline, and what it gave. */
@@ -200,6 +201,18 @@ static struct error *show(struct annotation *annotation)
 	return browsing.terminal ? browse(annotation, &browsing) : write_tables(annotation);
 }
 
+static void drop_empty_columns(struct annotation *annotation)
+{
+	VECTOR_FOR_EACH (events, &annotation->plan.tables) {
+		size_t kept = 0;
+
+		VECTOR_FOR_EACH (event, events)
+			if (annotation->snapshot->events.items[*event].total.samples)
+				events->items[kept++] = *event;
+		events->count = kept ?: events->count;
+	}
+}
+
 static struct error *read_and_show(const struct settings *settings, struct reader *reader,
 				   struct invocation *invocation)
 {
@@ -209,6 +222,8 @@ static struct error *read_and_show(const struct settings *settings, struct reade
 	reader_prepare(reader, &annotation.plan.ledger);
 	struct error *damage = reader_profile(reader, NULL, &annotation.snapshot);
 
+	if (settings->skips_empty)
+		drop_empty_columns(&annotation);
 	return error_first(damage, show(&annotation));
 }
 
@@ -231,6 +246,8 @@ static struct error *run(void *context, struct invocation *invocation)
 	AUTO_READER reader = { 0 };
 
 	TRY(check_settings(settings, &invocation->arguments));
+	if (settings->dumps_records)
+		return dump_records(&settings->reader, invocation);
 	if (invocation->arguments.count)
 		settings->symbol = invocation->arguments.words[0];
 	TRY(reader_open(&reader, &settings->reader, invocation));
@@ -299,15 +316,19 @@ static const struct option options[] = {
 			.takes_next = is_colour_word),
 	OPTION_FLAG(0, "skip-missing", SETTINGS, skips_missing,
 		    "say nothing of functions whose code is not at hand"),
+	OPTION_FLAG(0, "skip-empty", SETTINGS, skips_empty,
+		    "in a group, give no column to an event without samples"),
 	OPTION_FLAG('q', "quiet", SETTINGS, is_quiet, "print no notes"),
 	OPTION_REFUSED(0, "gtk", "there is no GTK window"),
-	OPTION_REFUSED('v', "verbose", "-P shows the binaries' paths"),
-	OPTION_REFUSED('D', "dump-raw-trace", "give it to `brisk report`"),
+	OPTION_VERBOSE(SETTINGS, reader),
+	OPTION_FLAG('D', "dump-raw-trace", SETTINGS, dumps_records,
+		    "show every record instead, as report -D does"),
 	OPTION_ALREADY_SO('m', "modules", NULL),
-	OPTION_REFUSED(0, "ignore-vmlinux", "the kernel's code can come only from a vmlinux"),
-	OPTION_REFUSED(
-		0, "itrace",
-		"brisk does not decode hardware traces; `perf inject --itrace` turns one into samples"),
+	OPTION_REFUSED(0, "data-type", NEEDS_DATA_TYPES),
+	OPTION_REFUSED(0, "type-stat", NEEDS_DATA_TYPES),
+	OPTION_REFUSED(0, "insn-stat", NEEDS_DATA_TYPES),
+	OPTION_REFUSED(0, "code-with-type", NEEDS_DATA_TYPES),
+	OPTION_REFUSED(0, "itrace", NEEDS_HARDWARE_TRACE),
 	OPTION_END,
 };
 

@@ -20,7 +20,7 @@ static const struct option options[] = {
 	OPTION_FLAG('k', "kernel", SETTINGS, kernel, "print the running kernel's build-id instead"),
 	OPTION_FLAG('m', "kernel-maps", SETTINGS, kernel_maps,
 		    "list the running kernel and its modules instead, with their addresses"),
-	OPTION_REFUSED('v', "verbose", "'brisk doctor -i FILE' says more about each binary"),
+	OPTION_VERBOSE(SETTINGS, reader),
 	OPTION_END,
 };
 

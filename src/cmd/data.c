@@ -15,7 +15,7 @@ static const struct option convert_options[] = {
 	OPTION_REFUSED(0, "to-ctf", "'brisk export --format trace-event' writes a timeline"),
 	OPTION_REFUSED(0, "all", "the JSON document holds samples only"),
 	OPTION_REFUSED(0, "tod", "the document's header ties its clock to the time of day"),
-	OPTION_REFUSED('v', "verbose", "'brisk doctor -i FILE' says why names are missing"),
+	OPTION_VERBOSE(SETTINGS, reader),
 	OPTION_END,
 };
 
@@ -65,6 +65,7 @@ static const struct command data = {
 	.name = "data",
 	.summary = "convert a recording to perf's JSON; see also export",
 	.usage = "convert --to-json FILE [OPTIONS]",
+	.groups = convert_groups,
 	.subcommands = subcommands,
 	.order = OPTIONS_FIRST,
 	.takes_arguments = true,

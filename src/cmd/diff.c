@@ -2,6 +2,7 @@
 
 #include "analysis/histogram/filter_notes.h"
 #include "cmd/support/histogram_plan.h"
+#include "cmd/support/subcommand.h"
 #include "output/report/comparison_text.h"
 #include "output/report/verdict_text.h"
 
@@ -13,7 +14,7 @@ struct diff_settings {
 	uint64_t ordering_run;
 	double limit; /* in percent, or INFINITY */
 	const char *event;
-	bool pairs_binaries, is_json, is_markdown;
+	bool pairs_binaries, is_json, is_markdown, dumps_records;
 };
 
 enum { SLOWER_STATUS = 3 };
@@ -210,6 +211,17 @@ static struct error *write_events(struct diff *diff)
 	return table_flush(sink, &out, false);
 }
 
+static struct error *dump_each(const struct diff *diff)
+{
+	struct reader_settings input = diff->settings->reader;
+
+	VECTOR_FOR_EACH (path, &diff->paths) {
+		input.input = *path;
+		TRY(dump_records(&input, diff->invocation));
+	}
+	return NULL;
+}
+
 static struct error *find_histograms(const struct diff *diff, struct histogram **histograms)
 {
 	uint32_t event;
@@ -312,6 +324,8 @@ static struct error *run_diff(void *context, struct invocation *invocation)
 			diff.before_count = diff.paths.count;
 		else
 			VECTOR_PUSH(&diff.paths, invocation->arguments.words[i]);
+	if (settings->dumps_records)
+		return dump_each(&diff);
 	TRY(plan_verdict(&diff));
 	settings->histogram.has_children = settings->comparison.with_callees;
 	if (settings->ordering_run >= diff.paths.count)
@@ -432,8 +446,9 @@ static const struct option options[] = {
 	OPTION_CALLBACK('d', "dsos", SETTINGS, reader.filter.binaries, "NAMES",
 			"only samples in these binaries", reader_parse_names),
 	OPTION_REFUSED('i', "input", "name the files without it, the baseline first"),
-	OPTION_REFUSED('D', "dump-raw-trace", "`brisk report -D` dumps a file"),
-	OPTION_REFUSED('v', "verbose", "-p adds the periods, and -F the formulas"),
+	OPTION_FLAG('D', "dump-raw-trace", SETTINGS, dumps_records,
+		    "show each file's records instead, as report -D does"),
+	OPTION_VERBOSE(SETTINGS, reader),
 	OPTION_ALREADY_SO('m', "modules", NULL),
 	OPTION_REFUSED(0, "cycles-hist", "diff compares samples, not the cycles of basic blocks"),
 	OPTION_REFUSED(0, "stream", "`brisk flame --diff` compares whole stacks"),

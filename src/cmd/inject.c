@@ -6,8 +6,6 @@ struct settings {
 	struct injection_options injection;
 };
 
-#define NEEDS_TRACE "hardware traces are not decoded"
-
 static const struct option options[] = {
 	OPTION_STRING('o', "output", struct settings, injection.output_path, "FILE",
 		      "write the copy here (default: standard output, in pipe mode)"),
@@ -17,17 +15,24 @@ static const struct option options[] = {
 		    "add the build-ids of the binaries that have samples"),
 	OPTION_FLAG(0, "buildid-all", struct settings, injection.all_build_ids,
 		    "add the build-ids of all binaries that are mapped"),
-	OPTION_REFUSED('s', "sched-stat", "scheduler events are not merged"),
-	OPTION_REFUSED('v', "verbose",
-		       "there is no more to say; brisk doctor -i FILE tells what a file lacks"),
-	OPTION_REFUSED(0, "known-build-ids",
-		       "build-ids are read from the files; name their root with --symfs"),
-	OPTION_REFUSED(0, "ignore-vmlinux", "a vmlinux is used only if its build-id is the recording's"),
-	OPTION_REFUSED(0, "itrace", NEEDS_TRACE),
-	OPTION_REFUSED(0, "strip", NEEDS_TRACE),
-	OPTION_REFUSED(0, "vm-time-correlation", NEEDS_TRACE),
-	OPTION_REFUSED(0, "guest-data", "recordings of guests are not merged in"),
-	OPTION_REFUSED(0, "guestmount", "recordings of guests are not merged in"),
+	OPTION_FLAG(0, "mmap2-buildid-all", struct settings, injection.ids_in_mappings,
+		    "the same, and put each into the records of its mappings"),
+	OPTION_FLAG(0, "convert-callchain", struct settings, injection.converts_chains,
+		    "replace copied stacks with the call chains in them"),
+	OPTION_REFUSED('s', "sched-stat",
+		       "`brisk record --off-cpu` shows where threads wait, and for how long"),
+	OPTION_VERBOSE(struct settings, reader),
+	OPTION_REFUSED(0, "aslr",
+		       "`brisk reduce` and `brisk fold` write profiles that hold no addresses of the run"),
+	OPTION_CALLBACK(0, "known-build-ids", struct settings, injection.known_ids, "PAIRS",
+			"use these for 'BUILD_ID PATH', between commas or from file://LIST",
+			reader_parse_names),
+	OPTION_REFUSED('B', "mmap2-buildids", "--mmap2-buildid-all does the same, and keeps unused mappings"),
+	OPTION_REFUSED(0, "itrace", NEEDS_HARDWARE_TRACE),
+	OPTION_REFUSED(0, "strip", NEEDS_HARDWARE_TRACE),
+	OPTION_REFUSED(0, "vm-time-correlation", NEEDS_HARDWARE_TRACE),
+	OPTION_REFUSED(0, "guest-data", "`brisk kvm record` samples guests from the host"),
+	OPTION_REFUSED(0, "guestmount", "`brisk kvm record` samples guests from the host"),
 	OPTION_END,
 };
 
@@ -62,6 +67,7 @@ static struct error *run(void *untyped, struct invocation *invocation)
 	if (reader.recording->features.present[FEATURE_AUXTRACE])
 		return error_create("%s holds a hardware trace, which the copy would lack; use perf inject",
 				    reader.recording->name);
+	settings->injection.all_build_ids |= settings->injection.ids_in_mappings;
 	settings->injection.symbols = &reader.options.symbols;
 	TRY(writer_open(settings->injection.output_path, &(struct writer_options){ 0 }, &writer));
 	TRY(injection_create(reader.recording, writer, &settings->injection, invocation->notes, &injection));
@@ -73,6 +79,11 @@ static struct error *run(void *untyped, struct invocation *invocation)
 	return injection_finish(injection);
 }
 
+static void deinit(void *settings)
+{
+	string_list_deinit(&((struct settings *)settings)->injection.known_ids);
+}
+
 static const struct command inject = {
 	.name = "inject",
 	.summary = "copy a recording, adding what perf needs to name its code",
@@ -82,5 +93,6 @@ static const struct command inject = {
 	.settings_size = sizeof(struct settings),
 	.set_defaults = set_defaults,
 	.run = run,
+	.deinit = deinit,
 };
 REGISTER_COMMAND(inject);

@@ -5,8 +5,8 @@
 
 struct list_settings {
 	struct listing_style style;
-	const char *import_folder;
-	bool encodes;
+	const char *import_folder, *output;
+	bool encodes, is_json;
 };
 
 /* A set of these and of the kinds of event, each as its bit. */
@@ -114,7 +114,18 @@ static struct error *import(const char *source, struct invocation *invocation)
 	return sink_flush(invocation_output(invocation), &text);
 }
 
-static struct error *encode(struct event_list *events, struct invocation *invocation)
+static struct error *write_out(const char *path, struct buffer *text, struct invocation *invocation)
+{
+	AUTO_SINK file = { 0 };
+
+	if (!path)
+		return sink_flush(invocation_output(invocation), text);
+	TRY(sink_open(&file, path, 0666));
+	TRY(sink_flush(&file, text));
+	return sink_finish(&file);
+}
+
+static struct error *encode(struct event_list *events, const char *path, struct invocation *invocation)
 {
 	AUTO_BUFFER text = { 0 };
 
@@ -123,26 +134,38 @@ static struct error *encode(struct event_list *events, struct invocation *invoca
 	for (int i = 0; i < invocation->arguments.count; i++)
 		TRY(event_list_parse(events, invocation->arguments.words[i]));
 	event_listing_add_encodings(&text, events);
-	return sink_flush(invocation_output(invocation), &text);
+	return write_out(path, &text, invocation);
 }
 
 static struct error *run(void *memory, struct invocation *invocation)
 {
-	const struct list_settings *settings = memory;
+	struct list_settings *settings = memory;
 	AUTO_EVENT_LIST events = { 0 };
 	struct lister lister = { &settings->style, event_list_catalog(&events), invocation->notes };
+	struct json json = { &lister.text, JSON_INDENTED };
 	size_t count = 0;
 
+	if (settings->is_json && (settings->import_folder || settings->encodes || settings->style.is_bare))
+		return error_usage("--json goes with none of --import, --encode and --raw-dump");
 	if (settings->import_folder)
 		return import(settings->import_folder, invocation);
 	if (settings->encodes)
-		return encode(&events, invocation);
+		return encode(&events, settings->output, invocation);
+	if (settings->is_json) {
+		settings->style.json = &json;
+		json_open(&json, NULL, '[');
+	}
 	struct error *error =
 		invocation->arguments.count ? NULL : add_parts(&lister, EVERYTHING, NULL, &count);
 
 	for (int i = 0; !error && i < invocation->arguments.count; i++)
 		error = add_word(&lister, invocation->arguments.words[i]);
-	error = error ?: sink_flush(invocation_output(invocation), &lister.text);
+	if (settings->is_json) {
+		json_close(&json, ']');
+		buffer_add_char(&lister.text, '\n');
+	}
+	settings->style.json = NULL;
+	error = error ?: write_out(settings->output, &lister.text, invocation);
 	buffer_deinit(&lister.text);
 	return error;
 }
@@ -167,8 +190,14 @@ static const struct option options[] = {
 		"install event tables in perf's JSON schema, such as a kernel's tools/perf/pmu-events/arch"),
 	OPTION_FLAG(0, "encode", struct list_settings, encodes,
 		    "show what the kernel would be asked for these events, without opening them"),
-	OPTION_REFUSED(0, "cputype", "each event's description names its kind of core"),
-	OPTION_REFUSED(0, "debug", "use --details"),
+	OPTION_FLAG('j', "json", struct list_settings, is_json, "print an array of JSON objects"),
+	OPTION_STRING('o', "output", struct list_settings, output, "FILE",
+		      "write here, not to standard output"),
+	OPTION_STRING(0, "unit", struct list_settings, style.pmu, "PMU",
+		      "only the events and metrics of this PMU"),
+	OPTION_STRING(0, "cputype", struct list_settings, style.pmu, "KIND",
+		      "the same for a kind of core: core or atom"),
+	OPTION_FLAG(0, "debug", struct list_settings, style.has_details, NULL),
 	OPTION_END,
 };
 

@@ -16,7 +16,6 @@ static const struct {
 	{ "daemon", "run 'brisk record --switch-output' as a service" },
 	{ "ftrace", "'brisk probe' and 'brisk trace' follow kernel functions" },
 	{ "iostat", "count the uncore_iio events with 'brisk stat -e'" },
-	{ "kallsyms", "search /proc/kallsyms" },
 	{ "kmem", "record the kmem:* tracepoints, and sort them with 'brisk report'" },
 	{ "kwork", "record the irq:* and workqueue:* tracepoints" },
 	{ "lock", "'brisk record --off-cpu' shows where threads wait" },

@@ -38,6 +38,7 @@ static const struct option own_options[] = {
 		    "record or show physical addresses"),
 	OPTION_FLAG(0, "data-page-size", SETTINGS, list.shows_page_size,
 		    "record or show the size of the data's page"),
+	OPTION_FLAG('v', "verbose", SETTINGS, reader.is_verbose, "pass -v on to record or report"),
 	OPTION_END,
 };
 
@@ -48,6 +49,7 @@ static const struct option listing_options[] = {
 	OPTION_FLAG('U', "hide-unresolved", SETTINGS, list.drops_unnamed,
 		    "report: ignore samples without a symbol"),
 	OPTION_STRING('C', "cpu", SETTINGS, cpus, "CPUS", "only these CPUs, such as 0,2-5"),
+	OPTION_REFUSED('T', "type-profile", NEEDS_DATA_TYPES),
 	OPTION_END,
 };
 
@@ -263,6 +265,7 @@ static const struct subcommand subcommands[] = {
 
 static struct error *run(void *settings, struct invocation *invocation)
 {
+	((SETTINGS *)settings)->record.verbosity = ((SETTINGS *)settings)->reader.is_verbose;
 	return subcommand_run(subcommands, settings, invocation);
 }
 

@@ -12,6 +12,7 @@ static const struct option options[] = {
 		    "print the folder of the plug-ins and scripts"),
 	OPTION_REFUSED(0, "html-path", "there is no manual in HTML; see 'man brisk'"),
 	OPTION_REFUSED(0, "debug", "'brisk doctor' says what a machine or a recording lacks"),
+	OPTION_REFUSED(0, "debug-file", "messages go to standard error; redirect that"),
 	OPTION_END,
 };
 

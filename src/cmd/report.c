@@ -280,6 +280,8 @@ static struct error *check_input(const struct report_settings *settings, const s
 		{ settings->dumps_records, "-D" },
 		{ settings->shows_threads, "-T" },
 		{ settings->shows_topology, "-I" },
+		{ settings->reader.keeps_file_order, "--disable-order" },
+		{ settings->reader.sockets.count, "--socket-filter" },
 		{ settings->verbosity, "-v" },
 		{ wants_header(settings) && reader->kind != INPUT_SUMMARY, "--header" },
 	};
@@ -362,18 +364,7 @@ static struct error *parse_itrace(UNUSED void *field, const char *value)
 {
 	if (value && text_equal(value, OPTION_NEGATED))
 		return NULL;
-	return error_usage(
-		"brisk does not decode hardware traces; `perf inject --itrace` turns one into samples");
-}
-
-static struct error *use_branch_history(void *field, UNUSED const char *value)
-{
-	struct histogram_settings *settings = field;
-
-	settings->has_children = false;
-	settings->wants_call_graph = true;
-	settings->sort = settings->sort ?: "srcline,symbol,dso";
-	return call_graph_options_parse(&settings->text.call_graph, "address,branch");
+	return error_usage(NEEDS_HARDWARE_TRACE);
 }
 
 #define SETTINGS struct report_settings
@@ -398,7 +389,8 @@ static const struct option options[] = {
 	OPTION_COUNTER('v', "verbose", SETTINGS, verbosity,
 		       "show each binary's path, and an address in each function"),
 	OPTION_CALLBACK(0, "branch-history", SETTINGS, histogram, NULL,
-			"begin each call graph with the branches that led to the sample", use_branch_history),
+			"begin each call graph with the branches that led to the sample",
+			parse_branch_history),
 	OPTION_FLAG(0, "skip-empty", SETTINGS, skips_empty,
 		    "with --no-skip-empty, also show events and record types that do not occur"),
 	OPTION_FLAG('T', "threads", SETTINGS, shows_threads,
@@ -410,15 +402,12 @@ static const struct option options[] = {
 	OPTION_CALLBACK(0, "itrace", SETTINGS, is_stdio, "[WHAT]", NULL, parse_itrace, .negatable = true),
 	OPTION_REFUSED(0, "gtk", "there is no GTK window; `brisk flame` draws a picture"),
 	OPTION_ALREADY_SO('m', "modules", NULL),
-	OPTION_REFUSED(0, "ignore-vmlinux", "name the kernel's symbols with --kallsyms"),
-	OPTION_REFUSED(0, "disable-order", "records are always taken in order of time"),
+	OPTION_FLAG(0, "disable-order", SETTINGS, reader.keeps_file_order,
+		    "take the records as they are stored, not by time"),
 	OPTION_REFUSED(0, "total-cycles", "-b --sort symbol_from,cycles shows the cycles of blocks"),
-	OPTION_REFUSED(0, "stitch-lbr", "record with --call-graph fp or dwarf for deep stacks"),
-	OPTION_REFUSED(0, "show-ref-call-graph", "record stacks for each event that needs them"),
-	OPTION_REFUSED(0, "socket-filter", "name the socket's CPUs with -C"),
-	OPTION_REFUSED(0, "switch-on", "choose a span with --time"),
-	OPTION_REFUSED(0, "switch-off", "choose a span with --time"),
-	OPTION_REFUSED(0, "show-on-off-events", "choose a span with --time"),
+	OPTION_ALREADY_SO(0, "show-ref-call-graph", NULL),
+	OPTION_CALLBACK(0, "socket-filter", SETTINGS, reader.sockets, "SOCKETS",
+			"only the CPUs of these sockets, as with -C", reader_parse_numbers),
 	OPTION_REFUSED(0, "samples", "`brisk script` shows single samples"),
 	OPTION_END,
 };
@@ -427,6 +416,7 @@ static const struct option_group groups[] = {
 	{ "Output", options },
 	HISTOGRAM_GROUPS(SETTINGS, histogram),
 	READER_GROUPS(SETTINGS, reader),
+	READER_GROUP("Spans", gate_options, SETTINGS, reader),
 	ANNOTATE_GROUP("Disassembly in the browser", disassembly_options, SETTINGS, annotate),
 	ANNOTATE_GROUP("Annotation in the browser", annotation_options, SETTINGS, annotate),
 	{ 0 },

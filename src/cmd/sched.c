@@ -13,7 +13,7 @@ struct sched_settings {
 	struct cpu_map_options map;
 	struct history_options history;
 	struct history_text text;
-	bool summary_only, with_summary;
+	bool summary_only, with_summary, dumps_records;
 	int frames, repeats;
 };
 
@@ -28,6 +28,7 @@ struct sched_input {
 static struct error *sched_input_open(struct sched_input *input, SETTINGS *settings,
 				      struct invocation *invocation)
 {
+	settings->reader.is_verbose = settings->verbosity;
 	TRY(reader_open(&input->reader, &settings->reader, invocation));
 	return trace_catalog_read(&input->catalog, input->reader.recording, invocation->notes);
 }
@@ -49,8 +50,10 @@ static void sched_input_deinit(struct sched_input *input)
 #define AUTO_INPUT CLEANUP(sched_input_deinit) struct sched_input
 
 static const struct option common_options[] = {
-	OPTION_COUNTER('v', "verbose", SETTINGS, verbosity, "in the map, name the task on every line"),
-	OPTION_REFUSED('D', "dump-raw-trace", "use 'brisk report -D'"),
+	OPTION_COUNTER('v', "verbose", SETTINGS, verbosity,
+		       "say what was read; in the map, name the task on every line"),
+	OPTION_FLAG('D', "dump-raw-trace", SETTINGS, dumps_records,
+		    "show every record instead, as report -D does"),
 	OPTION_END,
 };
 
@@ -60,11 +63,6 @@ static const struct option common_options[] = {
 		0                                                                             \
 	}
 
-static struct error *refuse_verbose(const SETTINGS *settings)
-{
-	return settings->verbosity ? error_usage("-v only goes with 'sched map'") : NULL;
-}
-
 static struct error *run_latency(void *context, struct invocation *invocation)
 {
 	SETTINGS *settings = context;
@@ -72,7 +70,8 @@ static struct error *run_latency(void *context, struct invocation *invocation)
 	CLEANUP(latency_deinit) struct latency latency = { 0 };
 	AUTO_BUFFER text = { 0 };
 
-	TRY(refuse_verbose(context));
+	if (settings->dumps_records)
+		return dump_records(&settings->reader, invocation);
 	TRY(sched_input_open(&input, settings, invocation));
 	TRY(latency_init(&latency, &settings->latency, input.reader.recording, &input.catalog));
 
@@ -108,6 +107,8 @@ static struct error *run_map(void *context, struct invocation *invocation)
 	AUTO_INPUT input = { 0 };
 	CLEANUP(cpu_map_deinit) struct cpu_map map = { 0 };
 
+	if (settings->dumps_records)
+		return dump_records(&settings->reader, invocation);
 	settings->map.names_always = settings->verbosity > 0;
 	TRY(sched_input_open(&input, settings, invocation));
 	TRY(cpu_map_init(&map, &settings->map, input.reader.recording, &input.catalog));
@@ -128,6 +129,9 @@ static struct error *run_map(void *context, struct invocation *invocation)
 static const struct option map_options[] = {
 	OPTION_FLAG(0, "compact", SETTINGS, map.is_compact, "give a CPU its column only once it switches"),
 	OPTION_CALLBACK(0, "cpus", SETTINGS, map.cpus, "CPUS", "only these CPUs", reader_parse_numbers),
+	OPTION_LIST(0, "task-name", SETTINGS, map.task_names, "NAMES",
+		    "only switches to and from these tasks"),
+	OPTION_FLAG(0, "fuzzy-name", SETTINGS, map.matches_parts, "those may be parts of names"),
 	OPTION_CALLBACK(0, "color-cpus", SETTINGS, map.colored_cpus, "CPUS",
 			"on a terminal, colour these CPUs", reader_parse_numbers),
 	OPTION_CALLBACK(0, "color-pids", SETTINGS, map.colored_pids, "PIDS",
@@ -161,7 +165,8 @@ static struct error *run_timehist(void *context, struct invocation *invocation)
 	CLEANUP(history_deinit) struct history history = { 0 };
 	AUTO_BUFFER text = { 0 };
 
-	TRY(refuse_verbose(context));
+	if (settings->dumps_records)
+		return dump_records(&settings->reader, invocation);
 	if (settings->frames < 0)
 		return error_usage("--max-stack cannot be negative");
 	settings->reader.stacks.most_frames = (uint32_t)settings->frames + SCHEDULER_FRAMES;
@@ -170,7 +175,9 @@ static struct error *run_timehist(void *context, struct invocation *invocation)
 	options->wants_stacks &=
 		sched_has_stacks(input.reader.recording) && (!settings->summary_only || options->idle_only);
 	options->wants_totals = settings->summary_only || settings->with_summary;
-	options->wants_migrations = settings->text.shows_migrations;
+	options->wants_migrations =
+		settings->text.shows_migrations || settings->text.shows_wait_before_migration;
+	options->wants_priorities = settings->text.shows_priority || options->priorities.count;
 	TRY(history_init(&history, options, input.reader.recording, &input.catalog));
 	if (!settings->summary_only) {
 		history.tracker.sink = invocation_output(invocation);
@@ -196,6 +203,11 @@ static const struct option timehist_options[] = {
 	OPTION_FLAG('n', "next", SETTINGS, text.shows_next, "show the task that runs next"),
 	OPTION_FLAG(0, "state", SETTINGS, text.shows_state,
 		    "show the state in which a task leaves; in the summary, split its waits by state"),
+	OPTION_FLAG(0, "show-prio", SETTINGS, text.shows_priority, "show each task's priority"),
+	OPTION_CALLBACK(0, "prio", SETTINGS, history.priorities, "PRIORITIES",
+			"only tasks with these, such as 0-99,120", reader_parse_numbers),
+	OPTION_FLAG('P', "pre-migrations", SETTINGS, text.shows_wait_before_migration,
+		    "show how much of the delay passed before a move to another CPU"),
 	OPTION_FLAG('I', "idle-hist", SETTINGS, history.idle_only, "only switches to and from idle"),
 	OPTION_FLAG('g', "call-graph", SETTINGS, history.wants_stacks,
 		    "show call stacks if they were recorded (the default; see --no-call-graph)"),
@@ -227,7 +239,8 @@ static struct error *run_replay(void *context, struct invocation *invocation)
 	struct performance latest, sum = { 0 };
 	AUTO_BUFFER text = { 0 };
 
-	TRY(refuse_verbose(context));
+	if (settings->dumps_records)
+		return dump_records(&settings->reader, invocation);
 	if (settings->repeats < -1)
 		return error_usage("--repeat takes a count, or -1 for no end");
 	TRY(sched_input_open(&input, settings, invocation));
@@ -275,7 +288,10 @@ static struct error *run_record(void *context, struct invocation *invocation)
 	};
 	AUTO_STRING_LIST words = { 0 };
 
-	TRY(refuse_verbose(context));
+	if (((SETTINGS *)context)->dumps_records)
+		return error_usage("-D shows a recording, and does not go with 'sched record'");
+	if (((SETTINGS *)context)->verbosity)
+		string_list_add(&words, "--verbose");
 	string_list_split(&words, "-a -R -m 1024 -c 1", " ");
 	TRY(words_add_tracepoints(&words, tracepoints));
 	return command_hand_over("record", &words, invocation);
@@ -285,7 +301,9 @@ static struct error *run_script(void *context, struct invocation *invocation)
 {
 	AUTO_STRING_LIST words = { 0 };
 
-	TRY(refuse_verbose(context));
+	if (((SETTINGS *)context)->dumps_records)
+		string_list_add(&words, "--dump-raw-trace");
+	((SETTINGS *)context)->reader.is_verbose = ((SETTINGS *)context)->verbosity;
 	words_add_input_options(&words, &((SETTINGS *)context)->reader);
 	return command_hand_over("script", &words, invocation);
 }
@@ -302,6 +320,9 @@ static const struct subcommand subcommands[] = {
 
 static struct error *run(void *settings, struct invocation *invocation)
 {
+	if (invocation->arguments.count && text_equal(invocation->arguments.words[0], "stats"))
+		return error_create(
+			"'sched stats' is a command of perf that brisk does not have; 'brisk sched record' and 'brisk sched latency' show waits for a CPU");
 	return subcommand_run(subcommands, settings, invocation);
 }
 
@@ -319,9 +340,9 @@ static void deinit(void *context)
 {
 	SETTINGS *settings = context;
 	struct number_ranges *lists[] = {
-		&settings->latency.cpus,     &settings->map.cpus,     &settings->map.colored_cpus,
-		&settings->map.colored_pids, &settings->history.pids, &settings->history.tids,
-		&settings->history.cpus,
+		&settings->latency.cpus,     &settings->map.cpus,	    &settings->map.colored_cpus,
+		&settings->map.colored_pids, &settings->history.pids,	    &settings->history.tids,
+		&settings->history.cpus,     &settings->history.priorities,
 	};
 
 	for (size_t i = 0; i < COUNT_OF(lists); i++)

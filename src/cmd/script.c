@@ -1,3 +1,5 @@
+#include <inttypes.h>
+
 #include "cmd/support/scripting.h"
 #include "cmd/support/subcommand.h"
 #include "output/counts/readings.h"
@@ -8,7 +10,7 @@ struct script_settings {
 	struct reader_settings reader;
 	struct scripting_settings scripting;
 	struct script_options text;
-	bool header, header_only, full_header, per_event_files, dumps_records;
+	bool header, header_only, full_header, per_event_files, dumps_records, checks_order;
 	bool tasks, mmaps, switches, namespaces, cgroups, losses, rounds, bpf, text_pokes;
 };
 
@@ -24,7 +26,13 @@ static struct error *parse_itrace(UNUSED void *field, const char *value)
 		       error_usage("brisk does not decode hardware traces; use perf for them");
 }
 
-#define NO_TRACES "brisk does not decode hardware traces"
+static struct error *parse_merging(UNUSED void *field, const char *value)
+{
+	return value ? error_usage(
+			       "the deferred part of a stack always joins its sample; -D shows the records") :
+		       NULL;
+}
+
 #define SETTINGS struct script_settings
 static const struct option text_options[] = {
 	OPTION_CALLBACK(
@@ -60,12 +68,7 @@ static const struct option text_options[] = {
 	OPTION_FLAG(0, "show-bpf-events", SETTINGS, bpf, "also print BPF programs and their symbols"),
 	OPTION_FLAG(0, "show-text-poke-events", SETTINGS, text_pokes,
 		    "also print changes to the kernel's code"),
-	OPTION_STRING(0, "switch-on", SETTINGS, text.switch_on, "EVENT",
-		      "print samples only after one of this event"),
-	OPTION_STRING(0, "switch-off", SETTINGS, text.switch_off, "EVENT",
-		      "stop printing after a sample of this event"),
-	OPTION_FLAG(0, "show-on-off-events", SETTINGS, text.show_switching,
-		    "print those two events' samples too"),
+	GATE_OPTIONS(SETTINGS, text.gate),
 	OPTION_FLAG(0, "per-event-dump", SETTINGS, per_event_files,
 		    "write each event's samples to FILE.EVENT.dump"),
 	OPTION_END,
@@ -76,15 +79,18 @@ static const struct option general_options[] = {
 		    "show every record as bytes and decoded, as report -D does"),
 	OPTION_ALREADY_SO(0, "stdio", "print plain text, which script always does"),
 	OPTION_CALLBACK(0, "itrace", SETTINGS, text, "[OPTIONS]", NULL, parse_itrace, .negatable = true),
-	OPTION_REFUSED('a', "all-cpus", "put it after the script's name, where record's options go"),
-	OPTION_REFUSED(0, "call-trace", NO_TRACES),
-	OPTION_REFUSED(0, "call-ret-trace", NO_TRACES),
-	OPTION_REFUSED(0, "insn-trace", NO_TRACES),
-	OPTION_REFUSED(0, "graph-function", NO_TRACES),
-	OPTION_REFUSED(0, "xed", NO_TRACES),
-	OPTION_REFUSED(0, "stitch-lbr", "it guesses at frames that were not recorded"),
-	OPTION_REFUSED('d', "debug-mode", "'brisk doctor -i FILE' checks a recording"),
-	OPTION_REFUSED(0, "dump-unsorted-raw-trace", "use 'brisk report -D'"),
+	OPTION_FLAG('a', "all-cpus", SETTINGS, scripting.records_all_cpus,
+		    "where a script's name records, take all CPUs"),
+	OPTION_CALLBACK(0, "merge-callchains", SETTINGS, text, NULL, NULL, parse_merging, .negatable = true),
+	OPTION_REFUSED(0, "call-trace", NEEDS_HARDWARE_TRACE),
+	OPTION_REFUSED(0, "call-ret-trace", NEEDS_HARDWARE_TRACE),
+	OPTION_REFUSED(0, "insn-trace", NEEDS_HARDWARE_TRACE),
+	OPTION_REFUSED(0, "graph-function", NEEDS_HARDWARE_TRACE),
+	OPTION_REFUSED(0, "xed", NEEDS_HARDWARE_TRACE),
+	OPTION_FLAG('d', "debug-mode", SETTINGS, checks_order,
+		    "only count the records that came too late to be put in order"),
+	OPTION_FLAG(0, "dump-unsorted-raw-trace", SETTINGS, reader.keeps_file_order,
+		    "the same as -D, in the order in which they are stored"),
 	OPTION_END,
 };
 
@@ -177,15 +183,22 @@ static struct error *run_dump(const struct script_settings *settings, struct inv
 {
 	static const struct option *const unused[] = { text_options, scripting_options, filter_options,
 						       symbol_lookup_options, stack_walk_options };
-	AUTO_STRING_LIST words = { 0 };
 
 	for (size_t i = 0; i < COUNT_OF(unused); i++)
 		TRY(invocation_refuse_options(invocation, unused[i], "does not go with -D"));
 	if (invocation->arguments.count)
 		return error_usage("-D takes no script; name a recording with -i");
-	string_list_add(&words, "--dump-raw-trace");
-	words_add_input_options(&words, &settings->reader);
-	return command_hand_over("report", &words, invocation);
+	return dump_records(&settings->reader, invocation);
+}
+
+static struct error *check_order(struct reader *reader, struct invocation *invocation)
+{
+	struct error *damage = reader_run(reader, &(struct consumer){ 0 });
+	AUTO_BUFFER text = { 0 };
+
+	buffer_printf(&text, "Misordered timestamps: %" PRIu64 "\n",
+		      replay_totals(reader->replay)->late_records);
+	return error_first(damage, sink_flush(invocation_output(invocation), &text));
 }
 
 static struct error *run(void *argument, struct invocation *invocation)
@@ -193,13 +206,22 @@ static struct error *run(void *argument, struct invocation *invocation)
 	struct script_settings *settings = argument;
 	AUTO_READER reader = { 0 };
 
-	if (settings->dumps_records)
+	settings->reader.is_verbose = settings->scripting.is_verbose;
+	if (settings->dumps_records || settings->reader.keeps_file_order)
 		return run_dump(settings, invocation);
+	if (settings->scripting.records_all_cpus &&
+	    (settings->scripting.script || !invocation->arguments.count))
+		return error_usage(
+			"-a chooses what a script's name records; a recording shows all its CPUs anyway");
+	if (settings->checks_order && scripting_is_wanted(&settings->scripting, invocation))
+		return error_usage("-d only checks the recording, and runs no script");
 	if (scripting_is_wanted(&settings->scripting, invocation))
 		return run_scripting(settings, invocation);
 	if (settings->text.relative_time && settings->text.delta_time)
 		return error_usage("choose one of --reltime and --deltatime");
 	TRY(reader_open(&reader, &settings->reader, invocation));
+	if (settings->checks_order)
+		return check_order(&reader, invocation);
 	if (reader.recording->features.present[FEATURE_STAT] && !settings->header_only)
 		return print_readings(settings, &reader, invocation);
 	return settings->header_only ? print_header(settings, &reader, invocation) :
@@ -214,7 +236,8 @@ static const struct command script = {
 	.description =
 		"Fields: comm, pid, tid, cpu, misc, tod, time, period, event, trace, addr, data_src, weight, ins_lat,\n"
 		"ip, sym, symoff, dso, iregs, uregs, brstack, brstacksym, brstackoff, bpf-output, phys_addr,\n"
-		"data_page_size, code_page_size, srcline, srccode, insn, insnlen, brstackinsn, brstackinsnlen, metric.",
+		"data_page_size, code_page_size, srcline, srccode, insn, insnlen, brstackinsn, brstackinsnlen, metric,\n"
+		"dsoff, disasm, brstackdisasm, cgroup, retire_lat.",
 	.groups = groups,
 	.subcommands = (const struct subcommand[]){ { "record" }, { "report" }, { NULL } },
 	.order = OPTIONS_FIRST,

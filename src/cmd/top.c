@@ -161,7 +161,8 @@ static struct error *run(void *context, struct invocation *invocation)
 						  (uint64_t)(settings->delay * NANOSECONDS_PER_SECOND),
 					  .forgets_at_once = settings->forgets_at_once };
 	TRY(browsing_choose(&top.browsing, invocation, "top", settings->is_tui,
-			    settings->is_stdio || settings->histogram.text.style.separator,
+			    settings->is_stdio || settings->histogram.text.least_samples ||
+				    settings->histogram.text.style.separator,
 			    settings->histogram.colour));
 	struct error *error =
 		settings->annotated && !top.browsing.terminal ?
@@ -227,6 +228,17 @@ static struct error *parse_call_graph(void *field, const char *value)
 					value + length + !!value[length]);
 }
 
+static struct error *use_branch_history(void *field, const char *value)
+{
+	struct top_settings *settings = CONTAINER_OF(field, struct top_settings, record);
+
+	settings->record.options.branch_filter =
+		settings->record.options.branch_filter ?: PERF_SAMPLE_BRANCH_ANY;
+	settings->histogram.branches = CHOICE_NO;
+	TRY(record_usual_stacks(field, value));
+	return parse_branch_history(&settings->histogram, value);
+}
+
 #define SETTINGS struct top_settings
 static const struct option options[] = {
 	OPTION_REAL('d', "delay", SETTINGS, delay, "SECONDS", "the time between refreshes (default: 2)"),
@@ -259,15 +271,14 @@ static const struct option options[] = {
 		      "one row for each value of these (default: dso,symbol); +KEYS adds"),
 	OPTION_CALLBACK(0, "group", SETTINGS, histogram.groups, NULL, "put the events side by side",
 			parse_choice, .negatable = true),
-	OPTION_REFUSED('f', "count-filter", "hide small rows with --percent-limit"),
+	OPTION_UNSIGNED('f', "count-filter", SETTINGS, histogram.text.least_samples, "N",
+			"print text, and only rows with at least N samples"),
 	OPTION_REFUSED('D', "dump-symtab", "the browser's menu lists a binary's symbols"),
-	OPTION_REFUSED('v', "verbose", "V in the browser names the DSOs"),
-	OPTION_REFUSED(0, "overwrite", "the buffers are read all the time"),
-	OPTION_REFUSED(0, "ignore-vmlinux", "name the kernel's symbols with --kallsyms"),
-	OPTION_REFUSED(0, "stitch-lbr", "use --call-graph fp or unwind for deep stacks"),
-	OPTION_REFUSED(0, "switch-on", "turn the events on and off with --control"),
-	OPTION_REFUSED(0, "switch-off", "turn the events on and off with --control"),
-	OPTION_REFUSED(0, "show-on-off-events", "turn the events on and off with --control"),
+	OPTION_COUNTER('v', "verbose", SETTINGS, record.verbosity, "say how the events were opened"),
+	OPTION_TUNING(0, "overwrite", NULL),
+	OPTION_CALLBACK(0, "branch-history", SETTINGS, record, NULL,
+			"record branches, and begin each call graph with those that led to the sample",
+			use_branch_history),
 	OPTION_END,
 };
 
@@ -280,6 +291,7 @@ static const struct option_group groups[] = {
 	READER_GROUP("Symbols", symbol_lookup_options, SETTINGS, reader),
 	READER_GROUP("Stacks", stack_walk_options, SETTINGS, reader),
 	RECORD_GROUP("Running", record_session_options, SETTINGS, record),
+	READER_GROUP("Spans", gate_options, SETTINGS, reader),
 	HISTOGRAM_GROUPS(SETTINGS, histogram),
 	ANNOTATE_GROUPS(SETTINGS, annotate),
 	{ 0 },

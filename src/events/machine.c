@@ -33,6 +33,33 @@ static int read_node(unsigned cpu)
 	return 0;
 }
 
+static void read_caches(unsigned cpu, struct cpu_position *position)
+{
+	static const char format[] = "%s/devices/system/cpu/cpu%u/cache/index%u/%s";
+
+	for (unsigned index = 0;; index++) {
+		AUTO_FREE char *level_text = file_read_line(format, sysfs_root(), cpu, index, "level");
+		/* Where the firmware gives no ids, the first CPU stands for the cache. */
+		AUTO_FREE char *id =
+			file_read_line(format, sysfs_root(), cpu, index, "id") ?:
+				file_read_line(format, sysfs_root(), cpu, index, "shared_cpu_list");
+		uint64_t level;
+
+		if (!level_text || !text_to_unsigned(level_text, 10, &level))
+			return;
+		if (id && level && level <= MOST_CACHE_LEVELS)
+			position->caches[level - 1] = (int)(strtoul(id, NULL, 10) % INT32_MAX) + 1;
+	}
+}
+
+void machine_read_caches(struct cpu_topology *topology)
+{
+	for (unsigned cpu = 0; cpu < topology->count; cpu++) {
+		topology->items[cpu].cluster = read_topology_number(cpu, "cluster_id", -1) + 1;
+		read_caches(cpu, &topology->items[cpu]);
+	}
+}
+
 void machine_read_topology(struct cpu_topology *topology)
 {
 	AUTO_FREE char *text = file_read_line("%s/devices/system/cpu/online", sysfs_root());

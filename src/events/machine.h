@@ -6,6 +6,9 @@
 /* An offline CPU has a socket of -1. */
 void machine_read_topology(struct cpu_topology *topology);
 
+/* Adds its caches and clusters, which take many more files to read. */
+void machine_read_caches(struct cpu_topology *topology);
+
 /*
  * As the event tables' map files spell it, such as "GenuineIntel-6-55-4" or "0x004e1202"; "" if it
  * is not known. $PERF_CPUID overrides it. `cpu` matters where cores differ. The caller frees it.

@@ -9,6 +9,63 @@ static bool matches(const char *pattern, const char *text)
 	return !pattern || (text && fnmatch(pattern, text, FNM_CASEFOLD) == 0);
 }
 
+/* The kernel's generic events have no PMU of their own. */
+static const char *pmu_of(const struct event_entry *entry)
+{
+	static const char *const of_kind[EVENT_KIND_COUNT] = {
+		[EVENT_KIND_HARDWARE] = "cpu",		[EVENT_KIND_CACHE] = "cpu",
+		[EVENT_KIND_SOFTWARE] = "software",	[EVENT_KIND_TOOL] = "tool",
+		[EVENT_KIND_TRACEPOINT] = "tracepoint",
+	};
+
+	return entry->pmu ?: of_kind[entry->kind];
+}
+
+static bool is_of_pmu(const char *pmu, const struct listing_style *style)
+{
+	return matches(style->pmu, pmu) ||
+	       (pmu && text_starts_with(pmu, "cpu_") && matches(style->pmu, pmu + strlen("cpu_")));
+}
+
+static void add_known(struct json *json, const char *key, const char *text)
+{
+	if (text && *text)
+		json_text(json, key, text);
+}
+
+static void add_event_object(struct json *json, const struct event_entry *entry)
+{
+	AUTO_FREE char *encoding =
+		entry->encoding ? format_string("%s/%s/", entry->pmu, entry->encoding) : NULL;
+
+	json_open(json, NULL, '{');
+	add_known(json, "Unit", pmu_of(entry));
+	add_known(json, "Topic", entry->topic);
+	add_known(json, "EventName", entry->name);
+	add_known(json, "EventAlias", entry->alias);
+	add_known(json, "EventType", event_kind_label(entry->kind));
+	add_known(json, "Deprecated", entry->is_deprecated ? "1" : NULL);
+	add_known(json, "BriefDescription", entry->description);
+	add_known(json, "PublicDescription", entry->long_description);
+	add_known(json, "Encoding", encoding);
+	json_close(json, '}');
+}
+
+static void add_metric_object(struct json *json, const struct metric *metric)
+{
+	AUTO_FREE char *scale = format_string("%g%s", metric->scale, metric->unit);
+
+	json_open(json, NULL, '{');
+	add_known(json, "MetricGroup", metric->groups);
+	add_known(json, "MetricName", metric->name);
+	add_known(json, "MetricExpr", metric->formula);
+	add_known(json, "ScaleUnit", scale);
+	add_known(json, "BriefDescription", metric->description);
+	add_known(json, "PublicDescription", metric->long_description);
+	add_known(json, "Unit", metric->scope.pmu);
+	json_close(json, '}');
+}
+
 static void add_description(struct buffer *out, const char *text, int indent)
 {
 	AUTO_STRING_LIST words = { 0 };
@@ -88,12 +145,15 @@ size_t event_listing_add_events(struct buffer *out, const struct event_entries *
 		bool has_topics = entry->kind == EVENT_KIND_TABLE || entry->kind == EVENT_KIND_LIBPFM;
 
 		if ((entry->is_deprecated && !style->has_deprecated) ||
-		    (entry->kind == EVENT_KIND_SYNTAX && (pattern || style->is_bare)) ||
+		    (entry->kind == EVENT_KIND_SYNTAX && (pattern || style->is_bare || style->json)) ||
+		    !is_of_pmu(pmu_of(entry), style) ||
 		    !(matches(pattern, entry->name) || matches(pattern, entry->alias) ||
 		      matches(pattern, entry->topic)))
 			continue;
 		count++;
-		if (style->is_bare) {
+		if (style->json) {
+			add_event_object(style->json, entry);
+		} else if (style->is_bare) {
 			buffer_printf(out, "%s ", entry->name);
 		} else if (!has_topics) {
 			add_one_line(out, entry, style);
@@ -123,6 +183,13 @@ static void add_sorted(struct buffer *out, struct metric_set *metrics, const str
 	VECTOR_FOR_EACH (item, metrics) {
 		const struct metric *metric = *item;
 
+		if (!is_of_pmu(metric->scope.pmu ?: "cpu", style))
+			continue;
+		if (style->json) {
+			add_metric_object(style->json, metric);
+			continue;
+		}
+
 		buffer_printf(out, style->is_bare ? "%s " : "  %s\n", metric->name);
 		if (style->is_bare)
 			continue;
@@ -144,10 +211,10 @@ size_t event_listing_add_metrics(struct buffer *out, const struct metric_set *me
 		string_list_split(&groups, (*metric)->groups, ";");
 		VECTOR_FOR_EACH (group, &groups)
 			is_shown |= matches(pattern, *group);
-		if (is_shown)
+		if (is_shown && is_of_pmu((*metric)->scope.pmu ?: "cpu", style))
 			VECTOR_PUSH(&shown, *metric);
 	}
-	if (shown.count && !style->is_bare)
+	if (shown.count && !style->is_bare && !style->json)
 		buffer_add_string(out, "\nMetrics:\n\n");
 	add_sorted(out, &shown, style);
 	return shown.count;
@@ -158,6 +225,8 @@ size_t event_listing_add_metric_groups(struct buffer *out, const struct metric_s
 {
 	AUTO_STRING_LIST groups = { 0 };
 
+	if (style->json)
+		return event_listing_add_metrics(out, metrics, NULL, style);
 	metric_set_list_groups(metrics, &groups);
 	if (!style->is_bare)
 		buffer_add_string(out, "\nMetric Groups:\n\n");

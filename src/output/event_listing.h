@@ -1,6 +1,7 @@
 /* The text of `brisk list`. */
 #pragma once
 
+#include "base/json.h"
 #include "events/entries.h"
 #include "events/metrics/metric_set.h"
 
@@ -9,6 +10,8 @@ struct listing_style {
 	bool has_details; /* encodings and formulas */
 	bool has_deprecated;
 	bool is_bare; /* only names, separated by spaces */
+	const char *pmu; /* only this one's, or NULL; "atom" stands for "cpu_atom" */
+	struct json *json; /* or NULL; within an array, which gets objects in place of the text */
 };
 
 /* A line for each event: its name, a tab, and NAME=VALUE for what it sets in the attribute. */

@@ -110,7 +110,11 @@ struct error *replay_run(struct replay *replay, const struct consumer *consumer)
 {
 	struct consumer demand = consumers_demand(consumer);
 
+	demand.needs |= replay->options.keeps_file_order ? NEED_FILE_ORDER : 0;
 	replay->sequencer = sequencer_create(replay->recording, replay->binaries, &demand, &replay->totals);
+	sequencer_set_gate(replay->sequencer, replay->options.gate);
+	if (replay->options.stitches_branches)
+		TRY(sequencer_stitch_branches(replay->sequencer));
 	struct error *error = pipeline_run(replay->sequencer, consumer, &replay->options, &replay->quality);
 
 	quality_finish(&replay->quality);

@@ -3,6 +3,7 @@
 
 #include "replay/filter.h"
 #include "replay/quality.h"
+#include "replay/sample_gate.h"
 #include "symbols/binary_store.h"
 
 enum inline_mode {
@@ -27,6 +28,10 @@ struct replay_options {
 	/* Called now and then from any one thread. `total` is 0 if it is not known. */
 	void (*progress)(void *context, uint64_t done, uint64_t total);
 	void *progress_context;
+
+	struct sample_gate gate; /* applies before the filter */
+	bool keeps_file_order; /* as NEED_FILE_ORDER */
+	bool stitches_branches; /* see stitcher.h */
 };
 
 struct replay_totals {

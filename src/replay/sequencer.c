@@ -3,6 +3,7 @@
 #include "perfdata/off_cpu.h"
 #include "replay/deferred.h"
 #include "replay/machine_records.h"
+#include "replay/stitcher.h"
 
 enum {
 	RECORDS_AT_ONCE = 128,
@@ -19,6 +20,8 @@ struct sequencer {
 	struct order *order;
 	struct machine machine;
 	struct jit_timeline jit;
+	struct sample_gate gate;
+	struct stitcher *stitcher; /* or NULL */
 	bool defers_callchains;
 	struct deferred_samples deferred;
 	struct hash_table counter_values; /* the last value read of each counter */
@@ -51,6 +54,18 @@ struct sequencer *sequencer_create(struct recording *recording, struct binary_st
 	return sequencer;
 }
 
+void sequencer_set_gate(struct sequencer *sequencer, struct sample_gate gate)
+{
+	sequencer->gate = gate;
+	if (sample_gate_is_used(&gate))
+		order_allow_dropping(sequencer->order, NULL);
+}
+
+struct error *sequencer_stitch_branches(struct sequencer *sequencer)
+{
+	return stitcher_create(sequencer->recording, &sequencer->stitcher);
+}
+
 void sequencer_destroy(struct sequencer *sequencer)
 {
 	if (!sequencer)
@@ -60,6 +75,7 @@ void sequencer_destroy(struct sequencer *sequencer)
 	order_destroy(sequencer->order);
 	graveyard_deinit(&sequencer->graveyard);
 	deferred_samples_deinit(&sequencer->deferred);
+	stitcher_destroy(sequencer->stitcher);
 	hash_table_deinit_freeing(&sequencer->counter_values);
 	hash_table_deinit(&sequencer->running);
 	error_discard(sequencer->damage);
@@ -185,11 +201,22 @@ static inline bool is_whole(struct sequencer *sequencer, const struct ordered_re
 	return !error;
 }
 
+static void add_stitched_sample(struct sequencer *sequencer, const struct ordered_record *record)
+{
+	struct record *longer = stitcher_extend(sequencer->stitcher, record->event, record->record);
+
+	if (longer)
+		graveyard_add(&sequencer->graveyard, free, longer);
+	add_sample(sequencer, block_offset_of(record->block, record->record), longer ?: record->record,
+		   record->event);
+}
+
 static inline void take_sample(struct sequencer *sequencer, const struct ordered_record *record)
 {
 	if (!record->event)
 		sequencer->totals->unknown_id_samples++;
-	else if (sequencer->unwanted_events && sequencer->unwanted_events[record->event->index])
+	else if (!sample_gate_passes(&sequencer->gate, record->event) ||
+		 (sequencer->unwanted_events && sequencer->unwanted_events[record->event->index]))
 		sequencer->totals->samples++;
 	else if (!is_whole(sequencer, record))
 		return;
@@ -197,6 +224,8 @@ static inline void take_sample(struct sequencer *sequencer, const struct ordered
 		 deferred_samples_hold(&sequencer->deferred, record))
 		deferred_samples_limit(&sequencer->deferred, MOST_DEFERRED_SAMPLES, add_deferred_sample,
 				       sequencer);
+	else if (UNLIKELY(sequencer->stitcher))
+		add_stitched_sample(sequencer, record);
 	else
 		add_sample(sequencer, block_offset_of(record->block, record->record), record->record,
 			   record->event);

@@ -28,6 +28,10 @@ struct sequencer *sequencer_create(struct recording *recording, struct binary_st
 				   const struct consumer *consumer, struct replay_totals *totals);
 void sequencer_destroy(struct sequencer *sequencer);
 
+/* Before the first batch. */
+void sequencer_set_gate(struct sequencer *sequencer, struct sample_gate gate);
+MUST_USE struct error *sequencer_stitch_branches(struct sequencer *sequencer);
+
 /*
  * Fills the batch of this number from about `size` records, fewer if it would have to wait for a
  * writer. It may stay empty. Batches below `oldest_in_flight` have ended. Returns false at the end.

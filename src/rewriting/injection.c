@@ -10,6 +10,7 @@
 #include "base/string_pool.h"
 #include "perfdata/write/records.h"
 #include "replay/jit_timeline.h"
+#include "rewriting/chain_conversion.h"
 #include "symbols/archive/manifest.h"
 #include "symbols/cache/build_id_cache.h"
 #include "symbols/elf/image.h"
@@ -36,7 +37,43 @@ struct injection {
 	struct hash_table identified; /* a set of binaries */
 	struct string_pool listed_paths; /* in the input's table of build-ids */
 	struct buffer build_id_rows;
+	struct converted_events converted;
 };
+
+/* Splits "BUILD_ID PATH". Returns the path, or NULL if it is no such pair. */
+static const char *parse_known_id(const char *pair, struct build_id *id)
+{
+	AUTO_FREE char *digits = copy_string_part(pair, strcspn(pair, " "));
+	const char *path = pair + strlen(digits) + strspn(pair + strlen(digits), " ");
+
+	return *path && build_id_parse(digits, id) ? path : NULL;
+}
+
+static bool find_known_id(const struct injection *injection, const char *path, struct build_id *out)
+{
+	struct build_id id;
+
+	VECTOR_FOR_EACH (pair, &injection->options.known_ids) {
+		if (text_equal(parse_known_id(*pair, &id) ?: "", path)) {
+			*out = id;
+			return true;
+		}
+	}
+	return false;
+}
+
+static struct error *check_known_ids(const struct injection_options *options)
+{
+	struct build_id id;
+
+	VECTOR_FOR_EACH (pair, &options->known_ids)
+		if (!parse_known_id(*pair, &id))
+			return error_usage("--known-build-ids: '%s' is not a build-id, a space and a path",
+					   *pair);
+	if (options->known_ids.count && !options->build_ids && !options->all_build_ids)
+		return error_usage("--known-build-ids goes with -b, --buildid-all or --mmap2-buildid-all");
+	return NULL;
+}
 
 struct error *injection_create(const struct recording *recording, struct writer *writer,
 			       const struct injection_options *options, struct notes *notes,
@@ -53,10 +90,17 @@ struct error *injection_create(const struct recording *recording, struct writer 
 	VECTOR_FOR_EACH (row, &recording->features.build_ids) {
 		binary_store_expect(injection->jit_binaries, row->path, &row->build_id, false);
 		string_pool_add_string(&injection->listed_paths, row->path);
-		section_put_build_id(&injection->build_id_rows, row);
+		struct build_id_record copy = *row;
+
+		find_known_id(injection, row->path, &copy.build_id);
+		section_put_build_id(&injection->build_id_rows, &copy);
 	}
+	TRY(check_known_ids(options));
+	if (options->converts_chains)
+		TRY(converted_events_init(&injection->converted, recording));
 	TRY(writer_copy_features(writer, &recording->features));
-	TRY(writer_begin(writer, recording->events.items, recording->events.count));
+	TRY(writer_begin(writer, injection->converted.pointers ?: recording->events.items,
+			 recording->events.count));
 	return writer_is_pipe_mode(writer) ? writer_add_buffer(writer, &injection->build_id_rows) : NULL;
 }
 
@@ -71,6 +115,7 @@ void injection_destroy(struct injection *injection)
 	hash_table_deinit(&injection->identified);
 	string_pool_deinit(&injection->listed_paths);
 	buffer_deinit(&injection->build_id_rows);
+	converted_events_deinit(&injection->converted);
 	free(injection);
 }
 
@@ -178,7 +223,10 @@ static struct build_id identify(const struct injection *injection, struct binary
 {
 	const struct elf_image *image = binary_image(binary);
 	AUTO_CLOSE int descriptor = -1;
+	struct build_id known;
 
+	if (find_known_id(injection, binary_name(binary), &known))
+		return known;
 	if (binary_kind(binary) == BINARY_KERNEL && !image && binary_store_is_local(injection->jit_binaries))
 		return running_kernel_build_id();
 	if (!image || !image->build_id.size)
@@ -213,7 +261,7 @@ static void add_build_ids(struct injection *injection, const struct item *item, 
 {
 	struct mmap_record record;
 
-	if (item->stack) {
+	if (item->stack && injection->options.build_ids) {
 		add_build_id(injection, item->location->binary, output);
 		for (uint32_t i = 0; i < item->stack->count; i++)
 			add_build_id(injection, item->stack->frames[i]->binary, output);
@@ -228,6 +276,31 @@ static void add_build_ids(struct injection *injection, const struct item *item, 
 
 	if (mapping)
 		add_build_id(injection, mapping->binary, output);
+}
+
+/* Returns false if the record is not the mapping of a file whose build-id is known. */
+static bool put_identified_mapping(const struct injection *injection, const struct item *item,
+				   struct buffer *output)
+{
+	const struct record *record = item->record;
+	const struct sample *ids = &item->sample;
+	struct mmap_record copy;
+
+	if ((record->type != PERF_RECORD_MMAP && record->type != PERF_RECORD_MMAP2) ||
+	    record_cpu_mode(record) != PERF_RECORD_MISC_USER ||
+	    error_discard(mmap_record_decode(record, &copy)))
+		return false;
+	const struct mapping *mapping = address_space_find(item->thread->user, copy.start);
+
+	if (!mapping || !mapping->binary || binary_kind(mapping->binary) != BINARY_FILE)
+		return false;
+	if (!find_known_id(injection, copy.path, &copy.build_id) && binary_image(mapping->binary))
+		copy.build_id = binary_image(mapping->binary)->build_id;
+	if (copy.build_id.size)
+		record_put_mmap(
+			output, PERF_RECORD_MMAP2, record->misc, &copy,
+			&(struct trailer){ item->event, ids->pid, ids->tid, ids->time, ids->id, ids->cpu });
+	return copy.build_id.size;
 }
 
 static struct error *commit(void *context, struct item *item, struct buffer *output)
@@ -252,7 +325,12 @@ static struct error *commit(void *context, struct item *item, struct buffer *out
 			return NULL;
 	}
 	add_build_ids(injection, item, output);
-	buffer_add(output, item->record, item->record->size);
+	if (injection->options.ids_in_mappings && put_identified_mapping(injection, item, output))
+		return NULL;
+	if (injection->options.converts_chains)
+		chain_conversion_put(item, output);
+	else
+		buffer_add(output, item->record, item->record->size);
 	return NULL;
 }
 
@@ -278,7 +356,9 @@ struct consumer injection_consumer(struct injection *injection)
 	};
 	struct consumer consumer = {
 		.context = injection,
-		.needs = injection->options.build_ids ? NEED_LOCATION | NEED_STACK : 0,
+		.needs = injection->options.build_ids || injection->options.converts_chains ?
+				 NEED_LOCATION | NEED_STACK :
+				 0,
 		.commit = commit,
 		.commit_output = commit_output,
 	};

@@ -9,6 +9,9 @@ struct injection;
 struct injection_options {
 	bool jit; /* turn each jitdump into ELF files and mappings of them */
 	bool build_ids, all_build_ids; /* of the binaries that have samples, or of all that are mapped */
+	bool ids_in_mappings; /* each mapping of a file carries that file's build-id */
+	bool converts_chains; /* see chain_conversion.h */
+	struct string_list known_ids; /* "BUILD_ID PATH": these stand in for what the files say */
 	const char *output_path;
 	const struct symbol_options *symbols;
 };

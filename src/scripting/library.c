@@ -1,5 +1,7 @@
 #include "scripting/library.h"
 
+#include <unistd.h>
+
 #include "base/folder.h"
 #include "base/input_stream.h"
 
@@ -50,6 +52,69 @@ struct error *script_library_read(struct script_library *library)
 				add_script(library, folder, *file);
 	}
 	return NULL;
+}
+
+/* Between "perf record" and the user's own arguments. The shell script is not run, since it would run perf. */
+static void read_record_options(const char *path, struct string_list *options)
+{
+	static const char command[] = "perf record";
+	AUTO_BUFFER contents = { 0 };
+
+	if (error_discard(file_read_text(path, LARGEST_SCRIPT, &contents)))
+		return;
+	const char *start = strstr(buffer_string(&contents), command);
+
+	if (!start)
+		return;
+	start += strlen(command);
+	AUTO_FREE char *words = copy_string_part(start, strcspn(start, "$"));
+
+	string_list_split(options, words, " \t\n\\\"'");
+}
+
+static void add_perfs_script(struct script_library *library, const char *folder, const char *name,
+			     const char *extension)
+{
+	AUTO_FREE char *path = format_string("%s/%s.%s", folder, name, extension);
+	AUTO_FREE char *reporter = format_string("%s/bin/%s-report", folder, name);
+	AUTO_FREE char *recorder = format_string("%s/bin/%s-record", folder, name);
+	AUTO_BUFFER contents = { 0 };
+
+	if (access(path, R_OK) || error_discard(file_read_text(reporter, LARGEST_SCRIPT, &contents)))
+		return;
+	const char *text = buffer_string(&contents);
+
+	VECTOR_PUSH(library,
+		    (struct listed_script){ copy_string(name), TAKE(path), header_value(text, "description"),
+					    header_value(text, "args") });
+	read_record_options(recorder, &VECTOR_LAST(library).record_options);
+}
+
+static void add_perfs_scripts(struct script_library *library, const char *root,
+			      const struct language *language)
+{
+	static const char ending[] = "-report";
+	AUTO_FREE char *folder = format_string("%s/scripts/%s", root, language->name);
+	AUTO_FREE char *shell_folder = format_string("%s/bin", folder);
+	AUTO_STRING_LIST files = { 0 };
+
+	folder_list(shell_folder, &files);
+	VECTOR_FOR_EACH (file, &files) {
+		if (!text_ends_with(*file, ending))
+			continue;
+		(*file)[strlen(*file) - strlen(ending)] = '\0';
+		add_perfs_script(library, folder, *file, language->extension);
+	}
+}
+
+void script_library_add_perfs(struct script_library *library)
+{
+	const char *const roots[] = { getenv("PERF_EXEC_PATH"), "/usr/lib/perf-core",
+				      "/usr/libexec/perf-core" };
+
+	for (size_t i = 0; i < COUNT_OF(roots); i++)
+		for (size_t language = 0; roots[i] && language < LANGUAGE_COUNT; language++)
+			add_perfs_scripts(library, roots[i], &languages[language]);
 }
 
 void script_library_deinit(struct script_library *library)

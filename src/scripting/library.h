@@ -21,6 +21,9 @@ struct script_library {
 };
 
 MUST_USE struct error *script_library_read(struct script_library *library);
+
+/* Adds those that perf installs, which describe themselves in shell scripts: bin/NAME-record and bin/NAME-report. */
+void script_library_add_perfs(struct script_library *library);
 void script_library_deinit(struct script_library *library);
 
 #define AUTO_SCRIPT_LIBRARY CLEANUP(script_library_deinit) struct script_library

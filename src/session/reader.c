@@ -1,11 +1,13 @@
 /* Settings, and reading a recording. */
 #include "session/reader.h"
 
+#include <inttypes.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "analysis/findings.h"
 #include "base/file.h"
+#include "perfdata/counts/topology.h"
 #include "symbols/kernel/guest.h"
 #include "tracefmt/catalog.h"
 
@@ -18,6 +20,7 @@ void reader_settings_init(struct reader_settings *settings)
 void reader_settings_deinit(struct reader_settings *settings)
 {
 	filter_deinit(&settings->filter);
+	number_ranges_deinit(&settings->sockets);
 }
 
 const char *reader_input_path(const struct reader_settings *settings)
@@ -44,6 +47,47 @@ static struct error *check_cpu_filter(const struct filter *filter, const struct 
 			       "%s does not say on which CPU each sample was taken; record with --sample-cpu, or leave out -C",
 			       recording->name) :
 		       NULL;
+}
+
+static struct error *keep_cpus_of_sockets(struct filter *filter, const struct number_ranges *sockets,
+					  const struct recording *recording)
+{
+	struct cpu_topology topology = { 0 };
+	struct number_ranges kept = { 0 };
+	struct error *error = cpu_topology_from_features(&topology, &recording->features);
+
+	for (uint32_t cpu = 0; cpu < topology.count; cpu++)
+		if (number_ranges_contain(sockets, (uint32_t)topology.items[cpu].socket) &&
+		    (!filter->cpus.count || number_ranges_contain(&filter->cpus, cpu)))
+			VECTOR_PUSH(&kept, (struct number_range){ cpu, cpu });
+	VECTOR_DEINIT(&topology);
+	number_ranges_deinit(&filter->cpus);
+	filter->cpus = kept;
+	if (error || kept.count)
+		return error;
+	return error_create("--socket-filter: %s knows no such CPU; --header-only -I shows the sockets",
+			    recording->name);
+}
+
+static void note_events(const struct recording *recording, struct notes *notes)
+{
+	VECTOR_FOR_EACH (event, &recording->events)
+		notes_add(notes, "%s has the event %s", recording->name, (*event)->name);
+}
+
+static void note_what_was_read(const struct reader *reader)
+{
+	const struct binary_store *store = replay_binaries(reader->replay);
+
+	notes_add(reader->host.notes, "%s has %" PRIu64 " samples and maps %zu binaries", reader->name,
+		  replay_totals(reader->replay)->samples, binary_store_count(store));
+	for (size_t i = 0; i < binary_store_count(store); i++) {
+		struct binary *binary = binary_store_at(store, i);
+		const char *path = binary_file_used(binary);
+
+		if (path)
+			notes_add(reader->host.notes, "%s was read from %s", binary_name(binary), path);
+	}
 }
 
 static struct error *check_symbol_options(const struct symbol_options *options)
@@ -74,7 +118,15 @@ struct error *reader_take_recording(struct reader *reader, struct recording *rec
 	};
 	reader->options.symbols.cache_folder = host->cache_folder;
 	reader->options.symbols.show_downloads = host->show_downloads;
+	reader->options.keeps_file_order = settings->keeps_file_order;
+	reader->options.stitches_branches = settings->stitches_branches;
+	reader->is_verbose = settings->is_verbose;
 	recording_name_tracepoints(recording);
+	if (reader->is_verbose)
+		note_events(recording, host->notes);
+	TRY(sample_gate_init(&reader->options.gate, &settings->gate, recording));
+	if (settings->sockets.count)
+		TRY(keep_cpus_of_sockets(&settings->filter, &settings->sockets, recording));
 	TRY(check_symbol_options(&settings->symbols));
 	TRY(check_cpu_filter(&settings->filter, recording));
 	if (settings->filter.address_range && !settings->filter.symbols.count)
@@ -107,6 +159,8 @@ struct error *reader_run(struct reader *reader, const struct consumer *consumer)
 
 	if (tells_host)
 		host->end_progress(host->progress_context);
+	if (reader->is_verbose)
+		note_what_was_read(reader);
 	if (!reader->hide_findings && (!error || error->kind != ERROR_STOP)) {
 		AUTO_FINDINGS findings = { 0 };
 

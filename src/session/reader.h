@@ -20,6 +20,10 @@ struct reader_settings {
 	struct stack_options stacks;
 	struct filter filter;
 	const char *times;
+	struct gate_options gate;
+	struct number_ranges sockets; /* narrow the filter's CPUs */
+	bool keeps_file_order, stitches_branches;
+	bool is_verbose; /* notes say what was read, and where names came from */
 };
 
 /* Gives zeroed settings their defaults. */
@@ -57,6 +61,7 @@ struct reader {
 	struct wall_rows wall_rows; /* set by counting, if the options add wall time */
 	struct reader_host host;
 	bool hide_progress; /* for commands that own the terminal */
+	bool is_verbose;
 	bool hide_findings; /* no closing note on what the recording lacks */
 
 	/* Private. */

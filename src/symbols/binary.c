@@ -262,3 +262,12 @@ void binary_explain_problem(struct binary *binary, struct buffer *out)
 	if (binary_problem(binary) != BINARY_IS_FINE)
 		buffer_add_string(out, binary->explanation);
 }
+
+const char *binary_file_used(const struct binary *binary)
+{
+	if (binary->parts[PART_SYMBOLS].is_loaded && binary->kallsyms_path)
+		return binary->kallsyms_path;
+	if (binary->parts[PART_DEBUG_IMAGE].is_loaded && binary->debug_image)
+		return binary->debug_image->path;
+	return binary->parts[PART_IMAGE].is_loaded && binary->image ? binary->image->path : NULL;
+}

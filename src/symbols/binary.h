@@ -78,6 +78,9 @@ struct elf_image *binary_image(struct binary *binary);
 /* Its separate debug file, or NULL. It has the same addresses, but other offsets and no code. */
 struct elf_image *binary_debug_image(struct binary *binary);
 
+/* The file that its names or its contents have been taken from so far, or NULL. Loads nothing. */
+const char *binary_file_used(const struct binary *binary);
+
 /* Between offsets and the addresses that the ELF and DWARF data use. They fail without a file. */
 MUST_USE bool binary_offset_to_address(struct binary *binary, uint64_t offset, uint64_t *address);
 MUST_USE bool binary_address_to_offset(struct binary *binary, uint64_t address, uint64_t *offset);

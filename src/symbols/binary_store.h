@@ -19,6 +19,7 @@ struct symbol_options {
 	download_display *show_downloads; /* or NULL */
 	unsigned jobs; /* the threads that loading a binary may use; 0 is 1 */
 	struct guest_files guest;
+	bool ignores_vmlinux;
 };
 
 /* From the recording's header. A string that was not recorded is NULL. */

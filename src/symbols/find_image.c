@@ -235,6 +235,10 @@ static void find_vmlinux(struct binary *binary)
 	const char *root = options->symfs ?: "", *release = binary->store->system.os_release;
 	const char *given = binary_given_vmlinux(binary);
 
+	if (options->ignores_vmlinux) {
+		refuse(binary, BINARY_IS_MISSING, "no vmlinux was looked for; leave out --ignore-vmlinux");
+		return;
+	}
 	if (given) {
 		refuse(binary, BINARY_IS_MISSING, "%s does not exist", given);
 		if ((*root && try_path(binary, "%s/%s", root, given)) || try_path(binary, "%s", given))

@@ -11,10 +11,12 @@ pytestmark = pytest.mark.release_only
 
 TEXT = (ROOT / "docs" / "compatibility.md").read_text().split("## Commands")[1]
 ROWS = {name: (state, set(re.findall(r"`(--[\w-]+)`", refused)))
-        for name, state, refused in re.findall(r"^\| `([\w -]+)` \| (.*?) \|(.*)\|$", TEXT, re.MULTILINE)}
+        for name, state, refused in re.findall(r"^\| `([\w -]+)` \| (.*?) \|(.*)\|$", TEXT.split("\n## ")[0],
+                                               re.MULTILINE)}
 LACKING = [name for name, (state, _) in ROWS.items() if state == "Not yet"]
 # perf's help and archive have no table of options.
 PRESENT = [name for name in ROWS if name not in (*LACKING, "help", "archive")]
+NEWER = {"check"}  # than perf 6.1
 
 
 def words_of(name):
@@ -23,6 +25,11 @@ def words_of(name):
 
 def refused_by(brisk, name):
     return {line.split()[0] for line in brisk(*words_of(name), "--list-refused").splitlines()}
+
+
+def taken_by(brisk, name):
+    ours = set(brisk(*words_of(name), "--list-opts").split())
+    return ours | {f"--no-{option[2:]}" for option in ours} | {option.replace("--no-", "--") for option in ours}
 
 
 def listed_by(as_perf, *arguments):
@@ -46,17 +53,16 @@ def test_the_commands_are_as_the_table_says(brisk):
 
 
 def test_the_table_has_every_command_of_perf(brisk, as_perf):
-    assert {name.split()[0] for name in ROWS} == {"perf", *listed_by(as_perf, "--list-cmds")}
+    assert {name.split()[0] for name in ROWS} - NEWER == {"perf", *listed_by(as_perf, "--list-cmds")}
     for name in ("data", "kvm", "mem", "sched", "script", "stat", "timechart", "trace"):
         assert listed_by(as_perf, name, "--list-cmds") <= set(brisk(name, "--list-cmds").split())
 
 
-@pytest.mark.parametrize("name", PRESENT)
+@pytest.mark.parametrize("name", [name for name in PRESENT if name not in (*NEWER, "kallsyms")])
 def test_every_option_of_perf_works_or_is_in_the_table(brisk, as_perf, name):
     words = words_of(name)
     theirs = listed_by(as_perf, *words, "--list-opts") - {"--help", "--list-cmds", "--list-opts"}
-    ours = set(brisk(*words, "--list-opts").split())
-    ours |= {f"--no-{option[2:]}" for option in ours} | {option.replace("--no-", "--") for option in ours}
+    ours = taken_by(brisk, name)
     # The table also has options that this perf was built without.
     assert theirs and theirs - ours - {"--(null)"} <= ROWS[name][1]
 
@@ -67,6 +73,28 @@ def test_every_option_of_perf_works_or_is_in_the_table(brisk, as_perf, name):
         else:
             message = brisk.run(*words, f"-{letter}", "--help", "--help", status=None).stderr
             assert "unknown option" not in message and ("is not supported" in message) == (option in ROWS[name][1])
+
+
+def test_nothing_of_the_installed_perf_is_unknown(brisk, perf):
+    """It holds for 6.1, 6.12 and 7.2. Put another perf first on PATH to compare with that; -s shows the share."""
+    commands, total, refused, unknown = perf("--list-cmds").split(), 0, 0, []
+    assert set(commands) <= {name.split()[0] for name in ROWS}
+    for name in (name for name in PRESENT if name.split()[0] in ("perf", *commands)):
+        theirs = set(re.findall(r"(?<!\S)--[\w-]+(?!\S)", perf(*words_of(name), "--list-opts", status=None)))
+        theirs -= {"--help", "--list-cmds", "--list-opts"}
+        # That one is taken only as --no-itrace.
+        lacking = theirs - taken_by(brisk, name) | theirs & {"--itrace"}
+        unknown += [(name, option) for option in lacking - ROWS[name][1] - {"--itrace"}]
+        total, refused = total + len(theirs), refused + len(lacking)
+    print(f"{total - refused} of {total} options work")
+    assert not unknown and total > 500 and refused <= 0.08 * total
+
+
+def test_the_manual_lists_the_options_that_change_nothing():
+    listed = TEXT.split("## Options that change nothing")[1].split("\n## ")[0]
+    for source in (ROOT / "src" / "cmd").rglob("*.c"):
+        for name in re.findall(r'OPTION_(?:TUNING|ALREADY_SO)\([^,]+, "([\w-]+)"', source.read_text()):
+            assert f"`--{name}`" in listed, source
 
 
 @pytest.mark.parametrize("command", ["script", "report", "annotate", "fold", "diff perf.data perf.data",

@@ -88,7 +88,6 @@ def test_other_spellings(link):
     assert link("script", "-D", "-i", "x") == link("report", "-D", "-i", "x") != ""
     assert "--ns does not go with -D" in link.fails("script", "-D", "--ns", "-i", "x")
     assert link("report", "-i", "x", "--showcpuutilization") == link("report", "-i", "x", "--show-cpu-utilization")
-    assert "-v only goes with 'sched map'" in link.fails("sched", "latency", "-v", "-i", "x")
     assert "nonesuch" in link.fails("record", "--pfm-events", "nonesuch", "true")
 
 

@@ -228,3 +228,10 @@ def test_any_events_print_alike_on_any_number_of_threads(brisk, architecture):
             recording.enter(number, tid=tid).fork(21 - tid, tid, time=recording.tick())
     text = trace(brisk, recording, "-S", "--jobs", "1")
     assert text.count(" ms): ") > 1400 and text == trace(brisk, recording, "-S", "--jobs", "4")
+
+
+def test_one_summary_for_all_threads_and_the_cpu_of_each_call(brisk):
+    recording = Calls().call(CLOSE, 3).call(CLOSE, 4, tid=11).call(DUP2, 1, 2)
+    text = trace(brisk, recording, "-s", "--summary-mode=total", "--max-summary=1")
+    assert " total, 6 events" in text and re.findall(r"^   (\w+) +(\d+) ", text, re.MULTILINE) == [("close", "2")]
+    assert trace(brisk, recording, "--show-cpu").count(" [000] (") == 3

@@ -43,15 +43,36 @@ static uint64_t core_key(const struct cpu_position *at)
 }
 
 /* The first counted CPU of the same core. */
-static int first_sibling(const struct builder *builder, int cpu)
+static int first_sibling(const struct builder *builder, const struct counted_event *event, int cpu)
 {
 	const struct cpu_position *own = position_of(builder, cpu);
 
-	VECTOR_FOR_EACH (other, &builder->sheet->cpus)
-		if (own && position_of(builder, *other) &&
-		    core_key(position_of(builder, *other)) == core_key(own))
-			return *other;
+	VECTOR_FOR_EACH (other, &event->cells)
+		if (own && position_of(builder, other->cpu) &&
+		    core_key(position_of(builder, other->cpu)) == core_key(own))
+			return other->cpu;
 	return cpu;
+}
+
+static unsigned cache_level(const struct builder *builder, const struct cpu_position *at)
+{
+	unsigned last = MOST_CACHE_LEVELS;
+
+	while (last > 1 && !at->caches[last - 1])
+		last--;
+	return builder->options->style.cache_level ?: last;
+}
+
+static struct error *find_cluster_or_cache(const struct builder *builder, int cpu, uint64_t *key)
+{
+	const struct cpu_position *at = position_of(builder, cpu);
+	bool is_cache = builder->table->grouping == COUNTS_BY_CACHE;
+	int id = is_cache ? at->caches[cache_level(builder, at) - 1] : at->cluster;
+
+	*key = core_key(at) >> 32 << 32 | (uint32_t)id;
+	return id ? NULL :
+		    error_create("it is not known in which such %s CPU %d sits; --per-core shows each core",
+				 is_cache ? "cache" : "cluster", cpu);
 }
 
 /* Places are ordered by their keys. */
@@ -68,9 +89,12 @@ static struct error *find_key(const struct builder *builder, const struct counte
 		return error_create("threads were counted on whichever CPU they ran, so the counts cannot be "
 				    "split by CPU; count with -a or -C");
 	if (grouping == COUNTS_BY_CPU)
-		*key = (uint64_t)(event->sums_per_core ? first_sibling(builder, cell->cpu) : cell->cpu);
+		*key = (uint64_t)(event->sums_per_core ? first_sibling(builder, event, cell->cpu) :
+							 cell->cpu);
 	else if (!at)
 		return error_create("it is not known where CPU %d sits; -A shows each CPU", cell->cpu);
+	else if (grouping == COUNTS_BY_CLUSTER || grouping == COUNTS_BY_CACHE)
+		return find_cluster_or_cache(builder, cell->cpu, key);
 	else if (grouping == COUNTS_BY_NODE)
 		*key = (uint32_t)at->node;
 	else
@@ -96,6 +120,12 @@ static struct count_place make_place(const struct builder *builder, const struct
 	case COUNTS_BY_CORE:
 		LABEL(at.core, "S%d-D%d-C", at.socket, at.die);
 		break;
+	case COUNTS_BY_CLUSTER:
+		LABEL(at.cluster - 1, "S%d-D%d-CLS", at.socket, at.die);
+		break;
+	case COUNTS_BY_CACHE:
+		LABEL((int)(uint32_t)key - 1, "S%d-D%d-L%u-ID", at.socket, at.die, cache_level(builder, &at));
+		break;
 	case COUNTS_BY_DIE:
 		LABEL(at.die, "S%d-D", at.socket);
 		break;
@@ -120,6 +150,11 @@ static int compare_places(const void *left, const void *right)
 	return COMPARE(((const struct count_place *)left)->key, ((const struct count_place *)right)->key);
 }
 
+static bool repeats_core_sums(const struct builder *builder)
+{
+	return builder->options->repeats_core_sums && builder->table->grouping == COUNTS_BY_CPU;
+}
+
 static struct error *find_places(struct builder *builder)
 {
 	struct count_table *table = builder->table;
@@ -128,6 +163,8 @@ static struct error *find_places(struct builder *builder)
 	VECTOR_FOR_EACH (event, &builder->sheet->events) {
 		VECTOR_FOR_EACH (cell, &event->cells) {
 			TRY(find_key(builder, event, cell, &key));
+			if (repeats_core_sums(builder))
+				key = (uint64_t)cell->cpu;
 			if (!hash_table_put(&builder->places, key, table))
 				VECTOR_PUSH(&table->places, make_place(builder, cell, key));
 		}
@@ -270,6 +307,21 @@ static struct error *add_event(const struct builder *builder, const struct count
 	return NULL;
 }
 
+static struct count_value *value_of_cpu(const struct builder *builder, int cpu, size_t column)
+{
+	const struct count_place *place = hash_table_get(&builder->places, (uint64_t)cpu);
+
+	return count_table_at(builder->table, (size_t)(place - builder->table->places.items), column);
+}
+
+static void repeat_core_sums(const struct builder *builder, const struct counted_event *event, size_t column)
+{
+	builder->table->columns.items[column].sums_per_core = false;
+	VECTOR_FOR_EACH (cell, &event->cells)
+		*value_of_cpu(builder, cell->cpu, column) =
+			*value_of_cpu(builder, first_sibling(builder, event, cell->cpu), column);
+}
+
 static struct error *build(struct builder *builder)
 {
 	struct count_table *table = builder->table;
@@ -285,6 +337,9 @@ static struct error *build(struct builder *builder)
 	table->values = NEW_ARRAY(struct count_value, table->places.count * table->columns.count);
 	for (size_t i = 0; i < sheet->events.count; i++)
 		TRY(add_event(builder, &sheet->events.items[i], builder->column_of_event[i]));
+	for (size_t i = 0; repeats_core_sums(builder) && i < sheet->events.count; i++)
+		if (sheet->events.items[i].sums_per_core)
+			repeat_core_sums(builder, &sheet->events.items[i], builder->column_of_event[i]);
 	return NULL;
 }
 

@@ -8,6 +8,7 @@ struct count_table_options {
 	struct count_style style;
 	bool keeps_pmus_apart; /* do not add up the instances of an uncore event */
 	bool merges_hybrid; /* add up the kinds of core */
+	bool repeats_core_sums; /* by CPU, an event that is summed for each core has a row for each CPU */
 	const struct cpu_topology *topology; /* may be empty unless places are cores or larger */
 };
 

@@ -84,9 +84,30 @@ static bool name_fits(const char *typed, const char *name, bool is_whole)
 	return strncasecmp(typed, name, strlen(typed) + is_whole) == 0;
 }
 
+/* perf's keys that we lack. */
+static const struct {
+	const char *names, *advice;
+} refused_keys[] = {
+	{ "type typeoff typecln", "brisk does not profile data types; symbol_daddr names the variables" },
+	{ "simd", "it needs a hardware trace" },
+	{ "op cache memory dtlb", "the keys mem, snoop and tlb give each kind of access a row" },
+	{ "weight1 weight2 weight3",
+	  "local_weight, local_ins_lat and local_retire_lat give each value a row" },
+	{ "ipc_lbr callchain_branch_predicted callchain_branch_abort callchain_branch_cycles",
+	  "with -b, the keys cycles, mispredict and abort describe each branch" },
+};
+
 static struct error *unknown_name(const struct parser *parser, const char *name)
 {
 	AUTO_STRING_LIST names = { 0 };
+
+	for (size_t i = 0; i < COUNT_OF(refused_keys); i++) {
+		AUTO_STRING_LIST refused = { 0 };
+
+		string_list_split(&refused, refused_keys[i].names, " ");
+		if (string_list_contains(&refused, name))
+			return error_usage("the key '%s' is not supported: %s", name, refused_keys[i].advice);
+	}
 
 	for (const struct sort_key *key = sort_key_table; key->name; key++)
 		string_list_add(&names, key->name);
@@ -107,7 +128,7 @@ static struct error *add_table_key(struct parser *parser, const struct sort_key 
 	if (key->details && !recording)
 		return error_usage("the key '%s' needs single samples, and the input has only their sums",
 				   key->name);
-	if (key->details == DETAIL_BIT(PIPELINE_CYCLES) && recording_machine(recording) != EM_PPC64)
+	if (text_ends_with(key->name, "p_stage_cyc") && recording_machine(recording) != EM_PPC64)
 		return NULL; /* only POWER counts them, but the memory mode always asks */
 	add_key(parser->layout, key, columns);
 	return NULL;

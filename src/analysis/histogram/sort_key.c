@@ -1,5 +1,6 @@
 #include "analysis/histogram/sort_key.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 
 #include "analysis/histogram/source_keys.h"
@@ -86,6 +87,17 @@ static size_t measure_comm(const struct key_subject *subject)
 {
 	return strlen(
 		binary_aliases_apply_to_thread(subject->context->aliases, thread_of(subject).last_comm));
+}
+
+/* So that the workers of a pool share a row. */
+static void describe_comm_without_digits(const struct key_subject *subject, struct buffer *out)
+{
+	for (const char *next = thread_of(subject).comm; *next; next++) {
+		if (!isdigit((unsigned char)*next))
+			buffer_add_char(out, *next);
+		else if (!isdigit((unsigned char)next[1]))
+			buffer_add_string(out, "<N>");
+	}
 }
 
 static uint64_t identify_thread(const struct key_subject *subject)
@@ -427,6 +439,12 @@ const struct sort_key sort_key_table[] = {
 	{ "addr", "Address", NUMBER(IP, describe_ip), .least_width = 18 },
 	{ "tid", "    Tid:Command", describe_thread, identify_thread, .flags = KEY_IS_NUMERIC },
 	{ "tgid", "   Tgid:Command", describe_process, identify_process, .flags = KEY_IS_NUMERIC },
+
+	{ "symoff", "Symbol Offset", describe_place, identify_place, .scope = KEY_OF_PLACE,
+	  .flags = SYMBOL_FLAGS },
+	{ "comm_nodigit", "CommandNoDigit", describe_comm_without_digits },
+	{ "local_retire_lat", "Local Retire Latency", NUMBER(PIPELINE_CYCLES, describe_decimal) },
+	{ "retire_lat", "Retire Latency", SUM(PIPELINE_CYCLES) },
 
 	{ "dso_from", "Source Shared Object", describe_binary, OF_SOURCE, .flags = KEY_NEEDS_BRANCHES },
 	{ "dso_to", "Target Shared Object", describe_binary, .scope = KEY_OF_FUNCTION,

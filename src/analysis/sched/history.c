@@ -11,6 +11,16 @@ static bool accepts_task(const struct history_options *options, const struct sch
 	       is_chosen(&options->tids, task->tid);
 }
 
+/* Of the task that leaves, is woken or is moved. */
+static int32_t priority_of(const struct history *history, const struct sched_event *event)
+{
+	if (!history->options->wants_priorities || !item_is_sample(event->item))
+		return 0;
+	return (int32_t)trace_field_integer(
+		history->tracker.sources.by_event[event->item->event->index].priority,
+		event->item->sample.raw);
+}
+
 static void show(const struct history *history, const struct history_entry *entry, struct buffer *output)
 {
 	if (history->show)
@@ -50,6 +60,8 @@ static void note_arrival(struct history *history, const struct sched_event *even
 	kept->last_wait = time_between(task->left_at, event->time);
 	kept->last_wait_state = task->left_as;
 	kept->last_delay = task->state == TASK_WOKEN ? time_between(task->since, event->time) : 0;
+	kept->last_delay_before_migration =
+		task->state == TASK_WOKEN ? time_between(task->since, kept->migrated_at) : 0;
 	if (history->options->idle_only && sched_task_is_idle(task)) {
 		kept->predecessor = event->task;
 		kept->cause = history->options->wants_stacks ? find_cause(history, event) : NULL;
@@ -74,7 +86,8 @@ static void take_departure(struct history *history, const struct sched_event *ev
 	const struct history_options *options = history->options;
 	struct task_history *kept = history_of(event->task);
 	uint64_t start = event->task->since; /* 0 if we did not see it arrive */
-	struct history_entry entry = { event, MINIMUM(event->time, options->window.last) };
+	struct history_entry entry = { event, MINIMUM(event->time, options->window.last),
+				       .priority = priority_of(history, event) };
 
 	if (event->time < options->window.first || (start ? start : event->time) > options->window.last)
 		return;
@@ -82,7 +95,8 @@ static void take_departure(struct history *history, const struct sched_event *ev
 		history->first_time =
 			options->window.first && start ? MAXIMUM(start, options->window.first) : entry.time;
 	history->last_time = MAXIMUM(history->last_time, entry.time);
-	if (!is_chosen(&options->cpus, event->cpu) || !accepts_task(options, event->task))
+	if (!is_chosen(&options->cpus, event->cpu) || !accepts_task(options, event->task) ||
+	    !is_chosen(&options->priorities, entry.priority))
 		return;
 	history->has_chosen_switch = true;
 	if (options->idle_only && !sched_task_is_idle(event->task)) {
@@ -93,6 +107,7 @@ static void take_departure(struct history *history, const struct sched_event *ev
 	if (start) {
 		entry.wait = kept->last_wait;
 		entry.delay = kept->last_delay;
+		entry.delay_before_migration = kept->last_delay_before_migration;
 		entry.run = time_between(MAXIMUM(start, options->window.first), entry.time);
 	} else {
 		kept->predecessor = NULL;
@@ -115,8 +130,11 @@ static struct error *take_event(void *context, const struct sched_event *event, 
 			note_arrival(history, event);
 		return NULL;
 	}
+	if (event->kind == SCHED_MIGRATION)
+		history_of(event->task)->migrated_at = event->time;
 	if (options->idle_only || event->time < options->window.first || event->time > options->window.last ||
-	    !is_chosen(&options->cpus, event->cpu))
+	    !is_chosen(&options->cpus, event->cpu) ||
+	    !is_chosen(&options->priorities, priority_of(history, event)))
 		return NULL;
 	if (event->kind == SCHED_MIGRATION)
 		history_of(event->task)->migrations++;
@@ -136,6 +154,9 @@ struct error *history_init(struct history *history, const struct history_options
 				   .event = take_event });
 	if (options->cpus.count && !history->tracker.has_cpu_numbers)
 		return error_create("%s has no CPU numbers; record with --sample-cpu", recording->name);
+	if (options->wants_priorities && history->tracker.sources.has_switch_records)
+		return error_create("%s has no priorities; record with 'brisk sched record COMMAND'",
+				    recording->name);
 	return sched_tracker_require_switches(&history->tracker);
 }
 

@@ -7,9 +7,10 @@
 #include "replay/filter.h"
 
 struct history_options {
-	struct number_ranges pids, tids, cpus; /* empty: all */
+	struct number_ranges pids, tids, cpus, priorities; /* empty: all */
 	struct time_range window;
 	bool idle_only; /* switches to and from idle; idle time is charged to the task before it */
+	bool wants_priorities;
 	bool wants_stacks, wants_totals, wants_migrations; /* totals include migrations */
 };
 
@@ -17,6 +18,8 @@ struct history_entry {
 	const struct sched_event *event;
 	uint64_t time; /* the event's, or the window's end for a run that outlasts it */
 	uint64_t wait, delay, run; /* of the task that leaves, in a switch */
+	uint64_t delay_before_migration; /* the part of the delay until its last move */
+	int32_t priority; /* if those are wanted */
 };
 
 /* What the tracker keeps for each task. */
@@ -26,7 +29,8 @@ struct task_history {
 	uint64_t delay, migrations;
 
 	/* What preceded the run that is under way. */
-	uint64_t last_wait, last_delay;
+	uint64_t last_wait, last_delay, last_delay_before_migration;
+	uint64_t migrated_at;
 	enum task_state last_wait_state;
 	/* Of an idle task: who ran before it, and where that one stopped. */
 	struct sched_task *predecessor;

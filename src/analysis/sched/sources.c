@@ -37,6 +37,7 @@ static struct sched_source describe(const struct trace_format *format, enum sche
 		.tid = trace_format_field(format, kind == SCHED_SWITCH ? "prev_pid" : "pid"),
 		.comm = trace_format_field(format, kind == SCHED_SWITCH ? "prev_comm" : "comm"),
 		.state = trace_format_field(format, "prev_state"),
+		.priority = trace_format_field(format, kind == SCHED_SWITCH ? "prev_prio" : "prio"),
 		.next_tid = trace_format_field(format, "next_pid"),
 		.next_comm = trace_format_field(format, "next_comm"),
 		.runtime = trace_format_field(format, "runtime"),

@@ -27,7 +27,7 @@ struct sched_source {
 	enum sched_event_kind kind;
 	const struct trace_format *format;
 	const struct trace_field *flags, *tid, *comm; /* in a switch, of the task that leaves */
-	const struct trace_field *state, *next_tid, *next_comm;
+	const struct trace_field *state, *priority, *next_tid, *next_comm;
 	const struct trace_field *runtime, *from_cpu, *to_cpu, *success;
 };
 

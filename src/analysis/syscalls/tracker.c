@@ -56,6 +56,7 @@ void call_tracker_deinit(struct call_tracker *tracker)
 		free(*thread);
 	}
 	VECTOR_DEINIT(&tracker->threads);
+	call_tally_deinit(&tracker->tally);
 	forget_descriptors(tracker);
 	hash_table_deinit_freeing(&tracker->descriptors_by_pid);
 	hash_table_deinit(&tracker->threads_by_tid);
@@ -323,7 +324,7 @@ static struct error *take_return(struct call_tracker *tracker, struct call_threa
 		descriptor_table_apply_return(thread->descriptors, call);
 	thread->events += call->syscall->is_selected;
 	if (tracker->options->wants_tallies && call->syscall->is_selected)
-		call_tally_add(&thread->tally, call);
+		call_tally_add(tracker->options->joins_tallies ? &tracker->tally : &thread->tally, call);
 	return end_call(tracker, thread, item, output);
 }
 
@@ -373,6 +374,7 @@ static inline struct error *take_sample(struct call_tracker *tracker, struct ite
 
 	struct call_thread *thread = sampled_thread(tracker, item);
 
+	thread->cpu = item->sample.cpu;
 	switch (source->kind) {
 	case CALL_SOURCE_ENTRY:
 		return take_entry(tracker, thread, source, item, output);

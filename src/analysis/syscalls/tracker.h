@@ -20,6 +20,7 @@ struct call_thread {
 	int32_t pid, tid;
 	const char *comm; /* the latest, or NULL; it lives as long as the replay and the tracker */
 	struct call call;
+	uint32_t cpu; /* of its latest sample, or NO_CPU */
 
 	uint64_t events, minor_faults, major_faults;
 	uint64_t runtime; /* in nanoseconds, from sched_stat_runtime */
@@ -53,6 +54,7 @@ struct call_options {
 	struct number_ranges ignored_pids; /* processes or threads */
 	bool wants_names; /* of descriptors, and strings */
 	bool wants_tallies;
+	bool joins_tallies; /* the tracker has one, in place of each thread's */
 	bool ignores_minor_faults, ignores_major_faults;
 	bool is_live; /* the processes are this machine's, and may still run */
 };
@@ -64,6 +66,7 @@ struct call_tracker {
 	/* With `wants_tallies` a reused tid has a thread for each use. */
 	VECTOR(struct call_thread *) threads;
 	uint64_t first_time; /* of a sample, or NO_TIME */
+	struct call_tally tally;
 
 	/* The rest is private. */
 	const struct call_options *options;

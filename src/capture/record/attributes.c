@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "capture/event_open.h"
 #include "capture/heap/samples.h"
 #include "capture/proc.h"
 #include "capture/record/buffer_size.h"
@@ -11,6 +12,18 @@ enum { DEFAULT_FREQUENCY = 4000, DEFAULT_DWARF_STACK_BYTES = 8192, ARM64_LINK_RE
 
 static const uint64_t counting_format =
 	PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING | PERF_FORMAT_ID;
+
+/* Flags of Linux 6.19, by their place among the attribute's bit fields, which older headers do not name. */
+enum { ATTRIBUTE_DEFER_CALLCHAIN = 38, ATTRIBUTE_DEFER_OUTPUT = 39 };
+
+static void attribute_set_flag(struct perf_event_attr *attribute, unsigned flag)
+{
+	uint8_t *flags =
+		(uint8_t *)attribute + offsetof(struct perf_event_attr, read_format) + sizeof(uint64_t);
+
+	flags[flag / 8] |=
+		(uint8_t)(__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? 0x80 >> flag % 8 : 1 << flag % 8);
+}
 
 static bool is_on(enum event_switch own, bool otherwise)
 {
@@ -80,6 +93,7 @@ static void decide_fields(const struct plan *plan, struct planned_event *event)
 		{ options->with_cpu || is_by_cpu, PERF_SAMPLE_CPU },
 		{ is_raw, PERF_SAMPLE_RAW | PERF_SAMPLE_CPU },
 		{ options->with_address, PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC },
+		{ options->with_data_source, PERF_SAMPLE_DATA_SRC },
 		{ options->with_weight, PERF_SAMPLE_WEIGHT_STRUCT },
 		{ options->with_physical_address, PERF_SAMPLE_PHYS_ADDR },
 		{ options->with_data_page_size, PERF_SAMPLE_DATA_PAGE_SIZE },
@@ -305,20 +319,28 @@ static struct error *decide_event(const struct plan *plan, struct planned_event 
 	return NULL;
 }
 
+/* Of the event that reports tasks and mappings. */
+static struct perf_event_attr *tracking_attribute(const struct plan *plan)
+{
+	struct perf_event_attr *attribute = &plan->events.items[0]->attribute;
+
+	VECTOR_FOR_EACH (event, &plan->events)
+		if ((*event)->role == ROLE_TRACKING)
+			attribute = &(*event)->attribute;
+	return attribute;
+}
+
 static void decide_tracking(const struct plan *plan)
 {
 	const struct record_options *options = plan->options;
-	struct perf_event_attr *attribute = &plan->events.items[0]->attribute;
+	struct perf_event_attr *attribute = tracking_attribute(plan);
 	bool has_data_addresses = false;
 
-	VECTOR_FOR_EACH (event, &plan->events) {
+	VECTOR_FOR_EACH (event, &plan->events)
 		has_data_addresses |= (*event)->attribute.sample_type & PERF_SAMPLE_ADDR &&
 				      !planned_event_is_stretch(*event) && (*event)->role != ROLE_HEAP;
-		if ((*event)->role == ROLE_TRACKING)
-			attribute = &(*event)->attribute;
-	}
 	attribute->mmap = attribute->mmap2 = attribute->comm = attribute->comm_exec = attribute->task = 1;
-	attribute->mmap_data = has_data_addresses;
+	attribute->mmap_data = is_on(options->data_mappings, has_data_addresses);
 	attribute->build_id = !options->no_build_ids;
 	attribute->ksymbol = 1;
 	attribute->bpf_event = !options->no_bpf_events;
@@ -375,12 +397,35 @@ static struct error *prepare_for_order(struct plan *plan)
 	return NULL;
 }
 
+/* The stacks are the same either way, so a kernel that cannot defer them is no reason to fail. */
+static void decide_deferring(const struct plan *plan)
+{
+	struct perf_event_attr trial = { .type = PERF_TYPE_SOFTWARE,
+					 .config = PERF_COUNT_SW_DUMMY,
+					 .exclude_kernel = 1 };
+
+	attribute_set_flag(&trial, ATTRIBUTE_DEFER_CALLCHAIN);
+	VECTOR_FOR_EACH (event, &plan->events) {
+		if (!(*event)->call_graph.is_deferred)
+			continue;
+		if (plan->needs_order || event_try(trial)) {
+			notes_add(plan->notes, "stacks are walked at each sample, and not deferred: %s",
+				  plan->needs_order ? "the recorder reads them as they come" :
+						      "this kernel cannot");
+			return;
+		}
+		attribute_set_flag(&(*event)->attribute, ATTRIBUTE_DEFER_CALLCHAIN);
+		attribute_set_flag(tracking_attribute(plan), ATTRIBUTE_DEFER_OUTPUT);
+	}
+}
+
 struct error *attributes_decide(struct plan *plan)
 {
 	VECTOR_FOR_EACH (event, &plan->events)
 		TRY(decide_event(plan, *event));
 	TRY(prepare_for_order(plan));
 	decide_tracking(plan);
+	decide_deferring(plan);
 	decide_ids(plan);
 	return NULL;
 }

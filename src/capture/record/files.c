@@ -89,11 +89,12 @@ static struct error *describe_processes(struct recorder *recorder, struct buffer
 	struct pid_list pids = { 0 };
 	struct error *error = NULL;
 
-	if (recorder->options->all_cgroups)
+	if (recorder->options->all_cgroups && !(recorder->options->undescribed & RUNNING_CGROUPS))
 		running_state_put_cgroups(records, &recorder->plan);
 	if (recorder->followed_command && !recorder->file_count)
 		name_command(recorder, records);
-	list_processes_to_describe(recorder, &pids);
+	if (!(recorder->options->undescribed & RUNNING_TASKS))
+		list_processes_to_describe(recorder, &pids);
 	for (size_t i = 0; i < pids.count && !error; i++) {
 		running_state_put_process(records, &recorder->plan, pids.items[i]);
 		error = collector_take_made(&recorder->collector, records);

@@ -89,27 +89,39 @@ struct error *stack_size_check(uint64_t wanted, uint32_t *out)
 	return NULL;
 }
 
-struct error *call_graph_parse(const char *text, struct call_graph *out)
+static struct error *parse_call_graph_setting(const char *text, struct call_graph *out)
 {
-	AUTO_FREE char *name = copy_string_part(text, strcspn(text, ","));
-	const char *rest = text + strlen(name);
-	unsigned mode;
 	uint64_t number;
 
-	TRY(find_name(call_graph_names, COUNT_OF(call_graph_names), name, "call graph mode", &mode));
-	*out = (struct call_graph){ .mode = mode };
-	if (!*rest)
-		return NULL;
-	if (mode == CALL_GRAPH_OFF || mode == CALL_GRAPH_LBR)
-		return error_usage("'%s' takes no size", name);
-	if (!text_to_unsigned(rest + 1, 0, &number))
-		return error_usage("'%s' is not a number", rest + 1);
-	if (mode != CALL_GRAPH_FRAME_POINTERS)
+	if (text_equal(text, "defer")) {
+		out->is_deferred = true;
+		return out->mode == CALL_GRAPH_FRAME_POINTERS ? NULL :
+								error_usage("'defer' goes only with fp");
+	}
+	if (out->mode == CALL_GRAPH_OFF || out->mode == CALL_GRAPH_LBR)
+		return error_usage("'%s' takes no size", call_graph_names[out->mode]);
+	if (!text_to_unsigned(text, 0, &number))
+		return error_usage("'%s' is not a number", text);
+	if (out->mode != CALL_GRAPH_FRAME_POINTERS)
 		return stack_size_check(number, &out->stack_size);
 	if (!number || number > UINT16_MAX)
 		return error_usage("the number of frames is 1 to %d", UINT16_MAX);
 	out->most_frames = (uint16_t)number;
 	return NULL;
+}
+
+struct error *call_graph_parse(const char *text, struct call_graph *out)
+{
+	AUTO_STRING_LIST parts = { 0 };
+	AUTO_FREE char *name = copy_string_part(text, strcspn(text, ","));
+	unsigned mode;
+
+	TRY(find_name(call_graph_names, COUNT_OF(call_graph_names), name, "call graph mode", &mode));
+	*out = (struct call_graph){ .mode = mode };
+	string_list_split(&parts, text + strlen(name), ",");
+	VECTOR_FOR_EACH (part, &parts)
+		TRY(parse_call_graph_setting(*part, out));
+	return text_ends_with(text, ",") ? error_usage("'' is not a number") : NULL;
 }
 
 struct error *branch_filter_parse(const char *text, uint64_t *out)

@@ -19,7 +19,11 @@ struct call_graph {
 	enum call_graph_mode mode;
 	uint32_t stack_size; /* bytes to copy; 0 for the mode's default */
 	uint16_t most_frames; /* 0 for the kernel's limit */
+	bool is_deferred; /* the kernel walks the user's part once the thread returns there, if it can */
 };
+
+/* What was there before the recording began. */
+enum { RUNNING_TASKS = 1, RUNNING_MAPPINGS = 2, RUNNING_CGROUPS = 4, RUNNING_ALL = 7 };
 
 /* Whichever comes first starts a new file. */
 struct output_switching {
@@ -52,6 +56,7 @@ struct record_options {
 	enum event_switch with_time, with_period;
 	bool with_address, with_weight, with_cpu, with_raw, with_identifier, with_running_time;
 	bool with_physical_address, with_data_page_size, with_code_page_size, with_transaction;
+	bool with_data_source;
 
 	/* What is recorded besides samples. */
 	bool switch_events, namespaces, all_cgroups, thread_counts, off_cpu;
@@ -59,6 +64,8 @@ struct record_options {
 	bool heap;
 	uint64_t heap_interval; /* in bytes, or 0 for the default */
 	bool no_bpf_events, no_totals;
+	enum event_switch data_mappings;
+	unsigned undescribed; /* RUNNING_ bits */
 	bool no_build_ids, no_cache, all_build_ids;
 	struct held_files *held; /* if not NULL, it gets the files in place of the cache */
 	bool adds_jit_flags;
@@ -102,7 +109,7 @@ static inline bool output_switching_is_on(const struct output_switching *switchi
 	return switching->on_signal || switching->bytes || switching->nanoseconds;
 }
 
-/* "fp[,FRAMES]", "dwarf[,BYTES]", "unwind[,BYTES]", "lbr" or "no". */
+/* "fp[,FRAMES][,defer]", "dwarf[,BYTES]", "unwind[,BYTES]", "lbr" or "no". */
 MUST_USE struct error *call_graph_parse(const char *text, struct call_graph *out);
 MUST_USE struct error *stack_size_check(uint64_t wanted, uint32_t *out);
 

@@ -168,7 +168,7 @@ void running_state_put_process(struct buffer *out, const struct plan *plan, pid_
 	VECTOR_FOR_EACH (tid, &tids)
 		if (*tid != pid && put_thread(out, plan, pid, *tid) && !living)
 			living = *tid;
-	if (living)
+	if (living && !(plan->options->undescribed & RUNNING_MAPPINGS))
 		put_mappings(out, plan, pid, living);
 	VECTOR_DEINIT(&tids);
 }

@@ -28,6 +28,8 @@ static void add_guest_words(const SETTINGS *settings, struct string_list *words)
 	words_add_option(words, "--guestmodules", files->modules);
 	words_add_option(words, "--guestvmlinux", files->vmlinux);
 	words_add_option(words, "--guestmount", files->mount);
+	if (settings->reader.is_verbose)
+		string_list_add(words, "--verbose");
 }
 
 static struct error *hand_over_to_reader(const char *name, const SETTINGS *settings,
@@ -117,7 +119,7 @@ static const struct option options[] = {
 			set_switch, .negatable = true),
 	GUEST_FILE_OPTIONS(SETTINGS, reader.symbols.guest),
 	GUEST_CODE_OPTION(SETTINGS, reader.symbols.guest),
-	OPTION_REFUSED('v', "verbose", "give it to the subcommand"),
+	OPTION_FLAG('v', "verbose", SETTINGS, reader.is_verbose, "pass -v on to the subcommand"),
 	OPTION_END,
 };
 

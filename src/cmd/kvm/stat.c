@@ -236,6 +236,7 @@ static const struct option table_options[] = {
 };
 
 static const struct option report_options[] = {
+	OPTION_ALREADY_SO(0, "stdio", NULL),
 	OPTION_CALLBACK('p', "pid", SETTINGS, exits.pids, "PIDS", "only the guests of these processes",
 			reader_parse_numbers),
 	OPTION_END,
@@ -254,7 +255,7 @@ static const struct command report_command = {
 static const struct option live_options[] = {
 	OPTION_REAL('d', "display", SETTINGS, display_seconds, "SECONDS",
 		    "the time that each table covers (default: 1)"),
-	OPTION_REFUSED('v', "verbose", "'brisk doctor' says why events cannot be opened"),
+	OPTION_COUNTER('v', "verbose", SETTINGS, record.verbosity, "say how the events were opened"),
 	OPTION_END,
 };
 

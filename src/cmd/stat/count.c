@@ -243,6 +243,8 @@ static struct error *prepare(struct counting *counting)
 	TRY(choose_events(counting));
 	if (grouping != COUNTS_IN_TOTAL && grouping != COUNTS_BY_THREAD)
 		machine_read_topology(&counting->printer.topology);
+	if (grouping == COUNTS_BY_CLUSTER || grouping == COUNTS_BY_CACHE)
+		machine_read_caches(&counting->printer.topology);
 	TRY(control_open(&counting->control, settings->control));
 	settings->counting.control = &counting->control;
 	return settings->records ? open_recording(counting) : NULL;

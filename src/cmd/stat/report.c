@@ -37,8 +37,10 @@ static struct error *take_record(void *context, const struct record *record)
 	if (!reader->has_round_ended)
 		return NULL;
 	report->rounds++;
-	if (!report->settings->has_grouping)
+	if (!report->settings->has_grouping) {
 		style->grouping = reader->style.grouping;
+		style->cache_level = reader->style.cache_level;
+	}
 	style->scales = report->settings->table.style.scales && reader->style.scales;
 	if (reader->style.interval_milliseconds && !reader->is_round_final)
 		return stat_print_interval(&report->printer, &reader->sheet);

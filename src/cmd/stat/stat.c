@@ -38,6 +38,12 @@ static struct error *take_metric_only(void *field, const char *value)
 	return NULL;
 }
 
+static struct error *add_transaction_metrics(void *names, UNUSED const char *value)
+{
+	string_list_add(names, "transaction");
+	return NULL;
+}
+
 #define GROUPING_OPTION(function, grouping_)                                 \
 	static struct error *function(void *field, UNUSED const char *value) \
 	{                                                                    \
@@ -53,6 +59,21 @@ GROUPING_OPTION(by_die, COUNTS_BY_DIE)
 GROUPING_OPTION(by_socket, COUNTS_BY_SOCKET)
 GROUPING_OPTION(by_node, COUNTS_BY_NODE)
 GROUPING_OPTION(by_thread, COUNTS_BY_THREAD)
+GROUPING_OPTION(by_cluster, COUNTS_BY_CLUSTER)
+
+static struct error *by_cache(void *field, const char *value)
+{
+	SETTINGS *settings = CONTAINER_OF(field, SETTINGS, table);
+	uint64_t level = 0;
+
+	if (value && ((*value != 'L' && *value != 'l') || !text_to_unsigned(value + 1, 10, &level) ||
+		      !level || level > MOST_CACHE_LEVELS))
+		return error_usage("'%s' is not a level of cache from L1 to L%d", value, MOST_CACHE_LEVELS);
+	settings->table.style.grouping = COUNTS_BY_CACHE;
+	settings->table.style.cache_level = (unsigned)level;
+	settings->has_grouping = true;
+	return NULL;
+}
 
 static const struct option event_options[] = {
 	OPTION_CALLBACK('e', "event", SETTINGS, counted.events, "EVENTS", "count these; see 'brisk list'",
@@ -69,7 +90,15 @@ static const struct option event_options[] = {
 		    "do not count a metric's events as a group"),
 	OPTION_FLAG(0, "metric-no-merge", SETTINGS, metrics.no_merge, "do not share events between metrics"),
 	OPTION_REFUSED('g', "group", "write the group as -e '{A,B}'"),
-	OPTION_REFUSED('T', "transaction", "use -M with the imported tables"),
+	OPTION_CALLBACK('T', "transaction", SETTINGS, metrics.names, NULL, "the same as -M transaction",
+			add_transaction_metrics),
+	OPTION_ALREADY_SO(0, "metric-no-threshold", NULL),
+	OPTION_TUNING(0, "affinity", NULL),
+	OPTION_REFUSED(0, "record-tpebs",
+		       "sample the event with 'brisk record -W', and read 'script -F +retire_lat'"),
+	OPTION_REFUSED(0, "tpebs-mode",
+		       "sample the event with 'brisk record -W', and read 'script -F +retire_lat'"),
+	OPTION_REFUSED(0, "pmu-filter", "name the PMU in the event, as in uncore_imc_0/cas_count_read/"),
 	OPTION_REFUSED(0, "smi-cost", "use -M smi with the imported tables"),
 	OPTION_REFUSED(0, "iostat", "count the uncore_iio events with -e"),
 	OPTION_REFUSED(0, "cputype", "name the kind of core in the event, as in cpu_core/cycles/"),
@@ -127,6 +156,10 @@ static const struct option table_options[] = {
 			take_metric_only, .negatable = true),
 	OPTION_CALLBACK('A', "no-aggr", SETTINGS, table, NULL, "a row for each CPU", by_cpu),
 	OPTION_CALLBACK(0, "per-core", SETTINGS, table, NULL, "a row for each core", by_core),
+	OPTION_CALLBACK(0, "per-cluster", SETTINGS, table, NULL, "a row for each cluster of cores",
+			by_cluster),
+	OPTION_CALLBACK(0, "per-cache", SETTINGS, table, "[LEVEL]",
+			"a row for each cache of the last level, or of one such as L2", by_cache),
 	OPTION_CALLBACK(0, "per-die", SETTINGS, table, NULL, "a row for each die", by_die),
 	OPTION_CALLBACK(0, "per-socket", SETTINGS, table, NULL, "a row for each socket", by_socket),
 	OPTION_CALLBACK(0, "per-node", SETTINGS, table, NULL, "a row for each NUMA node", by_node),
@@ -149,8 +182,8 @@ static const struct option table_options[] = {
 	OPTION_INTEGER(0, "log-fd", SETTINGS, output_descriptor, "N", "print to this descriptor"),
 	OPTION_FLAG(0, "quiet", SETTINGS, quiet, "print no table"),
 	OPTION_COUNTER('v', "verbose", SETTINGS, verbosity, "say why an event is not supported"),
-	OPTION_REFUSED(0, "percore-show-thread",
-		       "an event with the percore term is shown once for each core"),
+	OPTION_FLAG(0, "percore-show-thread", SETTINGS, table.repeats_core_sums,
+		    "with -A, show the sum of a percore event for each CPU of the core"),
 	OPTION_END,
 };
 

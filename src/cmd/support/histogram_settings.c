@@ -251,3 +251,13 @@ void histogram_settings_deinit(struct histogram_settings *settings)
 	VECTOR_DEINIT(&settings->text.widths);
 	number_ranges_deinit(&settings->parallelisms);
 }
+
+struct error *parse_branch_history(void *histogram_settings, UNUSED const char *value)
+{
+	struct histogram_settings *settings = histogram_settings;
+
+	settings->has_children = false;
+	settings->wants_call_graph = true;
+	settings->sort = settings->sort ?: "srcline,symbol,dso";
+	return call_graph_options_parse(&settings->text.call_graph, "address,branch");
+}

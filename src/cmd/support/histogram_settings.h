@@ -49,6 +49,7 @@ MUST_USE struct error *parse_choice(void *choice, const char *value);
 MUST_USE struct error *parse_percentage_mode(void *is_relative, const char *value);
 MUST_USE struct error *parse_field_separator(void *separator, const char *value);
 MUST_USE struct error *parse_colour_choice(void *choice, const char *value);
+MUST_USE struct error *parse_branch_history(void *histogram_settings, const char *value);
 
 /* A number from 0 to 100, with or without "%". */
 MUST_USE bool text_to_percent(const char *text, double *out);

@@ -1,5 +1,6 @@
 #include "cmd/support/options.h"
 
+#include <ctype.h>
 #include <limits.h>
 
 struct parser {
@@ -76,6 +77,14 @@ static struct error *store_number(const struct option *option, void *field, cons
 	return NULL;
 }
 
+/* perf reads numbers with strtol, which skips blanks, and tools rely on that: 0x passes "-F 1000" as one word. */
+static const char *skip_blanks_before_number(const char *value)
+{
+	const char *rest = value ? value + strspn(value, " \t") : NULL;
+
+	return rest && isdigit((unsigned char)rest[*rest == '-']) ? rest : value;
+}
+
 static struct error *store(struct match match, void *field, const char *value)
 {
 	const char *text = value ? value : "";
@@ -97,9 +106,10 @@ static struct error *store(struct match match, void *field, const char *value)
 		string_list_add(field, text);
 		return NULL;
 	case OPTION_KIND_CALLBACK:
-		return match.option->callback(field, match.negated ? OPTION_NEGATED : value);
+		return match.option->callback(field, match.negated ? OPTION_NEGATED :
+								     skip_blanks_before_number(value));
 	default:
-		return store_number(match.option, field, text);
+		return store_number(match.option, field, skip_blanks_before_number(text));
 	}
 }
 
@@ -197,6 +207,14 @@ static struct error *parse_long(struct parser *parser, const char *word)
 	return apply(parser, match, spelling, word[length] ? word + length + 1 : NULL);
 }
 
+/* What follows the letter in its word, or NULL. perf's manual writes an optional value as -z=3 too. */
+static const char *joined_value(const struct option *option, const char *rest)
+{
+	if (!option->value_name || !*rest)
+		return NULL;
+	return rest + (option->value_name[0] == '[' && *rest == '=');
+}
+
 static struct error *parse_short(struct parser *parser, const char *word)
 {
 	for (const char *letter = word + 1; *letter; letter++) {
@@ -207,9 +225,8 @@ static struct error *parse_short(struct parser *parser, const char *word)
 			return error_usage("unknown option %s; did you mean -%s?", word, word);
 		if (!option)
 			return error_usage("unknown option %s", spelling);
-		bool has_value = option->value_name && letter[1];
-
-		TRY(apply(parser, (struct match){ option, false }, spelling, has_value ? letter + 1 : NULL));
+		TRY(apply(parser, (struct match){ option, false }, spelling,
+			  joined_value(option, letter + 1)));
 		if (option->value_name)
 			break;
 	}

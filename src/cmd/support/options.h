@@ -74,7 +74,13 @@ struct option {
 /* An option of perf that asks for what brisk always does. */
 #define OPTION_ALREADY_SO(letter, name, help) \
 	OPTION_ROW(CALLBACK, letter, name, 0, NULL, help, .callback = option_already_so)
+/* One that only tunes how perf works inside. docs/compatibility.md must list it. */
+#define OPTION_TUNING(letter, name, value) \
+	OPTION_ROW(CALLBACK, letter, name, 0, value, NULL, .callback = option_already_so, .negatable = true)
 struct error *option_already_so(void *field, const char *value);
+#define NEEDS_HARDWARE_TRACE \
+	"brisk does not decode hardware traces; `perf inject --itrace` turns one into samples"
+#define NEEDS_DATA_TYPES "brisk does not profile data types; `brisk mem report` names the variables"
 #define OPTION_END                      \
 	{                               \
 		.kind = OPTION_KIND_END \

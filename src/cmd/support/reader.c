@@ -80,6 +80,11 @@ const struct option symbol_lookup_options[] = {
 	OPTION_FLAG(0, "demangle", SETTINGS, symbols.demangle,
 		    "with --no-demangle, print C++ and Rust names as the linker has them"),
 	OPTION_FLAG(0, "demangle-kernel", SETTINGS, symbols.demangle_kernel, "demangle kernel symbols too"),
+	OPTION_FLAG(0, "ignore-vmlinux", SETTINGS, symbols.ignores_vmlinux,
+		    "use no kernel image, even if there is one"),
+	OPTION_TUNING(0, "addr2line", "PATH"),
+	OPTION_TUNING(0, "addr2line-style", "LIBRARY"),
+	OPTION_TUNING(0, "unwind-style", "LIBRARY"),
 	GUEST_FILE_OPTIONS(SETTINGS, symbols.guest),
 	GUEST_CODE_OPTION(SETTINGS, symbols.guest),
 	OPTION_END,
@@ -91,6 +96,8 @@ const struct option stack_walk_options[] = {
 	OPTION_CALLBACK(0, "inline", SETTINGS, stacks.inlines, NULL,
 			"show inlined functions (the default on DWARF stacks; see --no-inline)", parse_inline,
 			.negatable = true),
+	OPTION_FLAG(0, "stitch-lbr", SETTINGS, stitches_branches,
+		    "guess the outer end of a deep LBR stack from the thread's last sample"),
 	OPTION_END,
 };
 
@@ -114,6 +121,11 @@ const struct option filter_options[] = {
 	OPTION_STRING(0, "time", SETTINGS, times, "RANGES",
 		      "only these times: START,STOP in seconds, or shares such as 10%/2 and 0%-10%"),
 	SIDE_OPTION(SETTINGS, filter.side, "only samples of the host, or of its virtual machines"),
+	OPTION_END,
+};
+
+const struct option gate_options[] = {
+	GATE_OPTIONS(SETTINGS, gate),
 	OPTION_END,
 };
 
@@ -161,7 +173,8 @@ struct error *reader_adopt(struct reader *reader, struct recording *recording,
 struct error *reader_open_profile(struct reader *reader, struct reader_settings *settings,
 				  const struct ledger_options *naming, struct invocation *invocation)
 {
-	static const struct option *const tables[] = { symbol_lookup_options, stack_walk_options };
+	static const struct option *const tables[] = { symbol_lookup_options, stack_walk_options,
+						       gate_options };
 	struct reader_host host = host_of(invocation);
 
 	TRY(reader_open_any(reader, settings, &host, naming));

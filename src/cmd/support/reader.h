@@ -9,6 +9,7 @@ extern const struct option input_options[]; /* -i, -f, --jobs */
 extern const struct option symbol_lookup_options[]; /* --symfs, -k, --kallsyms, --demangle */
 extern const struct option stack_walk_options[]; /* --max-stack, --inline */
 extern const struct option filter_options[]; /* -c, -C, -S, -p, --dsos, --pid, --tid, --time */
+extern const struct option gate_options[]; /* --switch-on, --switch-off */
 
 /* The callbacks of the filters, for commands that give them other letters. */
 MUST_USE struct error *reader_parse_names(void *field, const char *value); /* a struct string_list */
@@ -23,6 +24,18 @@ MUST_USE struct error *reader_parse_numbers(void *field, const char *value); /* 
 		READER_GROUP("Filters", filter_options, structure, field),        \
 		READER_GROUP("Symbols", symbol_lookup_options, structure, field), \
 		READER_GROUP("Stacks", stack_walk_options, structure, field)
+
+#define GATE_OPTIONS(structure, field)                                            \
+	OPTION_STRING(0, "switch-on", structure, field.opener, "EVENT",           \
+		      "take samples only after one of this event"),               \
+		OPTION_STRING(0, "switch-off", structure, field.closer, "EVENT",  \
+			      "stop taking them after one of this event"),        \
+		OPTION_FLAG(0, "show-on-off-events", structure, field.shows_both, \
+			    "take those two events' samples too")
+
+#define OPTION_VERBOSE(structure, field)                         \
+	OPTION_FLAG('v', "verbose", structure, field.is_verbose, \
+		    "say what was read, and from which files the names came")
 
 #define OPTION_EVENT_FILTER(structure, field)                       \
 	OPTION_STRING(0, "event-filter", structure, field, "EVENT", \

@@ -201,6 +201,34 @@ static struct error *set_threads(void *field, const char *value)
 	return NULL;
 }
 
+static struct error *set_described(void *field, const char *value)
+{
+	static const struct {
+		const char *name;
+		unsigned parts;
+	} kinds[] = {
+		{ "no", 0 },
+		{ "all", RUNNING_ALL },
+		{ "task", RUNNING_TASKS },
+		{ "mmap", RUNNING_TASKS | RUNNING_MAPPINGS },
+		{ "cgroup", RUNNING_CGROUPS },
+	};
+	AUTO_STRING_LIST names = { 0 };
+
+	*(unsigned *)field = RUNNING_ALL;
+	string_list_split(&names, value, ",");
+	VECTOR_FOR_EACH (name, &names) {
+		size_t row = 0;
+
+		while (row < COUNT_OF(kinds) && strcasecmp(*name, kinds[row].name) != 0)
+			row++;
+		if (row == COUNT_OF(kinds))
+			return error_usage("'%s' is not no, all, task, mmap or cgroup", *name);
+		*(unsigned *)field &= ~kinds[row].parts;
+	}
+	return NULL;
+}
+
 const struct option record_event_options[] = {
 	CALLBACK('e', "event", events, "EVENTS",
 		 "what to sample (default: cycles, or cpu-clock without a PMU)", event_list_option),
@@ -245,7 +273,7 @@ const struct option record_stack_options[] = {
 	CALLBACK('g', NULL, call_graph, NULL, "record stacks, by frame pointers unless configured otherwise",
 		 use_usual_call_graph),
 	CALLBACK(0, "call-graph", call_graph, "MODE",
-		 "record stacks: fp[,FRAMES], unwind[,BYTES], dwarf[,BYTES] or lbr", set_call_graph,
+		 "record stacks: fp[,FRAMES][,defer], unwind[,BYTES], dwarf[,BYTES] or lbr", set_call_graph,
 		 .negatable = true),
 	FLAG(0, "off-cpu", off_cpu, "also record where threads wait, and for how long"),
 	CALLBACK(0, "off-cpu-thresh", off_cpu_threshold, "MS",
@@ -262,6 +290,9 @@ const struct option record_stack_options[] = {
 
 const struct option record_field_options[] = {
 	FLAG('d', "data", with_address, "the data address of each sample, and where the data came from"),
+	FLAG(0, "sample-mem-info", with_data_source, "only where the data came from"),
+	CALLBACK(0, "data-mmap", data_mappings, NULL, "mappings of data too (the default with -d)",
+		 set_switch, .negatable = true),
 	FLAG('W', "weight", with_weight, "each sample's cost, such as a load's latency"),
 	CALLBACK('b', "branch-any", branch_filter, NULL, "the last branches taken", set_branch_filter),
 	CALLBACK('j', "branch-filter", branch_filter, "KINDS",
@@ -290,9 +321,9 @@ const struct option record_field_options[] = {
 	OPTION_REFUSED('S', "snapshot", "hardware traces are not recorded"),
 	OPTION_REFUSED(0, "aux-sample", "hardware traces are not recorded"),
 	OPTION_REFUSED(0, "kcore", "it serves hardware traces, which are not recorded"),
-	OPTION_REFUSED(0, "synth", "what was running before is always described"),
-	OPTION_REFUSED(0, "tail-synthesize",
-		       "tasks and mappings are never overwritten, so nothing is missing at the end"),
+	CALLBACK(0, "synth", undescribed, "WHAT",
+		 "describe only this of what ran before: no, all (the default), task, mmap, cgroup",
+		 set_described),
 	OPTION_END,
 };
 
@@ -316,13 +347,16 @@ const struct option record_session_options[] = {
 	FLAG('N', "no-buildid-cache", no_cache, "keep no copies of binaries"),
 	FLAG('B', "no-buildid", no_build_ids, "neither identify binaries nor keep copies"),
 	FLAG(0, "buildid-all", all_build_ids, "with -a, also keep the binaries of processes without samples"),
-	OPTION_ALREADY_SO(0, "buildid-mmap", NULL),
+	OPTION_TUNING(0, "buildid-mmap", NULL),
 	OPTION_ALREADY_SO(0, "timestamp-boundary", NULL),
-	OPTION_REFUSED(0, "affinity", "use taskset"),
-	OPTION_REFUSED(0, "aio", "buffers are sized so that writing need not be asynchronous"),
-	OPTION_REFUSED(0, "mmap-flush", "buffers are emptied ten times a second, or when half full"),
-	OPTION_REFUSED(0, "num-thread-synthesize", "one thread reads /proc"),
-	OPTION_REFUSED(0, "proc-map-timeout", "a process's mappings are always read to their end"),
+	OPTION_TUNING(0, "affinity", "WHERE"),
+	OPTION_TUNING(0, "aio", "[N]"),
+	OPTION_TUNING(0, "mmap-flush", "SIZE"),
+	OPTION_TUNING(0, "num-thread-synthesize", "N"),
+	OPTION_TUNING(0, "proc-map-timeout", "MS"),
+	OPTION_TUNING(0, "tail-synthesize", NULL),
+	OPTION_REFUSED(0, "setup-filter",
+		       "it serves BPF filters, and brisk loads no BPF; --filter takes the kernel's own"),
 	OPTION_REFUSED(0, "debuginfod", "readers fetch debug files when DEBUGINFOD_URLS is set"),
 	OPTION_REFUSED(0, "vmlinux", "give it to the command that reads the recording"),
 	OPTION_END,

@@ -26,8 +26,9 @@ const struct option scripting_options[] = {
 	OPTION_REPEATED(0, "dlarg", SETTINGS, filter_arguments, "WORD", "pass an argument to it"),
 	OPTION_FLAG(0, "list-dlfilters", SETTINGS, lists_filters,
 		    "list the filters in this folder, and those installed"),
-	OPTION_FLAG('v', "verbose", SETTINGS, is_verbose,
-		    "with --list-dlfilters, add their long descriptions"),
+	OPTION_FLAG(
+		'v', "verbose", SETTINGS, is_verbose,
+		"say what was read, and from which files the names came; with --list-dlfilters, add long descriptions"),
 	OPTION_END,
 };
 
@@ -41,7 +42,7 @@ struct job {
 bool scripting_is_wanted(const struct scripting_settings *settings, const struct invocation *invocation)
 {
 	return settings->script || settings->starter_language || settings->lists_scripts ||
-	       settings->lists_filters || settings->is_verbose || invocation->arguments.count;
+	       settings->lists_filters || invocation->arguments.count;
 }
 
 static struct error *run_filtered(const struct scripting_settings *settings, struct reader *reader,
@@ -228,6 +229,12 @@ static struct error *run_live(const struct job *job, const struct listed_script 
 	return error;
 }
 
+static void add_all_cpus(struct script_library *library)
+{
+	VECTOR_FOR_EACH (script, library)
+		string_list_add(&script->record_options, "--all-cpus");
+}
+
 static struct error *run_by_name(const struct job *job, struct arguments arguments)
 {
 	const char *first = arguments.words[0];
@@ -242,6 +249,9 @@ static struct error *run_by_name(const struct job *job, struct arguments argumen
 	if (!arguments.count)
 		return error_usage("%s needs a script's name; `brisk script -l` lists them", first);
 	TRY(script_library_read(&library));
+	script_library_add_perfs(&library);
+	if (job->settings->records_all_cpus)
+		add_all_cpus(&library);
 	TRY(script_library_find(&library, arguments.words[0], &script));
 	return (records ? record_for : reports ? report_with : run_live)(job, script, skip(arguments, 1));
 }
@@ -267,9 +277,6 @@ struct error *scripting_run(const struct scripting_settings *settings, struct re
 {
 	const struct job job = { settings, input, invocation };
 
-	if (settings->is_verbose && !settings->lists_filters)
-		return error_usage(
-			"-v only goes with --list-dlfilters; 'brisk doctor -i FILE' says why names are missing");
 	if (!!settings->script + !!settings->starter_language + settings->lists_scripts +
 		    settings->lists_filters >
 	    1)

@@ -6,7 +6,7 @@
 struct scripting_settings {
 	const char *script, *starter_language, *filter;
 	struct string_list filter_arguments;
-	bool lists_scripts, lists_filters, is_verbose;
+	bool lists_scripts, lists_filters, is_verbose, records_all_cpus;
 	bool hides_stacks; /* from a script */
 };
 

@@ -82,8 +82,26 @@ void words_add_input_options(struct string_list *words, const struct reader_sett
 	words_add_option(words, "--input", settings->input);
 	if (settings->symbols.force)
 		string_list_add(words, "--force");
+	if (settings->is_verbose)
+		string_list_add(words, "--verbose");
 	if (settings->jobs)
 		VECTOR_PUSH(words, format_string("--jobs=%d", settings->jobs));
+}
+
+struct error *dump_records(const struct reader_settings *settings, struct invocation *invocation)
+{
+	struct arguments arguments = invocation->arguments;
+	AUTO_STRING_LIST words = { 0 };
+
+	string_list_add(&words, "--dump-raw-trace");
+	if (settings->keeps_file_order)
+		string_list_add(&words, "--disable-order");
+	words_add_input_options(&words, settings);
+	invocation->arguments.count = 0;
+	struct error *error = command_hand_over("report", &words, invocation);
+
+	invocation->arguments = arguments;
+	return error;
 }
 
 struct error *words_add_tracepoints(struct string_list *words, const struct wanted_tracepoint *table)

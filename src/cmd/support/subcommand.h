@@ -25,6 +25,9 @@ MUST_USE struct error *subcommand_run(const struct subcommand *table, void *sett
 MUST_USE struct error *command_hand_over(const char *name, const struct string_list *first,
 					 struct invocation *invocation);
 
+/* Serves -D, with the same input: `report` has the dump. */
+MUST_USE struct error *dump_records(const struct reader_settings *settings, struct invocation *invocation);
+
 /* Adds an option and its value, unless that is NULL. */
 void words_add_option(struct string_list *words, const char *option, const char *value);
 

@@ -3,6 +3,7 @@
 
 #include "cmd/support/recording_run.h"
 #include "cmd/support/subcommand.h"
+#include "output/trace/call_summary.h"
 #include "output/trace/trace_lines.h"
 
 /* A word of -e. */
@@ -21,7 +22,8 @@ struct trace_settings {
 	VECTOR(struct chosen_event) chosen;
 	enum event_switch with_calls;
 	bool with_minor_faults, with_major_faults, with_runtime;
-	bool summary_only, with_summary, with_error_counts;
+	bool summary_only, with_summary;
+	struct call_summary_options summary;
 	const char *output;
 };
 

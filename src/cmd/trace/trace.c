@@ -2,7 +2,6 @@
 
 #include "capture/proc.h"
 #include "cmd/trace/settings.h"
-#include "output/trace/call_summary.h"
 
 #define SETTINGS struct trace_settings
 
@@ -60,8 +59,7 @@ static struct error *print_trace(struct trace_run *run, const SETTINGS *settings
 		error = error_first(error, call_tracker_finish(&run->tracker, &rest));
 	error = error_first(sink_flush(&run->sink, &rest), error);
 	if (settings->calls.wants_tallies)
-		error = error_first(
-			call_summary_write(&run->tracker, settings->with_error_counts, &run->sink), error);
+		error = error_first(call_summary_write(&run->tracker, &settings->summary, &run->sink), error);
 	if (error && error->kind == ERROR_FAILURE)
 		return error;
 	return error_first(sink_finish(&run->sink), error);
@@ -185,6 +183,7 @@ static struct error *prepare_recorder(SETTINGS *settings, const struct invocatio
 
 	TRY(target_init(target, &options->target, invocation->arguments.count));
 	TRY(trace_choose_for_recorder(settings));
+	options->with_cpu |= settings->lines.shows_cpu;
 	if (implies_stacks && !options->call_graph.mode)
 		options->call_graph.mode = CALL_GRAPH_DWARF;
 	options->exclude_self |= target->is_system_wide && has_tracepoint(&options->events);
@@ -231,10 +230,20 @@ static struct error *set_duration(void *field, const char *value)
 	return NULL;
 }
 
+static struct error *set_summary_mode(void *field, const char *value)
+{
+	*(bool *)field = text_equal(value, "total");
+	if (text_equal(value, "cgroup"))
+		return error_usage("cgroup is not supported: trace one cgroup at a time, with -G");
+	return *(bool *)field || text_equal(value, "thread") ?
+		       NULL :
+		       error_usage("'%s' is neither thread nor total", value);
+}
+
 static const struct option display_options[] = {
 	OPTION_FLAG('s', "summary", SETTINGS, summary_only, "print only each thread's calls, summed"),
 	OPTION_FLAG('S', "with-summary", SETTINGS, with_summary, "print that summary after the events"),
-	OPTION_FLAG(0, "errno-summary", SETTINGS, with_error_counts,
+	OPTION_FLAG(0, "errno-summary", SETTINGS, summary.with_errors,
 		    "count each errno in the summary; alone, implies -s"),
 	OPTION_CALLBACK(0, "duration", SETTINGS, lines.least_milliseconds, "MS",
 			"only calls that take at least this long", set_duration),
@@ -248,6 +257,11 @@ static const struct option display_options[] = {
 		    "also show the kernel's frames under a call"),
 	OPTION_FLAG('T', "time", SETTINGS, lines.shows_full_time,
 		    "print the clock's time, not that since the first event"),
+	OPTION_FLAG(0, "show-cpu", SETTINGS, lines.shows_cpu, "print each event's CPU"),
+	OPTION_CALLBACK(0, "summary-mode", SETTINGS, calls.joins_tallies, "MODE",
+			"sum each thread (thread, the default) or all together (total)", set_summary_mode),
+	OPTION_UNSIGNED(0, "max-summary", SETTINGS, summary.most_rows, "N",
+			"only the N longest rows of each summary"),
 	OPTION_FLAG(0, "comm", SETTINGS, lines.shows_comm, "name each thread (the default; see --no-comm)"),
 	OPTION_FLAG(0, "libtraceevent_print", SETTINGS, lines.uses_print_formats,
 		    "print tracepoints as 'brisk script' does"),
@@ -264,9 +278,8 @@ static const struct option file_options[] = {
 	OPTION_REFUSED(0, "map-dump", "BPF programs are not loaded"),
 	OPTION_REFUSED(0, "print-sample", "use 'brisk trace record' and 'brisk report -D'"),
 	OPTION_ALREADY_SO(0, "sort-events", NULL),
-	OPTION_REFUSED(0, "switch-on", "start and stop with --control"),
-	OPTION_REFUSED(0, "switch-off", "start and stop with --control"),
-	OPTION_REFUSED(0, "show-on-off-events", "start and stop with --control"),
+	OPTION_TUNING(0, "bpf-summary", NULL),
+	OPTION_REFUSED(0, "force-btf", "arguments are printed by brisk's own tables, without BPF"),
 	OPTION_REFUSED(0, "tool_stats", "no such counts are kept"),
 	OPTION_END,
 };
@@ -307,9 +320,11 @@ static struct error *run(void *context, struct invocation *invocation)
 	/* Not abbreviated here, since a command to trace may be called "rec". */
 	if (invocation->arguments.count && text_equal(invocation->arguments.words[0], "record"))
 		return subcommand_run(subcommands, settings, invocation);
-	settings->summary_only |= settings->with_error_counts && !settings->with_summary;
+	settings->summary_only |= settings->summary.with_errors && !settings->with_summary;
 	settings->calls.wants_tallies = settings->summary_only || settings->with_summary;
 	settings->calls.wants_names = !settings->summary_only;
+	if (!settings->calls.wants_tallies && (settings->calls.joins_tallies || settings->summary.most_rows))
+		return error_usage("--summary-mode and --max-summary shape the summary; add -s or -S");
 	return settings->reader.input ? trace_recording(settings, invocation) :
 					trace_live(settings, invocation);
 }
@@ -351,6 +366,7 @@ static const struct command trace_command = {
 			{ "What to show", display_options },
 			READER_GROUP("Input", input_options, SETTINGS, reader),
 			{ "Files", file_options },
+			READER_GROUP("Spans", gate_options, SETTINGS, reader),
 			RECORD_GROUP("Targets", record_target_options, SETTINGS, record),
 			RECORD_GROUP("Recording stacks", record_stack_options, SETTINGS, record),
 			READER_GROUP("Showing stacks", stack_walk_options, SETTINGS, reader),

@@ -15,6 +15,8 @@ const struct grouping_words *stat_row_grouping(const struct stat_row *row)
 		[COUNTS_BY_CPU] = { "cpu", " CPU       ", 7 },
 		[COUNTS_BY_CORE] = { "core", " core            cpus", 8, true },
 		[COUNTS_BY_DIE] = { "die", " die          cpus", 8, true },
+		[COUNTS_BY_CLUSTER] = { "cluster", " cluster            cpus", 9, true },
+		[COUNTS_BY_CACHE] = { "cache", " cache                  cpus", 11, true },
 		[COUNTS_BY_SOCKET] = { "socket", " socket cpus", 5, true },
 		[COUNTS_BY_NODE] = { "node", " node   cpus", 5, true },
 		[COUNTS_BY_THREAD] = { "thread", "             comm-pid     ", 8 },

@@ -202,6 +202,8 @@ static void list_lines(struct writer *writer, const struct entry_list *entries, 
 
 	VECTOR_FOR_EACH (entry, entries) {
 		if (!writer->rows_left ||
+		    (*entry)->counts[writer->histogram->options.ordering_event].inclusive.samples <
+			    writer->options->least_samples ||
 		    histogram_percent(writer->histogram, *entry) < writer->options->percent_limit)
 			continue;
 		writer->rows_left--;

@@ -15,6 +15,7 @@ struct histogram_text_options {
 	bool names_symbol_first; /* so a call graph need not begin by repeating it */
 	double percent_limit;
 	size_t most_rows; /* 0 for all */
+	uint64_t least_samples;
 	struct column_widths widths;
 	unsigned jobs; /* 0 is 1 */
 };

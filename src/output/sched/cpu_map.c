@@ -22,12 +22,23 @@ static struct task_label *label_of(const struct sched_task *task)
 	return (struct task_label *)task->data;
 }
 
+static bool is_chosen(const struct cpu_map_options *options, const struct sched_task *task)
+{
+	VECTOR_FOR_EACH (name, &options->task_names)
+		if (options->matches_parts ? strstr(task->comm, *name) != NULL :
+					     text_equal(task->comm, *name))
+			return true;
+	return !options->task_names.count;
+}
+
 /* Returns whether the line must say whom the label stands for. */
 static bool give_label(struct cpu_map *map, const struct sched_task *task)
 {
 	struct task_label *label = label_of(task);
 	bool is_news;
 
+	if (!is_chosen(map->options, task))
+		return false;
 	if (sched_task_is_idle(task)) {
 		is_news = !map->has_named_idle;
 		map->has_named_idle = true;
@@ -46,7 +57,9 @@ static void add_label(const struct sched_task *task, struct buffer *out)
 {
 	char text[] = { task ? '.' : ' ', ' ', ' ' };
 
-	if (task && !sched_task_is_idle(task)) {
+	if (task && !sched_task_is_idle(task) && !label_of(task)->is_given) {
+		text[0] = '-';
+	} else if (task && !sched_task_is_idle(task)) {
 		text[0] = (char)('A' + label_of(task)->number % LETTERS);
 		text[1] = second_characters[label_of(task)->number / LETTERS];
 	}
@@ -115,6 +128,9 @@ static struct error *take_event(void *context, const struct sched_event *event, 
 		return error_create(
 			"%s does not show who has each CPU; record with 'brisk sched record COMMAND'",
 			map->tracker.recording->name);
+
+	if (!is_chosen(map->options, event->task) && !is_chosen(map->options, event->other))
+		return NULL;
 
 	bool is_new_column = add_columns(map, event->cpu), needs_name = give_label(map, event->other);
 

@@ -9,6 +9,8 @@ struct cpu_map_options {
 	struct number_ranges colored_cpus, colored_pids;
 	bool is_compact; /* a CPU gets its column at its first switch */
 	bool names_always;
+	struct string_list task_names; /* empty: all */
+	bool matches_parts;
 };
 
 struct cpu_map {

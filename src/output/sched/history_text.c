@@ -109,9 +109,13 @@ static void add_switch(struct history_text *text, const struct history_entry *en
 
 	set_mark(text, add_place(text, entry, out), event->cpu, is_idle ? 'i' : 's', out);
 	add_leaving_name(text, event->task, out);
+	if (text->shows_priority)
+		buffer_printf(out, " %-8d ", entry->priority);
 	add_milliseconds(out, entry->wait, 6);
 	add_milliseconds(out, entry->delay, 6);
 	add_milliseconds(out, entry->run, 6);
+	if (text->shows_wait_before_migration)
+		add_milliseconds(out, entry->delay_before_migration, 6);
 	if (text->shows_state) {
 		buffer_add_repeated(out, ' ', 5);
 		buffer_add_char(out, (char)(is_idle ? 'I' : event->departure.letter));
@@ -169,16 +173,32 @@ static void add_entry(void *context, const struct history_entry *entry, struct b
 	buffer_add_char(out, '\n');
 }
 
-static void add_heading_line(const struct history_text *text, const char *start, const char *marks,
-			     const char *rest, const char *state, struct buffer *out)
+/* A line of the heading, by column. */
+struct heading_line {
+	const char *start, *marks, *name, *priority, *times, *before_migration, *state;
+};
+
+static const struct heading_line heading[] = {
+	{ "           time    cpu  ", "0123456789abcdef", "task name                     ", "  prio    ",
+	  "  wait time  sch delay   run time", "  pre-mig time", "  state" },
+	{ "                        ", " ", "[tid/pid]                     ", "          ",
+	  "     (msec)     (msec)     (msec)", "     (msec)", "       " },
+	{ "--------------- ------  ", "-", "------------------------------", "  --------",
+	  "  ---------  ---------  ---------", "  ---------", "  -----" },
+};
+
+static void add_heading_line(const struct history_text *text, const struct heading_line *line,
+			     struct buffer *out)
 {
-	buffer_add_string(out, start);
+	buffer_add_string(out, line->start);
 	if (text->shows_cpu_marks) {
 		for (size_t cpu = 0; cpu < mark_count(text); cpu++)
-			buffer_add_char(out, marks[cpu % strlen(marks)]);
+			buffer_add_char(out, line->marks[cpu % strlen(line->marks)]);
 		buffer_add_string(out, "  ");
 	}
-	buffer_printf(out, "%s%s\n", rest, text->shows_state ? state : "");
+	buffer_printf(out, "%s%s%s%s%s\n", line->name, text->shows_priority ? line->priority : "",
+		      line->times, text->shows_wait_before_migration ? line->before_migration : "",
+		      text->shows_state ? line->state : "");
 }
 
 void history_text_begin(struct history_text *text, struct history *history, struct buffer *out)
@@ -187,10 +207,6 @@ void history_text_begin(struct history_text *text, struct history *history, stru
 	text->name_width = HISTORY_NAME_WIDTH;
 	history->show = add_entry;
 	history->show_context = text;
-	add_heading_line(text, "           time    cpu  ", "0123456789abcdef",
-			 "task name                       wait time  sch delay   run time", "  state", out);
-	add_heading_line(text, "                        ", " ",
-			 "[tid/pid]                          (msec)     (msec)     (msec)", "       ", out);
-	add_heading_line(text, "--------------- ------  ", "-",
-			 "------------------------------  ---------  ---------  ---------", "  -----", out);
+	for (size_t i = 0; i < COUNT_OF(heading); i++)
+		add_heading_line(text, &heading[i], out);
 }

@@ -15,6 +15,7 @@ struct name_column {
 
 struct history_text {
 	bool shows_wakeups, shows_migrations, shows_cpu_marks, shows_next, shows_state;
+	bool shows_priority, shows_wait_before_migration;
 	const struct history *history;
 	size_t name_width; /* grows with the longest name so far */
 	struct name_column recent_names[512]; /* by the task's number */

@@ -11,16 +11,21 @@ struct path {
 	const struct item *item;
 	bool shows_lengths;
 	struct buffer *out;
+	struct disassembler *disassembler; /* or NULL for bytes */
 	const struct symbol *symbol; /* of the last line */
 	unsigned instructions; /* since the last branch with cycles */
 	unsigned cycles;
 };
 
-void code_text_print_instruction(const struct item *item, uint64_t fields, struct buffer *out)
+void code_text_print_instruction(const struct script_style *style, const struct item *item,
+				 struct buffer *out)
 {
 	uint8_t bytes[INSTRUCTION_MOST_BYTES];
-	size_t size = code_instruction(
-		resolver_frame(item->resolver, item->thread, item->sample.ip, item->sample.cpu_mode), bytes);
+	uint64_t fields = style_of(style, item)->fields;
+	const struct frame *frame =
+		resolver_frame(item->resolver, item->thread, item->sample.ip, item->sample.cpu_mode);
+	size_t size = code_instruction(frame, bytes);
+	const char *text = fields & FIELD(DISASSEMBLY) ? disassembler_text(style->disassembler, frame) : NULL;
 
 	if (fields & FIELD(INSTRUCTION_LENGTH)) {
 		buffer_add_string(out, " ilen: ");
@@ -30,6 +35,8 @@ void code_text_print_instruction(const struct item *item, uint64_t fields, struc
 		buffer_add_string(out, i ? " " : " insn: ");
 		buffer_add_hex_zero_padded(out, bytes[i], 2);
 	}
+	if (text)
+		buffer_printf(out, "\t\t%s", text);
 }
 
 static void add_label(struct path *path, const struct frame *frame)
@@ -71,9 +78,10 @@ static size_t add_instruction(struct path *path, uint64_t address, const struct 
 	add_label(path, frame);
 	buffer_printf(out, "\t%016" PRIx64 "\t", address);
 	size_t column_end = out->size + BYTES_COLUMN;
+	const char *text = path->disassembler ? disassembler_text(path->disassembler, frame) : NULL;
 
-	buffer_add_string(out, "insn: ");
-	for (size_t i = 0; i < size; i++)
+	buffer_add_string(out, text ?: "insn: ");
+	for (size_t i = 0; !text && i < size; i++)
 		buffer_printf(out, "%02x ", bytes[i]);
 	if (branch && out->size < column_end)
 		buffer_add_repeated(out, ' ', column_end - out->size);
@@ -106,7 +114,9 @@ static void add_block(struct path *path, uint64_t start, uint64_t last, const st
 
 void code_text_print_path(const struct script_style *style, const struct item *item, struct buffer *out)
 {
-	struct path path = { item, style_of(style, item)->fields & FIELD(PATH_LENGTHS), out };
+	uint64_t fields = style_of(style, item)->fields;
+	struct path path = { item, fields & FIELD(PATH_LENGTHS), out,
+			     fields & FIELD(PATH_DISASSEMBLY) ? style->disassembler : NULL };
 	const struct branch_entry *branches = item->sample.branches;
 	uint64_t most_blocks = style->options->most_blocks ? style->options->most_blocks : UINT64_MAX;
 

@@ -41,6 +41,11 @@ static const struct field_row {
 	[FIELD_DATA_PAGE_SIZE] = { "data_page_size", PERF_SAMPLE_DATA_PAGE_SIZE, "--data-page-size" },
 	[FIELD_CODE_PAGE_SIZE] = { "code_page_size", PERF_SAMPLE_CODE_PAGE_SIZE, "--code-page-size" },
 	[FIELD_INSTRUCTION_LATENCY] = { "ins_lat", PERF_SAMPLE_WEIGHT_STRUCT, "-W" },
+	[FIELD_BINARY_OFFSET] = { "dsoff" },
+	[FIELD_DISASSEMBLY] = { "disasm" },
+	[FIELD_PATH_DISASSEMBLY] = { "brstackdisasm", PERF_SAMPLE_BRANCH_STACK, "-b" },
+	[FIELD_CGROUP] = { "cgroup", PERF_SAMPLE_CGROUP, "--all-cgroups" },
+	[FIELD_RETIRE_LATENCY] = { "retire_lat", PERF_SAMPLE_WEIGHT_STRUCT, "-W" },
 };
 
 static const char *const hardware_trace_fields[] = { "flags", "callindent",  "synth",
@@ -92,6 +97,11 @@ static struct error *find_field(const char *name, bool is_removed, uint64_t *bit
 				       error_usage(
 					       "the field '%s' needs a hardware trace, which brisk does not decode",
 					       name);
+	if (text_equal(name, "brcntr"))
+		return is_removed ?
+			       NULL :
+			       error_usage(
+				       "the field 'brcntr' is not supported: 'brstack' has each branch's cycles");
 	return error_suggest(error_usage("there is no field '%s'", name), name, &names);
 }
 
@@ -205,6 +215,8 @@ static struct error *apply_to_kind(const struct field_choice *choice, unsigned k
 	if (!first)
 		return NULL;
 	wanted = (wanted | chosen->added) & ~chosen->removed;
+	if (wanted & FIELD(BINARY_OFFSET))
+		wanted |= FIELD(BINARY);
 	TRY(drop_unrecorded(first, chosen->added, &wanted));
 	TRY(check_combination(recording, chosen->added, wanted));
 	VECTOR_FOR_EACH (event, &recording->events)

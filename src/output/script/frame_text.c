@@ -19,7 +19,8 @@ struct stack_text {
 	struct span lines[];
 };
 
-#define FRAME_FIELDS (FIELD(SYMBOL) | FIELD(SYMBOL_OFFSET) | FIELD(BINARY) | FIELD(SOURCE_LINE))
+#define FRAME_FIELDS \
+	(FIELD(SYMBOL) | FIELD(SYMBOL_OFFSET) | FIELD(BINARY) | FIELD(BINARY_OFFSET) | FIELD(SOURCE_LINE))
 #define IN_STACK (UINT64_C(1) << FIELD_COUNT)
 
 void frame_print_symbol(const struct frame *frame, bool with_offset, struct buffer *out)
@@ -31,12 +32,17 @@ void frame_print_symbol(const struct frame *frame, bool with_offset, struct buff
 	buffer_add_hex(out, frame->offset - frame->symbol->start, 0);
 }
 
-void frame_print_binary(const struct script_style *style, const struct frame *frame, struct buffer *out)
+void frame_print_binary(const struct script_style *style, const struct frame *frame, uint64_t fields,
+			struct buffer *out)
 {
 	buffer_add_char(out, '(');
 	buffer_add_string(out, !frame->binary		    ? "[unknown]" :
 			       style->options->kernel_paths ? binary_file_name(frame->binary) :
 							      binary_name(frame->binary));
+	if (frame->binary && fields & FIELD(BINARY_OFFSET)) {
+		buffer_add(out, "+0x", 3);
+		buffer_add_hex(out, frame->offset, 0);
+	}
 	buffer_add_char(out, ')');
 }
 
@@ -57,7 +63,7 @@ static void format_frame(const struct script_style *style, const struct frame *f
 	}
 	if (form & FIELD(BINARY) && !frame->is_inlined) {
 		buffer_add_char(out, ' ');
-		frame_print_binary(style, frame, out);
+		frame_print_binary(style, frame, form, out);
 	}
 	if (form & FIELD(SOURCE_LINE))
 		source_line_print(frame, style->options->full_source_paths, out);

@@ -7,7 +7,8 @@
 void frame_print_symbol(const struct frame *frame, bool with_offset, struct buffer *out);
 
 /* "(/usr/bin/ls)" or "([unknown])" */
-void frame_print_binary(const struct script_style *style, const struct frame *frame, struct buffer *out);
+void frame_print_binary(const struct script_style *style, const struct frame *frame, uint64_t fields,
+			struct buffer *out);
 
 /* The sample's address on the same line, or its stack on lines of its own. For `work` only. */
 void frames_print(const struct script_style *style, const struct item *item, struct buffer *out);

@@ -13,7 +13,6 @@
 #include "output/script/metric_text.h"
 #include "output/script/sample_text.h"
 #include "output/script/source_text.h"
-#include "perfdata/event_lookup.h"
 
 struct piece {
 	size_t length; /* of the text that follows */
@@ -30,13 +29,13 @@ struct script_printer {
 	struct script_style style;
 	const struct filter *filter;
 	struct sink *output;
-	const struct event *switch_on, *switch_off;
 
 	/* The state of the commit stage. */
 	struct line_start_cache cache;
 	size_t piece_position, column_width;
 	uint64_t reference_time;
-	bool is_switched_off;
+	struct sample_gate gate;
+	struct hash_table cgroup_paths; /* by id */
 	struct group_reading reading;
 	struct buffer assembled;
 	struct hash_table last_source_lines;
@@ -47,12 +46,6 @@ struct printer_worker {
 	const struct script_printer *printer;
 	struct line_start_cache cache;
 };
-
-static struct error *find_event(const struct recording *recording, const char *option, const char *name,
-				const struct event **out)
-{
-	return name ? error_prefix(recording_find_event(recording, name, out), "%s", option) : NULL;
-}
 
 static struct error *open_files(struct script_printer *printer, const char *prefix,
 				const struct recording *recording)
@@ -84,9 +77,7 @@ struct error *script_printer_create(const struct script_options *options, const 
 
 	printer->filter = filter;
 	TRY(script_style_init(&printer->style, options, recording, notes));
-	TRY(find_event(recording, "--switch-on", options->switch_on, &printer->switch_on));
-	TRY(find_event(recording, "--switch-off", options->switch_off, &printer->switch_off));
-	printer->is_switched_off = printer->switch_on;
+	TRY(sample_gate_init(&printer->gate, &options->gate, recording));
 	return options->file_prefix ? open_files(printer, options->file_prefix, recording) : NULL;
 }
 
@@ -104,6 +95,7 @@ void script_printer_destroy(struct script_printer **variable)
 	group_reading_deinit(&printer->reading);
 	buffer_deinit(&printer->assembled);
 	hash_table_deinit(&printer->last_source_lines);
+	hash_table_deinit_freeing(&printer->cgroup_paths);
 	script_style_deinit(&printer->style);
 	free(printer);
 }
@@ -126,6 +118,8 @@ static bool prepare_other_record(const struct script_printer *printer, struct it
 {
 	struct task_record task;
 
+	if (!printer->style.options->shown_records[item->record->type])
+		return false;
 	if (!item->event)
 		return true;
 	if (!item->event->attribute.sample_id_all) {
@@ -183,21 +177,14 @@ static struct error *print_piece(void *state, struct item *item, struct buffer *
 	buffer_add(out, &piece, sizeof(piece));
 	size_t start = out->size;
 
-	piece.column.end = start;
+	piece.column.end = piece.column.cgroup_place = start;
 	if (is_printed(worker->printer, item))
 		print_rest(worker->printer, item, out, &piece.column);
 	piece.length = out->size - start;
 	piece.column.end -= start;
+	piece.column.cgroup_place -= start;
 	memcpy(out->data + start - sizeof(piece), &piece, sizeof(piece));
 	return NULL;
-}
-
-static bool passes_switch(struct script_printer *printer, const struct event *event)
-{
-	if (event != (printer->is_switched_off ? printer->switch_on : printer->switch_off))
-		return !printer->is_switched_off;
-	printer->is_switched_off = !printer->is_switched_off;
-	return printer->style.options->show_switching;
 }
 
 static uint64_t shown_time(struct script_printer *printer, uint64_t time)
@@ -211,6 +198,38 @@ static uint64_t shown_time(struct script_printer *printer, uint64_t time)
 	return time - reference;
 }
 
+static struct error *note_cgroup(struct script_printer *printer, const struct record *record)
+{
+	struct cursor cursor = cursor_over(record->body, record_body_size(record), false);
+	const char *path;
+	uint64_t id;
+
+	TRY(cursor_u64(&cursor, &id));
+	TRY(cursor_string(&cursor, &path));
+	free(hash_table_put(&printer->cgroup_paths, id, copy_string(path)));
+	return NULL;
+}
+
+/* Adds the piece's text, with what only this stage knows. */
+static void add_piece(struct script_printer *printer, const struct item *item, struct piece piece,
+		      const char *text, struct buffer *out)
+{
+	size_t done = piece.column.end;
+
+	printer->column_width = MAXIMUM(printer->column_width, piece.column.width);
+	buffer_add(out, text, done);
+	if (piece.column.width)
+		buffer_add_repeated(out, ' ', printer->column_width - piece.column.width);
+	if (item_is_sample(item) && style_of(&printer->style, item)->fields & FIELD(CGROUP)) {
+		const char *path = hash_table_get(&printer->cgroup_paths, item->sample.cgroup);
+
+		buffer_add(out, text + done, piece.column.cgroup_place - done);
+		buffer_printf(out, " %s", path ?: "unknown");
+		done = piece.column.cgroup_place;
+	}
+	buffer_add(out, text + done, piece.length - done);
+}
+
 static struct error *assemble_line(void *context, struct item *item, struct buffer *pieces)
 {
 	struct script_printer *printer = context;
@@ -222,7 +241,9 @@ static struct error *assemble_line(void *context, struct item *item, struct buff
 
 	memcpy(&piece, text - sizeof(piece), sizeof(piece));
 	printer->piece_position += sizeof(piece) + piece.length;
-	if ((item_is_sample(item) && !passes_switch(printer, item->event)) || !piece.length)
+	if (item->record->type == PERF_RECORD_CGROUP)
+		TRY(error_prefix(note_cgroup(printer, item->record), "a CGROUP record is damaged"));
+	if ((item_is_sample(item) && !sample_gate_passes(&printer->gate, item->event)) || !piece.length)
 		return NULL;
 	if (printer->reading.record && printer->reading.record != item->record)
 		group_reading_flush(&printer->reading, &printer->assembled);
@@ -235,11 +256,7 @@ static struct error *assemble_line(void *context, struct item *item, struct buff
 		group_reading_add(
 			&printer->reading, item,
 			(struct span){ (const uint8_t *)buffer_string(out) + start, out->size - start });
-	printer->column_width = MAXIMUM(printer->column_width, piece.column.width);
-	buffer_add(out, text, piece.column.end);
-	if (piece.column.width)
-		buffer_add_repeated(out, ' ', printer->column_width - piece.column.width);
-	buffer_add(out, text + piece.column.end, piece.length - piece.column.end);
+	add_piece(printer, item, piece, text, out);
 	if (item_is_sample(item) && style_of(&printer->style, item)->fields & FIELD(SOURCE_CODE))
 		source_code_print(item->location, item->thread->number, &printer->last_source_lines, out);
 	if (!file)
@@ -262,10 +279,11 @@ static bool needs_assembly(const struct script_printer *printer)
 	const struct script_style *style = &printer->style;
 
 	for (size_t i = 0; i < style->recording->events.count; i++)
-		if (style->events[i].fields & (FIELD(DATA_SOURCE) | FIELD(SOURCE_CODE) | FIELD(METRIC)))
+		if (style->events[i].fields &
+		    (FIELD(DATA_SOURCE) | FIELD(SOURCE_CODE) | FIELD(METRIC) | FIELD(CGROUP)))
 			return true;
-	return style->options->relative_time || style->options->delta_time || printer->switch_on ||
-	       printer->switch_off || printer->files;
+	return style->options->relative_time || style->options->delta_time ||
+	       sample_gate_is_used(&printer->gate) || printer->files;
 }
 
 struct consumer script_printer_consumer(struct script_printer *printer, struct sink *output)
@@ -286,6 +304,7 @@ struct consumer script_printer_consumer(struct script_printer *printer, struct s
 		consumer.needs |= NEED_FILE_ORDER;
 	printer->output = output;
 	memcpy(consumer.record_types, printer->style.options->shown_records, sizeof(consumer.record_types));
+	consumer.record_types[PERF_RECORD_CGROUP] |= assembles;
 	return consumer;
 }
 

@@ -10,8 +10,10 @@
 #include "replay/resolver.h"
 
 #define BRANCH_FIELDS (FIELD(BRANCHES) | FIELD(BRANCH_SYMBOLS) | FIELD(BRANCH_OFFSETS))
-#define INSTRUCTION_FIELDS (FIELD(INSTRUCTION) | FIELD(INSTRUCTION_LENGTH))
-#define FIELDS_BEFORE_PLACE (FIELD(ADDRESS) | FIELD(DATA_SOURCE) | FIELD(WEIGHT) | FIELD(INSTRUCTION_LATENCY))
+#define INSTRUCTION_FIELDS (FIELD(INSTRUCTION) | FIELD(INSTRUCTION_LENGTH) | FIELD(DISASSEMBLY))
+#define FIELDS_BEFORE_PLACE                                                                 \
+	(FIELD(ADDRESS) | FIELD(DATA_SOURCE) | FIELD(WEIGHT) | FIELD(INSTRUCTION_LATENCY) | \
+	 FIELD(RETIRE_LATENCY) | FIELD(CGROUP))
 #define FIELDS_AFTER_PLACE                                                                              \
 	(FIELD(INTERRUPT_REGISTERS) | FIELD(USER_REGISTERS) | BRANCH_FIELDS | FIELD(PHYSICAL_ADDRESS) | \
 	 FIELD(DATA_PAGE_SIZE) | FIELD(CODE_PAGE_SIZE) | INSTRUCTION_FIELDS | PATH_FIELDS)
@@ -40,7 +42,7 @@ static void add_data_address(const struct script_style *style, const struct item
 	}
 	if (fields & FIELD(BINARY)) {
 		buffer_add_char(out, ' ');
-		frame_print_binary(style, frame, out);
+		frame_print_binary(style, frame, fields, out);
 	}
 }
 
@@ -65,6 +67,9 @@ static void add_before_place(const struct script_style *style, const struct item
 		buffer_add_unsigned(out, item->sample.weight, 16);
 	if (fields & FIELD(INSTRUCTION_LATENCY))
 		buffer_add_unsigned(out, item->sample.instruction_latency, 16);
+	if (fields & FIELD(RETIRE_LATENCY))
+		buffer_add_unsigned(out, item->sample.pipeline_cycles, 16);
+	column->cgroup_place = out->size;
 }
 
 static void add_registers(unsigned machine, const struct registers *registers, struct buffer *out)
@@ -99,7 +104,7 @@ static void add_branch_end(const struct script_style *style, const struct item *
 			0);
 	}
 	if (fields & FIELD(BINARY))
-		frame_print_binary(style, frame, out);
+		frame_print_binary(style, frame, fields, out);
 	buffer_add_char(out, '/');
 }
 
@@ -174,7 +179,7 @@ static void add_after_place(const struct script_style *style, const struct item 
 	if (fields & FIELD(BPF_OUTPUT) && is_software_event(item->event, PERF_COUNT_SW_BPF_OUTPUT))
 		add_bpf_output(sample->raw, out);
 	if (fields & INSTRUCTION_FIELDS)
-		code_text_print_instruction(item, fields, out);
+		code_text_print_instruction(style, item, out);
 	if (fields & PATH_FIELDS)
 		code_text_print_path(style, item, out);
 	if (fields & FIELD(PHYSICAL_ADDRESS))

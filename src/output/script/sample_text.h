@@ -7,6 +7,7 @@
 struct growing_column {
 	size_t end; /* in the buffer */
 	size_t width; /* 0 if there is no such column */
+	size_t cgroup_place; /* in the buffer: the same pass knows the paths of cgroups */
 };
 
 /* For `work` only. */

@@ -30,6 +30,7 @@ struct error *script_style_init(struct script_style *style, const struct script_
 
 	*style = (struct script_style){ options, recording, recording_machine(recording), notes,
 					NEW_ARRAY(struct event_style, recording->events.count) };
+	style->disassembler = disassembler_create(notes);
 	TRY(field_choice_apply(&options->fields, recording, !options->hide_stacks, fields));
 	field_choice_note_unused(&options->fields, recording, notes);
 	notes_add_error(notes, trace_catalog_read(&style->catalog, recording, notes));
@@ -56,6 +57,7 @@ void script_style_deinit(struct script_style *style)
 		free(style->events[i].label);
 	free(TAKE(style->events));
 	trace_catalog_deinit(&style->catalog);
+	disassembler_destroy(TAKE(style->disassembler));
 }
 
 unsigned script_style_needs(const struct script_style *style)
@@ -69,8 +71,8 @@ unsigned script_style_needs(const struct script_style *style)
 			needs |= own->prints_stack ? NEED_STACK : NEED_LOCATION;
 		if (own->fields & FIELD(SOURCE_CODE))
 			needs |= NEED_LOCATION;
-		if (own->format ||
-		    own->fields & (FIELD(SYMBOL) | FIELD(SOURCE_LINE) | FIELD(BRANCH_SYMBOLS) | PATH_FIELDS))
+		if (own->format || own->fields & (FIELD(SYMBOL) | FIELD(SOURCE_LINE) | FIELD(BRANCH_SYMBOLS) |
+						  FIELD(DISASSEMBLY) | PATH_FIELDS))
 			needs |= NEED_SYMBOLS;
 	}
 	return needs;

@@ -1,8 +1,10 @@
 /* How `script` prints one recording. Fixed before the run, and shared by all threads. */
 #pragma once
 
+#include "analysis/annotate/disassembler.h"
 #include "output/script/fields.h"
 #include "replay/consumer.h"
+#include "replay/sample_gate.h"
 #include "tracefmt/catalog.h"
 
 struct script_options {
@@ -13,8 +15,7 @@ struct script_options {
 	uint64_t most_blocks; /* of brstackinsn; 0 for all */
 	struct string_list stop_symbols;
 	bool shown_records[RECORD_TYPE_LIMIT];
-	const char *switch_on, *switch_off;
-	bool show_switching;
+	struct gate_options gate;
 	const char *file_prefix; /* each event goes to PREFIX.EVENT.dump, or NULL */
 };
 
@@ -34,6 +35,7 @@ struct script_style {
 	struct notes *notes;
 	struct event_style *events; /* by index */
 	struct trace_catalog catalog;
+	struct disassembler *disassembler;
 };
 
 MUST_USE struct error *script_style_init(struct script_style *style, const struct script_options *options,

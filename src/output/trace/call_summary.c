@@ -29,8 +29,18 @@ static void print_sum(const struct call_sum *sum, bool with_errors, struct buffe
 	}
 }
 
-static void print_thread(struct call_thread *thread, uint64_t all_events, bool with_errors,
-			 struct buffer *out)
+static void print_tally(struct call_tally *tally, const struct call_summary_options *options,
+			struct buffer *out)
+{
+	buffer_printf(out, "\n\n%s", heading);
+	call_tally_sort(tally);
+	for (size_t i = 0; i < tally->sums.count && (!options->most_rows || i < options->most_rows); i++)
+		print_sum(tally->sums.items[i], options->with_errors, out);
+	buffer_add_string(out, "\n\n");
+}
+
+static void print_thread(struct call_thread *thread, uint64_t all_events,
+			 const struct call_summary_options *options, struct buffer *out)
 {
 	const char *comm = thread->comm ?: "";
 
@@ -44,11 +54,7 @@ static void print_thread(struct call_thread *thread, uint64_t all_events, bool w
 		buffer_printf(out, ", %" PRIu64 " minfaults", thread->minor_faults);
 	if (thread->runtime)
 		buffer_printf(out, ", %.3f msec", to_milliseconds(thread->runtime));
-	buffer_printf(out, "\n\n%s", heading);
-	call_tally_sort(&thread->tally);
-	VECTOR_FOR_EACH (sum, &thread->tally.sums)
-		print_sum(*sum, with_errors, out);
-	buffer_add_string(out, "\n\n");
+	print_tally(&thread->tally, options, out);
 }
 
 static int compare_threads(const void *left, const void *right)
@@ -59,7 +65,8 @@ static int compare_threads(const void *left, const void *right)
 	return COMPARE(a->tid, b->tid) ?: COMPARE(a->last_return, b->last_return);
 }
 
-struct error *call_summary_write(struct call_tracker *tracker, bool with_errors, struct sink *sink)
+struct error *call_summary_write(struct call_tracker *tracker, const struct call_summary_options *options,
+				 struct sink *sink)
 {
 	AUTO_BUFFER text = { 0 };
 	uint64_t all_events = 0;
@@ -68,9 +75,14 @@ struct error *call_summary_write(struct call_tracker *tracker, bool with_errors,
 	VECTOR_FOR_EACH (thread, &tracker->threads)
 		all_events += (*thread)->events;
 	buffer_add_string(&text, "\n Summary of events:\n\n");
+	if (tracker->options->joins_tallies) {
+		buffer_printf(&text, " total, %" PRIu64 " events", all_events);
+		print_tally(&tracker->tally, options, &text);
+		return sink_flush(sink, &text);
+	}
 	VECTOR_FOR_EACH (thread, &tracker->threads) {
 		if ((*thread)->events)
-			print_thread(*thread, all_events, with_errors, &text);
+			print_thread(*thread, all_events, options, &text);
 		TRY(sink_flush_if_full(sink, &text));
 	}
 	return sink_flush(sink, &text);

@@ -62,6 +62,8 @@ static inline void add_head(struct trace_lines *lines, const struct call_thread 
 		ADD_TEXT(out, "         ?");
 	else
 		add_rounded_milliseconds(out, time > origin ? time - origin : 0, 6);
+	if (UNLIKELY(lines->options->shows_cpu) && thread->cpu != NO_CPU)
+		buffer_printf(out, " [%03u]", thread->cpu);
 	if (duration == NO_TIME) {
 		ADD_TEXT(out, " (         ): ");
 	} else {

@@ -7,7 +7,7 @@
 struct trace_line_options {
 	double least_milliseconds; /* only calls that take this long */
 	bool failures_only;
-	bool shows_comm, shows_full_time, shows_kernel_frames;
+	bool shows_cpu, shows_comm, shows_full_time, shows_kernel_frames;
 	bool is_verbose; /* name the binary and the symbol of both addresses of a fault */
 	bool uses_print_formats; /* for tracepoints, instead of listing their fields */
 	uint64_t least_frames; /* only events whose stacks are this deep */

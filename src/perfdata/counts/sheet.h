@@ -28,7 +28,7 @@ struct counted_event {
 	VECTOR(struct count_cell) cells; /* none if the machine does not have the event */
 };
 
-/* The values are those stored in STAT_CONFIG. */
+/* Up to the node, the values are those that perf 6.1 stores in STAT_CONFIG. */
 enum count_grouping {
 	COUNTS_BY_CPU = 0,
 	COUNTS_IN_TOTAL = 1,
@@ -37,10 +37,14 @@ enum count_grouping {
 	COUNTS_BY_CORE = 4,
 	COUNTS_BY_THREAD = 5,
 	COUNTS_BY_NODE = 7,
+	COUNTS_BY_CLUSTER,
+	COUNTS_BY_CACHE,
 };
 
 /* The tags of STAT_CONFIG's terms, and the kinds of STAT_ROUND. */
-enum { STAT_CONFIG_GROUPING, STAT_CONFIG_INTERVAL, STAT_CONFIG_SCALE };
+enum { STAT_CONFIG_GROUPING, STAT_CONFIG_INTERVAL, STAT_CONFIG_SCALE, STAT_CONFIG_CACHE_LEVEL };
+/* Where there is that last term, since perf 6.5, groupings are numbered anew. These are the values since 6.9. */
+enum { STORED_AS_CLUSTER = 4, STORED_AS_CACHE, STORED_AS_CORE, STORED_AS_THREAD, STORED_AS_NODE = 9 };
 enum { STAT_ROUND_INTERVAL, STAT_ROUND_FINAL };
 
 /* The ways in which a list of CPUs is stored. */
@@ -51,6 +55,7 @@ struct count_style {
 	enum count_grouping grouping;
 	uint64_t interval_milliseconds; /* or 0 */
 	bool scales; /* multiplexed counts are scaled up to the whole time */
+	unsigned cache_level; /* with COUNTS_BY_CACHE; 0 for the last */
 };
 
 /* A zeroed sheet is empty. */

@@ -1,5 +1,6 @@
 #include "perfdata/counts/stat_reader.h"
 
+#include "perfdata/counts/topology.h"
 #include "perfdata/generic_events.h"
 
 enum { MOST_EVENTS_BETWEEN_SIBLINGS = 256, MOST_CPUS = 65536 };
@@ -158,19 +159,47 @@ static struct error *add_event_update(struct stat_reader *reader, struct cursor 
 	return event && kind == EVENT_UPDATE_CPUS ? read_cpus(cursor, &reader->own_cpus[event->index]) : NULL;
 }
 
+static enum count_grouping newer_grouping(uint64_t stored, const char *version)
+{
+	bool lacks_clusters = version && strverscmp(version, "6.5") >= 0 && strverscmp(version, "6.9") < 0;
+
+	switch (stored + (lacks_clusters && stored >= STORED_AS_CLUSTER)) {
+	case STORED_AS_CLUSTER:
+		return COUNTS_BY_CLUSTER;
+	case STORED_AS_CACHE:
+		return COUNTS_BY_CACHE;
+	case STORED_AS_CORE:
+		return COUNTS_BY_CORE;
+	case STORED_AS_THREAD:
+		return COUNTS_BY_THREAD;
+	case STORED_AS_NODE:
+		return COUNTS_BY_NODE;
+	default:
+		return stored < STORED_AS_CLUSTER ? (enum count_grouping)stored : COUNTS_IN_TOTAL;
+	}
+}
+
 static struct error *add_config(struct stat_reader *reader, struct cursor *cursor)
 {
+	uint64_t grouping = COUNTS_IN_TOTAL;
 	uint64_t count, tag, value;
 
 	TRY(cursor_u64(cursor, &count));
 	while (count--) {
 		TRY(cursor_u64(cursor, &tag) ?: cursor_u64(cursor, &value));
+		if (tag == STAT_CONFIG_GROUPING)
+			grouping = value;
 		if (tag == STAT_CONFIG_GROUPING && (value <= COUNTS_BY_THREAD || value == COUNTS_BY_NODE))
 			reader->style.grouping = (enum count_grouping)value;
 		else if (tag == STAT_CONFIG_INTERVAL)
 			reader->style.interval_milliseconds = value;
 		else if (tag == STAT_CONFIG_SCALE)
 			reader->style.scales = value;
+		if (tag == STAT_CONFIG_CACHE_LEVEL) {
+			reader->style.grouping =
+				newer_grouping(grouping, reader->recording->features.version);
+			reader->style.cache_level = value <= MOST_CACHE_LEVELS ? (unsigned)value : 0;
+		}
 	}
 	return NULL;
 }

@@ -38,15 +38,21 @@ static void put_own_cpus(const struct count_sheet *sheet, const struct counted_e
 
 static void put_config(const struct count_style *style, struct buffer *out)
 {
+	/* The older form, which every perf reads, serves the groupings that it has. */
+	bool is_newer = style->grouping > COUNTS_BY_NODE;
 	const uint64_t terms[][2] = {
-		{ STAT_CONFIG_GROUPING, style->grouping },
+		{ STAT_CONFIG_GROUPING, !is_newer			   ? style->grouping :
+					style->grouping == COUNTS_BY_CACHE ? STORED_AS_CACHE :
+									     STORED_AS_CLUSTER },
 		{ STAT_CONFIG_INTERVAL, style->interval_milliseconds },
 		{ STAT_CONFIG_SCALE, style->scales },
+		{ STAT_CONFIG_CACHE_LEVEL, style->cache_level },
 	};
+	size_t count = COUNT_OF(terms) - !is_newer;
 	size_t start = record_begin(out, RECORD_STAT_CONFIG, 0);
 
-	put_u64(out, COUNT_OF(terms));
-	buffer_add(out, terms, sizeof(terms));
+	put_u64(out, count);
+	buffer_add(out, terms, count * sizeof(terms[0]));
 	record_end(out, start);
 }
 

@@ -3,8 +3,12 @@
 
 #include "perfdata/features.h"
 
+enum { MOST_CACHE_LEVELS = 4 };
+
 struct cpu_position {
 	int node, socket, die, core;
+	/* These are ids plus 1, or 0 if they are not known. Recordings do not store clusters. */
+	int cluster, caches[MOST_CACHE_LEVELS];
 };
 
 /* By CPU number. A zeroed topology is empty. */
