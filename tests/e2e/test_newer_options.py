@@ -215,9 +215,9 @@ def test_kallsyms_finds_symbols_of_the_kernel_and_its_modules(brisk):
 
 
 def test_stitching_restores_the_outer_end_of_a_deep_stack(brisk, toy):  # noqa: F811
-    user_call_stacks = 1 | 1 << 11 | perfdata.BRANCH_HW_INDEX
-    recording = toy.recording(Event(sample_type=BASIC | CALLCHAIN | perfdata.BRANCH_STACK, branch_type=user_call_stacks))
-    recording.features[FEATURE_CPU_PMU_CAPS] = struct.pack("I", 1) + recording.string("branches") + recording.string("3")
+    kinds = 1 | 1 << 11 | perfdata.BRANCH_HW_INDEX  # call stacks of user space
+    recording = toy.recording(Event(sample_type=BASIC | CALLCHAIN | perfdata.BRANCH_STACK, branch_type=kinds))
+    recording.features[FEATURE_CPU_PMU_CAPS] = b"\1\0\0\0" + recording.string("branches") + recording.string("3")
     stacks = ["main parse scan", "main parse scan walk visit", "main parse scan walk visit emit store",
               "main hash hash hash hash hash"]
     for time, stack in enumerate(map(str.split, stacks), 1):
@@ -236,7 +236,7 @@ def test_stitching_restores_the_outer_end_of_a_deep_stack(brisk, toy):  # noqa: 
 
 def test_the_stacks_of_a_reference_event_are_shown(brisk, toy):  # noqa: F811
     layout, chain = BASIC | perfdata.IDENTIFIER, [CONTEXT_USER, toy.address("walk"), toy.address("main", 4)]
-    recording = toy.recording(Event("plain", sample_type=layout), Event("deep", config=1, sample_type=layout | CALLCHAIN))
+    recording = toy.recording(Event("plain", sample_type=layout), Event("deep", sample_type=layout | CALLCHAIN))
     recording.sample(0, chain[1]).sample(1, chain[1], callchain=chain).write()
     assert "---main" in brisk("report", "--show-ref-call-graph").split("'deep'")[1]
 

@@ -173,6 +173,12 @@ static struct error *drop_unrecorded(const struct event *event, uint64_t asked, 
 
 		if (!(*fields >> i & 1) || !row->needs || event_has(event, row->needs))
 			continue;
+		/* perf2bolt always asks for addresses, and goes on without them only if it finds perf's sentence. */
+		if (asked >> i & 1 && i == FIELD_ADDRESS)
+			return error_create(
+				"the samples of %s do not hold the field 'addr'; leave it out of -F, or record with -d\n"
+				"In perf's words: Samples for '%s' event do not have ADDR attribute set. Cannot print 'addr' field.",
+				event->name, event->name);
 		if (asked >> i & 1)
 			return error_create(
 				"the samples of %s do not hold the field '%s'; leave it out of -F%s%s",
