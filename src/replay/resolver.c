@@ -281,6 +281,12 @@ static inline size_t recent_index(const struct resolver *resolver, const struct 
 	return hash_combine(owner << 44, address) & resolver->recent_mask;
 }
 
+static inline uint64_t spaces_and_mode(const struct thread_view *thread, uint8_t cpu_mode)
+{
+	return (cpu_mode == PERF_RECORD_MISC_KERNEL ? thread->kernel_version : thread->spaces_id) << 8 |
+	       cpu_mode;
+}
+
 /* Returns an empty entry if there is none. */
 static inline struct recent_frame *find_recent(const struct resolver *resolver,
 					       const struct thread_view *thread, uint64_t address)
@@ -306,7 +312,7 @@ renew_frame(struct resolver *resolver, const struct thread_view *thread, uint64_
 	if (!frame || frame->cpu_mode != cpu_mode ||
 	    CONTAINER_OF(frame, struct cached_frame, frame)->mapping_id != (mapping ? mapping->id : 0))
 		frame = find_frame(resolver, mapping, address, cpu_mode);
-	*recent = (struct recent_frame){ address, thread->spaces_id << 8 | cpu_mode, frame };
+	*recent = (struct recent_frame){ address, spaces_and_mode(thread, cpu_mode), frame };
 	return frame;
 }
 
@@ -315,7 +321,7 @@ static inline struct frame *frame_at(struct resolver *resolver, const struct thr
 {
 	const struct recent_frame *recent = find_recent(resolver, thread, address);
 
-	return LIKELY(recent->spaces_and_mode == (thread->spaces_id << 8 | cpu_mode)) ?
+	return LIKELY(recent->spaces_and_mode == spaces_and_mode(thread, cpu_mode)) ?
 		       recent->frame :
 		       renew_frame(resolver, thread, address, cpu_mode);
 }

@@ -19,6 +19,7 @@ struct thread_view {
 	bool holds_guest_code; /* that machine's addresses are the process's own */
 	uint64_t cgroup_namespace; /* its device in the upper half and its inode in the lower, or 0 */
 	uint64_t spaces_id; /* views with the same id have the same address spaces */
+	uint64_t kernel_version; /* the same for the kernel's alone, which all processes share */
 };
 
 static inline const struct mapping *thread_view_find_user(const struct thread_view *thread, uint64_t address)
