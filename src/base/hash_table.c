@@ -2,6 +2,8 @@
 
 #include "base/pages.h"
 
+enum { LARGE_TABLE = 1 << 18 };
+
 uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t size)
 {
 	const uint8_t *next = bytes;
@@ -45,7 +47,8 @@ static void grow(struct hash_table *table)
 
 void hash_table_add(struct hash_table *table, uint64_t key, void *value)
 {
-	if (table->count * 2 >= table->capacity)
+	/* A table that outgrows the caches pays for each line, and hardly for a few more steps within one. */
+	if (table->count >= (table->capacity < LARGE_TABLE ? table->capacity / 2 : table->capacity / 4 * 3))
 		grow(table);
 	place(table, (struct hash_slot){ key, value });
 	table->count++;

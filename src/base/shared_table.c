@@ -72,7 +72,7 @@ uint32_t shared_table_add(struct shared_table *table, uint64_t hash, const void 
 
 		if (table->number_offset)
 			memcpy(copy + table->number_offset, &number, sizeof(number));
-		if (stripe->count++ >= slots->mask / 2)
+		if (stripe->count++ >= slots->mask / 3 * 2)
 			grow(table, slots);
 		place(slots->items, slots->mask, hash >> 32 << 32 | (number + 1));
 	}
@@ -91,6 +91,12 @@ void shared_table_thaw(struct shared_table *table)
 {
 	for (size_t i = 0; i < SHARED_STRIPES; i++)
 		spin_unlock(&table->stripes[i].is_locked);
+}
+
+void shared_table_seal(struct shared_table *table)
+{
+	arena_deinit(&table->slot_arena);
+	memset(table->slots, 0, sizeof(table->slots));
 }
 
 void shared_table_deinit(struct shared_table *table)

@@ -106,4 +106,7 @@ uint32_t shared_table_add(struct shared_table *table, uint64_t hash, const void 
 uint32_t shared_table_freeze(struct shared_table *table);
 void shared_table_thaw(struct shared_table *table);
 
+/* Frees what searches need. The items stay, and none may be searched for or added any more. */
+void shared_table_seal(struct shared_table *table);
+
 void shared_table_deinit(struct shared_table *table);

@@ -1,5 +1,6 @@
 /* Takes the options that precede the command, and runs the command. */
 
+#include <malloc.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -131,6 +132,17 @@ static void explain_vanished_page(UNUSED int signal_number)
 	_exit(write(STDERR_FILENO, message, sizeof(message) - 1) < 0 ? 2 : 1);
 }
 
+/*
+ * Blocks of a huge page or more get mappings of their own, since aligning them inside the heap wastes as much again.
+ * Smaller ones stay when they are freed, or the kernel would have to clear their pages anew.
+ */
+static void tune_allocator(void)
+{
+	mallopt(M_MMAP_THRESHOLD, 2000000);
+	mallopt(M_TRIM_THRESHOLD, 16 << 20);
+	mallopt(M_TOP_PAD, 1 << 20);
+}
+
 int main(int argc, char **argv)
 {
 	struct notes notes;
@@ -138,6 +150,7 @@ int main(int argc, char **argv)
 
 	if (argc < 1)
 		return 1;
+	tune_allocator();
 	leftovers_watch();
 	signal(SIGPIPE, let_the_write_fail);
 	signal(SIGXFSZ, let_the_write_fail);

@@ -32,8 +32,7 @@ static struct profile_frame label_of_frame(struct flame_tree *tree, const struct
 
 static int compare_labels(const void *left, const void *right)
 {
-	const struct profile_frame *a = *(struct profile_frame *const *)left,
-				   *b = *(struct profile_frame *const *)right;
+	const struct profile_frame *a = left, *b = right;
 
 	return (a->name == b->name ? 0 : strcmp(a->name, b->name)) ?:
 		       strcmp(a->binary_name, b->binary_name)	   ?:
@@ -45,27 +44,29 @@ static int compare_labels(const void *left, const void *right)
 static void make_labels(struct flame_tree *tree, const struct profile *profile, struct flame_choice choice)
 {
 	size_t frames = profile->frames.count, count = frames + profile->threads.count + 1;
-	AUTO_FREE struct profile_frame *wanted = NEW_ARRAY(struct profile_frame, count);
-	AUTO_FREE struct profile_frame **sorted = NEW_ARRAY(struct profile_frame *, count);
+	struct profile_frame *labels = allocate_to_fill(count * sizeof(*labels));
 
 	for (size_t i = 0; i < count; i++) {
 		const char *comm =
 			i >= frames && i + 1 < count ? profile->threads.items[i - frames].comm : NULL;
 
-		sorted[i] = &wanted[i];
-		wanted[i] = i < frames ? label_of_frame(tree, profile->frames.items[i], choice) :
+		labels[i] = i < frames ? label_of_frame(tree, profile->frames.items[i], choice) :
 					 (struct profile_frame){ comm ?: "all", .binary_name = "",
 								 .kind = FRAME_THREAD };
+		labels[i].number = (uint32_t)i;
 	}
-	qsort(sorted, count, sizeof(void *), compare_labels);
+	qsort(labels, count, sizeof(*labels), compare_labels);
 	tree->frame_labels = NEW_ARRAY(uint32_t, count);
-	VECTOR_RESERVE(&tree->labels, count);
+	tree->labels.items = labels;
+	tree->labels.capacity = count;
 	for (size_t i = 0; i < count; i++) {
-		if (!i || compare_labels(&sorted[i - 1], &sorted[i])) {
-			sorted[i]->number = (uint32_t)tree->labels.count;
-			VECTOR_PUSH(&tree->labels, *sorted[i]);
-		}
-		tree->frame_labels[sorted[i] - wanted] = (uint32_t)tree->labels.count - 1;
+		bool is_new = !i || compare_labels(&VECTOR_LAST(&tree->labels), &labels[i]);
+		uint32_t label = (uint32_t)tree->labels.count - !is_new;
+
+		tree->frame_labels[labels[i].number] = label;
+		labels[i].number = label;
+		if (is_new)
+			labels[tree->labels.count++] = labels[i];
 	}
 }
 

@@ -134,6 +134,9 @@ void ledger_name_cgroup(struct ledger *ledger, uint64_t id, const char *path);
 /* Adds the rows of a profile, as far as the options keep them. Events are joined by name. */
 void ledger_add_profile(struct ledger *ledger, const struct profile *profile);
 
+/* Frees what only counting needs, unless the ledger is live or may yet get wall time. Add nothing after it. */
+void ledger_seal(struct ledger *ledger);
+
 /* What has been counted so far. Unless the ledger is live, add nothing more to its rows. It may outlive it. */
 struct profile *ledger_profile(struct ledger *ledger);
 

@@ -46,18 +46,34 @@ struct ledger_store *ledger_store_create(const struct ledger_options *options)
 	return store;
 }
 
-void ledger_store_release(struct ledger_store *store)
+static void for_each_table(struct ledger_store *store, void (*visit)(struct shared_table *table))
 {
-	if (!store || atomic_fetch_sub(&store->references, 1) > 1)
-		return;
 	struct shared_table *tables[] = { &store->threads, &store->functions, &store->frames,
 					  &store->stacks,  &store->details,   &store->rows };
 
 	for (size_t i = 0; i < COUNT_OF(tables); i++)
-		shared_table_deinit(tables[i]);
+		visit(tables[i]);
+}
+
+void ledger_store_release(struct ledger_store *store)
+{
+	if (!store || atomic_fetch_sub(&store->references, 1) > 1)
+		return;
+	for_each_table(store, shared_table_deinit);
 	for (size_t i = 0; i < SHARED_STRIPES; i++)
 		string_pool_deinit(&store->texts[i].pool);
 	free(store);
+}
+
+void ledger_seal(struct ledger *ledger)
+{
+	if (ledger->options.is_live || ledger->stretch_events)
+		return;
+	for_each_table(ledger->store, shared_table_seal);
+	for (size_t i = 0; i < SHARED_STRIPES; i++) {
+		hash_table_deinit(&ledger->store->texts[i].pool.table);
+		VECTOR_DEINIT(&ledger->store->texts[i].pool.strings);
+	}
 }
 
 void ledger_writer_init(struct ledger_writer *writer, struct ledger *ledger)

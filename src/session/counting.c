@@ -67,6 +67,7 @@ struct error *reader_profile(struct reader *reader, const struct consumer *other
 		(ledger_options(reader->ledger)->weighs_latency ? check_switches(reader->recording, reader->name) : NULL) ?:
 			reader_count(reader, others);
 
+	ledger_seal(reader->ledger);
 	*out = ledger_profile(reader->ledger);
 	VECTOR_FOR_EACH (event, &(*out)->events)
 		if (!error && event->total.weight == UINT64_MAX)

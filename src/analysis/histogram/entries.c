@@ -43,7 +43,7 @@ static const char *describe(struct entry_finder *finder, const struct key_subjec
 	finder->text.size = 0;
 	if (key_applies(subject))
 		key_describe(subject, &finder->text);
-	return string_pool_add_string(&finder->histogram->texts, buffer_string(&finder->text));
+	return buffer_string(&finder->text);
 }
 
 static uint64_t identify(struct entry_finder *finder, const struct sort_key *key)
@@ -59,7 +59,7 @@ static uint64_t identify(struct entry_finder *finder, const struct sort_key *key
 		return UNNAMED_CODE;
 	if (!goes_by_name && key_identify(&subject, &identity))
 		return identity;
-	return pooled_number(describe(finder, &subject));
+	return pooled_number(string_pool_add_string(&finder->histogram->texts, describe(finder, &subject)));
 }
 
 /* Numbers the subject's values of the keys about samples, or of all the others. */
@@ -173,9 +173,13 @@ static void fill_cells(struct entry_finder *finder, struct histogram_entry *entr
 		const struct sort_key *key = &keys->items[i];
 		struct key_subject subject = key_subject_for(finder->subject, key);
 		struct cell *cell = &entry->cells[i];
+		const char *text = describe(finder, &subject), *name = subject.place->name;
 
-		cell->text = describe(finder, &subject);
-		cell->width = key->measure ? (uint32_t)key->measure(&subject) : pooled_length(cell->text);
+		/* Most of the distinct texts are names, which the profile has. */
+		cell->text = name && text_equal(name, text) ?
+				     name :
+				     string_pool_add_string(&finder->histogram->texts, text);
+		cell->width = key->measure ? (uint32_t)key->measure(&subject) : (uint32_t)strlen(cell->text);
 		cell->level = cpu_mode_level(subject.place == entry->place ? mode : subject.place->cpu_mode);
 	}
 }

@@ -1,7 +1,5 @@
 #include "cmd/support/merging.h"
 
-#include <malloc.h>
-
 #include "analysis/cluster/merge/merger.h"
 #include "cmd/support/progress.h"
 #include "cmd/support/reader.h"
@@ -66,13 +64,6 @@ static void name_bad_input(const char *problem, bool is_left_out)
 	print_message("%s%s", is_left_out ? "left out: " : "", problem);
 }
 
-/* Each summary needs about the memory that the last one freed, and the kernel would have to clear it again. */
-static void keep_freed_memory(void)
-{
-	mallopt(M_MMAP_THRESHOLD, 4 << 20);
-	mallopt(M_TRIM_THRESHOLD, 8 << 20);
-}
-
 static struct error *merge_words(struct team *team, const struct merge_settings *settings,
 				 const struct string_list *words, struct invocation *invocation,
 				 struct reduction *out)
@@ -91,7 +82,6 @@ static struct error *merge_words(struct team *team, const struct merge_settings 
 		.progress_context = &progress,
 	};
 
-	keep_freed_memory();
 	return merge_inputs(team, &request, invocation->notes, out);
 }
 
