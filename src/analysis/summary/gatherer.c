@@ -222,7 +222,9 @@ static void take_kernel_record(struct gatherer *gatherer, const struct item *ite
 
 	thread->comm = view->comm;
 	thread->main_thread->comm = view->process_comm;
-	gatherer->has_switches |= is_switch;
+	/* On an idle machine a thread may run from its start to its end without a switch. */
+	gatherer->has_switches |= is_switch || (type == PERF_RECORD_EXIT && thread->on_cpu_since &&
+						recording_has_switches(gatherer->recording));
 	if (type == PERF_RECORD_SAMPLE)
 		take_sample(gatherer, thread, item);
 	else if (is_born)
