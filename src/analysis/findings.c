@@ -17,23 +17,27 @@ struct collector {
 	const struct quality *quality;
 };
 
+static double share_of(uint64_t samples, uint64_t total)
+{
+	return (double)samples / (double)MAXIMUM(total, samples);
+}
+
+static char *format_share(double share)
+{
+	return share < 0.001 ? copy_string("under 0.1%") : format_string("%.1f%%", 100 * share);
+}
+
 void findings_add(struct findings *findings, enum finding_kind kind, uint64_t samples, uint64_t total,
 		  const char *predicate)
 {
 	if (!samples)
 		return;
-	struct finding finding = { kind, NULL, samples, (double)samples / (double)MAXIMUM(total, samples) };
+	struct finding finding = { kind, NULL, samples, share_of(samples, total) };
+	AUTO_FREE char *share = format_share(finding.share);
 
-	if (finding.share < 0.001)
-		finding.text = format_string("under 0.1%% of samples %s", predicate);
-	else
-		finding.text = format_string("%.1f%% of samples %s", 100 * finding.share, predicate);
+	finding.text = format_string("%s of samples %s", share, predicate);
+	finding.predicate = copy_string(predicate);
 	VECTOR_PUSH(findings, finding);
-}
-
-const char *finding_predicate(const struct finding *finding)
-{
-	return strchr(finding->text, '%') + strlen("% of samples ");
 }
 
 static PRINTF_LIKE(5) void add(struct findings *findings, enum finding_kind kind, uint64_t samples,
@@ -120,7 +124,7 @@ static void find_cut_stacks(const struct collector *collector)
 			"no copy holds the deepest: build with -fno-omit-frame-pointer and record with brisk%s",
 			may_copy_more(collector->recording) ? ", or try --call-graph dwarf,65528" : "");
 	else if (needed > copied)
-		fix = format_string("--call-graph dwarf,%" PRIu64 " would hold them",
+		fix = format_string("recording with --call-graph dwarf,%" PRIu64 " would hold them",
 				    MINIMUM(needed, (uint64_t)LARGEST_COPY));
 	else
 		fix = format_string("record with a larger copy, up to --call-graph %s,%d", mode,
@@ -191,23 +195,49 @@ static int compare_findings(const void *first, const void *second)
 	return a->samples != b->samples ? COMPARE(b->samples, a->samples) : strcmp(a->text, b->text);
 }
 
+/*
+ * Every command knows where a sample was taken, but only some read its callers. So the first of those figures
+ * leads wherever it matters, and is the same in all of them.
+ */
+static void find_unnamed_in(const struct collector *collector, const struct binary_quality *row)
+{
+	uint64_t total = collector->quality->samples;
+	bool own_leads = share_of(row->unnamed, total) > LEAST_SHARE_THAT_MATTERS ||
+			 row->unnamed >= row->unnamed_callers;
+	uint64_t second = own_leads ? row->unnamed_callers : row->unnamed;
+	const char *what = own_leads ? "were taken in code" : "have callers";
+	AUTO_BUFFER explanation = { 0 };
+
+	binary_explain_problem(row->binary, &explanation);
+	if (!explanation.size)
+		buffer_add_string(&explanation, "none of its symbols covers them");
+	add(collector->findings, FINDING_NO_SYMBOLS, own_leads ? row->unnamed : row->unnamed_callers, total,
+	    "%s without names in %s: %s", what, binary_name(row->binary), buffer_string(&explanation));
+
+	struct finding *finding = &VECTOR_LAST(collector->findings);
+
+	finding->binary = row->binary;
+	if (!second)
+		return;
+	AUTO_FREE char *share = format_share(finding->share);
+	AUTO_FREE char *second_share = format_share(share_of(second, total));
+
+	free(finding->text);
+	finding->text = format_string("%s of samples %s without names in %s, and %s %s: %s", share, what,
+				      binary_name(row->binary), second_share,
+				      own_leads ? "have such callers" : "were taken in such code",
+				      buffer_string(&explanation));
+}
+
 static void find_unnamed(const struct collector *collector)
 {
 	const struct quality *quality = collector->quality;
 
 	add(collector->findings, FINDING_UNMAPPED, quality->unmapped, quality->samples,
 	    "lie where the recording shows nothing mapped; records may have been lost (record with a larger -m)");
-	VECTOR_FOR_EACH (row, &quality->binaries) {
-		AUTO_BUFFER explanation = { 0 };
-
-		if (!row->unnamed)
-			continue;
-		binary_explain_problem(row->binary, &explanation);
-		add(collector->findings, FINDING_NO_SYMBOLS, row->unnamed, quality->samples,
-		    "have frames without names in %s: %s", binary_name(row->binary),
-		    explanation.size ? buffer_string(&explanation) : "none of its symbols covers them");
-		VECTOR_LAST(collector->findings).binary = row->binary;
-	}
+	VECTOR_FOR_EACH (row, &quality->binaries)
+		if (row->unnamed || row->unnamed_callers)
+			find_unnamed_in(collector, row);
 }
 
 void findings_collect(struct findings *findings, const struct recording *recording,
@@ -226,8 +256,10 @@ void findings_collect(struct findings *findings, const struct recording *recordi
 
 void findings_deinit(struct findings *findings)
 {
-	VECTOR_FOR_EACH (finding, findings)
+	VECTOR_FOR_EACH (finding, findings) {
 		free(finding->text);
+		free(finding->predicate);
+	}
 	VECTOR_DEINIT(findings);
 }
 
@@ -241,6 +273,6 @@ void findings_add_notes(const struct findings *findings, struct notes *notes)
 	}
 	if (binaries > MOST_NAMED_BINARIES)
 		notes_add(notes,
-			  "binaries with frames without names: %zu more; brisk doctor -i FILE lists them",
+			  "binaries with code without names: %zu more; brisk doctor -i FILE lists them",
 			  binaries - MOST_NAMED_BINARIES);
 }

@@ -19,6 +19,7 @@ struct finding {
 	uint64_t samples;
 	double share; /* of all samples, from 0 to 1 */
 	char *text; /* "12.5% of samples ...; FIX". It holds names from the recording, so escape it. */
+	char *predicate; /* what follows "12.5% of samples ", without any second figure */
 };
 
 /* By kind, and within a kind the largest first. A zeroed list is empty. */
@@ -37,11 +38,12 @@ void findings_deinit(struct findings *findings);
 /* The predicate is the text after "12.5% of samples ". */
 void findings_add(struct findings *findings, enum finding_kind kind, uint64_t samples, uint64_t total,
 		  const char *predicate);
-const char *finding_predicate(const struct finding *finding);
+
+#define LEAST_SHARE_THAT_MATTERS 0.01
 
 static inline bool finding_matters(const struct finding *finding)
 {
-	return finding->share > 0.01;
+	return finding->share > LEAST_SHARE_THAT_MATTERS;
 }
 
 /* Adds those that matter, in a few lines. */

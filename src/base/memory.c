@@ -11,7 +11,7 @@ static void *checked(void *memory)
 {
 	if (memory)
 		return memory;
-	fputs("brisk: out of memory; raise the limit, or narrow the work with --time or --pid\n", stderr);
+	fputs("brisk: out of memory; raise the limit, or take less at once, as with a filter\n", stderr);
 	quick_exit(1);
 }
 

@@ -1,4 +1,5 @@
 #include "analysis/histogram/filter_notes.h"
+#include "analysis/histogram/unnamed_note.h"
 #include "cmd/support/browsing.h"
 #include "cmd/support/histogram_plan.h"
 #include "cmd/support/rank_report.h"
@@ -102,6 +103,21 @@ static struct error *write_json(struct report *report)
 	return json_report_finish(&json);
 }
 
+static void note_unnamed_weight(const struct report *report)
+{
+	enum { MOST_TABLES = 3 };
+	const struct histogram_plan *plan = &report->plan;
+	size_t noted = 0;
+
+	if (plan->ledger.mode != LEDGER_SAMPLES || plan->ledger.drops_unnamed ||
+	    !layout_has_flag(&plan->layout, KEY_HAS_LEVEL))
+		return;
+	for (size_t i = 0; i < plan->tables.count && noted < MOST_TABLES; i++)
+		noted += note_unnamed_share(report->snapshot, plan->tables.items[i].items[0],
+					    replay_quality(report->reader->replay),
+					    report->reader->host.notes);
+}
+
 static void note_what_is_missing(const struct report *report)
 {
 	const struct reader *reader = report->reader;
@@ -112,6 +128,8 @@ static void note_what_is_missing(const struct report *report)
 		notes_add(notes, "%s has no samples; record for longer, or more often with -F", name);
 	else
 		note_unmatched_filters(report->snapshot, report->plan.ledger.filter, name, notes);
+	if (reader->recording && !reader->hide_findings)
+		note_unnamed_weight(report);
 	if (report->settings->shows_threads && !report->threads.threads.count)
 		notes_add(notes, "%s has no counts of single threads for -T; record with -s", name);
 }
@@ -176,6 +194,7 @@ static struct error *run_browser(struct report_settings *settings, struct reader
 {
 	struct error *error;
 
+	settings->histogram.joins_unnamed = settings->histogram.joins_unnamed ?: CHOICE_YES;
 	while ((error = browse(settings, reader, browsing, invocation)) && error->kind == ERROR_STOP) {
 		error_discard(error);
 		reader_deinit(reader);

@@ -182,6 +182,7 @@ static void set_defaults(void *context, const struct config *config)
 	reader_settings_init(&settings->reader);
 	histogram_settings_init(&settings->histogram, config, "top");
 	annotate_settings_init(&settings->annotate, config);
+	settings->histogram.joins_unnamed = CHOICE_YES;
 	settings->delay = 2;
 }
 

@@ -76,16 +76,18 @@ static void print_binaries(struct buffer *out, const struct quality *quality)
 	VECTOR(struct binary_quality) rows = { 0 };
 
 	VECTOR_FOR_EACH (row, &quality->binaries) {
-		if (row->samples || row->unnamed || row->without_frame_pointers || count_early_ends(row))
+		if (row->samples || row->unnamed_callers || row->without_frame_pointers ||
+		    count_early_ends(row))
 			VECTOR_PUSH(&rows, *row);
 	}
 	VECTOR_SORT(&rows, compare_rows);
-	buffer_printf(out, "\nBinaries (in samples)\n%12s %10s %10s %10s  %-10s  %s\n", "Taken in it",
-		      "No name", "No frame", "Stack ends", "Symbols", "Binary");
+	buffer_printf(out, "\nBinaries (in samples)\n%12s %10s %14s %10s %10s  %-10s  %s\n", "Taken in it",
+		      "No name", "Unnamed caller", "No frame", "Stack ends", "Symbols", "Binary");
 	VECTOR_FOR_EACH (row, &rows) {
-		buffer_printf(out, "%12" PRIu64 " %10" PRIu64 " %10" PRIu64 " %10" PRIu64 "  %-10s  ",
-			      row->samples, row->unnamed, row->without_frame_pointers, count_early_ends(row),
-			      states[binary_problem(row->binary)]);
+		buffer_printf(
+			out, "%12" PRIu64 " %10" PRIu64 " %14" PRIu64 " %10" PRIu64 " %10" PRIu64 "  %-10s  ",
+			row->samples, row->unnamed, row->unnamed_callers, row->without_frame_pointers,
+			count_early_ends(row), states[binary_problem(row->binary)]);
 		add_line(out, binary_name(row->binary));
 	}
 	VECTOR_DEINIT(&rows);
@@ -99,6 +101,9 @@ void diagnosis_print(struct buffer *out, const struct recording *recording, cons
 	buffer_printf(out, "%" PRIu64 " samples in ", quality->samples);
 	add_line(out, recording->name);
 	if (quality->samples) {
+		buffer_add_string(
+			out,
+			"Here all samples count alike. A table of `brisk report` has one event, and weighs by period.\n");
 		print_stacks(out, quality);
 		print_binaries(out, quality);
 	}

@@ -47,7 +47,7 @@ static void *create_worker(void *context)
 	worker->options = *worker->writer.options;
 	worker->remembers_rows =
 		options->mode == LEDGER_SAMPLES && !options->details && !options->adds_branches;
-	if (options->finds_functions && options->grain == GRAIN_NAME)
+	if (options->finds_functions)
 		worker->tables = unwind_tables_create();
 	return worker;
 }

@@ -66,10 +66,10 @@ struct ledger_options {
 	enum frame_grain grain;
 	bool drops_stacks; /* a row's stack is its place alone */
 	bool is_live; /* profiles are taken while it is filled */
+	bool finds_functions; /* code without a symbol is named "[BINARY+0xSTART]" from the unwind tables */
 
 	/* For GRAIN_NAME. */
-	bool keeps_addresses; /* of code without a symbol, which is otherwise one frame for each binary */
-	bool finds_functions; /* such code is named "[BINARY+0xSTART]" from the unwind tables */
+	bool keeps_addresses; /* of code without a name, which is otherwise one frame for each binary */
 	bool keeps_source_lines;
 	bool keeps_source_paths; /* the same, with each file's folder, and no error for an input without lines */
 	bool is_portable; /* for adding up many runs: it keeps processes' names, but JIT code is in "[JIT]" */

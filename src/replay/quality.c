@@ -77,14 +77,18 @@ static void count_unnamed(struct quality *quality, const struct stack_tally *tal
 			break;
 		if (frame->symbol || !is_code(frame))
 			continue;
+		if (!i) {
+			row_of(quality, frame->binary)->unnamed += tally->uses;
+			continue;
+		}
 		/* Such as the return from a signal handler, whose address less one lies before its symbol. */
-		if (i && !jit_is_compiled_code(frame->binary) &&
-		    binary_problem(frame->binary) == BINARY_IS_FINE)
+		if (!jit_is_compiled_code(frame->binary) && binary_problem(frame->binary) == BINARY_IS_FINE)
 			continue;
 		while (same < counted_count && counted[same] != frame->binary)
 			same++;
 		if (same == counted_count)
-			row_of(quality, counted[counted_count++] = frame->binary)->unnamed += tally->uses;
+			row_of(quality, counted[counted_count++] = frame->binary)->unnamed_callers +=
+				tally->uses;
 	}
 }
 
@@ -220,6 +224,7 @@ void quality_add_part(struct quality *quality, const struct quality *part)
 
 		row->samples += own->samples;
 		row->unnamed += own->unnamed;
+		row->unnamed_callers += own->unnamed_callers;
 		row->without_frame_pointers += own->without_frame_pointers;
 		add_ends(row->stack_ends, own->stack_ends);
 	}

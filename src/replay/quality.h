@@ -13,7 +13,8 @@
 struct binary_quality {
 	struct binary *binary;
 	uint64_t samples; /* taken in it */
-	uint64_t unnamed; /* with a frame in it that has no symbol */
+	uint64_t unnamed; /* taken in it, where no symbol is */
+	uint64_t unnamed_callers; /* with a caller in it that has no symbol */
 	uint64_t without_frame_pointers; /* whose chain of frame pointers it broke */
 	uint64_t stack_ends[STACK_END_COUNT]; /* whose unwinding ended in it */
 };
@@ -56,7 +57,7 @@ void quality_init(struct quality *quality, const struct recording *recording, st
 void quality_deinit(struct quality *quality);
 
 /* For a worker's own part. `has_symbols` says that the frames' symbols were looked for. */
-void quality_add_tally(struct quality *part, const struct stack_tally *tally, bool has_symbols);
+void quality_add_tally(struct quality *quality, const struct stack_tally *tally, bool has_symbols);
 
 /* Any worker may call these two. */
 void quality_add_part(struct quality *quality, const struct quality *part);

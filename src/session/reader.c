@@ -44,7 +44,7 @@ static struct error *check_cpu_filter(const struct filter *filter, const struct 
 			return NULL;
 	return filter->cpus.count ?
 		       error_create(
-			       "%s does not say on which CPU each sample was taken; record with --sample-cpu, or leave out -C",
+			       "%s does not say on which CPU each sample was taken; record with --sample-cpu, or choose no CPUs",
 			       recording->name) :
 		       NULL;
 }

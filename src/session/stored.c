@@ -91,8 +91,8 @@ static struct error *check_thread_filters(const struct reader *reader, const str
 		return reader_needs_recording(reader, option);
 	return error_usage("%s needs more than %s says of its threads; %s", option, reader->name,
 			   reader->kind == INPUT_SUMMARY ?
-				   "choose them with --pid, or reduce the recording again" :
-				   "save it with `script -F +pid`, or choose them with --comms or --tid");
+				   "give --process their ids, or reduce the recording again" :
+				   "save it with `script -F +pid`, or choose them with --comms");
 }
 
 static const char *option_for_recordings(const struct reader *reader, const struct reader_settings *settings,

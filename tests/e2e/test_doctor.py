@@ -81,12 +81,12 @@ def test_a_stripped_binary_is_named_and_grouped_by_function(brisk, frameless):
     Program.find("strip")("-o", "bare", frameless)
     record(brisk, "dwarf,32768", "./bare", 20, "deep")
     result = brisk.run("flame", "-o", "-")
-    assert share(result.stderr, "without names in .*/bare: the file is stripped; install") > 80
+    assert share(result.stderr, "without names in .*/bare.*: the file is stripped; install") > 80
     for name in ("spin", "descend"):
         start = re.search(rf"^0*(\w+) T {name}$", Program.find("nm")(frameless), re.M)[1]
         assert f"[bare+0x{start}]" in result.stdout
     report = brisk("doctor", "-i", "perf.data", "--jobs", 1)
-    assert re.search(r"^ +\d+ +[1-9]\d* +0 +0  stripped +/.*/bare$", report, re.M)
+    assert re.search(r"^ +\d+ +[1-9]\d* +[1-9]\d* +0 +0  stripped +/.*/bare$", report, re.M)
     assert re.search(r"\d+ +(9\d|100)\.\d%  unwound to the start", report)
     assert brisk("doctor", "-i", "perf.data", "--jobs", 5) == report
 

@@ -118,6 +118,7 @@ def test_source_tree_and_moved_files(brisk, toy, stacks):
     assert "the source itself" in brisk.fails("opannotate", "-s", "-o", "/")
     Path("moved").mkdir()
     Path("moved/toy.c").write_text(source.read_text().replace("x", "moved"))
+    shutil.copystat(source, "moved/toy.c")
     for view in ("-s", "-sa"):
         assert "int parse(int moved)" in brisk("opannotate", view, "-d", "moved", "-b", source.parent)
     assert "no source file" in brisk.fails("opannotate", "-s", "--exclude-file", "*.c")

@@ -83,7 +83,7 @@ class Reading:
             pass
         status = function(self.stream, result)
         while note := library.brisk_take_note(self.stream):
-            warnings.warn(note.decode(errors="replace"), DataWarning, stacklevel=4)
+            warnings.warn(note.decode(errors="replace").replace("--event-filter", "event="), DataWarning, stacklevel=4)
         if status:
             raise Error(self.stream.get_last_error(self.stream).decode(errors="replace"))
 

@@ -209,7 +209,7 @@ void reducer_conclude(struct reducer *reducer, const struct replay *replay, stru
 	/* The sources have the losses. */
 	VECTOR_FOR_EACH (finding, &findings)
 		if (finding_matters(finding) && finding->kind != FINDING_LOST_SAMPLES)
-			reduction_finding(out, finding_predicate(finding))->samples += finding->samples;
+			reduction_finding(out, finding->predicate)->samples += finding->samples;
 	reduction_sort(out);
 }
 

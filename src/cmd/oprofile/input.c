@@ -61,6 +61,13 @@ const struct option session_options[] = {
 		    "also look for binaries in these folders"),
 	OPTION_STRING('R', "root", SETTINGS, reader.symbols.symfs, "DIR",
 		      "look for binaries under this folder"),
+	OPTION_STRING(0, "symfs", SETTINGS, reader.symbols.symfs, "DIR", "the same"),
+	OPTION_STRING(0, "vmlinux", SETTINGS, reader.symbols.vmlinux, "FILE",
+		      "take kernel symbols from this image"),
+	OPTION_STRING(0, "kallsyms", SETTINGS, reader.symbols.kallsyms, "FILE",
+		      "take kernel symbols from this copy of /proc/kallsyms"),
+	OPTION_FLAG(0, "force", SETTINGS, reader.symbols.force,
+		    "also use JIT maps and source files that may not be the run's"),
 	OPTION_EXPLAIN(SETTINGS, explains),
 	OPTION_REFUSED('V', "verbose", "'brisk doctor -i DIR' examines a session"),
 	OPTION_VERSION,
@@ -198,7 +205,7 @@ static struct error *read_session(struct open_profile *profile, struct open_sess
 	const char *vmlinux = session->stored.vmlinux;
 
 	session->reader_settings.input = session->path;
-	if (vmlinux && !access(vmlinux, R_OK))
+	if (vmlinux && !session->reader_settings.symbols.vmlinux && !access(vmlinux, R_OK))
 		session->reader_settings.symbols.vmlinux = vmlinux;
 	TRY(reader_open(&session->reader, &session->reader_settings, invocation));
 	if (spec->cpus.count && !event_has(session->reader.recording->events.items[0], PERF_SAMPLE_CPU))

@@ -74,6 +74,9 @@ void words_add_reading(struct string_list *words, const char *command,
 		note_omitted_tags(&spec[i], invocation->notes);
 	}
 	words_add_option(words, "--symfs", settings->reader.symbols.symfs);
+	words_add_option(words, "--vmlinux", settings->reader.symbols.vmlinux);
+	words_add_option(words, "--kallsyms", settings->reader.symbols.kallsyms);
+	string_list_split(words, settings->reader.symbols.force ? "--force" : "", " ");
 	explain_omitted(invocation, "image-path exclude-symbols");
 	if (text_equal(command, "archive") || text_equal(command, "buildid-list"))
 		return;

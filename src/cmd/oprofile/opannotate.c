@@ -56,6 +56,7 @@ static struct error *explain(const struct settings *settings, struct invocation 
 
 	words_add_reading(&words, command, &settings->profile, invocation);
 	words_add_threshold(&words, &settings->profile);
+	words_add_option(&words, "--objdump", plan->listing.objdump);
 	words_add_option(&words, "-M", plan->listing.style);
 	string_list_split(&words, plan->shows_bytes ? "--asm-raw" : "", " ");
 	words_add_option(&words, "--prefix",
@@ -120,8 +121,7 @@ static const struct option options[] = {
 	OPTION_LIST(0, "exclude-file", SETTINGS, plan.excluded_files, "GLOBS", "not these source files"),
 	OPTION_CALLBACK(0, "objdump-params", SETTINGS, objdump_words, "WORDS", "-M STYLE or --show-raw-insn",
 			parse_objdump_words),
-	OPTION_FLAG(0, "force", struct settings, profile.reader.symbols.force,
-		    "also show source files that have changed since they were compiled"),
+	OPTION_STRING(0, "objdump", SETTINGS, plan.listing.objdump, "PATH", "run this objdump"),
 	OPTION_END,
 };
 

@@ -114,6 +114,7 @@ static void copy_settings(struct histogram_plan *plan, const struct histogram_se
 	plan->ledger.symbol_part = settings->symbol_part;
 	plan->ledger.requires_parent = settings->requires_parent;
 	plan->ledger.drops_unnamed = settings->drops_unnamed;
+	plan->ledger.finds_functions = settings->joins_unnamed == CHOICE_YES && !settings->drops_unnamed;
 	plan->ledger.catalog = plan->histogram.context.catalog;
 	plan->ledger.shows_raw_trace = settings->shows_raw_trace;
 	plan->histogram.layout = &plan->layout;

@@ -161,6 +161,10 @@ const struct option histogram_row_options[] = {
 	OPTION_STRING(0, "symbol-filter", SETTINGS, symbol_part, "TEXT",
 		      "only functions whose name contains this"),
 	OPTION_FLAG('U', "hide-unresolved", SETTINGS, drops_unnamed, "ignore addresses without a symbol"),
+	OPTION_CALLBACK(
+		0, "join-unnamed", SETTINGS, joins_unnamed, NULL,
+		"one row for each function without a symbol, not each address (default: in the browser and top)",
+		parse_choice, .negatable = true),
 	OPTION_CALLBACK('b', "branch-stack", SETTINGS, branches, NULL,
 			"count the recorded branches (the default if there are some; see --no-branch-stack)",
 			parse_choice, .negatable = true),

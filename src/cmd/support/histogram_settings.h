@@ -12,7 +12,7 @@ struct histogram_settings {
 	bool shows_samples, shows_period, shows_cpu_modes, prefers_latency;
 	struct number_ranges parallelisms;
 	bool has_children, is_hierarchy, is_relative;
-	enum choice groups, branches, colour;
+	enum choice groups, branches, colour, joins_unnamed;
 	uint64_t ordering_event;
 	bool is_memory_mode;
 	uint64_t time_quantum;
