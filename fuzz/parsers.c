@@ -6,6 +6,7 @@
 #include "capture/python/snapshot.h"
 #include "events/event_list.h"
 #include "events/metrics/expression.h"
+#include "output/sched/stats_text.h"
 #include "probe/definition.h"
 #include "probe/filter.h"
 #include "symbols/go/table.h"
@@ -261,4 +262,14 @@ void fuzz_python(struct span input)
 	for (uint32_t line = 1; line < PROBED_ADDRESSES; line++)
 		python_scopes_qualify(&scopes, line % 2 ? "<lambda>" : "f", line, &text);
 	python_scopes_deinit(&scopes);
+}
+
+void fuzz_schedstat(struct span input)
+{
+	AUTO_FREE char *text = copy_string_part((const char *)input.data, input.size);
+	AUTO_SCHEDSTAT stats = { 0 };
+	AUTO_BUFFER report = { 0 };
+
+	if (!error_discard(schedstat_parse(&stats, text)))
+		schedstat_add_report(&report, &stats, false);
 }

@@ -218,6 +218,8 @@ GENERATORS: dict[str, Callable[[], list[bytes]]] = {
     "event": lambda: encoded(*EVENTS),
     "metric": lambda: encoded(*METRICS),
     "probe": lambda: encoded(*PROBES),
+    "schedstat": lambda: [b"version %d\ntimestamp 5\ncpu0%s\ndomain0 %s%s\n" % (version, b" 7" * 9, head, b" 3" * count)
+                          for version, head, count in ((15, b"0,13", 36), (17, b"MC 3", 45))],
     "python": lambda: [*agent_messages(), b"class A:\n @d(\n1)\n def f(): '''\n''' # (\n  x = 'a\\'' \\\n"],
     "archive": archives,
     "settings": lambda: encoded(CONFIG, json.dumps(EVENT_TABLE), json.dumps(ARM_TELEMETRY), DISASSEMBLY),

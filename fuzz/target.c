@@ -17,6 +17,7 @@ static const struct fuzz_target direct_targets[] = {
 	{ "tracepoint", fuzz_tracepoint }, { "event", fuzz_event },   { "metric", fuzz_metric },
 	{ "probe", fuzz_probe },	   { "unwind", fuzz_unwind }, { "go", fuzz_go },
 	{ "python", fuzz_python },
+	{ "schedstat", fuzz_schedstat },
 };
 
 /* With a make-believe tracefs, an event that names a function cannot put a probe into the kernel. */

@@ -30,3 +30,4 @@ void fuzz_probe(struct span input);
 void fuzz_unwind(struct span input);
 void fuzz_go(struct span input);
 void fuzz_python(struct span input);
+void fuzz_schedstat(struct span input);

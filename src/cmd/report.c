@@ -5,6 +5,7 @@
 #include "cmd/support/rank_report.h"
 #include "output/cluster/rank_table.h"
 #include "output/header_text.h"
+#include "output/report/block_text.h"
 #include "output/report/histogram_json.h"
 #include "output/report/raw_dump.h"
 #include "output/report/report_text.h"
@@ -20,6 +21,7 @@ struct report_settings {
 	bool shows_statistics, dumps_records, skips_empty;
 	bool shows_threads, has_raw_threads;
 	bool shows_tasks, shows_mappings;
+	bool shows_blocks;
 	bool compares_ranks;
 	const char *event; /* or NULL for all */
 	int verbosity;
@@ -237,6 +239,33 @@ static struct error *run_tasks(const struct report_settings *settings, struct re
 	return error;
 }
 
+static struct error *run_blocks(const struct report_settings *settings, struct reader *reader,
+				struct invocation *invocation)
+{
+	static const char *const of_tables[] = { "sort",	  "fields",	    "json",
+						 "stats",	  "dump-raw-trace", "threads",
+						 "tasks",	  "mmaps",	    "field-separator",
+						 "column-widths", "hierarchy" };
+	CLEANUP(block_cycles_deinit) struct block_cycles cycles = { 0 };
+	struct consumer consumer = block_cycles_consumer(&cycles);
+	AUTO_BUFFER out = { 0 };
+
+	for (size_t i = 0; i < COUNT_OF(of_tables); i++)
+		if (given_options_have(&invocation->given, of_tables[i]))
+			return error_usage("--total-cycles has a table of its own; leave out --%s",
+					   of_tables[i]);
+	struct error *damage = reader_run(reader, &consumer);
+
+	if (!cycles.blocks.count)
+		return damage ?:
+				error_create(
+					"%s has no branches with cycles; record with -b on a processor that times them",
+					reader->name);
+	block_cycles_sort(&cycles);
+	block_text_add(&out, &cycles, reader->recording, settings->histogram.text.percent_limit);
+	return error_first(damage, sink_flush(invocation_output(invocation), &out));
+}
+
 static struct error *write_header(const struct report_settings *settings, struct reader *reader,
 				  struct invocation *invocation)
 {
@@ -282,9 +311,10 @@ static struct error *check_settings(const struct report_settings *settings)
 
 static bool wants_text(const struct report_settings *settings)
 {
-	return settings->is_stdio || settings->is_json || settings->shows_statistics ||
-	       settings->dumps_records || wants_header(settings) || settings->shows_threads ||
-	       wants_tasks(settings) || settings->verbosity || settings->histogram.text.style.separator;
+	return settings->is_stdio || settings->shows_blocks || settings->is_json ||
+	       settings->shows_statistics || settings->dumps_records || wants_header(settings) ||
+	       settings->shows_threads || wants_tasks(settings) || settings->verbosity ||
+	       settings->histogram.text.style.separator;
 }
 
 static struct error *check_input(const struct report_settings *settings, const struct reader *reader)
@@ -299,6 +329,7 @@ static struct error *check_input(const struct report_settings *settings, const s
 		{ settings->dumps_records, "-D" },
 		{ settings->shows_threads, "-T" },
 		{ settings->shows_topology, "-I" },
+		{ settings->shows_blocks, "--total-cycles" },
 		{ settings->reader.keeps_file_order, "--disable-order" },
 		{ settings->reader.sockets.count, "--socket-filter" },
 		{ settings->verbosity, "-v" },
@@ -346,6 +377,8 @@ static struct error *run(void *context, struct invocation *invocation)
 		TRY(write_header(settings, &reader, invocation));
 	if (settings->shows_only_header)
 		return NULL;
+	if (settings->shows_blocks)
+		return run_blocks(settings, &reader, invocation);
 	if (settings->shows_statistics || settings->dumps_records)
 		return run_statistics(settings, &reader, invocation);
 	return wants_tasks(settings) ? run_tasks(settings, &reader, invocation) :
@@ -423,7 +456,8 @@ static const struct option options[] = {
 	OPTION_ALREADY_SO('m', "modules", NULL),
 	OPTION_FLAG(0, "disable-order", SETTINGS, reader.keeps_file_order,
 		    "take the records as they are stored, not by time"),
-	OPTION_REFUSED(0, "total-cycles", "-b --sort symbol_from,cycles shows the cycles of blocks"),
+	OPTION_FLAG(0, "total-cycles", SETTINGS, shows_blocks,
+		    "from branch stacks, the cycles of each block of code, instead of the tables"),
 	OPTION_ALREADY_SO(0, "show-ref-call-graph", NULL),
 	OPTION_CALLBACK(0, "socket-filter", SETTINGS, reader.sockets, "SOCKETS",
 			"only the CPUs of these sockets, as with -C", reader_parse_numbers),

@@ -1,3 +1,4 @@
+#include "cmd/sched_stats.h"
 #include "cmd/support/subcommand.h"
 #include "output/sched/cpu_map.h"
 #include "output/sched/history_text.h"
@@ -308,21 +309,23 @@ static struct error *run_script(void *context, struct invocation *invocation)
 	return command_hand_over("script", &words, invocation);
 }
 
+static struct error *run_stats(UNUSED void *context, struct invocation *invocation)
+{
+	if (given_options_first_of(&invocation->given, input_options) ||
+	    given_options_first_of(&invocation->given, common_options))
+		return error_usage("the options of 'sched stats' go after its name");
+	return command_run(&sched_stats_command, invocation, invocation->arguments);
+}
+
 static const struct subcommand subcommands[] = {
-	{ "record", .run = run_record },
-	{ "latency", &latency_command },
-	{ "map", &map_command },
-	{ "replay", &replay_command },
-	{ "script", .run = run_script },
-	{ "timehist", &timehist_command },
-	{ NULL },
+	{ "record", .run = run_record },   { "latency", &latency_command },
+	{ "map", &map_command },	   { "replay", &replay_command },
+	{ "script", .run = run_script },   { "stats", .run = run_stats },
+	{ "timehist", &timehist_command }, { NULL },
 };
 
 static struct error *run(void *settings, struct invocation *invocation)
 {
-	if (invocation->arguments.count && text_equal(invocation->arguments.words[0], "stats"))
-		return error_create(
-			"'sched stats' is a command of perf that brisk does not have; 'brisk sched record' and 'brisk sched latency' show waits for a CPU");
 	return subcommand_run(subcommands, settings, invocation);
 }
 
@@ -360,6 +363,7 @@ static const struct command sched_command = {
 		       "  map        who has each CPU after each context switch\n"
 		       "  timehist   each run of each task, with the wait and the delay before it\n"
 		       "  script     the events themselves\n"
+		       "  stats      the scheduler's own counters\n"
 		       "  replay     act the recording out with threads, and time that",
 	.groups = (const struct option_group[]){ COMMON_GROUPS },
 	.subcommands = subcommands,

@@ -8,8 +8,10 @@
 
 #include "base/file_times.h"
 #include "perfdata/file_header.h"
+#include "perfdata/header_records.h"
 #include "perfdata/held_files.h"
 #include "perfdata/record_stream.h"
+#include "perfdata/schedstat.h"
 #include "perfdata/session_folder.h"
 
 static int is_data_file(const struct dirent *entry)
@@ -67,6 +69,17 @@ static void read_file_status(struct recording *recording, int descriptor)
 	recording->owner = status.st_uid;
 }
 
+/* The files of `sched stats` have no event, and every reader counts on one. */
+static struct error *add_placeholder_event(struct recording *recording)
+{
+	struct perf_event_attr dummy = { .type = PERF_TYPE_SOFTWARE,
+					 .size = sizeof(dummy),
+					 .config = PERF_COUNT_SW_DUMMY };
+
+	return recording_add_event(recording, (struct span){ (const uint8_t *)&dummy, sizeof(dummy) },
+				   (struct span){ 0 });
+}
+
 static struct error *read_description(struct recording *recording, int descriptor, struct span consumed,
 				      const char *folder)
 {
@@ -80,6 +93,8 @@ static struct error *read_description(struct recording *recording, int descripto
 	if (folder)
 		TRY(add_data_files(recording, folder));
 	TRY(record_stream_read_prelude(recording->streams.items[0]));
+	if (!recording->events.count && recording->features.present[FEATURE_CPU_DOMAINS])
+		TRY(add_placeholder_event(recording));
 	if (!recording->events.count)
 		return error_create(
 			"%s describes no event: the recorder failed, or it was cut off at its start",

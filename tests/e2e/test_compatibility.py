@@ -16,7 +16,7 @@ ROWS = {name: (state, set(re.findall(r"`(--[\w-]+)`", refused)))
 LACKING = [name for name, (state, _) in ROWS.items() if state == "Not yet"]
 # perf's help and archive have no table of options.
 PRESENT = [name for name in ROWS if name not in (*LACKING, "help", "archive")]
-NEWER = {"check"}  # than perf 6.1
+NEWER = {"check", "sched stats"}  # than perf 6.1
 
 
 def words_of(name):
@@ -80,6 +80,8 @@ def test_nothing_of_the_installed_perf_is_unknown(brisk, perf):
     commands, total, refused, unknown = perf("--list-cmds").split(), 0, 0, []
     assert set(commands) <= {name.split()[0] for name in ROWS}
     for name in (name for name in PRESENT if name.split()[0] in ("perf", *commands)):
+        if name == "sched stats" and "stats" not in perf("sched", "--list-cmds", status=None).split():
+            continue
         theirs = set(re.findall(r"(?<!\S)--[\w-]+(?!\S)", perf(*words_of(name), "--list-opts", status=None)))
         theirs -= {"--help", "--list-cmds", "--list-opts"}
         # That one is taken only as --no-itrace.

@@ -37,7 +37,7 @@ def test_lists_for_completion(link):
     assert "--buildid-dir" in link("--list-opts").split()
     options = link("report", "--list-opts").split()
     assert "--stdio" in options and "--gtk" not in options and len(options) == len(set(options))
-    assert link("sched", "--list-cmds") == "record latency map replay script timehist\n"
+    assert link("sched", "--list-cmds") == "record latency map replay script stats timehist\n"
     assert "--CPU" in link("sched", "latency", "--list-opts").split()
     assert link("evlist", "--list-cmds") == "\n"
 

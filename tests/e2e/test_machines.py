@@ -290,3 +290,8 @@ def test_counting_many_running_threads_takes_few_rings(pretend):
         target.stdout.readline()
         maps = pretend("intel")("record", "-B", "--count", "page-faults", "-p", target.pid, *PINNED)
     assert len(ring_sizes(maps)) == 3 * 2
+
+
+def test_cputype_counts_on_one_kind_of_core(pretend):
+    text = pretend("hybrid").run("stat", "--cputype", "atom", "-e", "cycles,{instructions,branches},cs", "true").stderr
+    assert text.count("cpu_atom/") == 3 and "cpu_core" not in text and " cs " in text

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from support import perfdata
-from support.counts import FEATURE_CPU_TOPOLOGY, FEATURE_NRCPUS, STAT_CONFIG, StatRecording
+from support.counts import FEATURE_CPU_TOPOLOGY, FEATURE_NRCPUS, STAT, STAT_CONFIG, StatRecording
 from support.perfdata import BASIC, CALLCHAIN, CONTEXT_USER, ID, Event
 from support.scheduler import MIGRATE, Scheduler
 from support.tools import Program, compile_program, require_sampling
@@ -249,3 +249,30 @@ def test_script_counts_records_that_come_too_late(brisk, toy):  # noqa: F811
 def test_top_hides_rows_with_few_samples(brisk, app):
     top = "top", "-e", "cpu-clock", "-d", "60", "-f"
     assert "inner" in brisk(*top, 2, app) and "inner" not in brisk(*top, 10**6, app)
+
+
+def test_the_cycles_of_blocks(brisk, toy):  # noqa: F811
+    at = toy.address
+    branches = [(at("walk", 8), at("emit"), False, 10), (at("scan", 4), at("walk"), False, 30),
+                (at("walk", 8), at("scan"), False, 50), (at("main", 4), at("walk"), False, 7)]
+    toy.recording(Event(sample_type=BASIC | perfdata.BRANCH_STACK)).sample(branches=branches).write()
+    assert rows_of(brisk("report", "--total-cycles")) == [
+        "66.67% 60 50.00% 30 [toy.c:4 -> toy.c:4] toy".split(), "33.33% 30 50.00% 30 [toy.c:3 -> toy.c:3] toy".split()]
+    assert len(rows_of(brisk("report", "--total-cycles", "--percent-limit", "50"))) == 1
+
+
+def test_mean_weights(brisk, toy):  # noqa: F811
+    recording = toy.recording(Event(sample_type=BASIC | perfdata.WEIGHT_STRUCT))
+    for function, cost, latency in ("walk", 10, 1), ("walk", 15, 2), ("scan", 20, 0):
+        recording.sample(ip=toy.address(function), weight=cost | latency << 32 | 3 << 48)
+    assert rows_of(brisk("report", "-F", "weight1,weight2,weight3,sym", "-i", recording.write())) == [
+        ["20.0", "0.0", "3.0", "[.]", "scan"], ["12.5", "1.5", "3.0", "[.]", "walk"]]
+
+
+def test_perf_7_stores_readings_of_events_that_it_never_opened(brisk):
+    duration = "duration_time", 2**32 - 2, 1
+    recording = StatRecording([duration, duration, ("faults", 1, 2), ("cycles", 0, 0)]).count(2, 49)
+    recording.add(STAT, struct.pack("QiIQQQ", 0, -1, 0, 0, 0, 0)).end(time=1234).write()
+    rows = [line.split(",") for line in brisk.run("stat", "report", "-x,").stderr.splitlines()]
+    assert [(row[2], row[0]) for row in rows] == [("duration_time", "1234"), ("faults", "49"),
+                                                  ("cycles", "<not supported>")]

@@ -73,6 +73,8 @@ static void add_counts(struct entry_counts *sum, const struct entry_counts *coun
 	sum->latency += counts->latency;
 	sum->inclusive_latency += counts->inclusive_latency;
 	sum->period_squares += counts->period_squares;
+	for (size_t i = 0; i < COUNT_OF(sum->weights); i++)
+		sum->weights[i] += counts->weights[i];
 }
 
 bool histogram_has_level(const struct histogram *histogram, size_t key)

@@ -56,6 +56,18 @@ static void add_own(struct entry_counts *counts, const struct profile_row *row)
 	counts->guest_user_period += cpu_mode == PERF_RECORD_MISC_GUEST_USER ? period : 0;
 }
 
+static void add_weights(struct entry_counts *counts, const struct profile *profile,
+			const struct profile_row *row)
+{
+	static const enum ledger_detail parts[] = { DETAIL_WEIGHT, DETAIL_INSTRUCTION_LATENCY,
+						    DETAIL_PIPELINE_CYCLES };
+
+	for (size_t i = 0; row->details && i < COUNT_OF(parts); i++)
+		if (profile->details >> parts[i] & 1)
+			counts->weights[i] +=
+				row_detail(row, profile->details, parts[i]).number * row->tally.samples;
+}
+
 /* Counts the row towards the entry of its place, and returns its head for callers_count. */
 static uint32_t add_row(struct entry_finder *finder, uint32_t index, uint32_t column)
 {
@@ -78,6 +90,7 @@ static uint32_t add_row(struct entry_finder *finder, uint32_t index, uint32_t co
 		event->kept_squares += squares_of(row);
 		event->kept_latency += latency;
 		entry->counts[column].latency += latency;
+		add_weights(&entry->counts[column], histogram->profile, row);
 		add_own(&entry->counts[column], row);
 		entry_offer_example(entry, index, row->place, 0);
 		if (histogram->options.merges_equal_names && !row->place->name && !entry->place->name &&

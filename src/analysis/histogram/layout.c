@@ -31,6 +31,9 @@ static const struct measure measures[] = {
 	[PERIOD] = { "period", "Period", COUNT(self.weight) },
 	[LATENCY] = { "latency", "Latency", COUNT(latency), true, true },
 	[CHILDREN_LATENCY] = { "latency_children", "Latency", COUNT(inclusive_latency), true, true },
+	{ "weight1", "Weight1", COUNT(weights[0]), .details = DETAIL_BIT(WEIGHT) },
+	{ "weight2", "Weight2", COUNT(weights[1]), .details = DETAIL_BIT(INSTRUCTION_LATENCY) },
+	{ "weight3", "Weight3", COUNT(weights[2]), .details = DETAIL_BIT(PIPELINE_CYCLES) },
 };
 
 struct parser {
@@ -91,8 +94,6 @@ static const struct {
 	{ "type typeoff typecln", "brisk does not profile data types; symbol_daddr names the variables" },
 	{ "simd", "it needs a hardware trace" },
 	{ "op cache memory dtlb", "the keys mem, snoop and tlb give each kind of access a row" },
-	{ "weight1 weight2 weight3",
-	  "local_weight, local_ins_lat and local_retire_lat give each value a row" },
 	{ "ipc_lbr callchain_branch_predicted callchain_branch_abort callchain_branch_cycles",
 	  "with -b, the keys cycles, mispredict and abort describe each branch" },
 };
@@ -143,6 +144,10 @@ static struct error *add_builtin(struct parser *parser, const char *name, bool i
 			return add_table_key(parser, key, columns);
 	for (size_t i = 0; i < COUNT_OF(measures); i++) {
 		if (name_fits(name, measures[i].name, is_whole)) {
+			if (measures[i].details && !parser->context->recording)
+				return error_usage(
+					"the field '%s' needs single samples, and the input has only their sums",
+					name);
 			add_column(columns, measure_column(i));
 			return NULL;
 		}
@@ -343,6 +348,8 @@ unsigned layout_details(const struct layout *layout)
 
 	VECTOR_FOR_EACH (key, &layout->keys)
 		details |= key->details;
+	VECTOR_FOR_EACH (column, &layout->columns)
+		details |= column->measure ? column->measure->details : 0;
 	return details;
 }
 

@@ -8,6 +8,7 @@ struct entry_counts {
 	struct tally self, inclusive;
 	uint64_t kernel_period, user_period, guest_kernel_period, guest_user_period;
 	uint64_t latency, inclusive_latency; /* see row_latency */
+	uint64_t weights[3]; /* sums of the parts of the samples' weights, where the ledger keeps them */
 	double period_squares;
 };
 
@@ -24,11 +25,16 @@ struct measure {
 	size_t offset; /* in struct entry_counts */
 	bool is_share; /* shown as a percentage of the total period */
 	bool is_latency; /* or of the total latency */
+	unsigned details; /* not 0 for a sum that is shown as a mean: the DETAIL_BIT that it adds up */
 };
 
+/* A mean is in tenths. */
 static inline uint64_t measure_value(const struct measure *measure, const struct entry_counts *counts)
 {
-	return load_u64((const char *)counts + measure->offset);
+	uint64_t value = load_u64((const char *)counts + measure->offset);
+
+	return measure->details ? (10 * value + counts->self.samples / 2) / (counts->self.samples ?: 1) :
+				  value;
 }
 
 struct column {

@@ -9,6 +9,7 @@
 #include "capture/proc.h"
 #include "cmd/stat/settings.h"
 #include "events/machine.h"
+#include "events/pmu_choice.h"
 #include "perfdata/counts/stat_writer.h"
 
 struct counting {
@@ -84,6 +85,12 @@ static struct error *choose_events(struct counting *counting)
 	if (!counted->events.count && !settings->null_run)
 		TRY(default_events_add(&counted->events, has_whole_cpus));
 	TRY(detailed_events_add(&counted->events, settings->detail));
+	if (settings->chosen_pmu &&
+	    (settings->metrics.names.count || settings->metrics.is_topdown || counted->cgroups.count))
+		return error_usage(
+			"--cputype and --pmu-filter go with none of -M, --topdown and -G; choose the CPUs with -C");
+	if (settings->chosen_pmu)
+		TRY(event_list_keep_pmu(&counted->events, settings->chosen_pmu));
 	TRY(events_repeat_for_cgroups(counted, &settings->each_cgroup));
 	VECTOR_RESIZE(&counted->cgroups, counted->events.count);
 	settings->counting.counters.cgroups = counted->cgroups.items;

@@ -71,9 +71,9 @@ static bool asks_for_counting(const struct stat_settings *settings)
 {
 	const struct target_options *target = &settings->counting.target;
 
-	return settings->counted.events.count || settings->detail || settings->each_cgroup.count ||
-	       target->all_cpus || target->cpus || target->pids.count || target->tids.count ||
-	       settings->repeats != 1 || settings->counting.interval_milliseconds;
+	return settings->chosen_pmu || settings->counted.events.count || settings->detail ||
+	       settings->each_cgroup.count || target->all_cpus || target->cpus || target->pids.count ||
+	       target->tids.count || settings->repeats != 1 || settings->counting.interval_milliseconds;
 }
 
 struct error *stat_report(struct stat_settings *settings, struct invocation *invocation)

@@ -12,6 +12,7 @@ struct stat_settings {
 	struct metric_options metrics;
 	int detail;
 	bool null_run;
+	const char *chosen_pmu; /* or NULL */
 
 	struct counting_options counting;
 	const char *control;

@@ -45,6 +45,8 @@ size_t histogram_text_add_measure(struct buffer *out, const struct histogram *hi
 		buffer_add_char(out, ' ');
 		if (measure->is_share)
 			buffer_printf(out, "%*.2f%%", MAXIMUM(digits - 1, 0), percent);
+		else if (measure->details)
+			buffer_printf(out, "%*.1f", digits, (double)value / 10);
 		else
 			buffer_add_unsigned(out, value, digits);
 		shown += out->size - start;

@@ -39,7 +39,7 @@ void frame_print_binary(const struct script_style *style, const struct frame *fr
 	buffer_add_string(out, !frame->binary		    ? "[unknown]" :
 			       style->options->kernel_paths ? binary_file_name(frame->binary) :
 							      binary_name(frame->binary));
-	if (frame->binary && fields & FIELD(BINARY_OFFSET)) {
+	if (frame->binary && fields & FIELD(BINARY_OFFSET) && frame->cpu_mode != PERF_RECORD_MISC_KERNEL) {
 		buffer_add(out, "+0x", 3);
 		buffer_add_hex(out, frame->offset, 0);
 	}

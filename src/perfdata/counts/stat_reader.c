@@ -5,6 +5,8 @@
 
 enum { MOST_EVENTS_BETWEEN_SIBLINGS = 256, MOST_CPUS = 65536 };
 
+#define TOOL_PMU_TYPE (UINT32_MAX - 1)
+
 static bool are_siblings(const struct counted_event *a, const struct counted_event *b)
 {
 	bool is_same_pmu =
@@ -15,13 +17,20 @@ static bool are_siblings(const struct counted_event *a, const struct counted_eve
 					  counted_event_name_within_core(b) ?: b->name);
 }
 
+/* perf 7 lists its duration_time once for each metric, and stores no reading of it. */
+static bool is_duration(const struct counted_event *event)
+{
+	return event->attribute.type == TOOL_PMU_TYPE && text_equal(event->name, "duration_time");
+}
+
 /* The file does not say which events were typed as one, but their names do. */
 static unsigned find_origin(const struct count_sheet *sheet, size_t index)
 {
 	for (size_t back = 1; back <= MINIMUM(index, (size_t)MOST_EVENTS_BETWEEN_SIBLINGS); back++) {
 		const struct counted_event *earlier = &sheet->events.items[index - back];
 
-		if (are_siblings(earlier, &sheet->events.items[index]))
+		if (are_siblings(earlier, &sheet->events.items[index]) ||
+		    (is_duration(earlier) && is_duration(&sheet->events.items[index])))
 			return earlier->origin;
 		if (text_equal(earlier->name, sheet->events.items[index].name))
 			break;
@@ -240,6 +249,9 @@ static struct error *add_reading(struct stat_reader *reader, struct cursor *curs
 	TRY(cursor_u64(cursor, &cell.total.running));
 	const struct event *described = recording_event_by_id(reader->recording, cell.id);
 
+	/* perf 7 also writes empty readings of the events that it could not open. */
+	if (!described && !cell.id)
+		return NULL;
 	if (!described)
 		return error_create("no event has the id %llu", (unsigned long long)cell.id);
 	if (cell.thread >= reader->sheet.threads.count)
@@ -261,11 +273,25 @@ static struct error *add_reading(struct stat_reader *reader, struct cursor *curs
 	return NULL;
 }
 
+static void fill_in_duration(struct count_sheet *sheet)
+{
+	VECTOR_FOR_EACH (event, &sheet->events) {
+		if (!is_duration(event) || !sheet->cpus.count || !sheet->threads.count)
+			continue;
+		if (!event->cells.count)
+			VECTOR_PUSH(&event->cells, (struct count_cell){ sheet->cpus.items[0] });
+		event->cells.items[0].total =
+			(struct counter_reading){ sheet->time, sheet->time, sheet->time };
+		return;
+	}
+}
+
 static struct error *end_round(struct stat_reader *reader, struct cursor *cursor)
 {
 	uint64_t kind;
 
 	TRY(cursor_u64(cursor, &kind) ?: cursor_u64(cursor, &reader->sheet.time));
+	fill_in_duration(&reader->sheet);
 	reader->has_round_ended = true;
 	reader->is_round_final = kind == STAT_ROUND_FINAL;
 	return NULL;

@@ -263,7 +263,8 @@ static void put_features_as_records(struct writer *writer, struct event *const *
 
 struct error *writer_begin(struct writer *writer, struct event *const *events, size_t count)
 {
-	section_put_events(writer_set_feature(writer, FEATURE_EVENT_DESC), events, count);
+	if (count)
+		section_put_events(writer_set_feature(writer, FEATURE_EVENT_DESC), events, count);
 	section_put_groups(writer_set_feature(writer, FEATURE_GROUP_DESC), events, count);
 	writer->has_feature[FEATURE_GROUP_DESC] = writer->features[FEATURE_GROUP_DESC].size;
 	if (writer->compressor)
