@@ -14,10 +14,9 @@
 enum { MOST_TABLE_BYTES = 1 << 16, CHECKSUM_AT = 12, SIZES_AT = 16, SUMMARY_HEADER_SIZE = 24 };
 
 static const struct fuzz_target direct_targets[] = {
-	{ "tracepoint", fuzz_tracepoint }, { "event", fuzz_event },   { "metric", fuzz_metric },
-	{ "probe", fuzz_probe },	   { "unwind", fuzz_unwind }, { "go", fuzz_go },
-	{ "python", fuzz_python },
-	{ "schedstat", fuzz_schedstat },
+	{ "tracepoint", fuzz_tracepoint }, { "event", fuzz_event },	    { "metric", fuzz_metric },
+	{ "probe", fuzz_probe },	   { "unwind", fuzz_unwind },	    { "go", fuzz_go },
+	{ "python", fuzz_python },	   { "schedstat", fuzz_schedstat },
 };
 
 /* With a make-believe tracefs, an event that names a function cannot put a probe into the kernel. */

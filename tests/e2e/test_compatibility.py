@@ -87,6 +87,10 @@ def test_nothing_of_the_installed_perf_is_unknown(brisk, perf):
         # That one is taken only as --no-itrace.
         lacking = theirs - taken_by(brisk, name) | theirs & {"--itrace"}
         unknown += [(name, option) for option in lacking - ROWS[name][1] - {"--itrace"}]
+        ours = set(re.findall(r"^  -(\w)", brisk(*words_of(name), "--help"), re.MULTILINE))
+        for letter in {word[0] for word in letters_of(perf, words_of(name)).split()} - ours:
+            if "unknown option" in brisk.run(*words_of(name), f"-{letter}", "--help", "--help", status=None).stderr:
+                unknown.append((name, letter))
         total, refused = total + len(theirs), refused + len(lacking)
     print(f"{total - refused} of {total} options work")
     assert not unknown and total > 500 and refused <= 0.08 * total

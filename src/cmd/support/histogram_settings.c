@@ -147,7 +147,7 @@ const struct option histogram_row_options[] = {
 	OPTION_FLAG(0, "showcpuutilization", SETTINGS, shows_cpu_modes, NULL),
 	OPTION_FLAG(0, "show-cpu-utilization", SETTINGS, shows_cpu_modes,
 		    "add columns for the shares in kernel and user mode"),
-	OPTION_FLAG(0, "hierarchy", SETTINGS, is_hierarchy, "nest the rows, one level for each sort key"),
+	OPTION_FLAG('H', "hierarchy", SETTINGS, is_hierarchy, "nest the rows, one level for each sort key"),
 	OPTION_CALLBACK(0, "group", SETTINGS, groups, NULL,
 			"put events side by side (the default for recorded groups; see --no-group)",
 			parse_choice, .negatable = true),
