@@ -120,7 +120,8 @@ static void pair_binaries(struct diff *diff)
 			notes_add(
 				diff->invocation->notes,
 				"%s in %s has the functions of %s, and is shown as that; --no-pair-binaries keeps them apart",
-				alias->name, diff->paths.items[i], alias->shown_name);
+				alias->name, diff->paths.count > 2 ? "a later file" : diff->paths.items[i],
+				alias->shown_name);
 	}
 }
 

@@ -177,3 +177,7 @@ def test_ranks_split_their_time_as_mpi_wtime_does(ordinary):
             measured[part["rank"]], abs=0.1 * max(measured.values()))
     assert len(report["parts"]) == 4 and report["awaited_rank"] == 2 and "solve" in report["verdict"]
     assert "# The others wait for rank 2" in ordinary("report", "--ranks", "-i", "job")
+
+
+def test_a_user_who_may_not_see_the_kernel_is_not_told_of_its_names(ordinary):
+    assert "kernel functions" not in ordinary.run(*RECORD, "true").stderr

@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "profile/events.h"
 
-#define OTHER_MPI "MPI, call unknown"
+#define OTHER_MPI "MPI (call unknown)"
 
 static const char *const part_names[PART_KIND_LIMIT] = { "computing", NULL, "OpenMP barrier",
 							 "waiting for a CPU", "other waits" };

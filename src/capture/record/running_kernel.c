@@ -205,6 +205,16 @@ static void put_bpf_programs(const struct description *out)
 	}
 }
 
+/* The events that the recorder writes itself, such as waits, do not say whether this user may see the kernel. */
+static bool samples_kernel(const struct plan *plan)
+{
+	VECTOR_FOR_EACH (event, &plan->events)
+		if ((*event)->role == ROLE_SAMPLED && (*event)->stored &&
+		    !(*event)->stored->attribute.exclude_kernel)
+			return true;
+	return false;
+}
+
 void running_kernel_describe(const struct plan *plan, struct buffer *records, struct buffer *build_ids)
 {
 	struct description out = { running_state_trailer(plan), records, build_ids };
@@ -215,10 +225,12 @@ void running_kernel_describe(const struct plan *plan, struct buffer *records, st
 	if (!sees_kernel)
 		return;
 	if (!running_kernel_visit_code(put_mapping, &out)) {
-		notes_add(plan->notes,
-			  "kernel functions will have no names: %s hides their addresses from this user; "
-			  "see kernel.kptr_restrict",
-			  RUNNING_KALLSYMS);
+		if (samples_kernel(plan))
+			notes_add(
+				plan->notes,
+				"kernel functions will have no names: %s hides their addresses from this user; "
+				"see kernel.kptr_restrict",
+				RUNNING_KALLSYMS);
 		return;
 	}
 	if (!plan->options->no_bpf_events)
