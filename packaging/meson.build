@@ -4,6 +4,7 @@ data_folder = get_option('datadir')
 install_subdir('../docs', strip_directory: true, install_dir: data_folder / 'doc/brisk')
 install_subdir('../examples/scripts', strip_directory: true, install_dir: data_folder / 'doc/brisk/examples',
   exclude_directories: '__pycache__')
+install_subdir('../examples/guide', install_dir: data_folder / 'doc/brisk/examples')
 
 foreach shell, place : {'bash': 'bash-completion/completions/brisk', 'zsh': 'zsh/site-functions/_brisk',
     'fish': 'fish/vendor_completions.d/brisk.fish'}

@@ -3,12 +3,12 @@
 import json
 import os
 import random
-import re
 import subprocess
 from pathlib import Path
 
 import pytest
 
+from support.mpi import local_options
 from support.binaries import build_id_of
 from support.summaries import folded, random_sources, write_ranks
 from support.tools import BUILD, Program, compile_program, require_sampling
@@ -86,15 +86,10 @@ def test_ranks_share_one_cache(brisk, launched, spin):
 
 @pytest.fixture(scope="session")
 def mpirun():
-    launcher = Program.find("mpirun")
-    if "Open MPI" not in launcher("--version") or not (BUILD / "brisk-mpi").exists():
-        pytest.skip("brisk-mpi was not built with Open MPI")
-    local = ["--oversubscribe", "--bind-to", "none", "--host", "localhost:4", "--mca", "pml", "ob1",
-             "--mca", "btl", "self,vader", "--mca", "mpi_yield_when_idle", "1"]
-    is_old = re.search(r"\) [1-4]\.", launcher("--version"))
-    local += ["--mca", "oob_tcp_if_include", "lo"] if is_old else ["--prtemca", "prte_if_include", "lo"]
-    return lambda *words, **options: launcher.run(*local, *["--allow-run-as-root"] * (os.geteuid() == 0), *words,
-                                                  **options)
+    if not (BUILD / "brisk-mpi").exists():
+        pytest.skip("brisk-mpi was not built")
+    launcher, local = Program.find("mpirun"), local_options()
+    return lambda *words, **options: launcher.run(*local, *words, **options)
 
 
 MERGE = [BUILD / "brisk-mpi", "merge"]
