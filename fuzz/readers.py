@@ -50,6 +50,8 @@ RECORDING_READERS = {
         f"report --stdio --mem-mode --no-branch-stack {INPUT}",
         f"report --stdio --branch-history {INPUT}",
         f"mem -D {ONE} -i in.data report",
+        f"c2c report --show-all -N -c tid,iaddr {INPUT}",
+        f"c2c report --show-all --json {INPUT}",
     ],
     "sched": [
         f"sched latency {ONE} -i in.data",

@@ -1,6 +1,7 @@
 #include "capture/topology_features.h"
 
 #include "base/file.h"
+#include "base/folder.h"
 #include "base/number_ranges.h"
 #include "capture/proc.h"
 #include "capture/target.h"
@@ -132,6 +133,50 @@ static void write_nodes(struct writer *writer)
 		put_u64(out, kilobytes_after(memory, "MemFree:"));
 		section_put_string(out, cpus ?: "");
 	}
+	VECTOR_DEINIT(&nodes);
+}
+
+/* Appends a bitmap of the node's blocks of memory. */
+static void put_memory_blocks(struct buffer *out, int node)
+{
+	AUTO_FREE char *folder = format_string(NODE_FOLDER "/node%d", node);
+	AUTO_STRING_LIST names = { 0 };
+	VECTOR(uint64_t) words = { 0 };
+	uint64_t block, count = 0;
+
+	folder_list(folder, &names);
+	VECTOR_FOR_EACH (name, &names) {
+		if (!text_starts_with(*name, "memory") ||
+		    !text_to_unsigned(*name + strlen("memory"), 10, &block))
+			continue;
+		count = MAXIMUM(count, block + 1);
+		VECTOR_RESIZE(&words, (count + 63) / 64);
+		words.items[block / 64] |= UINT64_C(1) << block % 64;
+	}
+	put_u64(out, (uint64_t)node);
+	put_u64(out, count); /* the node's size, and then the bitmap's */
+	put_u64(out, count);
+	buffer_add(out, words.items, words.count * sizeof(uint64_t));
+	VECTOR_DEINIT(&words);
+}
+
+void topology_features_write_memory(struct writer *writer)
+{
+	AUTO_FREE char *online = file_read_line(NODE_FOLDER "/online");
+	AUTO_FREE char *size_text = file_read_line("/sys/devices/system/memory/block_size_bytes");
+	struct cpu_list nodes = { 0 };
+	uint64_t block_size;
+
+	if (!online || !size_text || !text_to_unsigned(size_text, 16, &block_size) ||
+	    error_discard(cpu_list_parse(&nodes, online)))
+		return;
+
+	struct buffer *out = writer_set_feature(writer, FEATURE_MEM_TOPOLOGY);
+	put_u64(out, 1); /* the section's version */
+	put_u64(out, block_size);
+	put_u64(out, nodes.count);
+	VECTOR_FOR_EACH (node, &nodes)
+		put_memory_blocks(out, *node);
 	VECTOR_DEINIT(&nodes);
 }
 

@@ -1,19 +1,14 @@
-#include "cmd/support/recording_run.h"
+#include "cmd/support/memory_recording.h"
 #include "cmd/support/subcommand.h"
-#include "events/catalog.h"
-#include "events/memory_events.h"
 #include "output/report/memory_samples.h"
-
-enum { DEFAULT_LEAST_LATENCY = 30, ANY_ACCESS = ACCESS_LOAD | ACCESS_STORE };
 
 struct mem_settings {
 	struct reader_settings reader;
 	struct record_settings record;
 	struct memory_sample_list list;
-	unsigned accesses; /* 0 if -t was not given */
-	uint64_t least_latency;
+	struct memory_event_settings events;
 	const char *cpus;
-	bool lists_samples, lists_events;
+	bool lists_samples;
 };
 
 #define SETTINGS struct mem_settings
@@ -32,7 +27,7 @@ static struct error *parse_type(void *field, const char *value)
 }
 
 static const struct option own_options[] = {
-	OPTION_CALLBACK('t', "type", SETTINGS, accesses, "TYPES", "load, store or both (default)",
+	OPTION_CALLBACK('t', "type", SETTINGS, events.accesses, "TYPES", "load, store or both (default)",
 			parse_type),
 	OPTION_FLAG('p', "phys-data", SETTINGS, list.shows_physical_address,
 		    "record or show physical addresses"),
@@ -55,83 +50,22 @@ static const struct option listing_options[] = {
 
 /* Recording */
 
-static const struct {
-	const char *name;
-	unsigned accesses;
-} event_names[] = {
-	{ "ldlat-loads", ACCESS_LOAD },
-	{ "ldlat-stores", ACCESS_STORE },
-	{ "mem-ldst", ANY_ACCESS },
-};
-
-static struct error *parse_event(void *field, const char *value)
-{
-	SETTINGS *settings = CONTAINER_OF(field, SETTINGS, accesses);
-	AUTO_STRING_LIST names = { 0 };
-
-	string_list_split(&names, value, ",");
-	settings->lists_events |= text_equal(value, "list");
-	for (size_t i = 0; i < names.count && !settings->lists_events; i++) {
-		size_t row = 0;
-
-		while (row < COUNT_OF(event_names) && !strstr(event_names[row].name, names.items[i]))
-			row++;
-		if (row == COUNT_OF(event_names))
-			return error_usage("'%s' is no memory event; -e list shows them", names.items[i]);
-		settings->accesses |= event_names[row].accesses;
-	}
-	return NULL;
-}
-
-static struct error *list_events(SETTINGS *settings, struct pmu_set *pmus, struct invocation *invocation)
-{
-	AUTO_BUFFER out = { 0 };
-
-	for (size_t i = 0; i < COUNT_OF(event_names); i++) {
-		AUTO_STRING_LIST events = { 0 };
-
-		memory_events_find(pmus, event_names[i].accesses, settings->least_latency, &events);
-		/* Scripts take the word "available" anywhere in this list for a yes. */
-		buffer_printf(&out, "%-13s: %s", event_names[i].name,
-			      events.count ? "available as " : "none");
-		string_list_join(&events, ",", &out);
-		buffer_add_char(&out, '\n');
-	}
-	return sink_flush(invocation_output(invocation), &out);
-}
-
 static struct error *run_record(void *context, struct invocation *invocation)
 {
 	SETTINGS *settings = context;
 	struct record_options *options = &settings->record.options;
-	struct pmu_set *pmus = &event_list_catalog(&options->events)->pmus;
-	AUTO_STRING_LIST events = { 0 };
 
 	if (settings->reader.input || settings->lists_samples || settings->list.separator)
 		return error_usage("-i, -D and -x are for `brisk mem report`");
-	if (settings->lists_events)
-		return list_events(settings, pmus, invocation);
-	memory_events_find(pmus, settings->accesses ?: ANY_ACCESS, settings->least_latency, &events);
-	if (!events.count)
-		return error_create(
-			"this machine has no event that samples these memory accesses (see -e list); "
-			"`brisk record -d -e page-faults` gives the addresses of page faults");
-	VECTOR_FOR_EACH (event, &events)
-		TRY(event_list_parse(&options->events, *event));
-	options->with_address = options->with_weight = true;
 	options->with_physical_address |= settings->list.shows_physical_address;
 	options->with_data_page_size |= settings->list.shows_page_size;
 	options->all_user |= settings->list.drops_unnamed; /* -U before "record" */
 	options->target.cpus = options->target.cpus ?: settings->cpus;
-	return record_to_output(&settings->record, invocation, invocation->arguments.words);
+	return record_accesses(&settings->events, &settings->record, invocation);
 }
 
 static const struct option record_options[] = {
-	OPTION_CALLBACK('e', "event", SETTINGS, accesses, "EVENTS",
-			"ldlat-loads, ldlat-stores or mem-ldst; list shows what they stand for here",
-			parse_event),
-	OPTION_UNSIGNED(0, "ldlat", SETTINGS, least_latency, "CYCLES",
-			"only loads that take at least this long (default: 30)"),
+	MEMORY_EVENT_OPTIONS(SETTINGS, events, 0),
 	OPTION_FLAG('K', "all-kernel", SETTINGS, record.options.all_kernel, "measure the kernel only"),
 	OPTION_FLAG('U', "all-user", SETTINGS, record.options.all_user, "measure user space only"),
 	OPTION_END,
@@ -226,7 +160,7 @@ static char *sort_option(const SETTINGS *settings)
 	const char *physical = settings->list.shows_physical_address ? ",phys_daddr" : "";
 	const char *page_size = settings->list.shows_page_size ? ",data_page_size" : "";
 
-	if (settings->accesses == ACCESS_STORE)
+	if (settings->events.accesses == ACCESS_STORE)
 		return format_string("--sort=mem,sym,dso,symbol_daddr,dso_daddr,tlb,locked%s%s", physical,
 				     page_size);
 	if (*physical || *page_size)
@@ -275,7 +209,7 @@ static void set_defaults(void *context, const struct config *config)
 
 	reader_settings_init(&settings->reader);
 	record_settings_init(&settings->record, config);
-	settings->least_latency = DEFAULT_LEAST_LATENCY;
+	settings->events = MEMORY_EVENT_DEFAULTS;
 }
 
 static void deinit(void *context)

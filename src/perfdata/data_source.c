@@ -1,18 +1,5 @@
 #include "perfdata/data_source.h"
 
-/* Where the parts lie in union perf_mem_data_src. Older kernel headers lack the later ones. */
-enum {
-	LEVEL_SHIFT = 5,
-	SNOOP_SHIFT = 19,
-	LOCK_SHIFT = 24,
-	TLB_SHIFT = 26,
-	LEVEL_NUMBER_SHIFT = 33,
-	REMOTE_SHIFT = 37,
-	MORE_SNOOP_SHIFT = 38,
-	BLOCKED_SHIFT = 40,
-	HOPS_SHIFT = 43,
-};
-
 /* The first bits of a part. */
 enum { NOT_AVAILABLE = 1, HIT = 2, MISS = 4 };
 
@@ -71,20 +58,20 @@ void data_source_level(struct buffer *out, uint64_t source)
 	static const char *const distances[8] = {
 		NULL, "core, same node ", "node, same socket ", "socket, same board ", "board ",
 	};
-	const char *numbered = numbered_levels[source >> LEVEL_NUMBER_SHIFT & 15];
-	const char *distance = distances[source >> HOPS_SHIFT & 7];
+	const char *numbered = numbered_levels[source >> SOURCE_LEVEL_NUMBER_SHIFT & 15];
+	const char *distance = distances[source >> SOURCE_HOPS_SHIFT & 7];
 	size_t start = out->size;
 
-	if (source >> REMOTE_SHIFT & 1)
+	if (source >> SOURCE_REMOTE_SHIFT & 1)
 		buffer_add_string(out, "Remote ");
 	if (distance)
 		buffer_add_string(out, distance);
 	size_t names_start = out->size;
 	if (!distance)
-		add_bits(out, names_start, source >> LEVEL_SHIFT, levels, COUNT_OF(levels));
+		add_bits(out, names_start, source >> SOURCE_LEVEL_SHIFT, levels, COUNT_OF(levels));
 	if (numbered)
 		add_alternative(out, names_start, numbered);
-	add_outcome(out, start, source >> LEVEL_SHIFT);
+	add_outcome(out, start, source >> SOURCE_LEVEL_SHIFT);
 }
 
 void data_source_snoop(struct buffer *out, uint64_t source)
@@ -93,8 +80,8 @@ void data_source_snoop(struct buffer *out, uint64_t source)
 	static const char *const more_names[] = { "Fwd", "Peer" };
 	size_t start = out->size;
 
-	add_bits(out, start, source >> SNOOP_SHIFT, names, COUNT_OF(names));
-	add_bits(out, start, source >> MORE_SNOOP_SHIFT, more_names, COUNT_OF(more_names));
+	add_bits(out, start, source >> SOURCE_SNOOP_SHIFT, names, COUNT_OF(names));
+	add_bits(out, start, source >> SOURCE_MORE_SNOOP_SHIFT, more_names, COUNT_OF(more_names));
 	add_outcome(out, start, 0);
 }
 
@@ -103,21 +90,21 @@ void data_source_tlb(struct buffer *out, uint64_t source)
 	static const char *const names[] = { "N/A", [3] = "L1", "L2", "Walker", "Fault" };
 	size_t start = out->size;
 
-	add_bits(out, start, source >> TLB_SHIFT, names, COUNT_OF(names));
-	add_outcome(out, start, source >> TLB_SHIFT);
+	add_bits(out, start, source >> SOURCE_TLB_SHIFT, names, COUNT_OF(names));
+	add_outcome(out, start, source >> SOURCE_TLB_SHIFT);
 }
 
 void data_source_lock(struct buffer *out, uint64_t source)
 {
 	static const char *const names[] = { "No", "N/A", "Yes", "N/A" };
 
-	buffer_add_string(out, names[source >> LOCK_SHIFT & 3]);
+	buffer_add_string(out, names[source >> SOURCE_LOCK_SHIFT & 3]);
 }
 
 void data_source_blocked(struct buffer *out, uint64_t source)
 {
 	static const char *const names[] = { " N/A", " Data", " Addr", " Data Addr" };
-	uint64_t bits = source >> BLOCKED_SHIFT;
+	uint64_t bits = source >> SOURCE_BLOCKED_SHIFT;
 
 	buffer_add_string(out, names[bits & NOT_AVAILABLE ? 0 : bits >> 1 & 3]);
 }

@@ -53,8 +53,8 @@ def test_debugfs_dir_says_where_tracepoints_are(link):
 
 def test_a_lacking_command_is_no_typing_mistake(link, brisk):
     for program in (link, brisk):
-        message = program.run("c2c", "record", status=1).stderr
-        assert "'c2c' is a command of perf that brisk does not have" in message and "did you mean" not in message
+        message = program.run("daemon", "start", status=1).stderr
+        assert "'daemon' is a command of perf that brisk does not have" in message and "did you mean" not in message
     assert "'nosuch' is not a perf-command" in link.run("nosuch", status=1).stderr
     link.run("--nosuch", status=129)
 

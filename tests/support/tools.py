@@ -60,7 +60,8 @@ class ReferencePerf(Program):
     pids of kernel threads. From a root of our own it would then look for files outside, so it loses that right.
     """
 
-    READERS = {"annotate", "archive", "buildid-cache", "buildid-list", "diff", "inject", "mem", "report", "script"}
+    READERS = {"annotate", "archive", "buildid-cache", "buildid-list", "c2c", "diff", "inject", "mem", "report",
+               "script"}
 
     def run(self, *arguments, **options):
         if os.geteuid() or not has_own_mounts() or not self.READERS & set(map(str, arguments[:2])):

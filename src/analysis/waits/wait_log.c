@@ -1,27 +1,7 @@
 #include "analysis/waits/wait_log.h"
 
 #include "profile/events.h"
-
-/* Only code is known to be mapped. A binary's variables lie above its code, and before the next binary's. */
-static void name_variable(const struct thread_view *thread, struct wait_address *place)
-{
-	const struct mapping *below = NULL;
-	uint64_t start, offset;
-
-	for (const struct mapping *next; (next = address_space_next(thread->user, below ? below->end : 0)) &&
-					 next->start <= place->address;)
-		below = next;
-	if (!below || binary_kind(below->binary) != BINARY_FILE ||
-	    !binary_offset_to_address(below->binary, below->page_offset, &start) ||
-	    !binary_address_to_offset(below->binary, start + (place->address - below->start), &offset))
-		return;
-	const struct symbol *symbol = binary_find_symbol(below->binary, offset);
-
-	if (symbol && !symbol->is_code) {
-		place->symbol = symbol_name(below->binary, symbol);
-		place->offset = offset - symbol->start;
-	}
-}
+#include "replay/variables.h"
 
 static bool is_same_address(const void *value, const void *wanted)
 {
@@ -40,7 +20,7 @@ static const struct wait_address *address_of(struct wait_log *log, const struct 
 
 	if (found || wanted.address < LEAST_ADDRESS)
 		return found;
-	name_variable(item->thread, &wanted);
+	wanted.symbol = data_place_variable(data_place_find(item->thread, wanted.address), &wanted.offset);
 	hash_table_add(&log->addresses, hash, found = arena_copy(&log->arena, &wanted, sizeof(wanted)));
 	return found;
 }

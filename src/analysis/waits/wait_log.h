@@ -39,6 +39,6 @@ struct wait_log {
 };
 
 /* A collector's `receive`. */
-struct error *wait_log_add_sample(void *log, const struct item *item, const struct profile_row *row,
+struct error *wait_log_add_sample(void *context, const struct item *item, const struct profile_row *row,
 				  uint64_t weight);
 void wait_log_deinit(struct wait_log *log);

@@ -9,6 +9,7 @@
 #include "capture/record/running_kernel.h"
 #include "capture/record/running_state.h"
 #include "capture/record/state.h"
+#include "capture/topology_features.h"
 #include "tracefmt/tracing_data.h"
 
 static const char *output_path(const struct recorder *recorder)
@@ -117,6 +118,8 @@ struct error *recorder_begin_file(struct recorder *recorder)
 
 	machine_features_write(collector->writer, recorder->context.command_line);
 	machine_features_write_clock(collector->writer, recorder->plan.clock_id);
+	if (recorder->options->with_physical_address)
+		topology_features_write_memory(collector->writer);
 	if (recorder->options->has_rank)
 		rank_put(writer_set_feature(collector->writer, FEATURE_RANK), recorder->options->rank);
 	TRY(write_event_features(recorder));
