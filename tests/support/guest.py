@@ -82,7 +82,7 @@ class Guest:
         self.add_libraries_of(program)
         return program
 
-    def run(self, script, *qemu_arguments, cpus=1, limit=120):
+    def run(self, script, *qemu_arguments, cpus=1, limit=120, kernel=""):
         """
         Boots, runs the shell script and returns its console. The script must succeed. In it,
         `step NAME COMMAND...` keeps a command's results for `self.step(NAME)`.
@@ -91,7 +91,7 @@ class Guest:
         job.write_text(PROLOGUE + script)
         result = subprocess.run(
             [ROOT / "tests" / "rig" / "guest", self.architecture, job, self.folder, *qemu_arguments],
-            env={**os.environ, "SMP": str(cpus), "LIMIT": str(limit)},
+            env={**os.environ, "SMP": str(cpus), "LIMIT": str(limit), "KERNEL": kernel},
             capture_output=True, text=True, errors="replace",
         )
         assert result.returncode == 0, result.stdout + result.stderr
