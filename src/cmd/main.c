@@ -12,10 +12,7 @@
 static const struct {
 	const char *name, *advice;
 } lacking_commands[] = {
-	{ "bench", "it holds no benchmarks" },
-	{ "c2c", "'brisk mem' shows which loads and stores are slow" },
 	{ "daemon", "run 'brisk record --switch-output' as a service" },
-	{ "ftrace", "'brisk probe' and 'brisk trace' follow kernel functions" },
 	{ "iostat", "count the uncore_iio events with 'brisk stat -e'" },
 	{ "kmem", "record the kmem:* tracepoints, and sort them with 'brisk report'" },
 	{ "kwork", "record the irq:* and workqueue:* tracepoints" },
