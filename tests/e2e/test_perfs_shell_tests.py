@@ -24,7 +24,7 @@ IN_GUEST = {
     "record+script_probe_vfs_getname.sh": (SKIP, SKIP),
     "record+zstd_comp_decomp.sh": (PASS, PASS),
     "record.sh": (SKIP, SKIP),
-    "record_offcpu.sh": (FAIL, SKIP),  # its second half runs `perf bench`; Debian's perf lacks --off-cpu
+    "record_offcpu.sh": (PASS, SKIP),  # Debian's perf lacks --off-cpu
     "stat+csv_output.sh": (PASS, PASS),
     "stat+csv_summary.sh": (PASS, PASS),
     "stat+json_output.sh": (PASS, PASS),
