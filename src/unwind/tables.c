@@ -227,6 +227,18 @@ static bool read_rule_from_code(const struct architecture *architecture, struct 
 	return read_code(binary, offset, bytes, &code) && architecture->rule_from_code(&code, out);
 }
 
+/* Linkers and BOLT also put constants and unwind tables into executable segments. */
+static bool is_data(const struct elf_image *image, uint64_t offset)
+{
+	for (size_t i = 0; i < image->section_count; i++) {
+		const struct elf_section *section = &image->sections[i];
+
+		if (section->type != SHT_NOBITS && offset - section->offset < section->size)
+			return !(section->flags & SHF_EXECINSTR);
+	}
+	return false;
+}
+
 /* A JIT's interpreter plants return addresses in the midst of a stack, so only files count. */
 static bool is_no_call(const struct architecture *architecture, struct binary *binary, uint64_t offset)
 {
@@ -234,7 +246,8 @@ static bool is_no_call(const struct architecture *architecture, struct binary *b
 	struct code_window code;
 
 	return architecture->ends_call && binary_kind(binary) == BINARY_FILE &&
-	       read_code(binary, offset, bytes, &code) && !architecture->ends_call(&code);
+	       read_code(binary, offset, bytes, &code) && !architecture->ends_call(&code) &&
+	       !is_data(binary_image(binary), offset + 1);
 }
 
 static bool trace_rule(const struct architecture *architecture, struct binary *binary, uint64_t offset,

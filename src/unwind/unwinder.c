@@ -40,6 +40,9 @@ struct walk {
 	struct unwind_result result;
 };
 
+/* An address that is farther from the copy's start lies in other memory. */
+enum { FARTHEST_MISS = 1 << 28 };
+
 enum step { STEP_TAKEN, STEP_FAILED, STEP_LAST };
 
 struct unwinder *unwinder_create(struct unwind_tables *tables, unsigned machine, bool is_foreign_order)
@@ -439,8 +442,8 @@ static enum stack_end why_it_ended(struct walk *walk, uint32_t next)
 	const struct unwind_request *request = walk->request;
 	const struct stack_copy *stack = &walk->stack;
 	enum rule_kind kind = walk->code ? walk->code->rule.kind : RULE_RECOVER;
-	bool ran_off_end =
-		stack->missed_address >= stack->address && stack->missed_address - stack->address < 1 << 28;
+	bool ran_off_end = stack->missed_address >= stack->address &&
+			   stack->missed_address - stack->address < FARTHEST_MISS;
 	/* Without a table it ran off by the frame pointer, which is none if the kernel's walk found nothing there. */
 	bool has_no_table = kind == RULE_NO_FILE || kind == RULE_NONE;
 	bool is_misled = has_no_table && request->chain_count &&
@@ -540,6 +543,21 @@ static __attribute__((noinline)) void recover_frame_pointer(struct walk *walk)
 	enter(walk, walk->address, walk->is_exact);
 }
 
+/*
+ * If a table puts the return address beyond the copy, the rest of the copy is all that function's own frame. The
+ * register that would be its frame pointer then points to one of its variables.
+ */
+static bool points_to_variable(const struct walk *walk, uint64_t record)
+{
+	const struct stack_copy *stack = &walk->stack;
+	uint64_t address;
+
+	return walk->architecture->frame_links == LINKS_AT_POINTER &&
+	       stack->missed_address - stack->address < FARTHEST_MISS &&
+	       !register_set_get(&walk->registers, walk->code->rule.return_register, &address) &&
+	       record >= stack->address && record - stack->address + stack->word_size < stack->bytes.size;
+}
+
 static enum stack_end walk_frames(struct walk *walk)
 {
 	for (;;) {
@@ -560,6 +578,8 @@ static enum stack_end walk_frames(struct walk *walk)
 			bool had_rule = walk->code && walk->code->rule.kind == RULE_RECOVER;
 			uint64_t missed_by_rule = walk->stack.missed_address;
 
+			if (had_rule && points_to_variable(walk, record))
+				record = 0;
 			step = step_by_frame_pointer(walk, record);
 			if (had_rule && missed_by_rule)
 				walk->stack.missed_address = missed_by_rule;

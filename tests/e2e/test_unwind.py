@@ -237,6 +237,21 @@ def test_arm64_link_register_in_code_without_tables(brisk, link, callers):
     assert addresses(brisk) == [[0x400100, *callers]]
 
 
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="describes x86-64 code")
+def test_a_variable_is_no_frame_record_when_the_copy_ends_within_a_frame(brisk):
+    Path("wide.s").write_text(""".globl main, wide, inside
+        main: .cfi_startproc; call wide; ret; .cfi_endproc
+        wide: .cfi_startproc; sub $4096, %rsp; .cfi_def_cfa_offset 4104
+        inside: nop; ret; .cfi_endproc
+    """)
+    program = compile_program(Path("wide.s"), "wide", "-no-pie", "-Wl,-z,noexecstack")
+    inside, recording = address_of(program, "inside"), x86_recording(program)
+    stack = recording.words([0, 0, 0, address_of(program, "main") + 5, 0, 0, 0, 0])
+    recording.sample(ip=inside, registers=[0x7010, 0x7000, inside], stack=stack).write()
+    assert [len(stack) for stack in addresses(brisk)] == [1]
+    assert "cut short" in brisk.run("script").stderr
+
+
 def test_a_loop_of_frame_pointers_ends(brisk):
     recording = x86_recording()
     stack = recording.words([0x7010, 0x400200, 0x7000, 0x400300])
