@@ -83,6 +83,18 @@ static struct error *run_latency(void *context, struct invocation *invocation)
 	return error_first(error, sink_flush(invocation_output(invocation), &text));
 }
 
+static struct error *choose_preemptions(void *field, const char *value)
+{
+	*(enum preemption_choice *)field =
+		value && text_equal(value, OPTION_NEGATED) ? PREEMPTIONS_LEFT_OUT : PREEMPTIONS_COUNTED;
+	return NULL;
+}
+
+#define PREEMPTIONS_OPTION(field)                                                                          \
+	OPTION_CALLBACK(0, "preemptions", SETTINGS, field, NULL,                                           \
+			"count the time from a preemption to the next run as a delay", choose_preemptions, \
+			.negatable = true)
+
 static const struct option latency_options[] = {
 	OPTION_LIST('s', "sort", SETTINGS, latency.sort_keys, "KEYS",
 		    "sort by avg, max, switch, runtime or pid, largest first (default: that order)"),
@@ -90,8 +102,7 @@ static const struct option latency_options[] = {
 			reader_parse_numbers),
 	OPTION_CALLBACK(0, "cpu", SETTINGS, latency.cpus, "CPUS", NULL, reader_parse_numbers),
 	OPTION_FLAG('p', "pids", SETTINGS, latency.per_thread, "one row for each thread, not for each name"),
-	OPTION_FLAG(0, "preemptions", SETTINGS, latency.counts_preemptions,
-		    "also count the time from a preemption to the next run as a delay"),
+	PREEMPTIONS_OPTION(latency.preemptions),
 	OPTION_END,
 };
 
@@ -204,6 +215,7 @@ static const struct option timehist_options[] = {
 	OPTION_FLAG('n', "next", SETTINGS, text.shows_next, "show the task that runs next"),
 	OPTION_FLAG(0, "state", SETTINGS, text.shows_state,
 		    "show the state in which a task leaves; in the summary, split its waits by state"),
+	PREEMPTIONS_OPTION(history.preemptions),
 	OPTION_FLAG(0, "show-prio", SETTINGS, text.shows_priority, "show each task's priority"),
 	OPTION_CALLBACK(0, "prio", SETTINGS, history.priorities, "PRIORITIES",
 			"only tasks with these, such as 0-99,120", reader_parse_numbers),

@@ -66,6 +66,15 @@ def test_preemptions(brisk):
     assert re.search(r"left\[7\] +1 +2 +3.000 +0.000 +0.000 +5.000 ", brisk("sched", "timehist", "-s", "--state"))
 
 
+def test_preemptions_are_delays_in_what_sched_record_writes(brisk):
+    Scheduler(NAMES, (SWITCH, WAKING)).wake(0, 0, 7).switch(1000, 0, 7).wake(2000, 0, 8).switch(
+        3000, 0, 8, IS_PREEMPTED).switch(8000, 0, 7).switch(9000, 0, 0, BLOCKS).write()
+    assert latency(brisk)["left:7"] == (3, 2, 3, 5) and not brisk.run("sched", "latency").stderr
+    assert latency(brisk, "--no-preemptions")["left:7"] == (3, 1, 1, 1)
+    assert history(brisk)[-1] == ("left[7]", 5, 5, 1)
+    assert history(brisk, "--no-preemptions")[-1] == ("left[7]", 5, 0, 1)
+
+
 def test_a_wakeup_that_overtakes_the_switch(brisk):
     Scheduler(NAMES, (SWITCH, WAKING)).switch(0, 1, 8).wake(0, 0, 7).switch(1000, 0, 7).wake(2000, 1, 7).switch(
         2010, 0, 0).switch(5010, 0, 7).write()
@@ -121,10 +130,10 @@ def test_switch_events_of_one_program(brisk):
     for time, misc in (1, leaves), (3, 0), (6, leaves | is_preempted), (10, 0):
         recording.side_band(perfdata.SWITCH, b"", 7, time=START + time * 10**6, misc=misc)
     recording.exit(7, time=START + 15 * 10**6).write()
-    result = brisk.run("sched", "latency")
+    result = brisk.run("sched", "latency", "--no-preemptions")
     assert re.search(r"app:7 +\| +9.000 ms \| +2 \| +n/a", result.stdout)
     assert "Avg delay, Max delay, Max delay start and Max delay end cannot be filled" in result.stderr
-    assert latency(brisk, "--preemptions") == {"app:7": (9, 2, 4, 4)}
+    assert latency(brisk) == {"app:7": (9, 2, 4, 4)}
     assert "brisk sched record" in brisk.fails("sched", "map")
 
 

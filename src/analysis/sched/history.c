@@ -56,12 +56,16 @@ static void note_arrival(struct history *history, const struct sched_event *even
 {
 	const struct sched_task *task = event->other;
 	struct task_history *kept = history_of(event->other);
+	bool was_ready =
+		task->state == TASK_WOKEN ||
+		((task->state == TASK_PREEMPTED || task->state == TASK_YIELDED) &&
+		 !sched_task_is_idle(task) &&
+		 sched_sources_count_preemptions(&history->tracker.sources, history->options->preemptions));
 
 	kept->last_wait = time_between(task->left_at, event->time);
 	kept->last_wait_state = task->left_as;
-	kept->last_delay = task->state == TASK_WOKEN ? time_between(task->since, event->time) : 0;
-	kept->last_delay_before_migration =
-		task->state == TASK_WOKEN ? time_between(task->since, kept->migrated_at) : 0;
+	kept->last_delay = was_ready ? time_between(task->since, event->time) : 0;
+	kept->last_delay_before_migration = was_ready ? time_between(task->since, kept->migrated_at) : 0;
 	if (history->options->idle_only && sched_task_is_idle(task)) {
 		kept->predecessor = event->task;
 		kept->cause = history->options->wants_stacks ? find_cause(history, event) : NULL;
@@ -168,7 +172,7 @@ void history_note_omissions(const struct history *history, struct notes *notes)
 	if (!history->tracker.sources.has_wakeups)
 		notes_add(
 			notes,
-			"%s has no wake-ups, so the delays are not known and show as 0; 'brisk sched record' records them",
+			"%s has no wake-ups, so the delays after a sleep are not known and show as 0; 'brisk sched record' records them",
 			history->tracker.recording->name);
 }
 

@@ -10,6 +10,7 @@ struct history_options {
 	struct number_ranges pids, tids, cpus, priorities; /* empty: all */
 	struct time_range window;
 	bool idle_only; /* switches to and from idle; idle time is charged to the task before it */
+	enum preemption_choice preemptions;
 	bool wants_priorities;
 	bool wants_stacks, wants_totals, wants_migrations; /* totals include migrations */
 };

@@ -22,7 +22,7 @@ static void add_delay(struct latency_totals *totals, uint64_t start, uint64_t en
 /* When the wait that ends now began, or 0 if it is not known or not to be counted. */
 static uint64_t start_of_delay(const struct latency *latency, const struct sched_task *task)
 {
-	bool counts_preemptions = latency->options->counts_preemptions;
+	bool counts_preemptions = latency->counts_preemptions;
 
 	if (!latency->tracker.sources.has_wakeups && !counts_preemptions)
 		return 0;
@@ -118,6 +118,8 @@ struct error *latency_init(struct latency *latency, const struct latency_options
 	sched_tracker_init(&latency->tracker, recording, catalog,
 			   &(struct sched_listener){ latency, sizeof(struct latency_totals),
 						     .wants_runtimes = true, .event = take_event });
+	latency->counts_preemptions =
+		sched_sources_count_preemptions(&latency->tracker.sources, options->preemptions);
 	VECTOR_FOR_EACH (name, &options->sort_keys)
 		TRY(add_key(latency, *name));
 	for (size_t i = 0; i < COUNT_OF(keys); i++)
@@ -164,12 +166,12 @@ static void note_omissions(const struct latency *latency, struct notes *notes)
 	const char *name = latency->tracker.recording->name;
 
 	if (latency->tracker.sources.has_wakeups) {
-		if (latency->uncounted_preemptions)
+		if (latency->uncounted_preemptions && !latency->counts_preemptions)
 			notes_add(notes,
-				  "waits after a preemption are left out, as in perf (%" PRIu64
+				  "waits after a preemption are left out, as in perf 6.1 (%" PRIu64
 				  " here); --preemptions counts them",
 				  latency->uncounted_preemptions);
-	} else if (latency->options->counts_preemptions) {
+	} else if (latency->counts_preemptions) {
 		notes_add(notes, "%s has no wake-ups, so the delays are only those after a preemption", name);
 	} else {
 		notes_add(

@@ -8,7 +8,7 @@ struct latency_options {
 	struct string_list sort_keys; /* avg, max, switch, runtime or pid */
 	struct number_ranges cpus; /* empty: all */
 	bool per_thread; /* otherwise tasks of one name share a row */
-	bool counts_preemptions;
+	enum preemption_choice preemptions;
 };
 
 struct latency_totals {
@@ -28,6 +28,7 @@ struct latency {
 	struct sched_tracker tracker;
 	const struct latency_options *options;
 	VECTOR(struct latency_row) rows; /* sorted, after latency_finish */
+	bool counts_preemptions;
 	uint64_t uncounted_preemptions;
 	VECTOR(const struct latency_key *) keys;
 };

@@ -57,6 +57,7 @@ void sched_sources_init(struct sched_sources *sources, const struct recording *r
 		.by_event = NEW_ARRAY(struct sched_source, recording->events.count),
 		.has_switches = is_recorded(recording, catalog, "sched_switch"),
 		.has_wakeups = has_waking || has_wakeup,
+		.has_late_wakeups = has_wakeup,
 		.has_runtimes = is_recorded(recording, catalog, "sched_stat_runtime"),
 		.wakeups_come_early = has_waking && (prefers_waking || !has_wakeup),
 		.catalog = catalog,

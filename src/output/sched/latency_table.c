@@ -41,7 +41,7 @@ static void add_row(const struct latency_row *row, bool has_delays, struct buffe
 
 void latency_table_print(const struct latency *latency, struct buffer *out)
 {
-	bool has_delays = latency->tracker.sources.has_wakeups || latency->options->counts_preemptions;
+	bool has_delays = latency->tracker.sources.has_wakeups || latency->counts_preemptions;
 	uint64_t runtime = 0, switches = 0;
 
 	buffer_add_char(out, '\n');
