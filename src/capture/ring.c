@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "base/vector.h"
+#include "base/clock.h"
 
 /* The kernel reads the tail for every record, so it is not written for every one. */
 enum { RELEASES_PER_LAP = 16 };
@@ -30,6 +30,7 @@ void ring_unmap(struct ring *ring)
 	if (ring->page)
 		munmap(ring->page, (size_t)getpagesize() + ring->size);
 	buffer_deinit(&ring->joined);
+	VECTOR_DEINIT(&ring->gaps);
 	ring->page = NULL;
 }
 
@@ -48,14 +49,40 @@ static void copy_record(const struct ring *ring, uint64_t position, struct buffe
 	buffer_add(out, ring->data, record->size - before_end);
 }
 
+/* The head is read after the new room has been given, so that no drop can come later. */
+static void note_gap(struct ring *ring, uint64_t old_limit)
+{
+	enum {
+		SPARE_BYTES = 256
+	}; /* for the kernel's own LOST record, and one that is larger than any so far */
+	uint64_t position = old_limit - MINIMUM(ring->largest_record + (size_t)SPARE_BYTES, ring->size);
+
+	__atomic_thread_fence(__ATOMIC_SEQ_CST);
+	if (__atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE) > position)
+		VECTOR_PUSH(&ring->gaps, (struct ring_gap){ position, clock_nanoseconds(ring->clock_id) });
+}
+
+uint64_t ring_take_gaps(struct ring *ring)
+{
+	uint64_t end_time = 0;
+
+	while (ring->gaps.count && ring->gaps.items[0].position < ring->tail) {
+		end_time = ring->gaps.items[0].end_time;
+		memmove(ring->gaps.items, ring->gaps.items + 1, --ring->gaps.count * sizeof(struct ring_gap));
+	}
+	return end_time;
+}
+
 void ring_give_back(struct ring *ring, uint64_t position)
 {
 	ring->given_back = position;
 	if (position == ring->released ||
 	    (position != ring->head && position - ring->released < ring->size / RELEASES_PER_LAP))
 		return;
-	ring->released = position;
 	__atomic_store_n(&ring->page->data_tail, position, __ATOMIC_RELEASE);
+	if (ring->notes_gaps)
+		note_gap(ring, ring->released + ring->size);
+	ring->released = position;
 }
 
 const struct record *ring_peek(struct ring *ring)

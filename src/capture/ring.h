@@ -2,7 +2,13 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/vector.h"
 #include "perfdata/format.h"
+
+/* The kernel may have dropped records after the one that reaches `position`, until `end_time`. */
+struct ring_gap {
+	uint64_t position, end_time;
+};
 
 struct ring {
 	int descriptor; /* of the event that was mapped; not owned */
@@ -14,6 +20,14 @@ struct ring {
 	bool is_paused;
 	uint64_t most_filled; /* bytes, at any refresh */
 	struct buffer joined; /* a record that wraps round the end */
+
+	/* Its owner sets these four, if it wants to know of gaps. */
+	bool notes_gaps;
+	int clock_id;
+	uint32_t cpu;
+	uint64_t last_time; /* of the record before the tail */
+	uint16_t largest_record;
+	VECTOR(struct ring_gap) gaps; /* that the tail has not reached, in order */
 };
 
 /* A backward ring overwrites its oldest records. Returns errno, or 0. */
@@ -36,7 +50,11 @@ const struct record *ring_peek(struct ring *ring);
 static inline void ring_advance(struct ring *ring, const struct record *record)
 {
 	ring->tail += record->size;
+	ring->largest_record = MAXIMUM(ring->largest_record, record->size);
 }
+
+/* Takes the gaps that the tail has reached, and returns the time at which the last of them ended, or 0. */
+uint64_t ring_take_gaps(struct ring *ring);
 
 /* Lets the kernel write over what lies before `position`, which was the tail at some time. */
 void ring_give_back(struct ring *ring, uint64_t position);

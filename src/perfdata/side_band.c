@@ -124,6 +124,11 @@ uint64_t lost_record_count(const struct record *record)
 	return record_body_size(record) >= offset + 8 ? load_u64(record->body + offset) : 0;
 }
 
+uint64_t gap_record_end(const struct record *record)
+{
+	return record_body_size(record) >= 24 && !lost_record_count(record) ? load_u64(record->body + 16) : 0;
+}
+
 /* A JIT that may not write and run one page maps it twice. The dynamic linker's mappings are private. */
 static bool is_shared_code(const struct mmap_record *mmap)
 {

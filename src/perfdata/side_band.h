@@ -54,3 +54,10 @@ bool mmap_record_is_anonymous(const struct mmap_record *mmap);
 
 /* The count in a LOST or LOST_SAMPLES record. */
 uint64_t lost_record_count(const struct record *record);
+
+/*
+ * The kernel reports a loss only with the next event in that buffer, which may be long after. So in a recording of
+ * system calls brisk also marks where a buffer was full: a LOST record with the time at which that began, a count
+ * of 0, and after the count the time at which it had room again. Returns that, or 0 for any other LOST record.
+ */
+uint64_t gap_record_end(const struct record *record);

@@ -168,6 +168,26 @@ def test_lost_events_give_no_duration(brisk):
     assert "lost" in result.stderr
 
 
+def test_no_call_is_joined_while_any_buffer_is_full(brisk):
+    """The kernel's own report of that loss comes later, or never."""
+    recording = Calls(PATH).call(OPENAT, CWD, 1, result=3, path="/a").enter(READ, 3)
+    full_from = recording.tick()
+    recording.side_band(perfdata.LOST, recording.words([recording.events[0].id, 0, full_from + 5 * MS]), time=full_from)
+    recording.leave(READ, 1).enter(READ, 3).leave(READ, 2, after=9000 * MS).call(READ, 3, result=3)
+    assert calls(brisk, recording)[1:] == [
+        "read(fd: 3</a>) ...", "... [continued]: read()) = 1", "read(fd: 3) ...", "... [continued]: read()) = 2",
+        "read(fd: 3) = 3"]
+
+
+def test_io_uring_may_close_any_descriptor(brisk):
+    enter_ring = 426
+    recording = Calls(PATH).call(OPENAT, CWD, 1, result=3, path="/a").call(enter_ring, 9, 0, 1).call(READ, 3)
+    recording.call(enter_ring, 9, 1).call(READ, 3).call(OPENAT, CWD, 1, result=4, path="/b").call(READ, 4)
+    recording.comm(10, "iou-sqp-10", tid=12, time=recording.tick()).call(READ, 4)
+    recording.call(OPENAT, CWD, 1, result=5, path="/c").call(READ, 5)
+    assert re.findall(r"read\(fd: (.*)\)", trace(brisk, recording)) == ["3</a>", "3", "4</b>", "4", "5"]
+
+
 def test_halves_of_different_calls_are_not_paired(brisk):
     recording = Calls().enter(READ, 3).leave(WRITE, 1, after=9000 * MS).enter(CLOSE, 4).exit(10, time=20000 * MS)
     recording.fork(10, 11, time=20001 * MS).leave(CLOSE, 0, after=20000 * MS)

@@ -108,6 +108,41 @@ def test_a_32_bit_program_has_its_own_numbers(brisk, program):
     assert names[names.index("dup3"):][:5] == ["dup3", "close", "close", "fsync", "unlinkat"]
 
 
+HOPPER = """#define _GNU_SOURCE
+#include <sched.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+static void move(char *cpu) {
+    cpu_set_t set = { 0 };
+    CPU_SET(atoi(cpu), &set);
+    sched_setaffinity(0, sizeof(set), &set);
+}
+int main(int count, char **words) {
+    kill(getppid(), SIGSTOP);
+    move(words[1]);
+    for (int i = 0; i < 20000; i++)
+        getppid();
+    move(words[2]);
+    usleep(1000);
+    move(words[1]);
+    usleep(200000);
+    move(words[2]);
+    kill(getppid(), SIGCONT);
+}"""
+
+
+def test_calls_are_not_joined_across_a_buffer_that_is_full(brisk, tracepoints):
+    """It enters one call on the second CPU, and comes back there in the next call of that kind."""
+    cpus = sorted(os.sched_getaffinity(0))[:2]
+    if len(cpus) < 2:
+        pytest.skip("needs two CPUs")
+    Path("hop.c").write_text(HOPPER)
+    brisk("trace", "record", "-m", 16, compile_program(Path("hop.c"), "hop"), *cpus)
+    text = brisk.run("trace", "-i", "perf.data", "-e", "sched_setaffinity").stderr
+    assert re.search(r"sched_setaffinity\(.*\) +\.\.\.\n +\? .*continued", text)
+
+
 def test_refusals(brisk, program):
     assert "did you mean openat" in brisk.fails("trace", "-e", "opnat", "true")
     assert "nothing to trace" in brisk.fails("trace", "--no-syscalls", "true")

@@ -33,7 +33,7 @@ static struct descriptor *find(const struct descriptor_table *table, uint64_t nu
 static void set(struct descriptor_table *table, uint64_t number, struct descriptor_name *name,
 		bool closes_on_exec)
 {
-	if (name && number >= table->count && number < MOST_NAMED_DESCRIPTORS)
+	if (name && !table->is_polled && number >= table->count && number < MOST_NAMED_DESCRIPTORS)
 		VECTOR_RESIZE(table, number + 1);
 
 	struct descriptor *descriptor = find(table, number);
@@ -84,6 +84,7 @@ void descriptor_table_read_process(struct descriptor_table *table, int32_t pid)
 
 void descriptor_table_copy(struct descriptor_table *table, const struct descriptor_table *original)
 {
+	table->is_polled = false;
 	VECTOR_FOR_EACH (descriptor, original)
 		VECTOR_PUSH(table,
 			    (struct descriptor){ name_retain(descriptor->name), descriptor->closes_on_exec });
@@ -91,6 +92,7 @@ void descriptor_table_copy(struct descriptor_table *table, const struct descript
 
 void descriptor_table_apply_exec(struct descriptor_table *table)
 {
+	table->is_polled = false;
 	VECTOR_FOR_EACH (descriptor, table)
 		if (descriptor->closes_on_exec)
 			descriptor_name_release(TAKE(descriptor->name));
@@ -101,6 +103,14 @@ void descriptor_table_deinit(struct descriptor_table *table)
 	VECTOR_FOR_EACH (descriptor, table)
 		descriptor_name_release(descriptor->name);
 	VECTOR_DEINIT(table);
+}
+
+void descriptor_table_apply_thread(struct descriptor_table *table, const char *comm)
+{
+	if (text_starts_with(comm, "iou-sqp-")) {
+		descriptor_table_deinit(table);
+		table->is_polled = true;
+	}
 }
 
 bool syscall_changes_descriptors(const struct syscall *syscall)
@@ -132,6 +142,8 @@ void descriptor_table_apply_entry(struct descriptor_table *table, struct call *c
 		set(table, call->arguments[0], NULL, false);
 	if (call->syscall->role == CALL_CLOSE_RANGE)
 		close_range_of(table, call->arguments);
+	if (call->syscall->role == CALL_SUBMIT && (uint32_t)call->arguments[1])
+		descriptor_table_deinit(table);
 }
 
 static struct descriptor_name *name_of_opened(const struct call *call, int index)

@@ -15,6 +15,7 @@ struct descriptor {
 struct descriptor_table {
 	struct descriptor *items;
 	size_t count, capacity;
+	bool is_polled; /* by io_uring's thread, which closes descriptors without a call; so it stays empty */
 };
 
 /* Adds the descriptors that a running process has now. */
@@ -22,6 +23,9 @@ void descriptor_table_read_process(struct descriptor_table *table, int32_t pid);
 /* `table` must be empty. */
 void descriptor_table_copy(struct descriptor_table *table, const struct descriptor_table *original);
 void descriptor_table_apply_exec(struct descriptor_table *table);
+/* A thread of the process has got that name. */
+void descriptor_table_apply_thread(struct descriptor_table *table, const char *comm);
+/* It stays usable, and has no names. */
 void descriptor_table_deinit(struct descriptor_table *table);
 
 /* Whether the call must be seen for the names to stay right. */

@@ -45,6 +45,7 @@ static const struct {
 	{ CALL_OPEN, { "open", "openat", "openat2", "creat" } },
 	{ CALL_CLOSE, { "close" } },
 	{ CALL_CLOSE_RANGE, { "close_range" } },
+	{ CALL_SUBMIT, { "io_uring_enter" } },
 	{ CALL_DUPLICATE, { "dup", "dup2", "dup3" } },
 	{ CALL_FCNTL, { "fcntl", "fcntl64" } },
 	{ CALL_IOCTL, { "ioctl" } },

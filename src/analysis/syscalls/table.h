@@ -39,6 +39,7 @@ enum syscall_role {
 	CALL_OPEN,
 	CALL_CLOSE,
 	CALL_CLOSE_RANGE,
+	CALL_SUBMIT, /* to io_uring, which may close any */
 	CALL_DUPLICATE,
 	CALL_FCNTL,
 	CALL_IOCTL,

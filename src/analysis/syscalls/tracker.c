@@ -309,7 +309,8 @@ static struct error *take_return(struct call_tracker *tracker, struct call_threa
 		syscall_table_find(thread->table, (int32_t)trace_field_integer(source->number, raw));
 	struct call *call = &thread->call;
 
-	if (UNLIKELY(!return_fits(call, syscall, item->sample.time))) {
+	if (UNLIKELY(!return_fits(call, syscall, item->sample.time) ||
+		     call->entered < tracker->blind_until)) {
 		if (syscall->number == FORGOTTEN_NUMBER || thread->last_return == item->sample.time)
 			return NULL;
 		TRY(end_call(tracker, thread, NULL, output));
@@ -404,6 +405,8 @@ static struct error *take_comm(struct call_tracker *tracker, const struct item *
 	find_thread(tracker, record.tid)->comm = string_pool_add_string(&tracker->names, record.comm);
 	if (record.is_exec && tracker->options->wants_names)
 		descriptor_table_apply_exec(descriptors_of(tracker, record.pid));
+	else if (record.tid != record.pid && tracker->options->wants_names)
+		descriptor_table_apply_thread(descriptors_of(tracker, record.pid), record.comm);
 	return NULL;
 }
 
@@ -459,7 +462,8 @@ static struct error *take_loss(struct call_tracker *tracker, const struct item *
 {
 	TRY(call_tracker_finish(tracker, output));
 	forget_descriptors(tracker);
-	if (tracker->listener.loss)
+	tracker->blind_until = MAXIMUM(tracker->blind_until, gap_record_end(item->record));
+	if (tracker->listener.loss && lost_record_count(item->record))
 		tracker->listener.loss(tracker->listener.context, lost_record_count(item->record), output);
 	return NULL;
 }

@@ -73,6 +73,7 @@ struct call_tracker {
 	struct syscall_table *narrow_table; /* for 32-bit programs under a 64-bit kernel */
 	struct hash_table threads_by_tid, descriptors_by_pid;
 	struct descriptor_table inherited;
+	uint64_t blind_until; /* some CPU's events were being lost until that time */
 	struct string_pool names;
 };
 

@@ -158,6 +158,15 @@ static struct error *direct_to_ring(const struct channel *channel)
 	return NULL;
 }
 
+static bool has_system_calls(const struct plan *plan)
+{
+	VECTOR_FOR_EACH (event, &plan->stored)
+		if (text_starts_with((*event)->name, "raw_syscalls:") ||
+		    text_starts_with((*event)->name, "syscalls:"))
+			return event_has(*event, PERF_SAMPLE_TIME);
+	return false;
+}
+
 struct error *channels_init(struct channels *channels, const struct plan *plan)
 {
 	CLEANUP(hash_table_deinit) struct hash_table by_place = { 0 };
@@ -166,8 +175,16 @@ struct error *channels_init(struct channels *channels, const struct plan *plan)
 		if (writes_records(*event))
 			assign(channels, &by_place, plan->target, *event);
 	TRY(map_largest(channels, plan));
-	VECTOR_FOR_EACH (channel, channels)
+	bool notes_gaps = has_system_calls(plan);
+
+	VECTOR_FOR_EACH (channel, channels) {
+		struct ring *ring = &(*channel)->ring;
+
+		ring->notes_gaps = notes_gaps && (*channel)->kind == CHANNEL_DATA;
+		ring->clock_id = plan->clock_id;
+		ring->cpu = (uint32_t)MAXIMUM((*channel)->cpu, 0);
 		TRY(direct_to_ring(*channel));
+	}
 	return NULL;
 }
 

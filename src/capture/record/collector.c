@@ -1,6 +1,7 @@
 #include "capture/record/collector.h"
 
 #include "base/clock.h"
+#include "capture/record/running_state.h"
 #include "perfdata/side_band.h"
 
 enum { PASSED_ON_BYTES = 128 * 1024 };
@@ -189,6 +190,26 @@ static void take_sample(struct collector *collector, const struct record *record
 	conveyor_add_sample(collector->conveyor, event, record);
 }
 
+/* See gap_record_end. */
+static void mark_gaps(const struct collector *collector, struct ring *ring, struct buffer *out)
+{
+	uint64_t end_time = ring_take_gaps(ring);
+
+	if (!end_time)
+		return;
+	struct trailer trailer = running_state_trailer(collector->plan);
+	size_t start = record_begin(out, PERF_RECORD_LOST, 0);
+
+	trailer.id = trailer.event->ids.items[0];
+	trailer.time = ring->last_time;
+	trailer.cpu = ring->cpu;
+	put_u64(out, trailer.id);
+	put_u64(out, 0);
+	put_u64(out, end_time);
+	record_put_trailer(out, &trailer);
+	record_end(out, start);
+}
+
 /* The record is the ring's next, unless `ring` is NULL. */
 static struct error *take(struct collector *collector, const struct record *record, struct ring *ring)
 {
@@ -198,6 +219,10 @@ static struct error *take(struct collector *collector, const struct record *reco
 		take_side_band(collector, record);
 	if (ring)
 		ring_advance(ring, record);
+	if (ring && UNLIKELY(ring->notes_gaps)) {
+		ring->last_time = record_time(layout_of(collector, record), record);
+		mark_gaps(collector, ring, conveyor_side_band(collector->conveyor));
+	}
 	return conveyor_end_record(collector->conveyor, ring);
 }
 
@@ -354,6 +379,8 @@ struct error *collector_drain(struct collector *collector, const struct channels
 		(collector->plan->needs_order ? drain_in_order : drain_each)(collector, channels);
 
 	error = error_first(error, conveyor_finish(collector->conveyor));
+	VECTOR_FOR_EACH (channel, channels)
+		mark_gaps(collector, &(*channel)->ring, &looked_at);
 	waits_look(collector->waits, &looked_at);
 	error = error ?: collector_take_made(collector, &looked_at);
 	python_sampler_end_drain(collector->python);
