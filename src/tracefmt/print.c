@@ -100,8 +100,26 @@ static void print_styled(const struct print_step *step, const struct trace_recor
 	pad(start, &style, out);
 }
 
-static inline void run_step(const struct print_step *step, const struct trace_record *record,
-			    struct buffer *out)
+/* A question mark, and the fields from which the kernel would work the value out. */
+static void print_unknown(const struct expression *value, const struct trace_format *format, struct span raw,
+			  struct buffer *out)
+{
+	const char *separator = "(";
+
+	buffer_add_char(out, '?');
+	for (const struct trace_field *field = format->fields; field < format->fields + format->field_count;
+	     field++) {
+		if (!(value->fields_used & trace_format_field_bit(format, field)))
+			continue;
+		buffer_printf(out, "%s%s=", separator, field->name);
+		trace_print_raw_field(field, raw, out);
+		separator = ",";
+	}
+	buffer_add(out, ")", *separator == ',');
+}
+
+static inline void run_step(const struct print_step *step, const struct trace_format *format,
+			    const struct trace_record *record, struct buffer *out)
 {
 	const struct print_style *style = &step->style;
 
@@ -112,7 +130,10 @@ static inline void run_step(const struct print_step *step, const struct trace_re
 		buffer_add(out, step->literal, step->literal_length);
 	}
 	if (!step->is_plain) {
-		if (step->conversion != CONVERSION_NONE)
+		if (step->value && UNLIKELY(step->value->is_guess) &&
+		    expression_is_unknown(step->value, record))
+			print_unknown(step->value, format, record->raw, out);
+		else if (step->conversion != CONVERSION_NONE)
 			print_styled(step, record, out);
 		return;
 	}
@@ -193,15 +214,17 @@ void trace_print(const struct trace_printer *printer, const struct trace_format 
 		return;
 	}
 	for (size_t i = 0; i < program->step_count; i++)
-		run_step(&program->steps[i], &record, out);
+		run_step(&program->steps[i], format, &record, out);
 }
 
 bool trace_print_field_name(const struct trace_printer *printer, const struct trace_format *format,
 			    const struct trace_field *field, struct span raw, struct buffer *out)
 {
 	const struct expression *text = print_program_text_of(format, field);
+	struct trace_record record = { raw, format->machine, printer };
 
-	if (text)
-		expression_print(text, &(struct trace_record){ raw, format->machine, printer }, out);
-	return text;
+	if (!text || expression_is_unknown(text, &record))
+		return false;
+	expression_print(text, &record, out);
+	return true;
 }

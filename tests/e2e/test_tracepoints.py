@@ -167,6 +167,8 @@ def test_every_format_of_the_running_kernel(brisk, kernel_formats):
         theirs = library.print(system, text, raw)
         if ours.split() == theirs.split():
             agreed += 1
+        elif re.search(r"\?(\(\w+=|\s)", ours):  # The library takes a name that it does not know for 0.
+            print(system, name, ours, theirs)
         elif RAW_MARK in ours and RAW_MARK not in theirs or RAW_MARK not in theirs and not any(
                 re.search(fault, text) for fault in LIBRARY_FAULTS.values()):
             unexplained.append((system, name, ours, theirs))

@@ -109,6 +109,35 @@ uint64_t expression_compute(const struct expression *expression, const struct tr
 	}
 }
 
+/* Of && and ||: one side can decide alone. */
+static bool is_undecided(const struct expression *expression, const struct trace_record *record)
+{
+	bool has_unknown_side = false;
+
+	for (unsigned side = 0; side < 2; side++) {
+		if (expression_is_unknown(expression->operands[side], record))
+			has_unknown_side = true;
+		else if (!!operand(expression, side, record) == (expression->operation == OPERATOR_EITHER))
+			return false;
+	}
+	return has_unknown_side;
+}
+
+bool expression_is_unknown(const struct expression *expression, const struct trace_record *record)
+{
+	if (!expression || !expression->is_guess)
+		return false;
+	if (expression->kind == EXPRESSION_CHOICE)
+		return expression_is_unknown(expression->operands[0], record) ||
+		       expression_is_unknown(choose(expression, record), record);
+	if (expression->kind == EXPRESSION_BINARY && expression->operation >= OPERATOR_BOTH)
+		return is_undecided(expression, record);
+	return expression->kind == EXPRESSION_CONSTANT ||
+	       expression_is_unknown(expression->operands[0], record) ||
+	       expression_is_unknown(expression->operands[1], record) ||
+	       expression_is_unknown(expression->operands[2], record);
+}
+
 static struct span slice(const struct expression *expression, const struct trace_record *record)
 {
 	struct span bytes = expression_bytes(expression->operands[0], record);

@@ -60,7 +60,7 @@ struct expression {
 	enum binary_operator operation;
 	struct integer_type type, operand_type;
 	bool is_integer;
-	/* Depends on a name that the kernel left unexpanded, such as an enum's. Those count as 0. */
+	/* Depends on a name that the kernel left unexpanded, such as an enum's, so it is not to be shown. */
 	bool is_guess;
 	uint32_t cost; /* nodes that one evaluation may visit */
 	uint64_t fields_used; /* a bit for each of the format's first 64 fields */
@@ -102,6 +102,9 @@ static inline uint64_t expression_integer(const struct expression *expression,
 
 /* Empty for anything but an array. */
 struct span expression_bytes(const struct expression *expression, const struct trace_record *record);
+
+/* Whether its value for this record needs a name that the kernel left unexpanded. */
+bool expression_is_unknown(const struct expression *expression, const struct trace_record *record);
 
 /* Appends what %s makes of it. */
 void expression_print(const struct expression *expression, const struct trace_record *record,

@@ -105,6 +105,8 @@ static bool find_well_known(const struct lexer *name, uint64_t *value)
 		{ 9, "RCU_SOFTIRQ" },
 		{ 0, "HRTIMER_NORESTART" },
 		{ 1, "HRTIMER_RESTART" },
+		/* A variable, and no enum. So a page is shown by its number, which is what readers of perf's text expect. */
+		{ 0, "vmemmap_base" },
 	};
 
 	for (size_t i = 0; i < COUNT_OF(constants); i++) {

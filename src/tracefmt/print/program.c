@@ -131,6 +131,7 @@ static const char *read_conversion(struct parser *parser, const char *text, stru
 			 !(style->pads_with_zeros && step->type.is_signed);
 	step->value = take_argument(parser);
 	step->place = place_of(step->value, step->type);
+	step->is_plain &= !step->value->is_guess;
 	return text;
 }
 
