@@ -112,12 +112,6 @@ static void add_symbols(struct probe_sites *sites, struct probe_target *target, 
 			continue;
 		AUTO_FREE char *shown = demangle(symbol->name);
 
-		if (symbol->is_indirect)
-			notes_add(
-				target->options->notes,
-				"%s only chooses an implementation when the program starts, so its probe counts "
-				"no calls; --funcs='*%s*' lists the implementations, given the debug file",
-				symbol->name, pattern);
 		VECTOR_PUSH(sites,
 			    (struct probe_site){ symbol->address,
 						 arena_copy_string(&target->arena, shown ?: symbol->name) });

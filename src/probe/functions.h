@@ -9,6 +9,7 @@ struct probe_site {
 	const char *function; /* its name; lives as long as the target */
 	bool has_instance; /* debug data describes the place */
 	struct code_instance instance;
+	bool is_exit; /* an instruction that returns, where an ordinary probe stands for a return probe */
 };
 
 struct probe_sites {

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "probe/arguments.h"
+#include "probe/calls.h"
 #include "probe/sdt.h"
 #include "tracefmt/tracefs.h"
 
@@ -84,6 +85,7 @@ static void place(struct planning *planning, struct probe_event wanted, struct p
 		struct probe_event *other = &plan->events.items[i];
 
 		if (text_equal(other->group, wanted.group) && text_equal(other->name, wanted.name) &&
+		    other->is_return == wanted.is_return &&
 		    columns_agree(&other->columns, &placement.arguments))
 			event = other;
 	}
@@ -129,6 +131,27 @@ static bool check_columns(const struct probe_event *event, struct notes *notes)
 	return true;
 }
 
+/* And not for a line or an instruction. */
+static bool stands_for_calls(const struct probe_point *point)
+{
+	return point->function && !point->pattern && !point->line && !point->offset &&
+	       !text_starts_with(point->function, "0x");
+}
+
+/* Only a return probe knows $retval. */
+static void fetch_result_from_register(struct probe_arguments *arguments, struct probe_target *target)
+{
+	VECTOR_FOR_EACH (argument, arguments) {
+		const char *word = argument->fetch ? strstr(argument->fetch, "$retval") : NULL;
+
+		if (word)
+			argument->fetch = probe_target_format(
+				target, "%.*s%s%s", (int)(word - argument->fetch), argument->fetch,
+				target->image->machine == EM_AARCH64 ? "%x0" : "%ax",
+				word + strlen("$retval"));
+	}
+}
+
 static struct error *place_sites(struct planning *planning, struct probe_target *target,
 				 struct error **absence)
 {
@@ -141,6 +164,8 @@ static struct error *place_sites(struct planning *planning, struct probe_target 
 	VECTOR_FOR_EACH (argument, &definition->arguments)
 		buffer_printf(&typed, " %s", *argument);
 	TRY(probe_sites_find(&sites, target, point));
+	if (stands_for_calls(point))
+		TRY(call_sites_settle(&sites, target, point));
 	VECTOR_FOR_EACH (site, &sites) {
 		struct probe_placement placement = { target };
 		struct error *error =
@@ -151,11 +176,13 @@ static struct error *place_sites(struct planning *planning, struct probe_target 
 					       arena_copy_string(&target->arena, definition->spelling);
 
 		placement.address = site->address;
+		if (site->is_exit)
+			fetch_result_from_register(&placement.arguments, target);
 		place(planning,
 		      (struct probe_event){ default_group(target), default_name(target, point, site),
 					    spelling,
 					    arena_copy_string(&target->arena, buffer_string(&typed)),
-					    point->is_return, has_wildcard },
+					    point->is_return && !site->is_exit, has_wildcard },
 		      placement);
 		TRY(error);
 	}

@@ -75,12 +75,6 @@ static struct error *find_address(struct probe_sites *sites, struct probe_target
 	return NULL;
 }
 
-/* Each has its package in its name, unlike the C code in a Go program. */
-static bool is_go_function(const struct probe_target *target, const char *name)
-{
-	return target->image && strchr(name, '.') && elf_image_find_section(target->image, ".go.buildinfo");
-}
-
 static struct error *find_in_functions(struct probe_sites *sites, struct probe_target *target,
 				       const struct probe_point *point)
 {
@@ -91,10 +85,6 @@ static struct error *find_in_functions(struct probe_sites *sites, struct probe_t
 	VECTOR_FOR_EACH (site, sites) {
 		if (site->instance.is_inlined && (needs_own_code || target->options->without_inlines))
 			continue;
-		if (point->is_return && is_go_function(target, site->function))
-			return error_create("%s is Go code, which crashes if its return address is changed; "
-					    "probe the line of its return statement",
-					    site->function);
 		if (point->offset)
 			TRY(move_site(target, site, point->offset));
 		sites->items[kept++] = *site;

@@ -13,7 +13,7 @@ import pytest
 
 from support.guest import Guest
 from support.recorder import TRACEFS, wait_until
-from support.tools import WORKLOADS, Program, compile_program
+from support.tools import BUILD, WORKLOADS, Program, compile_program
 
 REGISTRY = TRACEFS / "uprobe_events"
 SOURCE = (WORKLOADS / "probed.c").read_text().splitlines()
@@ -112,8 +112,12 @@ def test_probes_count_each_call_with_its_values(brisk, build, kind):
                 " order->customer:string part=order->parts[2] order->parts far=order->next->quantity takings",
         "weigh": "weigh",
         "drain": "drain left[0]",
+        "drain__return": "drain%return",
         "sold": "%sdt_shop:sold",
     }
+    if brisk.run("probe", "-x", program, "-D", "drain", status=None).returncode:
+        assert not kind.endswith("O0") and "jumps back" in brisk.fails("probe", "-x", program, "-D", "drain")
+        del definitions["drain"]
     with removing_probes_of(program):
         words = [f"--add={group}:sold={text}" if name == "sold" else f"--add={text}"
                  for name, text in definitions.items()]
@@ -128,7 +132,8 @@ def test_probes_count_each_call_with_its_values(brisk, build, kind):
         {"quantity": price, "tag": '"box"', "state": "17", "x": "-3", "cents": "250", "customer": '"Ada"',
          "part": "30", "parts": "{10,20,30}", "far": "99", "takings": "7"} for price in prices]
     assert len(found["weigh"]) == 10
-    if kind.endswith("O0"):  # When optimised, its loop jumps back to its very first instruction.
+    assert len(found["drain__return"]) == 5
+    if "drain" in found:
         assert column(found["drain"], "left") == ["3"] * 5
     assert found["sold"] == [{"arg1": str(-i), "arg2": "7", "arg3": "42"} for i in range(5)]
 
@@ -246,7 +251,7 @@ def test_listing_renaming_and_removing(brisk, program):
         assert not installed(program)
         brisk("probe", program, "price", "count")
         assert "exists already" in brisk.fails("probe", "-x", program, "price")
-        assert "Invalid register name" in brisk.fails("probe", "-x", program, "-a", "ship", "-a", "drain %nowhere")
+        assert "Invalid register name" in brisk.fails("probe", "-x", program, "-a", "ship", "-a", "trade %nowhere")
         brisk("probe", "-x", program, "-f", "-a", "’price%return’", "-a", "price", "-a", "trade:8")
         assert [" ".join(line.split()) for line in brisk("probe", "--list", f"{group}:*").splitlines()] == [
             f"{group}:price (on price@probed.c in {program} with count)",
@@ -409,3 +414,62 @@ def test_a_return_probe_is_refused_in_go_code(brisk):
     program = compile_program(Path("go.c"), "go")
     assert "is Go code" in brisk.fails("probe", "-x", program, "-D", "work=main.work%return")
     assert brisk("probe", "-x", program, "-D", "work=main.work") and brisk("probe", "-x", program, "-D", "in_c%return")
+
+
+THROWER = """#include <stdexcept>
+    #define KEPT __attribute__((noinline))
+    volatile int sink;
+    KEPT int check(int x) { if (x % 3 == 0) throw std::runtime_error("three"); return x * 2; }
+    KEPT int guard(int x) { try { return check(x) + 1; } catch (std::exception &) { return -1; } }
+    KEPT int pass_on(int x) { sink = x; return guard(x + 1); }
+    KEPT int leaf(int x) { return x + sink; }
+    KEPT int choose(int x) {
+        switch (x) {
+        case 0: return leaf(x) + 3; case 1: return leaf(7) * 5; case 2: return guard(x) - 1;
+        case 3: return leaf(sink) / 3; case 4: return guard(9) ^ 8; case 5: sink = 3; return guard(5) + leaf(2);
+        }
+        return leaf(guard(x)) + x;
+    }
+    int main() { for (int i = 0; i < 6; i++) sink = pass_on(i) + leaf(i) + choose(i); }
+"""
+
+
+@needs_uprobes
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_exceptions_pass_through_return_probes(brisk, level):
+    Path("t.cpp").write_text(THROWER)
+    program = compile_program(Path("t.cpp").resolve(), "t", "-g", level)
+    events = [f"uretprobe:{program}:{text}" for text in ("check$vars", "guard r=$retval:s32")]
+    checked, guarded = values(brisk, events, program).values()
+    assert column(checked, "retval") == texts([2, 4, 4, 8, 10, 10])
+    assert column(guarded, "r") == texts([3, 5, -1, 5, 9, 11, -1, -1, 11])
+    assert brisk("probe", "-x", program, "-D", "leaf%return").startswith("r:")
+    if level == "-O2":
+        assert "jumping to another function" in brisk.fails("probe", "-x", program, "-D", "pass_on%return")
+        some = brisk.run("probe", "-x", program, "-D", "[gp][ua]*%return")
+        assert "guard__return" in some.stdout and "left out: pass_on" in some.stderr
+
+
+def test_probes_that_would_give_wrong_figures_are_refused(brisk):
+    Path("w.c").write_text("""struct { int step : 3; } move;
+        static int plain(void) { return 1; }
+        static void *choose(void) { return plain; }
+        int chosen(void) __attribute__((ifunc("choose")));
+        static inline void empty(volatile int *left) { while (--*left); }
+        volatile int stock;
+        int main(void) { empty(&stock); return chosen() + move.step; }""")
+    program = compile_program(Path("w.c").resolve(), "w", "-g", "-O2")
+    assert "only chooses an implementation" in brisk.fails("probe", "-x", program, "-D", "chosen")
+    assert "-1 would read as 7" in brisk.fails("probe", "-x", program, "-D", "main move.step")
+    assert ":b3@0/32" in brisk("probe", "-x", program, "-D", "main move.step:u")
+    assert "starts with a loop" in brisk.fails("probe", "-x", program, "-D", "empty")
+
+
+@needs_uprobes
+@pytest.mark.release_only
+def test_a_go_function_counts_once_when_its_stack_grows(brisk):
+    Path("g.go").write_text("""package main
+func down(n int) int { var room [100]int; room[n%100] = n; if n == 0 { return 0 }; return down(n-1) + room[3] }
+func main() { down(999) }""")
+    Program.find("go")("build", "-o", "g", "g.go", env={**os.environ, "GOCACHE": str(BUILD / "go-cache")})
+    assert list(counts(brisk, "uprobe:./g:main.down", "./g").values()) == [1000]

@@ -338,6 +338,11 @@ struct error *access_choose_type(struct access *access, const char *cast, struct
 		if (!is_array)
 			access->offsets[access->count++] = 0;
 	}
+	if (access->bit_count && (!cast || *cast == 's') && sign_letter(&access->type) == 's')
+		return error_create(
+			"the kernel fetches a bit field without its sign, so -1 would read as %" PRIu64
+			"; add :u if that will do",
+			UINT64_MAX >> (64 - MINIMUM(access->bit_count, 64U)));
 	if (access->bit_count && (!cast || *cast != 'b'))
 		buffer_printf(out, "b%u@%u/%" PRIu64, access->bit_count, access->first_bit,
 			      8 * size_of(&access->type));
