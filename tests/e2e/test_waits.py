@@ -107,6 +107,17 @@ def test_time_cuts_a_wait(anyone):
     assert weight(anyone, "", "--off-cpu", "--time", f"{end - 0.2:.6f},{end - 0.1:.6f}") == pytest.approx(1e8, rel=1e-3)
 
 
+def test_a_timeline_has_each_wait_over_its_time(anyone):
+    anyone(*RECORD, "sleep", "0.2")
+    rows = [row for row in map(json.loads, anyone("export", "--format", "jsonl").splitlines())
+            if row["event"] == "offcpu-time"]
+    events = json.loads(anyone("export", "--format", "trace-event", "-o", "-"))["traceEvents"]
+    slices = [event for event in events if event.get("cat") == "offcpu-time"]
+    assert [(event["ph"], round(event["ts"] * 1000), round(event["dur"] * 1000)) for event in slices] == [
+        ("X", row["time_ns"] - row["period"], row["period"]) for row in rows]
+    assert "nanosleep" in max(slices, key=lambda event: event["dur"])["name"]
+
+
 def test_short_waits_can_share_a_sample(brisk, spin):
     require_kernel_space()
     brisk(*RECORD, "--off-cpu-thresh", 10000, spin, 1, 2, 40)

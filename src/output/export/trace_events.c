@@ -1,7 +1,7 @@
 /*
  * The Trace Event format, which Perfetto and Chromium's viewer open. Slices of one track must nest, and
  * a system call does not nest with its thread's turns on a CPU. So calls and samples lie on the thread's
- * own track, while its states and the CPUs have tracks in two processes that do not exist.
+ * own track, while its states, each kind of its waits and the CPUs have tracks in processes that do not exist.
  */
 
 #include "analysis/sched/tracker.h"
@@ -9,9 +9,18 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "output/export/format.h"
+#include "perfdata/off_cpu.h"
 
 /* Above the highest pid that Linux gives. The viewers join tracks by tid alone, so those differ too. */
-enum { CPUS_PID = 1 << 23, STATES_PID = 1 << 24 };
+enum { CPUS_PID = 1 << 23, STATES_PID = 1 << 24, STRETCH_PIDS = 1 << 25 /* times the kind */ };
+
+struct thread_tracks {
+	const char *announced_name;
+	struct stretch_track {
+		const char *announced_name;
+		uint64_t end; /* of its last slice */
+	} stretches[STRETCH_LIMIT];
+};
 
 struct trace_writer {
 	const struct export_job *job;
@@ -21,7 +30,7 @@ struct trace_writer {
 	struct sched_tracker tasks;
 	struct call_options call_options;
 	struct call_tracker calls;
-	VECTOR(const char *) announced_names; /* by the thread's number */
+	VECTOR(struct thread_tracks) threads; /* by the thread's number */
 };
 
 static void add_microseconds(struct json *json, const char *key, uint64_t nanoseconds)
@@ -106,11 +115,11 @@ static struct error *call_ends(void *context, struct call_thread *thread, UNUSED
 
 static void announce_thread(struct trace_writer *writer, const struct thread_view *thread)
 {
-	if (thread->number >= writer->announced_names.count)
-		VECTOR_RESIZE(&writer->announced_names, thread->number + 1);
-	if (writer->announced_names.items[thread->number] == thread->comm)
+	if (thread->number >= writer->threads.count)
+		VECTOR_RESIZE(&writer->threads, thread->number + 1);
+	if (writer->threads.items[thread->number].announced_name == thread->comm)
 		return;
-	writer->announced_names.items[thread->number] = thread->comm;
+	writer->threads.items[thread->number].announced_name = thread->comm;
 	add_name(&writer->json, "process_name", thread->pid, thread->pid, thread->process_comm);
 	add_name(&writer->json, "thread_name", thread->pid, thread->tid, thread->comm);
 }
@@ -135,13 +144,51 @@ static void add_instant(struct trace_writer *writer, const struct item *item)
 	json_close(&writer->json, '}');
 }
 
+/* The innermost function of the program, for the kernel's is always the same. */
+static const char *name_of_stretch(const struct item *item)
+{
+	for (uint32_t i = 0; i < item->stack->count; i++)
+		if (item->stack->frames[i]->name &&
+		    item->stack->frames[i]->cpu_mode != PERF_RECORD_MISC_KERNEL)
+			return item->stack->frames[i]->name;
+	return "[unknown]";
+}
+
+/* A stretch may be gathered from several pieces, and then reach back into the one before it. */
+static void add_stretch(struct trace_writer *writer, const struct item *item)
+{
+	const struct thread_view *thread = item->thread;
+	enum stretch_kind kind = stretch_kind_of(item->event->name);
+	struct stretch_track *track = &writer->threads.items[thread->number].stretches[kind];
+	int64_t pid = (int64_t)STRETCH_PIDS * kind;
+	uint64_t end = item->sample.time, start = end - MINIMUM(item->sample.period, end);
+
+	if (track->announced_name != thread->comm) {
+		AUTO_FREE char *name = format_string("%s %d", thread->comm, thread->tid);
+
+		track->announced_name = thread->comm;
+		add_name(&writer->json, "process_name", pid, pid, item->event->name);
+		add_name(&writer->json, "thread_name", pid, pid + thread->tid, name);
+	}
+	/* A sum of short waits covers no time that is known. */
+	start = wait_detail_of(&item->sample).is_sum ? end : MINIMUM(MAXIMUM(start, track->end), end);
+	if (start < end)
+		track->end = end;
+	begin_slice(&writer->json, item->event->name, name_of_stretch(item), pid, pid + thread->tid, start,
+		    end);
+	end_event(&writer->json, "nanoseconds", (int64_t)item->sample.period);
+}
+
 static struct error *commit(void *context, struct item *item, UNUSED struct buffer *output)
 {
 	struct trace_writer *writer = context;
 
 	if (item_is_sample(item)) {
 		announce_thread(writer, item->thread);
-		add_instant(writer, item);
+		if (event_is_stretch(item->event) && item->stack && item->sample.time != NO_TIME)
+			add_stretch(writer, item);
+		else
+			add_instant(writer, item);
 	}
 	return sink_flush_if_full(writer->job->sink, &writer->out);
 }
@@ -180,6 +227,8 @@ static struct error *write_document(struct trace_writer *writer)
 			calls = call_tracker_consumer(&writer->calls);
 	AUTO_BUFFER unused = { 0 };
 
+	VECTOR_FOR_EACH (event, &job->recording->events)
+		consumer.needs |= event_is_stretch(*event) ? NEED_STACK : 0;
 	memcpy(consumer.record_types, tasks.record_types, sizeof(tasks.record_types));
 	tasks.next = &calls;
 	calls.next = &consumer;
@@ -212,7 +261,7 @@ struct error *export_trace_events(const struct export_job *job)
 	call_tracker_deinit(&writer->calls);
 	sched_tracker_deinit(&writer->tasks);
 	trace_catalog_deinit(&writer->catalog);
-	VECTOR_DEINIT(&writer->announced_names);
+	VECTOR_DEINIT(&writer->threads);
 	buffer_deinit(&writer->out);
 	return error;
 }
