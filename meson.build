@@ -69,7 +69,7 @@ endif
 # This one runs inside any program. Its calls are bound at once, since a signal handler cannot wait for that.
 common_sources = ['src/capture/agent/launch.c', 'src/capture/python/layout.c', 'src/capture/python/peek.c',
   'src/capture/python/walk.c', 'src/capture/jit_flags.c']
-foreach name : ['channel', 'exec', 'limits', 'python', 'runtimes', 'stack', 'start']
+foreach name : ['channel', 'exec', 'limits', 'python', 'runtimes', 'shell', 'stack', 'start']
   common_sources += 'plugins/agent' / name + '.c'
 endforeach
 agents = {'brisk-agent': common_sources}

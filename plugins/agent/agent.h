@@ -3,12 +3,12 @@
  * It needs only the C library, prints nothing, and keeps no descriptor or thread. Whatever fails, the program
  * runs on as it would have.
  *
- * Loading (start.c, exec.c, capture/agent/launch.c)
+ * Loading (start.c, exec.c, shell.c, capture/agent/launch.c)
  *   The recorder adds two entries to its command's environment: the settings, and an LD_PRELOAD. The agent
  *   takes both out again before the program starts, so neither the program nor anything that it hands its
- *   environment to sees them. It stands in for the exec and posix_spawn functions, and adds them again for each
- *   program that can take the agent. A static, privileged, sanitized or foreign one gets none, and so does one
- *   that is started in another way, as by system() or a bare system call.
+ *   environment to sees them. It stands in for system, popen and the exec and posix_spawn functions, and adds them
+ *   again for each program that can take the agent. A static, privileged, sanitized or foreign one gets none, and
+ *   so does one that is started in another way, as by a bare system call.
  *   It withdraws when the program is about to confine itself (limits.c).
  *
  * Jobs (python.c, runtimes.c, heap/)

@@ -35,6 +35,10 @@ def test_every_way_to_start_a_program_passes_the_agent_on_unseen(brisk, show, mo
     assert run_both_ways(brisk, "sh", "-c", script) == "agent 1\n" * len(WAYS)
 
 
+def test_system_and_popen_pass_it_on_and_behave_as_they_would(brisk, programs, show):
+    assert run_both_ways(brisk, programs("shell_calls.c", "-pthread"), show).count("agent 1") == 2
+
+
 def test_a_start_fails_as_it_would(brisk, show):
     Path("no-interpreter").write_text("echo run by the shell\n")
     Path("no-interpreter").chmod(0o755)

@@ -186,3 +186,13 @@ def test_bytes_are_printed_as_bytes(brisk, patterns, perf):
     ranks = brisk("report", "--ranks", "-i", "run.brisk", *peak)
     assert "50.00 MiB" in ranks and ranks.count("# Event '") == 1
     assert "spike" in perf("script", "-i", "perf.data")
+
+
+def test_children_of_system_and_popen(brisk):
+    child = build("gcc", "child.c", "#include <stdlib.h>\nvoid keep(void) { malloc(1234); }\nint main() { keep(); }",
+                  "-w", "-fno-builtin")
+    parent = build("gcc", "parent.c", f"""#include <stdio.h>
+        #include <stdlib.h>
+        int main() {{ return system("{child}") | pclose(popen("{child}", "r")); }}""")
+    assert "missing" not in brisk.run(*EXACT, parent).stderr
+    check(brisk, "leaked", {"keep": 2 * 1234})

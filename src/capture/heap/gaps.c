@@ -27,7 +27,7 @@ static void explain_programs(const struct heap_gaps *gaps, enum heap_gap gap, st
 {
 	static const char *const reasons[] = {
 		[GAP_NO_AGENT] = "is missing: the agent cannot enter a program that is static, privileged, "
-				 "sanitized, under tight limits, or started by system() or popen()",
+				 "sanitized, under tight limits, or started by a bare system call",
 		[GAP_OWN_MALLOC] = "shows only what its allocator maps: the program has a malloc of its own; "
 				   "link the allocator as a shared library",
 		[GAP_GO] = "shows only C's blocks and what the runtime maps: Go has an allocator of its own; "
