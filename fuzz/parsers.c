@@ -2,6 +2,8 @@
 #include <math.h>
 
 #include "analysis/oprofile/spec.h"
+#include "capture/heap/book.h"
+#include "capture/heap/message.h"
 #include "capture/python/scopes.h"
 #include "capture/python/snapshot.h"
 #include "events/event_list.h"
@@ -228,6 +230,61 @@ void fuzz_go(struct span input)
 	}
 }
 
+static void receive_as_lane(struct span input, agent_receiver *receive, void *context)
+{
+	AUTO_FREE struct agent_channel *channel =
+		aligned_alloc(_Alignof(struct agent_channel), sizeof(*channel));
+
+	memset(channel->lanes, 0, sizeof(channel->lanes));
+	channel->lanes[0].head = MINIMUM(input.size, AGENT_LANE_BYTES);
+	memcpy(channel->bytes[0], input.data, channel->lanes[0].head);
+	agent_link_receive(&(struct agent_link){ .channel = channel }, receive, context);
+}
+
+static void receive_heap_message(void *book, uint32_t type, const void *body, size_t size)
+{
+	AUTO_FREE void *copy = copy_bytes(body, size);
+	AUTO_FREE struct agent_snapshot *snapshot = NULL;
+	struct heap_stack *stack = NULL;
+	struct heap_message message;
+	AUTO_BUFFER samples = { 0 };
+
+	if (type != AGENT_HEAP || !heap_message_read(copy, size, &message, &snapshot))
+		return;
+	/* The last words of the copied stack stand in for what the unwinder would make of it. */
+	if (snapshot) {
+		const uint8_t *start = (const uint8_t *)((const struct python_frame *)(snapshot + 1) +
+							 snapshot->frame_count);
+		size_t length = MINIMUM(snapshot->stack_size / sizeof(uint64_t), 4) * sizeof(uint64_t);
+
+		stack = heap_book_stack(book, (struct span){ start + snapshot->stack_size - length, length },
+					0);
+	}
+	heap_book_apply(book, &message, stack, &samples);
+}
+
+/* The input is a lane of the heap's channel. Its messages go on into the books. */
+void fuzz_heap(struct span input)
+{
+	struct record_options options = { 0 };
+	struct plan plan = { &options };
+	struct planned_event event = { ROLE_HEAP };
+	struct heap_book book = { &plan, 1 };
+	AUTO_BUFFER samples = { 0 };
+
+	heap_event_decide(&plan, &event);
+	event.attribute.size = sizeof(event.attribute);
+	event.attribute.sample_type |= PERF_SAMPLE_ID;
+	event.stored = event_create(&event.attribute, sizeof(event.attribute), 0);
+	VECTOR_PUSH(&event.stored->ids, 1);
+	for (size_t kind = 0; kind < HEAP_KINDS; kind++)
+		plan.heap_events[kind] = &event;
+	receive_as_lane(input, receive_heap_message, &book);
+	heap_book_close(&book, UINT64_MAX, &samples);
+	heap_book_deinit(&book);
+	event_destroy(event.stored);
+}
+
 static void receive_message(void *context, uint32_t type, const void *body, size_t size)
 {
 	struct python_process *process = context;
@@ -246,15 +303,10 @@ void fuzz_python(struct span input)
 {
 	struct python_functions functions = { 0 };
 	struct python_process *process = python_process_create(&functions, 0);
-	AUTO_FREE struct agent_channel *channel =
-		aligned_alloc(_Alignof(struct agent_channel), sizeof(*channel));
 	struct python_scopes scopes = { 0 };
 	AUTO_BUFFER text = { 0 };
 
-	memset(channel->lanes, 0, sizeof(channel->lanes));
-	channel->lanes[0].head = MINIMUM(input.size, AGENT_LANE_BYTES);
-	memcpy(channel->bytes[0], input.data, channel->lanes[0].head);
-	agent_link_receive(&(struct agent_link){ .channel = channel }, receive_message, process);
+	receive_as_lane(input, receive_message, process);
 	python_process_destroy(process);
 	python_functions_deinit(&functions);
 

@@ -186,12 +186,26 @@ def archives() -> list[bytes]:
     return [data.getvalue().rstrip(b"\0") + bytes(1024)]
 
 
+def message(kind: int, body: bytes) -> bytes:
+    """As the agent puts it in a lane."""
+    body += bytes(-len(body) % 8)
+    return struct.pack("=II", kind, 8 + len(body)) + body
+
+
+def heap_messages() -> list[bytes]:
+    """Blocks that are freed or not, and a mapping that is split and moved."""
+    def note(action: int, address: int, size: int) -> bytes:
+        snapshot = struct.pack("=QQiIII", 1, 2, 3, 0, 1, 16) + bytes(33 * 8 + 40) + struct.pack("=2Q", address, 7)
+        return message(3, struct.pack("=3QIi", 5, address, size, action, 1) + snapshot * (action < 3))
+
+    allocate, map_, end_move, free, unmap, begin_move = range(6)
+    return [note(allocate, 0x100, 64) + note(allocate, 0x200, 1 << 20) + note(free, 0x100, 0),
+            note(map_, 0x1000, 0x8000) + note(unmap, 0x2000, 0x1000) + note(begin_move, 0x3000, 0x2000)
+            + note(end_move, 0x10000, 0x4000)]
+
+
 def agent_messages() -> list[bytes]:
     """A description of some code and a snapshot that uses it, for each form of the table of lines."""
-    def message(kind: int, body: bytes) -> bytes:
-        body += bytes(-len(body) % 8)
-        return struct.pack("=II", kind, 8 + len(body)) + body
-
     table = agent_messages.__code__.co_linetable
     frames = b"".join(struct.pack("=4QiI", 0x1000 * depth, 7, 0x9000, 0x7000, 4, depth // 2) for depth in (1, 2))
     snapshot = message(2, struct.pack("=QQiIII", 1, 2, 3, 0, 2, 16) + bytes(33 * 8) + frames + bytes(16))
@@ -221,6 +235,7 @@ GENERATORS: dict[str, Callable[[], list[bytes]]] = {
     "schedstat": lambda: [b"version %d\ntimestamp 5\ncpu0%s\ndomain0 %s%s\n" % (version, b" 7" * 9, head, b" 3" * count)
                           for version, head, count in ((15, b"0,13", 36), (17, b"MC 3", 45))],
     "python": lambda: [*agent_messages(), b"class A:\n @d(\n1)\n def f(): '''\n''' # (\n  x = 'a\\'' \\\n"],
+    "heap": heap_messages,
     "archive": archives,
     "settings": lambda: encoded(CONFIG, json.dumps(EVENT_TABLE), json.dumps(ARM_TELEMETRY), DISASSEMBLY),
 }

@@ -16,7 +16,7 @@ enum { MOST_TABLE_BYTES = 1 << 16, CHECKSUM_AT = 12, SIZES_AT = 16, SUMMARY_HEAD
 static const struct fuzz_target direct_targets[] = {
 	{ "tracepoint", fuzz_tracepoint }, { "event", fuzz_event },	    { "metric", fuzz_metric },
 	{ "probe", fuzz_probe },	   { "unwind", fuzz_unwind },	    { "go", fuzz_go },
-	{ "python", fuzz_python },	   { "schedstat", fuzz_schedstat },
+	{ "python", fuzz_python },	   { "schedstat", fuzz_schedstat }, { "heap", fuzz_heap },
 };
 
 /* With a make-believe tracefs, an event that names a function cannot put a probe into the kernel. */

@@ -31,3 +31,4 @@ void fuzz_unwind(struct span input);
 void fuzz_go(struct span input);
 void fuzz_python(struct span input);
 void fuzz_schedstat(struct span input);
+void fuzz_heap(struct span input);

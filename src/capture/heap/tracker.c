@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "capture/heap/book.h"
 #include "capture/heap/gaps.h"
+#include "capture/heap/message.h"
 #include "capture/python/snapshot.h"
 #include "capture/record/running_state.h"
 #include "perfdata/side_band.h"
@@ -170,19 +171,6 @@ void heap_tracker_begin_drain(struct heap_tracker *tracker)
 		(*process)->has_vanished = kill((*process)->link->pid, 0) && errno == ESRCH;
 }
 
-static struct agent_snapshot *copy_snapshot(const void *bytes, size_t size)
-{
-	if (size < sizeof(struct agent_snapshot))
-		return NULL;
-	AUTO_FREE struct agent_snapshot *snapshot = copy_bytes(bytes, size);
-
-	if (snapshot->frame_count > PYTHON_MOST_FRAMES ||
-	    snapshot->frame_count * sizeof(struct python_frame) + snapshot->stack_size >
-		    size - sizeof(*snapshot))
-		return NULL;
-	return TAKE(snapshot);
-}
-
 struct reception {
 	struct heap_tracker *tracker;
 	struct heap_process *process;
@@ -198,17 +186,8 @@ static void receive(void *context, uint32_t type, const void *body, size_t size)
 	reception->tracker->received_bytes += size;
 	if (type == AGENT_PYTHON_CODE && arrival.process->codes.functions)
 		python_codes_add(&arrival.process->codes, body, size);
-	if (type != AGENT_HEAP || size < sizeof(*message))
+	if (type != AGENT_HEAP || !heap_message_read(body, size, message, &arrival.snapshot))
 		return;
-	memcpy(message, body, sizeof(*message));
-	if (message->action >= HEAP_ACTIONS || message->size > UINT64_MAX - message->address)
-		return;
-	if (heap_action_has_stack(message->action)) {
-		arrival.snapshot =
-			copy_snapshot((const struct heap_message *)body + 1, size - sizeof(*message));
-		if (!arrival.snapshot)
-			return;
-	}
 	/* In another namespace its threads have other numbers. */
 	if (link->channel->heap.pid != link->pid || message->tid <= 0)
 		message->tid = link->pid;
