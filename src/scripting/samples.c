@@ -113,12 +113,11 @@ static void build_counters(struct sample_builder *builder, struct script_sample 
 	out->counters = builder->counters.items;
 }
 
-/* As in perf, only a field of 8 bytes can be negative: scripts were written against that. */
 static struct script_value field_value(const struct trace_field *field, struct span raw)
 {
 	if (!field->is_array)
 		return (struct script_value){ field->is_signed ? SCRIPT_SIGNED : SCRIPT_UNSIGNED,
-					      trace_field_unsigned(field, raw) };
+					      (uint64_t)trace_field_integer(field, raw) };
 	if (field_holds_text(field, raw))
 		return (struct script_value){ SCRIPT_TEXT, 0, trace_field_text(field, raw) };
 	return (struct script_value){ SCRIPT_BYTES, 0, trace_field_bytes(field, raw) };

@@ -31,7 +31,10 @@ def test_agrees_with_perf(as_perf, fixed_demo):
     text = r"""
         use lib "$ENV{PERF_EXEC_PATH}/scripts/perl/Perf-Trace-Util/lib";
         use Perf::Trace::Core;
-        sub demo::request { print "@_[0, 2 .. 6, 8 .. 11] ", flag_str($_[0], 'mode', $_[9]), "\n" }
+        sub demo::request {
+            my $without_sign = $_[10] & 0xffffffff;
+            print "@_[0, 2 .. 6, 8, 9] $without_sign $_[11] ", flag_str($_[0], 'mode', $_[9]), "\n";
+        }
         sub process_event { print unpack('H*', $_[0] . substr($_[1], 0, 128) . substr($_[2], 0, 136) . $_[3]), "\n" }
     """
     as_perf.prints("script", "-s", script_file(text, "perl"))

@@ -143,7 +143,7 @@ def test_tracepoint_handlers_in_each_form(run, demo, order):
     common = "name, context, cpu, secs, nsecs, pid, comm"
     body = "print(name, cpu, secs, nsecs, pid, comm, path, mode, result, size, type(sectors).__name__)"
     expected = ("demo__request 3 2 5 10 app /etc/motd 5 0 4096 bytearray\n"
-                "demo__request 0 4 0 10 app /missing 2 4294967294 -2 bytearray\n")
+                "demo__request 0 4 0 10 app /missing 2 -2 -2 bytearray\n")
     for before, after in ((", chain", ""), (", chain", ", event"), ("", ""), (", chain", ", *rest")):
         definition = f"def demo__request({common}{before}, path, mode, result, size, sectors{after}): {body}"
         assert run(definition).stdout == expected
