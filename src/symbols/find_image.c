@@ -111,6 +111,16 @@ static bool try_cache(struct binary *binary, enum cached_file kind)
 	return false;
 }
 
+/* Another machine has its own file at that path, unless the two share a file system. */
+static bool is_only_namesake(const struct binary *binary, const char *path)
+{
+	struct stat status;
+
+	return !binary->build_id.size && binary->identity.inode && !binary->store->options.symfs &&
+	       !binary_store_is_local(binary->store) && !stat(path, &status) &&
+	       status.st_ino != binary->identity.inode;
+}
+
 static bool try_recorded_path(struct binary *binary)
 {
 	const char *root = binary->store->options.symfs ?: "";
@@ -119,6 +129,12 @@ static bool try_recorded_path(struct binary *binary)
 
 	if (*path != '/')
 		return false;
+	if (is_only_namesake(binary, path)) {
+		refuse(binary, BINARY_HAS_CHANGED,
+		       "the recording comes from another machine and does not say which build it was; run "
+		       "'brisk archive' there, or pass --symfs / if the file here is the same");
+		return false;
+	}
 	if (binary->build_id.size && text_ends_with(path, DELETED_MARK) &&
 	    try_path(binary, "%s%.*s", root, (int)(strlen(path) - strlen(DELETED_MARK)), path))
 		return true;
@@ -167,19 +183,6 @@ static bool try_search_folders(struct binary *binary)
 	return false;
 }
 
-static void warn_if_unproven(const struct binary *binary)
-{
-	const struct binary_store *store = binary->store;
-
-	if (!binary->build_id.size && binary->identity.inode &&
-	    binary->identity.inode != binary->image->status.st_ino && !store->options.symfs &&
-	    !binary_store_is_local(store))
-		notes_add(store->notes,
-			  "%s: its names may be wrong, for the recording comes from another machine and "
-			  "does not say which build it was; run 'brisk archive' there",
-			  binary->name);
-}
-
 static void find_file(struct binary *binary)
 {
 	if (has_id_of_successor(binary)) {
@@ -192,10 +195,8 @@ static void find_file(struct binary *binary)
 		return;
 	}
 	if (try_recorded_path(binary) || try_held(binary, CACHED_ELF) || try_root_of_process(binary) ||
-	    try_search_folders(binary)) {
-		warn_if_unproven(binary);
+	    try_search_folders(binary))
 		return;
-	}
 	binary_store_foresee_downloads(binary->store);
 	AUTO_FREE char *fetched = downloads_get(binary->store->downloads, DOWNLOAD_BINARY, &binary->build_id);
 

@@ -292,10 +292,14 @@ def test_the_id_that_perf_takes_from_a_file_rebuilt_during_the_run_is_not_truste
     assert re.search("replaced during the run|add the recorded file", brisk.run("script").stderr)
 
 
-def test_an_unproven_file_of_another_machine_is_pointed_out(brisk, built):
+def test_an_unproven_file_of_another_machine_names_nothing(brisk, built):
     sampled(built["no-id"], both_functions(built["no-id"]), identified=False, inode=(0, 0, 1, 0)).write()
     result = brisk.run("script")
-    assert " outer+" in result.stdout and "names may be wrong" in result.stderr
+    assert " outer+" not in result.stdout and "does not say which build" in result.stderr
+    assert " outer+" in brisk("script", "--symfs", "/")
+    shared = (0, 0, os.stat(built["no-id"]).st_ino, 0)
+    sampled(built["no-id"], both_functions(built["no-id"]), identified=False, inode=shared).write()
+    assert " outer+" in brisk("script")
 
 
 def test_another_users_jit_map_needs_force(brisk):
