@@ -12,7 +12,7 @@ from support.annotation import instructions
 from support.binaries import BASE, PID, code_segment, sampled
 from support.perfdata import BASIC, ID, Event, Recording
 from support.terminal import terminal  # noqa: F401
-from support.tools import compile_program
+from support.tools import compile_program, require_sampling
 from support.toy_program import other_toy, random_recording, rows_of, toy  # noqa: F401
 
 STACKS = {"main;parse;scan": 50, "main;parse": 20, "main;emit;scan": 25, "main;emit": 5}
@@ -267,3 +267,16 @@ def test_annotation_says_what_is_missing(terminal, stacks):
 
 def test_an_unknown_function_opens_no_browser(terminal, stacks):
     assert "did you mean" in terminal.start("annotate", "scna", width=200).ended(1)
+
+
+def test_w_shows_the_waits_of_a_recording_that_has_some(brisk, terminal, stacks):
+    terminal.start("report", height=50).wait("Samples: 100 ", **LOADED)
+    terminal.press("w", "h").wait("open the menu", without="waited for")
+    terminal.press("q").quit()
+    require_sampling()
+    brisk("record", "--off-cpu", "--call-graph", "unwind", "sleep", "0.2")
+    first_line = brisk("waits").splitlines()[0]
+    terminal.start("report", width=120).wait("Samples: ", **LOADED)
+    terminal.press("w").wait(re.escape(first_line), r"0\.\d+ +[\d.]+% .* sleep ")
+    terminal.press("q").wait("Samples: ", without="Waited s")
+    terminal.quit()

@@ -262,7 +262,8 @@ def test_injected_files_hold_the_code_and_its_lines(brisk, perf):
 def test_inject_adds_the_build_ids_of_sampled_binaries(brisk, perf):
     require_sampling()
     program = compile_program("stacks.c", "app", "-Wl,--build-id=0x" + "ab" * 20, "-Wl,--no-as-needed", "-lm")
-    piped = perf("record", "-q", "--no-bpf-event", "-e", "cpu-clock:u", "-o", "-", program, 20, "deep", text=False)
+    # One of its scenes stays in the vDSO, which any run could otherwise hit by chance.
+    piped = perf("record", "-q", "--no-bpf-event", "-e", "cpu-clock:u", "-o", "-", program, 20, text=False)
     # The program never calls libm, but now and then a sample falls in its start-up code.
     libm_sampled = b"libm.so" in perf("script", "-i", "-", "-F", "ip,dso", input=piped, text=False)
     for option, has_libm in ("-b", libm_sampled), ("--buildid-all", True):
