@@ -414,6 +414,7 @@ static bool is_chain_at_limit(const struct unwind_request *request)
 static enum stack_end follow_chain(struct walk *walk, uint32_t next, enum stack_end otherwise)
 {
 	const struct unwind_request *request = walk->request;
+	uint32_t first = next;
 
 	walk->floor = 0;
 	walk->registers.known = 0;
@@ -425,7 +426,9 @@ static enum stack_end follow_chain(struct walk *walk, uint32_t next, enum stack_
 	}
 	const struct cached_rule *last = walk->code;
 
-	if (last && last->place.binary && unwind_is_start_routine(last->place.binary, last->place.offset))
+	/* An unnamed function of the C library passes for the start only where frame pointers have led to it. */
+	if (last && last->place.binary && unwind_is_start_routine(last->place.binary, last->place.offset) &&
+	    (next > first || binary_find_symbol(last->place.binary, last->place.offset)))
 		return STACK_COMPLETE;
 	/* Anyone may ask for a larger copy, but only root for a longer chain. */
 	bool may_copy_more = otherwise == STACK_CUT_SHORT &&
