@@ -3,7 +3,9 @@
 #include "symbols/elf/section.h"
 
 /* Words of the runtime's moduledata. It starts with the addresses of the table and of the table's names. */
-enum { MODULE_TEXT = 22, MODULE_FUNCTION_DATA = 38, COVERAGE_WORDS = 2, MODULE_WORDS = 41 };
+enum { MODULE_TEXT = 22, MODULE_TYPES = 35, MODULE_FUNCTION_DATA = 38, MODULE_WORDS = 44 };
+/* What Go 1.20 and 1.27 have put before the function data. */
+enum { COVERAGE_WORDS = 2, TYPE_SIZE_WORDS = 3 };
 
 /* An external linker merges the table of a position-independent program into its other data. */
 static bool find_table(struct elf_image *image, struct go_table *table, uint64_t *address,
@@ -82,6 +84,16 @@ static struct span contents_from(struct elf_image *image, uint64_t address)
 	return (struct span){ 0 };
 }
 
+/* The table does not tell 1.27 from 1.20. But there a length stands between the types' start and end. */
+static uint64_t function_data_address(const struct go_table *table, const uint64_t module[MODULE_WORDS])
+{
+	const uint64_t *words = module + (table->is_from_1_20 ? COVERAGE_WORDS : 0),
+		       *types = words + MODULE_TYPES;
+	bool has_sizes = types[0] < types[2] && types[1] <= types[2] - types[0];
+
+	return words[MODULE_FUNCTION_DATA + (has_sizes ? TYPE_SIZE_WORDS : 0)];
+}
+
 struct go_table *go_module_read(struct elf_image *image)
 {
 	uint64_t address, module[MODULE_WORDS];
@@ -98,8 +110,7 @@ struct go_table *go_module_read(struct elf_image *image)
 	    find_module(image, ".noptrdata", address, names, module) ||
 	    find_module(image, ".data", address, names, module)) {
 		table.text = module[MODULE_TEXT];
-		table.function_data = contents_from(
-			image, module[MODULE_FUNCTION_DATA + COVERAGE_WORDS * table.is_from_1_20]);
+		table.function_data = contents_from(image, function_data_address(&table, module));
 	}
 	return table.text ? copy_bytes(&table, sizeof(table)) : NULL;
 }
