@@ -373,6 +373,16 @@ bool unwind_tables_function_start(struct unwind_tables *tables, struct binary *b
 	return true;
 }
 
+uint64_t unwind_tables_size_from(struct unwind_tables *tables, struct binary *binary, uint64_t offset)
+{
+	struct cfi_function function;
+	uint64_t address;
+
+	return find_function(tables, binary, offset, &address, &function) && function.start == address ?
+		       function.end - function.start :
+		       0;
+}
+
 static enum frame_pointer_use find_frame_pointer_use(struct unwind_tables *tables, struct binary *binary,
 						     uint64_t offset)
 {

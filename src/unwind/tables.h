@@ -16,6 +16,9 @@ void unwind_tables_rule(struct unwind_tables *tables, const struct architecture 
 MUST_USE bool unwind_tables_function_start(struct unwind_tables *tables, struct binary *binary,
 					   uint64_t offset, uint64_t *start);
 
+/* The size of the function, or of the part of one, that starts just at `offset`. Otherwise 0. */
+uint64_t unwind_tables_size_from(struct unwind_tables *tables, struct binary *binary, uint64_t offset);
+
 enum frame_pointer_use {
 	FRAME_POINTER_UNKNOWN,
 	FRAME_POINTER_KEPT,

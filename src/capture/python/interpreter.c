@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "symbols/elf/symbols.h"
+#include "unwind/tables.h"
 
 void python_interpreters_deinit(struct python_interpreters *interpreters)
 {
@@ -29,6 +30,37 @@ static bool is_evaluator(const char *name)
 {
 	return text_starts_with(name, "_PyEval_EvalFrameDefault") ||
 	       text_starts_with(name, INSTRUCTION_FUNCTION_PREFIX) || text_equal(name, "PyEval_EvalFrameEx");
+}
+
+/*
+ * GCC may put nearly all of the evaluator in its cold part, which has no symbol in a stripped file. It has an
+ * unwind table of its own, though, and a conditional jump of the evaluator leads to its start.
+ */
+static void add_cold_part(struct python_interpreter *interpreter, struct symbol hot)
+{
+	enum { JUMP_SIZE = 6, LARGEST_EVALUATOR = 1 << 20 };
+	uint64_t size = MINIMUM(hot.end - hot.start, (uint64_t)LARGEST_EVALUATOR);
+	AUTO_FREE uint8_t *code = allocate(size + 1);
+
+	if (!binary_read(interpreter->binary, hot.start, size, code))
+		return;
+	struct unwind_tables *tables = unwind_tables_create();
+
+	for (uint64_t at = 0; at + JUMP_SIZE <= size; at++) {
+		if (code[at] != 0x0f || (code[at + 1] & 0xf0) != 0x80)
+			continue;
+		uint64_t target = hot.start + at + JUMP_SIZE + (uint64_t)(int32_t)load_u32(code + at + 2);
+		uint64_t cold_size = target - hot.start < size ?
+					     0 :
+					     unwind_tables_size_from(tables, interpreter->binary, target);
+
+		if (cold_size) {
+			symbol_table_add(&interpreter->evaluator, target, cold_size, hot.raw_name, STB_LOCAL,
+					 true);
+			break;
+		}
+	}
+	unwind_tables_destroy(tables);
 }
 
 /* The full symbol table of any large program would take too long. */
@@ -57,9 +89,11 @@ static void examine(struct python_interpreter *interpreter)
 					 arena_copy_string(&interpreter->evaluator.names, name),
 					 symbol->binding, true);
 	}
+	interpreter->is_stripped = !elf_image_find_section_of_type(image, SHT_SYMTAB);
+	if (interpreter->is_stripped && image->machine == EM_X86_64 && interpreter->evaluator.symbols.count)
+		add_cold_part(interpreter, VECTOR_LAST(&interpreter->evaluator.symbols));
 	symbol_table_finish(&interpreter->evaluator, false);
 	symbol_table_deinit(&all);
-	interpreter->is_stripped = !elf_image_find_section_of_type(image, SHT_SYMTAB);
 	interpreter->habits = interpreter->evaluator.symbols.count ? NEW(struct evaluator_habits) : NULL;
 }
 
