@@ -86,7 +86,8 @@ def test_a_stripped_binary_is_named_and_grouped_by_function(brisk, frameless):
         start = re.search(rf"^0*(\w+) T {name}$", Program.find("nm")(frameless), re.M)[1]
         assert f"[bare+0x{start}]" in result.stdout
     report = brisk("doctor", "-i", "perf.data", "--jobs", 1)
-    assert re.search(r"^ +\d+ +[1-9]\d* +[1-9]\d* +0 +0  stripped +/.*/bare$", report, re.M)
+    # A stack may end in the code that runs destructors, which has no table.
+    assert re.search(r"^ +\d+ +[1-9]\d* +[1-9]\d* +0 +[0-2]  stripped +/.*/bare$", report, re.M)
     assert re.search(r"\d+ +(9\d|100)\.\d%  unwound to the start", report)
     assert brisk("doctor", "-i", "perf.data", "--jobs", 5) == report
 

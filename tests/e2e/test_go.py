@@ -94,4 +94,4 @@ def test_a_damaged_table_does_no_harm(brisk, built):
             ip, *words = (0x400000 + text + generator.randrange(text_size) for _ in range(9))
             recording.sample(pid=pid, registers=[0x7010, 0x7000, ip], stack=recording.words(words))
     recording.write()
-    assert brisk("script", "-F", "tid,ip,sym,srcline").count("\n\n") == 1000
+    assert len(re.findall(r"^ +2\d $", brisk("script", "-F", "tid,ip,sym,srcline"), re.MULTILINE)) == 1000

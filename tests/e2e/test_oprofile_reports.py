@@ -216,4 +216,4 @@ def test_unit_masks_of_another_processor(brisk):
     assert brisk("ophelp", "-c", "skl", "l2_rqsts") == f"{0x24}\n"
     assert brisk("ophelp", "-c", "skl", "-e", "L2_RQSTS:1000:0x3f", "L2_RQSTS:1000:miss") == "0 1 \n"
     assert "did you mean MISS" in brisk.fails("ophelp", "-c", "skl", "-e", "L2_RQSTS:1000:MIS")
-    assert ElementTree.fromstring(brisk("ophelp", "-Xc", "skl")).find("event[@event_name='L2_RQSTS']/unit_masks")
+    assert ElementTree.fromstring(brisk("ophelp", "-Xc", "skl")).findall("event[@event_name='L2_RQSTS']/unit_masks/*")

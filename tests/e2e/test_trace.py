@@ -61,7 +61,7 @@ def trace(brisk, recording, *options):
 
 def calls(brisk, recording, *options):
     """Without times, threads and padding."""
-    return [re.sub(" +", " ", re.sub(r".*?\): \S+ +", "", line, 1)) for line in
+    return [re.sub(" +", " ", re.sub(r".*?\): \S+ +", "", line, count=1)) for line in
             trace(brisk, recording, *options).splitlines()]
 
 

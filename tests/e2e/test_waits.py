@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from support.mpi import local_options
 from support.perfdata import BASIC, SAMPLE_ID_ALL, SWITCH, Event
 from support.recorder import paranoid_level, require_kernel_space, summary
 from support.tools import Program, compile_program, require_sampling
@@ -177,10 +178,8 @@ def test_openmp_barriers_have_that_name(anyone):
 @pytest.mark.release_only
 def test_ranks_split_their_time_as_mpi_wtime_does(ordinary):
     program = compile_program("slow_rank.c", "slow_rank", "-O1", compiler="mpicc")
-    printed = Program.find("mpirun")(
-        "--oversubscribe", "--host", "localhost:4", "--mca", "pml", "ob1", "--mca", "btl", "self,vader", "--mca",
-        "oob_tcp_if_include", "lo", "--mca", "mpi_yield_when_idle", 1, "-n", 4, ordinary.path, *RECORD, "-q", "-N",
-        "--per-rank", "--reduce", "-o", "job", program, **ordinary.options)
+    printed = Program.find("mpirun")(*local_options(), "-n", 4, ordinary.path, *RECORD, "-q", "-N", "--per-rank",
+                                     "--reduce", "-o", "job", program, **ordinary.options)
     measured = {int(rank): float(seconds) for rank, seconds in map(str.split, printed.splitlines())}
     report = json.loads(ordinary("report", "--ranks", "--json", "-i", "job"))
     for part in report["parts"]:

@@ -13,7 +13,7 @@ def case(source):
     return pytest.param(source.stem, marks=marks)
 
 
-@pytest.mark.parametrize("name", map(case, sorted(Path(__file__).parent.rglob("*_test.c"))))
+@pytest.mark.parametrize("name", list(map(case, sorted(Path(__file__).parent.rglob("*_test.c")))))
 def test_unit(name):
     result = Program(BUILD / name).run()
     assert "PASSED" in result.stdout + result.stderr

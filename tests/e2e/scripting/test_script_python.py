@@ -85,7 +85,7 @@ def test_agrees_with_perf(as_perf, fixed_demo, toy):
         text = program("script", "-s", script).replace(str(toy.path), "PATH").replace(toy.build_id.hex(), "ID")
         for name, (start, size) in toy.symbols.items():
             text = text.replace(f"'end': {start + size},", f"'end': end of {name},")
-        return text
+        return re.sub(r"(\\x00)+'", "'", text)  # the attribute is padded to the size in the system's header
 
     varied(fixed_demo).write()
     script = script_file(PRINT_EACH + "\ndef context_switch(*arguments): print(arguments)")
