@@ -58,6 +58,23 @@ const struct event *recording_event_by_id(const struct recording *recording, uin
 /* The event that a kernel record belongs to, or NULL if its id is not known. */
 const struct event *recording_event_of(const struct recording *recording, const struct record *record);
 
+/* The same, without a call for the usual sample. */
+static inline const struct event *recording_event_of_quickly(const struct recording *recording,
+							     const struct record *record)
+{
+	size_t word = (size_t)recording->sample_id_word;
+
+	if (LIKELY(record->type == PERF_RECORD_SAMPLE && word < record_body_size(record) / 8)) {
+		uint64_t id = load_u64(record->body + word * 8);
+		const struct event_id *likely =
+			&recording->events_by_low_bits[id % COUNT_OF(recording->events_by_low_bits)];
+
+		if (LIKELY(id && likely->id == id && recording->events.count > 1))
+			return likely->event;
+	}
+	return recording_event_of(recording, record);
+}
+
 /* The same, for a record whose body is still in the other byte order. */
 const struct event *recording_event_of_foreign(const struct recording *recording,
 					       const struct record *record);

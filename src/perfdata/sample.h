@@ -98,6 +98,18 @@ static inline bool sample_check_is_complete(const struct event *event)
 	return !rest || rest == PERF_SAMPLE_CALLCHAIN || rest == PERF_SAMPLE_RAW;
 }
 
+/* Completes it for a tracepoint with a call chain. Such a sample must seem whole. */
+static inline bool sample_is_whole_stack_and_raw(const struct event *event, const struct record *record)
+{
+	if ((event->attribute.sample_type & ~(uint64_t)SAMPLE_FIXED_FIELDS) !=
+	    (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_RAW))
+		return false;
+	size_t size = record_body_size(record);
+	size_t raw = event->offsets.end + 8 + 8 * (size_t)load_u64(record->body + event->offsets.end);
+
+	return size - raw >= 4 && load_u32(record->body + raw) <= size - raw - 4;
+}
+
 /* The time of any kernel record, or NO_TIME. A sample must seem whole. */
 static inline uint64_t record_time(const struct event *event, const struct record *record)
 {

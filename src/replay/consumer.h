@@ -7,6 +7,7 @@
 #include "replay/frame.h"
 #include "replay/thread_view.h"
 
+struct entry;
 struct resolver;
 
 /*
@@ -66,6 +67,13 @@ struct consumer {
 	 */
 	struct error *(*work)(void *worker, struct item *item, struct buffer *output);
 	void (*end_batch)(void *worker);
+
+	/*
+	 * Does for a whole batch what `work` does, from records that are not decoded (see sequencer.h). It is called
+	 * instead where no item is needed: by no filter, no `needs`, no `commit` and no other consumer.
+	 */
+	struct error *(*work_on_entries)(void *worker, const struct entry *entries, size_t count,
+					 struct buffer *output);
 
 	/* Serial and in order: each item of a batch, and then the batch's output. */
 	struct error *(*commit)(void *context, struct item *item, struct buffer *output);

@@ -39,6 +39,7 @@ static void thread_destroy(struct machine *machine, struct thread *thread)
 
 static void forget(struct machine *machine, int32_t tid)
 {
+	machine->recent_threads[(uint32_t)tid % RECENT_THREADS] = NULL;
 	thread_destroy(machine, hash_table_remove(&machine->threads, (uint32_t)tid));
 }
 

@@ -38,13 +38,15 @@ struct exited_thread {
 	uint32_t number;
 };
 
-enum { REMEMBERED_EXITS = 4096 };
+enum { REMEMBERED_EXITS = 4096, RECENT_THREADS = 1024 };
 
 struct machine {
 	struct binary_store *binaries;
 	struct graveyard *graveyard;
 	struct string_pool names;
 	struct hash_table threads; /* by tid */
+	/* By the tid's low bits. Threads take turns at random, so each collision in the table is a missed branch. */
+	struct thread *recent_threads[RECENT_THREADS];
 	uint32_t thread_count;
 	uint64_t next_id; /* for mappings, versions and pairs of spaces */
 
@@ -68,8 +70,10 @@ const struct thread_view *machine_renew_view(struct machine *machine, struct thr
 /* Valid while the graveyard's current batch is. */
 static inline const struct thread_view *machine_view(struct machine *machine, int32_t pid, int32_t tid)
 {
-	struct thread *thread = hash_table_get(&machine->threads, (uint32_t)tid);
+	struct thread **recent = &machine->recent_threads[(uint32_t)tid % RECENT_THREADS], *thread = *recent;
 
+	if (UNLIKELY(!thread || thread->tid != tid))
+		thread = *recent = hash_table_get(&machine->threads, (uint32_t)tid);
 	if (LIKELY(thread && thread->view && thread->view_version == thread->process->version &&
 		   thread->view->kernel == machine->kernel && thread->pid == pid))
 		return thread->view;

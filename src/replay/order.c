@@ -4,7 +4,6 @@
 
 /* Neighbouring records of one block whose times do not fall. */
 struct run {
-	uint64_t time; /* of `next` */
 	uint64_t arrival;
 	const struct record *next, *end;
 	const struct event *event; /* of `next` */
@@ -12,11 +11,18 @@ struct run {
 	const struct record_stream *stream;
 };
 
+/* Small, because the runs of several CPUs change places at nearly every record. */
+struct waiting_run {
+	uint64_t time; /* of the run's next record */
+	struct run *run;
+};
+
 struct order {
 	struct recording *recording;
 	struct graveyard *graveyard;
 	const struct event *only_event; /* if there is just one */
 	bool sorts;
+	uint8_t sample_time_at; /* the offset, if all events have the same; otherwise NO_FIELD */
 
 	size_t stream_index;
 	struct block *block; /* being scanned */
@@ -24,7 +30,7 @@ struct order {
 	bool input_has_ended;
 	struct error *error;
 
-	VECTOR(struct run) heap; /* the earliest run first */
+	VECTOR(struct waiting_run) heap; /* the earliest run first */
 	uint64_t arrivals;
 	uint64_t newest_time; /* of those that wait */
 	uint64_t next_limit; /* what the next round releases */
@@ -44,6 +50,10 @@ struct order *order_create(struct recording *recording, struct graveyard *gravey
 	order->recording = recording;
 	order->graveyard = graveyard;
 	order->only_event = recording->events.count == 1 ? first : NULL;
+	order->sample_time_at = recording->is_pipe_mode ? NO_FIELD : first->offsets.time;
+	VECTOR_FOR_EACH (event, &recording->events)
+		if ((*event)->offsets.time != first->offsets.time)
+			order->sample_time_at = NO_FIELD;
 	/* Sorting samples without the MMAP and COMM records between them would misplace them. */
 	order->sorts = sorts && (first->attribute.sample_id_all || recording->is_pipe_mode);
 	return order;
@@ -51,8 +61,10 @@ struct order *order_create(struct recording *recording, struct graveyard *gravey
 
 void order_destroy(struct order *order)
 {
-	VECTOR_FOR_EACH (run, &order->heap)
-		block_release(run->block);
+	VECTOR_FOR_EACH (waiting, &order->heap) {
+		block_release(waiting->run->block);
+		free(waiting->run);
+	}
 	if (order->block)
 		block_release(order->block);
 	VECTOR_DEINIT(&order->heap);
@@ -65,29 +77,29 @@ static void release_block(void *block)
 	block_release(block);
 }
 
-static inline bool precedes(const struct run *a, const struct run *b)
+static inline bool precedes(struct waiting_run a, struct waiting_run b)
 {
-	return a->time < b->time || (a->time == b->time && a->arrival < b->arrival);
+	return UNLIKELY(a.time == b.time) ? a.run->arrival < b.run->arrival : a.time < b.time;
 }
 
-static void push_run(struct order *order, struct run run)
+static void push_run(struct order *order, struct waiting_run run)
 {
 	size_t i = order->heap.count;
 
 	VECTOR_PUSH(&order->heap, run);
-	for (; i && precedes(&run, &order->heap.items[(i - 1) / 2]); i = (i - 1) / 2)
+	for (; i && precedes(run, order->heap.items[(i - 1) / 2]); i = (i - 1) / 2)
 		order->heap.items[i] = order->heap.items[(i - 1) / 2];
 	order->heap.items[i] = run;
 }
 
-static inline void sift_down(struct order *order, struct run run)
+static inline void sift_down(struct order *order, struct waiting_run run)
 {
-	struct run *runs = order->heap.items;
+	struct waiting_run *runs = order->heap.items;
 	size_t i = 0;
 
 	for (size_t child; (child = 2 * i + 1) < order->heap.count; i = child) {
-		child += child + 1 < order->heap.count && precedes(&runs[child + 1], &runs[child]);
-		if (!precedes(&runs[child], &run))
+		child += child + 1 < order->heap.count && precedes(runs[child + 1], runs[child]);
+		if (!precedes(runs[child], run))
 			break;
 		runs[i] = runs[child];
 	}
@@ -98,7 +110,15 @@ static inline const struct event *event_of(const struct order *order, const stru
 {
 	if (UNLIKELY(record->type >= RECORD_FIRST_TOOL_TYPE))
 		return NULL;
-	return order->only_event ? order->only_event : recording_event_of(order->recording, record);
+	return order->only_event ? order->only_event : recording_event_of_quickly(order->recording, record);
+}
+
+/* Which run comes next hangs on this, so it does not wait for the event to be found. */
+static inline uint64_t time_of_next(const struct order *order, const struct run *run)
+{
+	return LIKELY(order->sample_time_at != NO_FIELD && run->next->type == PERF_RECORD_SAMPLE) ?
+		       load_u64(run->next->body + order->sample_time_at) :
+		       record_time(run->event, run->next);
 }
 
 /* Moves to the run's next record that is worth sorting. Returns false at its end. */
@@ -124,18 +144,21 @@ static size_t give_due(struct order *order, struct ordered_record *out, size_t m
 	size_t count = 0;
 
 	while (count < most && order->heap.count && order->heap.items[0].time <= order->limit) {
-		struct run run = order->heap.items[0];
+		struct waiting_run first = order->heap.items[0];
+		struct run *run = first.run;
 
-		out[count++] = (struct ordered_record){ run.next, run.event, run.block, run.stream };
-		order->last_given_time = run.time;
-		if (advance(order, &run)) {
-			run.time = record_time(run.event, run.next);
+		out[count++] = (struct ordered_record){ run->next, run->event, run->block, run->stream };
+		order->last_given_time = first.time;
+		if (advance(order, run)) {
+			first.time = time_of_next(order, run);
 		} else {
-			graveyard_add(order->graveyard, release_block, run.block);
-			run = order->heap.items[--order->heap.count];
+			graveyard_add(order->graveyard, release_block, run->block);
+			free(run);
+			if (!--order->heap.count)
+				break;
+			first = order->heap.items[order->heap.count];
 		}
-		if (order->heap.count)
-			sift_down(order, run);
+		sift_down(order, first);
 	}
 	return count;
 }
@@ -169,10 +192,10 @@ static bool scan_run(struct order *order)
 	struct run run = { .next = record,
 			   .event = event_of(order, record),
 			   .stream = current_stream(order) };
-	uint64_t latest = run.time = waiting_time(order, run.event, record);
-	uint64_t late = run.time < order->last_given_time;
+	uint64_t earliest = waiting_time(order, run.event, record), latest = earliest;
+	uint64_t late = earliest < order->last_given_time;
 
-	if (!run.time)
+	if (!earliest)
 		return false;
 	for (uint64_t time; (record = record_after(record)) != end; latest = time) {
 		time = waiting_time(order, event_of(order, record), record);
@@ -186,7 +209,7 @@ static bool scan_run(struct order *order)
 	run.end = order->scan_next = record;
 	run.arrival = order->arrivals++;
 	run.block = block_retain(order->block);
-	push_run(order, run);
+	push_run(order, (struct waiting_run){ earliest, copy_bytes(&run, sizeof(run)) });
 	return true;
 }
 

@@ -162,22 +162,29 @@ static inline void add_sample(struct sequencer *sequencer, uint64_t file_offset,
 	struct sample sample;
 
 	machine_advance_jit(&sequencer->machine, &sequencer->jit, time);
-	struct entry entry = { record, event, machine_view(&sequencer->machine, pid, tid), file_offset };
+	const struct thread_view *thread = machine_view(&sequencer->machine, pid, tid);
 
 	if (UNLIKELY(sequencer->has_switches) && tid != sequencer->last_exited && !event_is_stretch(event))
 		follow_running(sequencer, tid, true);
-	entry.parallelism = (uint32_t)sequencer->running.count ?: 1;
+	uint32_t parallelism = (uint32_t)sequencer->running.count ?: 1;
+
 	if (time != NO_TIME) {
 		totals->first_sample_time = totals->samples ? MINIMUM(totals->first_sample_time, time) : time;
 		totals->last_sample_time = MAXIMUM(totals->last_sample_time, time);
 	}
 	if (UNLIKELY(event_has(event, PERF_SAMPLE_READ)) && event->attribute.read_format & PERF_FORMAT_ID &&
 	    !error_discard(sample_decode(event, record, &sample))) {
-		add_group_members(sequencer, entry, &sample);
+		add_group_members(
+			sequencer,
+			(struct entry){ record, event, thread, file_offset, .parallelism = parallelism },
+			&sample);
 		return;
 	}
 	totals->samples++;
-	VECTOR_PUSH(sequencer->batch, entry);
+	/* Written in place: a copy would have to wait for the stores of its members. */
+	VECTOR_RESERVE(sequencer->batch, sequencer->batch->count + 1);
+	sequencer->batch->items[sequencer->batch->count++] =
+		(struct entry){ record, event, thread, file_offset, .parallelism = parallelism };
 }
 
 static void add_deferred_sample(void *context, struct record *record, const struct event *event)
@@ -193,7 +200,8 @@ static inline bool is_whole(struct sequencer *sequencer, const struct ordered_re
 {
 	struct sample sample;
 
-	if (LIKELY(sample_check_is_complete(record->event)))
+	if (LIKELY(sample_check_is_complete(record->event)) ||
+	    sample_is_whole_stack_and_raw(record->event, record->record))
 		return true;
 	struct error *error = sample_decode(record->event, record->record, &sample);
 

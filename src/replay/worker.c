@@ -171,13 +171,8 @@ static void end_batch(const struct worker *worker)
 			consumer->end_batch(*state);
 }
 
-void worker_process(struct worker *worker, struct batch *batch)
+static void work_on_items(struct worker *worker, struct batch *batch)
 {
-	frame_store_release(batch->frames);
-	batch->frames = resolver_begin_batch(worker->resolver);
-	for (size_t i = 0; i < worker->states.count; i++)
-		batch->outputs[i].size = 0;
-	batch->items.count = 0;
 	VECTOR_RESERVE(&batch->items, worker->keeps_items ? batch->entries.count : 1);
 	struct arena *cache_arena = frame_store_arena(batch->frames);
 	uint64_t hashes[PREFETCHED_ENTRIES] = { 0 };
@@ -200,6 +195,23 @@ void worker_process(struct worker *worker, struct batch *batch)
 			break;
 		batch->items.count += worker->keeps_items;
 	}
+}
+
+void worker_process(struct worker *worker, struct batch *batch)
+{
+	const struct consumer *first = worker->consumer;
+
+	frame_store_release(batch->frames);
+	batch->frames = resolver_begin_batch(worker->resolver);
+	for (size_t i = 0; i < worker->states.count; i++)
+		batch->outputs[i].size = 0;
+	batch->items.count = 0;
+	if (first->work_on_entries && !first->next && !worker->filter && !worker->needs &&
+	    !worker->keeps_items)
+		batch->error = first->work_on_entries(worker->states.items[0], batch->entries.items,
+						      batch->entries.count, batch->outputs);
+	else
+		work_on_items(worker, batch);
 	end_batch(worker);
 	choose_batch_size(worker, batch);
 }

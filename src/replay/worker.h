@@ -33,7 +33,7 @@ struct worker {
 /* What a list of consumers asks for together. It has no functions. */
 struct consumer consumers_demand(const struct consumer *first);
 
-struct worker *worker_create(const struct consumer *consumer, const struct replay_options *options,
+struct worker *worker_create(const struct consumer *first, const struct replay_options *options,
 			     struct quality *quality);
 void worker_destroy(struct worker *worker);
 
