@@ -14,9 +14,6 @@ static const struct {
 } lacking_commands[] = {
 	{ "daemon", "run 'brisk record --switch-output' as a service" },
 	{ "iostat", "count the uncore_iio events with 'brisk stat -e'" },
-	{ "kmem", "record the kmem:* tracepoints, and sort them with 'brisk report'" },
-	{ "kwork", "record the irq:* and workqueue:* tracepoints" },
-	{ "lock", "'brisk record --off-cpu' shows where threads wait" },
 	{ "test", "'brisk doctor' checks this machine" },
 };
 

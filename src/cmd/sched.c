@@ -1,5 +1,5 @@
 #include "cmd/sched_stats.h"
-#include "cmd/support/subcommand.h"
+#include "cmd/support/trace_input.h"
 #include "output/sched/cpu_map.h"
 #include "output/sched/history_text.h"
 #include "output/sched/latency_table.h"
@@ -20,35 +20,20 @@ struct sched_settings {
 
 #define SETTINGS struct sched_settings
 
-/* An open recording and its tracepoint formats. */
-struct sched_input {
-	struct reader reader;
-	struct trace_catalog catalog;
-};
-
-static struct error *sched_input_open(struct sched_input *input, SETTINGS *settings,
+static struct error *sched_input_open(struct trace_input *input, SETTINGS *settings,
 				      struct invocation *invocation)
 {
 	settings->reader.is_verbose = settings->verbosity;
-	TRY(reader_open(&input->reader, &settings->reader, invocation));
-	return trace_catalog_read(&input->catalog, input->reader.recording, invocation->notes);
+	return trace_input_open(input, &settings->reader, invocation);
 }
 
-static struct error *sched_input_run(struct sched_input *input, struct sched_tracker *tracker, unsigned needs)
+static struct error *sched_input_run(struct trace_input *input, struct sched_tracker *tracker, unsigned needs)
 {
 	struct consumer consumer = sched_tracker_consumer(tracker);
 
 	consumer.needs = needs;
 	return reader_run(&input->reader, &consumer);
 }
-
-static void sched_input_deinit(struct sched_input *input)
-{
-	reader_deinit(&input->reader);
-	trace_catalog_deinit(&input->catalog);
-}
-
-#define AUTO_INPUT CLEANUP(sched_input_deinit) struct sched_input
 
 static const struct option common_options[] = {
 	OPTION_COUNTER('v', "verbose", SETTINGS, verbosity,
@@ -67,7 +52,7 @@ static const struct option common_options[] = {
 static struct error *run_latency(void *context, struct invocation *invocation)
 {
 	SETTINGS *settings = context;
-	AUTO_INPUT input = { 0 };
+	AUTO_TRACE_INPUT input = { 0 };
 	CLEANUP(latency_deinit) struct latency latency = { 0 };
 	AUTO_BUFFER text = { 0 };
 
@@ -116,7 +101,7 @@ static const struct command latency_command = {
 static struct error *run_map(void *context, struct invocation *invocation)
 {
 	SETTINGS *settings = context;
-	AUTO_INPUT input = { 0 };
+	AUTO_TRACE_INPUT input = { 0 };
 	CLEANUP(cpu_map_deinit) struct cpu_map map = { 0 };
 
 	if (settings->dumps_records)
@@ -173,7 +158,7 @@ static struct error *run_timehist(void *context, struct invocation *invocation)
 {
 	SETTINGS *settings = context;
 	struct history_options *options = &settings->history;
-	AUTO_INPUT input = { 0 };
+	AUTO_TRACE_INPUT input = { 0 };
 	CLEANUP(history_deinit) struct history history = { 0 };
 	AUTO_BUFFER text = { 0 };
 
@@ -247,7 +232,7 @@ static const struct command timehist_command = {
 static struct error *run_replay(void *context, struct invocation *invocation)
 {
 	SETTINGS *settings = context;
-	AUTO_INPUT input = { 0 };
+	AUTO_TRACE_INPUT input = { 0 };
 	CLEANUP(scenario_deinit) struct scenario scenario = { 0 };
 	struct performance latest, sum = { 0 };
 	AUTO_BUFFER text = { 0 };
@@ -301,24 +286,16 @@ static struct error *run_record(void *context, struct invocation *invocation)
 	};
 	AUTO_STRING_LIST words = { 0 };
 
-	if (((SETTINGS *)context)->dumps_records)
-		return error_usage("-D shows a recording, and does not go with 'sched record'");
-	if (((SETTINGS *)context)->verbosity)
-		string_list_add(&words, "--verbose");
-	string_list_split(&words, "-a -R -m 1024 -c 1", " ");
 	TRY(words_add_tracepoints(&words, tracepoints));
-	return command_hand_over("record", &words, invocation);
+	return record_tracepoints("-a", &words, ((SETTINGS *)context)->verbosity, invocation);
 }
 
 static struct error *run_script(void *context, struct invocation *invocation)
 {
-	AUTO_STRING_LIST words = { 0 };
+	SETTINGS *settings = context;
 
-	if (((SETTINGS *)context)->dumps_records)
-		string_list_add(&words, "--dump-raw-trace");
-	((SETTINGS *)context)->reader.is_verbose = ((SETTINGS *)context)->verbosity;
-	words_add_input_options(&words, &((SETTINGS *)context)->reader);
-	return command_hand_over("script", &words, invocation);
+	settings->reader.is_verbose = settings->verbosity;
+	return show_tracepoints(&settings->reader, settings->dumps_records, invocation);
 }
 
 static struct error *run_stats(UNUSED void *context, struct invocation *invocation)

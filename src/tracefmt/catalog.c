@@ -56,7 +56,7 @@ static struct error *read_header(struct section_reader *reader)
 	TRY(cursor_u8(cursor, &is_big_endian));
 	TRY(cursor_u8(cursor, &long_size));
 	cursor->swap = (is_big_endian != 0) != HOST_IS_BIG_ENDIAN;
-	TRY(cursor_skip(cursor, sizeof(uint32_t))); /* the page size */
+	TRY(cursor_u32(cursor, &reader->catalog->page_size));
 	TRY(read_named_text(cursor, "header_page", &page));
 	TRY(read_named_text(cursor, "header_event", &event));
 	reader->machine = (struct trace_machine){ cursor->swap, kernel_long_size(page, long_size) };

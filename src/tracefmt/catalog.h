@@ -6,6 +6,7 @@
 
 struct trace_catalog {
 	VECTOR(const struct trace_format *) formats; /* in the section's order */
+	uint32_t page_size; /* of the recorded machine */
 
 	/* The rest is private to src/tracefmt. */
 	struct hash_table formats_by_id, strings_by_address;

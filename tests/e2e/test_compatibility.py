@@ -54,11 +54,11 @@ def test_the_commands_are_as_the_table_says(brisk):
 
 def test_the_table_has_every_command_of_perf(brisk, as_perf):
     assert {name.split()[0] for name in ROWS} - NEWER == {"perf", *listed_by(as_perf, "--list-cmds")}
-    for name in ("data", "kvm", "mem", "sched", "script", "stat", "timechart", "trace"):
+    for name in ("data", "kmem", "kvm", "kwork", "lock", "mem", "sched", "script", "stat", "timechart", "trace"):
         assert listed_by(as_perf, name, "--list-cmds") <= set(brisk(name, "--list-cmds").split())
 
 
-@pytest.mark.parametrize("name", [name for name in PRESENT if name not in (*NEWER, "kallsyms")])
+@pytest.mark.parametrize("name", [name for name in PRESENT if name not in (*NEWER, "kallsyms", "kwork top")])
 def test_every_option_of_perf_works_or_is_in_the_table(brisk, as_perf, name):
     words = words_of(name)
     theirs = listed_by(as_perf, *words, "--list-opts") - {"--help", "--list-cmds", "--list-opts"}

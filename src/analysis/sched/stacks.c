@@ -8,13 +8,14 @@ bool sched_has_stacks(const struct recording *recording)
 	return false;
 }
 
-static bool is_in_scheduler(const char *name)
+static bool is_among(const char *name, const char *const *names)
 {
-	return text_equal(name, "schedule") || text_equal(name, "__schedule") ||
-	       text_equal(name, "preempt_schedule");
+	while (*names && !text_equal(name, *names))
+		names++;
+	return *names;
 }
 
-void sched_stack_describe(const struct item *item, struct buffer *out)
+void stack_describe(const struct item *item, const char *const *hidden, struct buffer *out)
 {
 	size_t start = out->size;
 
@@ -23,10 +24,17 @@ void sched_stack_describe(const struct item *item, struct buffer *out)
 	for (uint32_t i = 0; i < item->stack->count; i++) {
 		const char *name = item->stack->frames[i]->name;
 
-		if (name && is_in_scheduler(name))
+		if (name && is_among(name, hidden))
 			continue;
 		if (out->size > start)
 			buffer_add(out, " <- ", 4);
 		buffer_add_string(out, name ? name : "[unknown]");
 	}
+}
+
+void sched_stack_describe(const struct item *item, struct buffer *out)
+{
+	static const char *const scheduler[] = { "schedule", "__schedule", "preempt_schedule", NULL };
+
+	stack_describe(item, scheduler, out);
 }

@@ -9,5 +9,8 @@ enum { SCHEDULER_FRAMES = 2 };
 
 bool sched_has_stacks(const struct recording *recording);
 
-/* Appends "inner <- outer", if the sample has a call stack. */
+/* Appends "inner <- outer", if the sample has a call stack, without the functions of a list that ends with NULL. */
+void stack_describe(const struct item *item, const char *const *hidden, struct buffer *out);
+
+/* The same, without the scheduler's. */
 void sched_stack_describe(const struct item *item, struct buffer *out);
