@@ -250,7 +250,8 @@ def test_recording_as_jmh_and_perfs_manual_do(brisk, monkeypatch):
     assert "cpu/mem-loads,ldlat=50/P,cpu/mem-stores/P" in brisk("c2c", "record", "-l", 50, "-e", "list")
     pmu = {"type": 1, "formats": {"event": "config:0-7"}, "events": {"mem-loads": "event=2"}}
     monkeypatch.setenv("SYSFS_PATH", str(make_sysfs("sys", {"cpu": pmu})))
-    assert brisk("c2c", "record", "-o", "jmh.data", "--", "echo", "-g") == "-g\n"
+    assert brisk("c2c", "record", "-o", "jmh.data", "--", "--delay", 1, "echo", "-g") == "-g\n"
+    assert "Trace Event Information" in brisk("c2c", "report", "--stats", "-i", "jmh.data")
     assert "Shared Data Cache Line Table" in brisk("c2c", "report", "--stdio", "-i", "jmh.data")
     brisk("c2c", "record", "-u", "--", "-g", "-k", "mono", "-c", 1, "true")
     attributes = brisk("evlist", "-v")
