@@ -1,6 +1,7 @@
 #include "replay/frame_code.h"
 
 #include "symbols/elf/image.h"
+#include "symbols/kernel/copied_code.h"
 #include "symbols/source.h"
 #include "symbols/x86_length.h"
 
@@ -46,7 +47,11 @@ static size_t instruction_size(const struct elf_image *image, const uint8_t *byt
 size_t code_instruction(const struct frame *frame, uint8_t bytes[INSTRUCTION_MOST_BYTES])
 {
 	size_t available = code_read(frame, INSTRUCTION_MOST_BYTES, bytes);
-	const struct elf_image *image = available ? binary_image(frame->binary) : NULL;
+	uint64_t address;
+	const struct elf_image *image = available ?
+						binary_copied_code(frame->binary, frame->offset, &address) ?:
+						binary_image(frame->binary) :
+						NULL;
 	size_t size = image ? instruction_size(image, bytes, available) : 0;
 
 	return size <= available ? size : 0;

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "replay/pipeline.h"
 #include "replay/worker.h"
+#include "symbols/kernel/copied_code.h"
 
 struct replay {
 	struct recording *recording;
@@ -90,6 +91,7 @@ struct replay *replay_create(struct recording *recording, const struct replay_op
 	replay->notes = notes;
 	replay->options.symbols.jobs = options->jobs;
 	replay->binaries = binary_store_create(&replay->options.symbols, &system, notes);
+	binary_store_find_kernel_copy(replay->binaries, recording->name);
 	replay->tables = unwind_tables_create();
 	quality_init(&replay->quality, recording, replay->tables);
 	return replay;

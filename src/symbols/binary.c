@@ -1,5 +1,6 @@
 #include "symbols/demangle.h"
 #include "symbols/go/module.h"
+#include "symbols/kernel/copied_code.h"
 #include "symbols/private.h"
 
 struct binary *binary_create(struct binary_store *store, const struct binary_identity *identity)
@@ -236,6 +237,12 @@ bool binary_read(struct binary *binary, uint64_t offset, size_t size, void *out)
 			binary_need(binary, PART_SYMBOLS);
 		return supplier->read && supplier->read(binary->supplier_state, offset, size, out);
 	}
+	uint64_t address;
+	const struct elf_image *copy = binary_copied_code(binary, offset, &address);
+
+	if (copy)
+		return elf_image_address_to_offset(copy, address, &offset) &&
+		       !error_discard(elf_image_read(copy, offset, size, out));
 	return binary_image(binary) && offset_in_file(binary, offset, &offset) &&
 	       !error_discard(elf_image_read(binary->image, offset, size, out));
 }

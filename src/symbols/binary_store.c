@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "symbols/cache/build_id_cache.h"
 #include "symbols/cache/file_identity.h"
+#include "symbols/elf/image.h"
 #include "symbols/jit/process.h"
 #include "symbols/private.h"
 
@@ -32,6 +33,8 @@ void binary_store_destroy(struct binary_store *store)
 	if (!store)
 		return;
 	downloads_destroy(store->downloads);
+	elf_image_destroy(store->copied_code);
+	free(store->copied_list);
 	VECTOR_DEINIT(&store->foreseen);
 	VECTOR_FOR_EACH (binary, &store->binaries)
 		binary_destroy(*binary);

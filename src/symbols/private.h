@@ -74,6 +74,8 @@ struct binary_store {
 	VECTOR(struct binary *) binaries;
 	struct hash_table by_identity;
 	struct binary *_Atomic kernel; /* the host's */
+	char *copied_list; /* these two are NULL without a kcore_dir: see kernel/copied_code.h */
+	struct elf_image *copied_code;
 
 	pthread_mutex_t running_list_lock;
 	struct kallsyms *running_list; /* for modules that the kernel's list lacks, or NULL */

@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "symbols/jit/binaries.h"
 #include "symbols/jit/object.h"
+#include "symbols/kernel/copied_code.h"
 
 enum {
 	LARGEST_FUNCTION = 16 << 20,
@@ -25,7 +26,7 @@ static struct error *explain_missing_code(struct binary *binary)
 	switch (binary_kind(binary)) {
 	case BINARY_KERNEL:
 		return error_create(
-			"no vmlinux of the recorded kernel was found; install the kernel's debug package, or pass -k VMLINUX");
+			"no vmlinux of the recorded kernel was found; install the kernel's debug package, pass -k VMLINUX, or record with --kcore");
 	case BINARY_MODULE:
 		return error_create(
 			"the module's file was not found; install the recorded kernel's modules, or pass --symfs");
@@ -89,7 +90,10 @@ struct error *code_range_of(struct binary *binary, const struct symbol *symbol, 
 	uint64_t size = symbol->end - symbol->start;
 
 	*out = (struct code_range){ .binary = binary, .offset = symbol->start };
-	if (jit_dump_of(binary))
+	out->kernel_copy = binary_copied_code(binary, symbol->start, &out->start);
+	if (out->kernel_copy)
+		out->set = instruction_set_of(out->kernel_copy->machine);
+	else if (jit_dump_of(binary))
 		TRY(find_in_dump(jit_dump_of(binary), out));
 	else if (binary_image(binary))
 		TRY(find_in_image(binary_image(binary), out));
@@ -164,7 +168,7 @@ static bool are_scattered(const struct code_range *ranges, size_t count)
 struct error *code_file_open(struct code_file *file, const struct code_range *ranges, size_t count)
 {
 	struct jit_dump *dump = jit_dump_of(ranges->binary);
-	const struct elf_image *image = dump ? NULL : binary_image(ranges->binary);
+	const struct elf_image *image = dump ? NULL : ranges->kernel_copy ?: binary_image(ranges->binary);
 	AUTO_CLOSE int descriptor = -1;
 	struct jit_object object;
 

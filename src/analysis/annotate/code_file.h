@@ -6,7 +6,8 @@
 
 struct code_range {
 	struct binary *binary;
-	const struct elf_section *section; /* NULL in a jitdump */
+	const struct elf_section *section; /* NULL in a jitdump, and in a copy of the kernel */
+	const struct elf_image *kernel_copy; /* that holds it, or NULL */
 	const struct instruction_set *set;
 	uint64_t offset; /* of the start, in the binary */
 	uint64_t start, end; /* addresses as objdump prints them */

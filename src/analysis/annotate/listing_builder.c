@@ -4,6 +4,7 @@
 
 #include "symbols/demangle.h"
 #include "symbols/jit/binaries.h"
+#include "symbols/kernel/copied_code.h"
 #include "symbols/source.h"
 
 struct builder {
@@ -56,6 +57,8 @@ static const struct symbol *find_symbol(const struct code_range *range, uint64_t
 	uint64_t offset = range->offset + address - range->start;
 	const struct jit_dump *dump = jit_dump_of(range->binary);
 
+	if (range->kernel_copy)
+		return copied_code_find_symbol(range->binary, address, distance);
 	if (dump && !is_inside(range, address) && !find_in_dump(dump, range->offset, address, &offset))
 		return NULL;
 	if (!dump && binary_image(range->binary)->type != ET_REL &&

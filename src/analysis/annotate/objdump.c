@@ -21,9 +21,9 @@ static struct error *capture(const char *program, const struct code_range *range
 {
 	AUTO_FREE char *start = format_string("--start-address=0x%" PRIx64, range->start);
 	AUTO_FREE char *stop = format_string("--stop-address=0x%" PRIx64, range->end);
+	uint64_t shift = range->kernel_copy ? 0 : range->start - JIT_OBJECT_CODE_OFFSET;
 	AUTO_FREE char *place = range->section ? format_string("--section=%s", range->section->name) :
-						 format_string("--adjust-vma=0x%" PRIx64,
-							       range->start - JIT_OBJECT_CODE_OFFSET);
+						 format_string("--adjust-vma=0x%" PRIx64, shift);
 	const char *words[13] = { program, "-d", place, start, stop };
 	size_t count = 5;
 

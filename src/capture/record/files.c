@@ -6,6 +6,7 @@
 #include "capture/machine_features.h"
 #include "capture/proc.h"
 #include "capture/record/guest_kernels.h"
+#include "capture/record/kernel_copy.h"
 #include "capture/record/running_kernel.h"
 #include "capture/record/running_state.h"
 #include "capture/record/state.h"
@@ -28,11 +29,16 @@ struct error *recorder_open_file(struct recorder *recorder)
 					  .sink_flags = SINK_KEEPS_OLD };
 	struct writer **writer = &recorder->collector.writer;
 
+	if (recorder->options->copies_kernel && recorder->context.descriptor)
+		return error_usage("--kcore makes a folder, and cannot write into a pipe");
 	if (recorder->context.descriptor)
 		return writer_open_descriptor(recorder->context.descriptor, "the pipe", &options, writer);
+	TRY(recording_folder_set_aside(output_path(recorder)));
 	TRY(writer_open(output_path(recorder), &options, writer));
 	if (names_files_by_time(recorder->options) && !writer_has_temporary_name(*writer))
 		return error_usage("--switch-output and --timestamp-filename need a regular file");
+	if (recorder->options->copies_kernel && !writer_has_temporary_name(*writer))
+		return error_usage("--kcore makes a folder, and cannot write into a pipe or a device");
 	recorder->result.path = writer_is_pipe_mode(*writer) ? NULL : output_path(recorder);
 	return NULL;
 }

@@ -53,6 +53,8 @@ struct error *record_options_check(const struct record_options *options)
 		  "--switch-output and --timestamp-filename need a file, not -o -" },
 		{ options->adds_jit_flags && (is_piped || options->no_cache || options->no_build_ids),
 		  "--jit-flags leaves the runtimes' files only in the cache: leave out -N, -B and -o -" },
+		{ options->copies_kernel && (switches || options->timestamp_filename || options->has_rank),
+		  "--kcore makes one folder: leave out --switch-output, --timestamp-filename and --per-rank" },
 		{ options->switching.most_files && !switches, "--switch-max-files needs --switch-output" },
 		{ options->delay_milliseconds < 0 && !options->control,
 		  "with a negative --delay, only --control could start the events: add it" },

@@ -68,7 +68,7 @@ struct record_options {
 	unsigned undescribed; /* RUNNING_ bits */
 	bool no_build_ids, no_cache, all_build_ids;
 	struct held_files *held; /* if not NULL, it gets the files in place of the cache */
-	bool adds_jit_flags;
+	bool adds_jit_flags, copies_kernel;
 
 	bool has_clock; /* otherwise CLOCK_MONOTONIC, which JIT dumps use */
 	int clock_id;

@@ -4,6 +4,7 @@
 #include <sys/ioctl.h>
 
 #include "base/parallel.h"
+#include "capture/record/kernel_copy.h"
 #include "capture/record/readings.h"
 #include "capture/record/state.h"
 #include "perfdata/write/records.h"
@@ -63,6 +64,8 @@ static struct error *set_up(struct recorder *recorder, struct record_options *op
 	bool has_command = context->command && *context->command;
 
 	TRY(record_options_check(options));
+	if (options->copies_kernel)
+		TRY(kernel_copy_check());
 	TRY(target_init(&recorder->target, &options->target, has_command));
 	TRY(plan_init(&recorder->plan, options, &recorder->target, context->notes));
 	if (options->adds_jit_flags && (!has_command || recorder->target.is_attached))
@@ -277,6 +280,8 @@ struct error *recorder_run(struct recorder *recorder)
 
 	disable_events(recorder);
 	error = explain_what_is_left(recorder, error ?: finish(recorder));
+	if (!error && recorder->options->copies_kernel)
+		error = kernel_copy_add(recorder->result.path);
 	/* Readers need the copies, and a reader of the pipe is about to see its end. */
 	keeper_destroy(TAKE(recorder->collector.keeper));
 	runtimes_deinit(&recorder->runtimes);

@@ -320,7 +320,7 @@ const struct option record_field_options[] = {
 	FLAG(0, "no-totals", no_totals, "no exact counts and times for 'brisk summary'"),
 	OPTION_REFUSED('S', "snapshot", "hardware traces are not recorded"),
 	OPTION_REFUSED(0, "aux-sample", "hardware traces are not recorded"),
-	OPTION_REFUSED(0, "kcore", "it serves hardware traces, which are not recorded"),
+	FLAG(0, "kcore", copies_kernel, "write a folder that also has the kernel's code and symbols"),
 	CALLBACK(0, "synth", undescribed, "WHAT",
 		 "describe only this of what ran before: no, all (the default), task, mmap, cgroup",
 		 set_described),

@@ -67,6 +67,9 @@ static bool read_list(struct binary *kernel, struct kallsyms *list)
 
 	if (store->options.kallsyms && !binary_is_guest_kernel(kernel))
 		return read_given_list(kernel, store->options.kallsyms, list);
+	if (store->copied_list && !binary_is_guest_kernel(kernel) &&
+	    try_list(kernel, store->copied_list, true, list))
+		return true;
 	if (!kernel->identity.reference_symbol || !kernel->identity.reference_address) {
 		binary_set_problem(kernel, BINARY_ADDRESSES_ARE_HIDDEN,
 				   "the recording does not say where the kernel was loaded; "
