@@ -17,17 +17,18 @@ static const struct option options[] = {
 		    "add the build-ids of all binaries that are mapped"),
 	OPTION_FLAG(0, "mmap2-buildid-all", struct settings, injection.ids_in_mappings,
 		    "the same, and put each into the records of its mappings"),
+	OPTION_FLAG('B', "mmap2-buildids", struct settings, injection.drops_unused_mappings,
+		    "keep only the mappings of files that samples need, each with its build-id"),
 	OPTION_FLAG(0, "convert-callchain", struct settings, injection.converts_chains,
 		    "replace copied stacks with the call chains in them"),
-	OPTION_REFUSED('s', "sched-stat",
-		       "`brisk record --off-cpu` shows where threads wait, and for how long"),
+	OPTION_FLAG('s', "sched-stat", struct settings, injection.merges_sleeps,
+		    "give each sched_switch sample the duration of the sleep that follows"),
 	OPTION_VERBOSE(struct settings, reader),
-	OPTION_REFUSED(0, "aslr",
-		       "`brisk reduce` and `brisk fold` write profiles that hold no addresses of the run"),
+	OPTION_FLAG(0, "aslr", struct settings, injection.masks_addresses,
+		    "hide where code and data were loaded"),
 	OPTION_CALLBACK(0, "known-build-ids", struct settings, injection.known_ids, "PAIRS",
 			"use these for 'BUILD_ID PATH', between commas or from file://LIST",
 			reader_parse_names),
-	OPTION_REFUSED('B', "mmap2-buildids", "--mmap2-buildid-all does the same, and keeps unused mappings"),
 	OPTION_REFUSED(0, "itrace", NEEDS_HARDWARE_TRACE),
 	OPTION_REFUSED(0, "strip", NEEDS_HARDWARE_TRACE),
 	OPTION_REFUSED(0, "vm-time-correlation", NEEDS_HARDWARE_TRACE),
@@ -56,6 +57,19 @@ static void destroy_variable(struct injection **injection)
 	injection_destroy(*injection);
 }
 
+static struct error *check_combination(const struct injection_options *asked)
+{
+	if (asked->drops_unused_mappings && asked->ids_in_mappings)
+		return error_usage("give -B or --mmap2-buildid-all, not both");
+	if (asked->merges_sleeps && asked->converts_chains)
+		return error_usage("give --sched-stat and --convert-callchain in two runs");
+	if (asked->masks_addresses && (asked->jit || asked->drops_unused_mappings || asked->ids_in_mappings ||
+				       asked->merges_sleeps || asked->converts_chains))
+		return error_usage(
+			"--aslr goes only with -b and --buildid-all; give the others in an earlier run");
+	return NULL;
+}
+
 static struct error *run(void *untyped, struct invocation *invocation)
 {
 	struct settings *settings = untyped;
@@ -63,10 +77,12 @@ static struct error *run(void *untyped, struct invocation *invocation)
 	AUTO_WRITER *writer = NULL;
 	CLEANUP(destroy_variable) struct injection *injection = NULL;
 
+	TRY(check_combination(&settings->injection));
 	TRY(reader_open(&reader, &settings->reader, invocation));
 	if (reader.recording->features.present[FEATURE_AUXTRACE])
 		return error_create("%s holds a hardware trace, which the copy would lack; use perf inject",
 				    reader.recording->name);
+	settings->injection.build_ids |= settings->injection.drops_unused_mappings;
 	settings->injection.all_build_ids |= settings->injection.ids_in_mappings;
 	settings->injection.symbols = &reader.options.symbols;
 	TRY(writer_open(settings->injection.output_path, &(struct writer_options){ 0 }, &writer));
@@ -87,7 +103,7 @@ static void deinit(void *settings)
 static const struct command inject = {
 	.name = "inject",
 	.summary = "copy a recording, adding what perf needs to name its code",
-	.usage = "[--jit] [-b] [-i FILE] [-o FILE]",
+	.usage = "[--jit] [-b | -B] [-s] [-i FILE] [-o FILE]",
 	.description = "brisk's own commands read a jitdump directly, and need none of this.",
 	.groups = groups,
 	.settings_size = sizeof(struct settings),

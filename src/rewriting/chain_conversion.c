@@ -10,10 +10,8 @@ static bool is_converted(const struct event *event)
 	       (event->attribute.sample_type & COPIED_STATE) == COPIED_STATE;
 }
 
-struct error *converted_events_init(struct converted_events *events, const struct recording *recording)
+void converted_events_copy(struct converted_events *events, const struct recording *recording)
 {
-	bool has_any = false;
-
 	events->copies = NEW_ARRAY(struct event, recording->events.count);
 	events->pointers = NEW_ARRAY(struct event *, recording->events.count);
 	for (size_t i = 0; i < recording->events.count; i++) {
@@ -21,6 +19,17 @@ struct error *converted_events_init(struct converted_events *events, const struc
 
 		*copy = *recording->events.items[i];
 		copy->leader = &events->copies[copy->leader->index];
+	}
+}
+
+struct error *converted_events_init(struct converted_events *events, const struct recording *recording)
+{
+	bool has_any = false;
+
+	converted_events_copy(events, recording);
+	for (size_t i = 0; i < recording->events.count; i++) {
+		struct event *copy = &events->copies[i];
+
 		if (!is_converted(copy))
 			continue;
 		if (event_has(copy, PERF_SAMPLE_READ))

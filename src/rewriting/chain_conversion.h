@@ -10,6 +10,9 @@ struct converted_events {
 	struct event **pointers;
 };
 
+/* Fills a zeroed one with the events as they are. */
+void converted_events_copy(struct converted_events *events, const struct recording *recording);
+
 /* Fills a zeroed one, which must be deinitialised also on error. */
 MUST_USE struct error *converted_events_init(struct converted_events *events,
 					     const struct recording *recording);

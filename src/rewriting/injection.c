@@ -10,7 +10,9 @@
 #include "base/string_pool.h"
 #include "perfdata/write/records.h"
 #include "replay/jit_timeline.h"
-#include "rewriting/chain_conversion.h"
+#include "rewriting/address_mask.h"
+#include "rewriting/sleep_merger.h"
+#include "rewriting/used_mappings.h"
 #include "symbols/archive/manifest.h"
 #include "symbols/cache/build_id_cache.h"
 #include "symbols/elf/image.h"
@@ -38,6 +40,9 @@ struct injection {
 	struct string_pool listed_paths; /* in the input's table of build-ids */
 	struct buffer build_id_rows;
 	struct converted_events converted;
+	struct used_mappings used;
+	struct sleep_merger sleeps;
+	struct address_mask mask;
 };
 
 /* Splits "BUILD_ID PATH". Returns the path, or NULL if it is no such pair. */
@@ -71,7 +76,8 @@ static struct error *check_known_ids(const struct injection_options *options)
 			return error_usage("--known-build-ids: '%s' is not a build-id, a space and a path",
 					   *pair);
 	if (options->known_ids.count && !options->build_ids && !options->all_build_ids)
-		return error_usage("--known-build-ids goes with -b, --buildid-all or --mmap2-buildid-all");
+		return error_usage(
+			"--known-build-ids goes with -b, -B, --buildid-all or --mmap2-buildid-all");
 	return NULL;
 }
 
@@ -98,7 +104,15 @@ struct error *injection_create(const struct recording *recording, struct writer 
 	TRY(check_known_ids(options));
 	if (options->converts_chains)
 		TRY(converted_events_init(&injection->converted, recording));
-	TRY(writer_copy_features(writer, &recording->features));
+	if (options->merges_sleeps)
+		TRY(sleep_merger_init(&injection->sleeps, recording, notes));
+	struct features features = recording->features;
+
+	if (options->masks_addresses) {
+		TRY(masked_events_init(&injection->converted, recording));
+		features_mask(&features);
+	}
+	TRY(writer_copy_features(writer, &features));
 	TRY(writer_begin(writer, injection->converted.pointers ?: recording->events.items,
 			 recording->events.count));
 	return writer_is_pipe_mode(writer) ? writer_add_buffer(writer, &injection->build_id_rows) : NULL;
@@ -116,6 +130,9 @@ void injection_destroy(struct injection *injection)
 	string_pool_deinit(&injection->listed_paths);
 	buffer_deinit(&injection->build_id_rows);
 	converted_events_deinit(&injection->converted);
+	used_mappings_deinit(&injection->used);
+	sleep_merger_deinit(&injection->sleeps);
+	address_mask_deinit(&injection->mask);
 	free(injection);
 }
 
@@ -278,12 +295,42 @@ static void add_build_ids(struct injection *injection, const struct item *item, 
 		add_build_id(injection, mapping->binary, output);
 }
 
+static void identify_mapping(const struct injection *injection, struct mmap_record *record,
+			     struct binary *binary)
+{
+	if (!find_known_id(injection, record->path, &record->build_id) && binary_image(binary))
+		record->build_id = binary_image(binary)->build_id;
+}
+
+static struct trailer trailer_of(const struct item *item)
+{
+	const struct sample *ids = &item->sample;
+
+	return (struct trailer){ item->event, ids->pid, ids->tid, ids->time, ids->id, ids->cpu };
+}
+
+struct used_mapping_output {
+	const struct injection *injection;
+	struct trailer trailer;
+	struct buffer *records;
+};
+
+static void put_used_mapping(void *context, struct mmap_record *record, struct binary *binary)
+{
+	const struct used_mapping_output *output = context;
+	uint16_t misc =
+		PERF_RECORD_MISC_USER | (record->protection & PROT_EXEC ? 0 : PERF_RECORD_MISC_MMAP_DATA);
+
+	identify_mapping(output->injection, record, binary);
+	record_put_mmap(output->records, PERF_RECORD_MMAP2, misc, record, &output->trailer);
+}
+
 /* Returns false if the record is not the mapping of a file whose build-id is known. */
 static bool put_identified_mapping(const struct injection *injection, const struct item *item,
 				   struct buffer *output)
 {
 	const struct record *record = item->record;
-	const struct sample *ids = &item->sample;
+	struct trailer trailer = trailer_of(item);
 	struct mmap_record copy;
 
 	if ((record->type != PERF_RECORD_MMAP && record->type != PERF_RECORD_MMAP2) ||
@@ -294,12 +341,9 @@ static bool put_identified_mapping(const struct injection *injection, const stru
 
 	if (!mapping || !mapping->binary || binary_kind(mapping->binary) != BINARY_FILE)
 		return false;
-	if (!find_known_id(injection, copy.path, &copy.build_id) && binary_image(mapping->binary))
-		copy.build_id = binary_image(mapping->binary)->build_id;
+	identify_mapping(injection, &copy, mapping->binary);
 	if (copy.build_id.size)
-		record_put_mmap(
-			output, PERF_RECORD_MMAP2, record->misc, &copy,
-			&(struct trailer){ item->event, ids->pid, ids->tid, ids->time, ids->id, ids->cpu });
+		record_put_mmap(output, PERF_RECORD_MMAP2, record->misc, &copy, &trailer);
 	return copy.build_id.size;
 }
 
@@ -325,7 +369,17 @@ static struct error *commit(void *context, struct item *item, struct buffer *out
 			return NULL;
 	}
 	add_build_ids(injection, item, output);
+	if (injection->options.masks_addresses)
+		return address_mask_put(&injection->mask, item, output);
 	if (injection->options.ids_in_mappings && put_identified_mapping(injection, item, output))
+		return NULL;
+	if (injection->options.drops_unused_mappings && item_is_sample(item))
+		used_mappings_give(&injection->used, item, put_used_mapping,
+				   &(struct used_mapping_output){ injection, trailer_of(item), output });
+	else if (injection->options.drops_unused_mappings && used_mappings_hold(&injection->used, item))
+		return NULL;
+	if (injection->options.merges_sleeps && item_is_sample(item) &&
+	    sleep_merger_take(&injection->sleeps, item, output))
 		return NULL;
 	if (injection->options.converts_chains)
 		chain_conversion_put(item, output);

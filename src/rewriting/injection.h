@@ -10,6 +10,9 @@ struct injection_options {
 	bool jit; /* turn each jitdump into ELF files and mappings of them */
 	bool build_ids, all_build_ids; /* of the binaries that have samples, or of all that are mapped */
 	bool ids_in_mappings; /* each mapping of a file carries that file's build-id */
+	bool drops_unused_mappings; /* see used_mappings.h; it needs build_ids */
+	bool masks_addresses; /* see address_mask.h */
+	bool merges_sleeps; /* see sleep_merger.h */
 	bool converts_chains; /* see chain_conversion.h */
 	struct string_list known_ids; /* "BUILD_ID PATH": these stand in for what the files say */
 	const char *output_path;
