@@ -14,10 +14,10 @@ from support.tools import Program, compile_program, require_sampling
 pytestmark = pytest.mark.release_only
 
 
-def installed(name, *patterns):
+def installed(name, *patterns, advice=""):
     """Distributions keep some of them off PATH."""
     found = [shutil.which(name), *(path for pattern in patterns for path in sorted(glob.glob(f"{pattern}/{name}")))]
-    return Program(next(filter(None, found), None) or pytest.skip(f"{name} is not installed"))
+    return Program(next(filter(None, found), None) or pytest.skip(f"{name} is not installed{advice}"))
 
 
 @pytest.fixture
@@ -43,7 +43,8 @@ def test_perf2bolt_counts_the_samples_of_the_hot_function(link, app):
 
 
 def test_hotspots_parser_unwinds_the_recording(link, app):
-    parser = installed("hotspot-perfparser", "/usr/lib/*/libexec", "/usr/libexec")
+    parser = installed("hotspot-perfparser", "/usr/lib/*/libexec", "/usr/libexec",
+                       advice="; it takes minutes, so only ./dev test --guest installs it")
     link("record", "-o", "perf.data", "-e", "cpu-clock:u", "--call-graph", "dwarf", app)
     stream = parser("--input", "perf.data", text=False)
     assert b"hot_loop" in stream and b"__libc_start" in stream

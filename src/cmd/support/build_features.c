@@ -55,7 +55,7 @@ void build_features_list(struct build_features *out)
 		{ "libbpf-strings", "strings in BPF programs", false },
 		{ "auxtrace", "hardware traces", false },
 		{ "libopencsd", "CoreSight traces", false },
-		{ "babeltrace2-ctf-writer", "data convert --to-ctf", false },
+		{ "babeltrace2-ctf-writer", "data convert --to-ctf", true },
 		{ "numa_num_possible_cpus", "NUMA benchmarks", false },
 		{ "libcrypto", "not needed for the build-ids of JIT code", false },
 		{ "rust", "perf's test workloads in Rust", false },
