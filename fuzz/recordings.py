@@ -16,6 +16,7 @@ TEXT_OFFSETS = range(0x310, 0x4A0, 9)
 FRAME_REGISTERS = {"x86_64": 1 << 6 | 1 << 7 | 1 << 8, "aarch64": 0xF << 29}
 GUEST_KERNEL, GUEST_USER = 4, 5
 TOTALS, TOTALS_MAGIC, FEATURE_RANK, ONE_AS_DOUBLE = 65, 0x544F544B53495242, 240, 0x3FF << 52
+SCHEDSTAT_CPU, SCHEDSTAT_DOMAIN, FEATURE_CPU_DOMAINS = 85, 86, 32
 EVERY_FIELD = 2**25 - 1 & ~pd.AUX & ~pd.WEIGHT
 
 
@@ -227,6 +228,20 @@ def compressed(recording: Any, kind: int, form: str) -> bytes:
     return bytes(getattr(recording, form)(packed_records(recording, kind, b"".join(recording.records))))
 
 
+def scheduler_counters(version: int) -> Any:
+    """Two readings of two CPUs, each with one domain."""
+    recording, domain_values = pd.Recording(), 45 if version == 17 else 36
+    for jiffies in 5, 9:
+        for cpu in range(2):
+            head = recording.pack("QIHH", jiffies, cpu, version, 0)
+            recording.add(SCHEDSTAT_CPU, head + recording.pack("6I3Q", *[jiffies] * 9))
+            recording.add(SCHEDSTAT_DOMAIN, pd.padded(head + recording.pack("I", jiffies) * domain_values))
+    names = b"".join(map(recording.string, ["MC"] * (version == 17) + ["3", "0-1"]))
+    recording.features[FEATURE_CPU_DOMAINS] = recording.pack("II", version, 1) + b"".join(
+        recording.pack("3I", cpu, 1, 0) + names for cpu in range(2))
+    return recording
+
+
 # Each name starts with the family of readers that makes most of it.
 RECORDINGS: dict[str, Callable[[], Any]] = {
     "samples-fp": lambda: frame_pointers().as_file(),
@@ -248,6 +263,8 @@ RECORDINGS: dict[str, Callable[[], Any]] = {
     "sched": lambda: simulate(24, tasks=3)[0].as_file(),
     "sched-pipe": lambda: simulate(12, tasks=2)[0].as_pipe(),
     "sched-power": lambda: power_and_input().as_file(),
+    "schedstat-15": lambda: scheduler_counters(15).as_file(),
+    "schedstat": lambda: scheduler_counters(17).as_file(),
     "syscalls": lambda: system_calls().as_file(),
     "kvm": lambda: guest_exits().as_file(),
     "stat": lambda: counts().as_file(),

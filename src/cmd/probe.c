@@ -20,7 +20,7 @@ struct probe_settings {
 	struct optional_filter list, functions;
 	const char *lines, *filter;
 	uint64_t namespace_pid;
-	bool is_dry_run, force, quiet, verbose, externs, demangles, demangles_kernel;
+	bool is_dry_run, force, quiet, verbose, externs, ranges, for_boot, demangles, demangles_kernel;
 };
 
 #define SETTINGS struct probe_settings
@@ -62,6 +62,8 @@ static const struct option targets[] = {
 	OPTION_STRING('k', "vmlinux", SETTINGS, options.vmlinux, "FILE", "the kernel's file with debug data"),
 	OPTION_STRING('s', "source", SETTINGS, options.source_folder, "FOLDER",
 		      "where the source files are now"),
+	OPTION_STRING(0, "symfs", SETTINGS, options.symfs, "FOLDER",
+		      "look for debug files under this folder"),
 	OPTION_UNSIGNED(0, "target-ns", SETTINGS, namespace_pid, "PID",
 			"take the path of -x as this process sees it"),
 	OPTION_END,
@@ -80,10 +82,11 @@ static const struct option others[] = {
 	OPTION_FLAG(0, "demangle-kernel", SETTINGS, demangles_kernel, "the same for the kernel"),
 	OPTION_FLAG('q', "quiet", SETTINGS, quiet, "do not say what was added or removed"),
 	OPTION_FLAG('v', "verbose", SETTINGS, verbose, "also print what the kernel is told"),
-	OPTION_REFUSED(0, "range", "ask --vars about each line instead"),
+	OPTION_FLAG(0, "range", SETTINGS, ranges,
+		    "with --vars, show the offsets at which each variable has a place"),
 	OPTION_REFUSED(0, "cache", "probes are not cached; keep the output of --definition instead"),
-	OPTION_REFUSED(0, "bootconfig", "--definition prints the form that kprobe_events takes"),
-	OPTION_REFUSED(0, "symfs", "add the debug file with 'brisk buildid-cache --add' instead"),
+	OPTION_FLAG(0, "bootconfig", SETTINGS, for_boot,
+		    "with --definition, print the lines for a boot configuration"),
 	OPTION_END,
 };
 
@@ -161,6 +164,8 @@ static struct error *show_definitions(const SETTINGS *settings, struct buffer *o
 	TRY(make_plan(&plan, &settings->defined));
 	VECTOR_FOR_EACH (event, &plan.events)
 		probe_plan_make_unique(&plan, event, NULL);
+	if (settings->for_boot)
+		return probe_text_add_boot_lines(out, &plan);
 	probe_text_add_commands(out, &plan);
 	return NULL;
 }
@@ -227,7 +232,7 @@ static struct error *show_variables(const SETTINGS *settings, struct buffer *out
 			TRY(variables_check_site(target, site));
 			probe_text_add_variables(out, target, site,
 						 settings->filter ?: "!__k???tab_* & !__crc_*",
-						 settings->externs);
+						 settings->externs, settings->ranges);
 		}
 	}
 	return NULL;
@@ -276,6 +281,10 @@ static struct error *choose_action(const SETTINGS *settings, action **chosen)
 			count ? "only one" : "a probe, or one");
 	if (settings->externs && *chosen != show_variables)
 		return error_usage("--externs applies only to --vars");
+	if (settings->ranges && *chosen != show_variables)
+		return error_usage("--range applies only to --vars");
+	if (settings->for_boot && *chosen != show_definitions)
+		return error_usage("--bootconfig applies only to --definition");
 	if (settings->filter && *chosen != show_variables && *chosen != show_functions)
 		return error_usage("--filter applies only to --funcs and --vars");
 	return settings->filter ? name_filter_check(settings->filter) : NULL;

@@ -147,7 +147,9 @@ static struct error *run_record(void *context, struct invocation *invocation)
 	TRY(measure(&earlier, &later, invocation));
 	schedstat_describe_domains(writer, &earlier);
 	TRY(schedstat_keep_cpus(&earlier, &settings->cpus) ?: schedstat_keep_cpus(&later, &settings->cpus));
-	return schedstat_write(writer, &earlier, &later);
+	TRY(schedstat_write(writer, &earlier, &later));
+	notes_add(invocation->notes, "wrote the counters to %s", path);
+	return NULL;
 }
 
 /* Reading */

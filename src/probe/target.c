@@ -62,6 +62,20 @@ static void read_elf_symbols(struct probe_target *target)
 	}
 }
 
+/* Under --symfs, a stripped file's own path may hold it with its debug data. */
+static struct elf_image *open_twin(const struct probe_target *target, const char *path)
+{
+	if (!target->options->symfs || !target->image->build_id.size)
+		return NULL;
+	AUTO_FREE char *twin = format_string("%s/%s", target->options->symfs, path);
+	AUTO_ELF_IMAGE *image = NULL;
+
+	if (error_discard(elf_image_open(twin, &image)) || !elf_image_has_dwarf(image) ||
+	    !build_id_equal(&image->build_id, &target->image->build_id))
+		return NULL;
+	return TAKE(image);
+}
+
 static struct error *open_file(struct probe_target *target, const char *path)
 {
 	const struct probe_options *options = target->options;
@@ -72,7 +86,8 @@ static struct error *open_file(struct probe_target *target, const char *path)
 	TRY(elf_image_open(path, &target->image));
 	if (!elf_image_has_dwarf(target->image))
 		target->debug_image =
-			debug_file_find(&(struct debug_search){ root, cache, path + strlen(root) }, target->image) ?:
+			open_twin(target, path + strlen(root)) ?:
+				debug_file_find(&(struct debug_search){ options->symfs ?: root, cache, path + strlen(root) }, target->image) ?:
 				debug_file_fetch(&(struct debug_search){ 0 }, &target->image->build_id);
 	target->machine = target->image->is_64_bit ? probe_machine_find(target->image->machine) : NULL;
 	target->callbacks = (Dwfl_Callbacks){ .find_debuginfo = give_debug_file,
@@ -116,15 +131,16 @@ static struct error *read_kallsyms(struct probe_target *target)
 static struct error *open_running(struct probe_target *target, struct build_id id)
 {
 	AUTO_FREE char *cache = build_id_cache_folder(target->options->cache_folder);
-	AUTO_ELF_IMAGE *debug = debug_file_find_by_id(&(struct debug_search){ "", cache, "" }, &id);
+	AUTO_ELF_IMAGE *debug =
+		debug_file_find_by_id(&(struct debug_search){ target->options->symfs ?: "", cache, "" }, &id);
 	struct utsname system;
 
 	if (debug)
 		return open_file(target, debug->path);
 	uname(&system);
-	struct binary_store *store =
-		binary_store_create(&(struct symbol_options){ .cache_folder = cache },
-				    &(struct recorded_system){ .os_release = system.release }, NULL);
+	struct binary_store *store = binary_store_create(
+		&(struct symbol_options){ .symfs = target->options->symfs, .cache_folder = cache },
+		&(struct recorded_system){ .os_release = system.release }, NULL);
 	struct binary_identity identity = { target->is_module ? BINARY_MODULE : BINARY_KERNEL,
 					    target->is_module ? target->name : KERNEL_NAME, id };
 	const struct elf_image *found = id.size ? binary_image(binary_store_get(store, &identity)) : NULL;

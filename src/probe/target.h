@@ -19,6 +19,7 @@ struct probe_options {
 	const char *module; /* the name of a loaded one, or a path */
 	const char *vmlinux;
 	const char *root; /* goes before the paths of programs, such as /proc/PID/root */
+	const char *symfs; /* goes before the paths of debug files */
 	const char *source_folder, *cache_folder;
 	uint64_t most_sites; /* of one definition */
 	bool without_inlines;

@@ -276,3 +276,111 @@ def test_perf_7_stores_readings_of_events_that_it_never_opened(brisk):
     rows = [line.split(",") for line in brisk.run("stat", "report", "-x,").stderr.splitlines()]
     assert [(row[2], row[0]) for row in rows] == [("duration_time", "1234"), ("faults", "49"),
                                                   ("cycles", "<not supported>")]
+
+
+def accesses():
+    """The weights are 10, 30, 5 and 3."""
+    load, store, l1_hit, miss = 2, 4, 0b1010 << 26, 0b100 << 26
+    recording = perfdata.Recording(Event(sample_type=BASIC | perfdata.ADDR | perfdata.DATA_SRC | perfdata.WEIGHT))
+    for pid, weight, source in (5, 10, load | 1 << 33), (5, 30, store | 2 << 33), (5, 5, load | 13 << 33), (6, 3, load):
+        recording.sample(pid=pid, weight=weight, data_source=source | (l1_hit if pid == 5 else miss) | (pid - 5) << 33)
+    return recording
+
+
+def test_kinds_of_access_as_columns(brisk):
+    """The text is perf 7.2's."""
+    accesses().write()
+    text = brisk("mem", "report", "--stdio", "-F", "overhead,op,cache,memory,dtlb,comm")
+    assert "\n".join(line.rstrip() for line in text.splitlines()).count("""
+#           --- Mem Op ---  ------- Cache -------  --- Memory ---  --- D-TLB ----
+# Overhead     Load  Store       L1     L2  Other      RAM  Other   L1-Hit   Miss  Command
+# ........  ..............  .....................  ..............  ..............  .......
+#
+    93.75%    31.2%  62.5%    20.8%  62.5%  10.4%    10.4%  83.3%    93.8%   0.0%  :5
+     6.25%     6.2%   0.0%     6.2%   0.0%   0.0%     0.0%   6.2%     0.0%   6.2%  :6""") == 1
+    assert re.search(r'"op_store": ?30\b', brisk("report", "--mem-mode", "--json", "-F", "op,comm"))
+    assert rows_of(brisk("report", "--mem-mode", "-H", "-s", "dso,comm,op"))[0][:3] == ["100.00%", "37.5%", "62.5%"]
+
+
+def test_a_level_that_is_given_only_as_a_bit_is_no_other(brisk):
+    accesses().sample(weight=48, data_source=0x42 << 5).write()
+    assert " L3 " in brisk("mem", "report", "--stdio", "-F", "cache,comm")
+
+
+def test_retire_latencies(brisk, toy):  # noqa: F811
+    recording = toy.recording(Event(sample_type=BASIC | perfdata.WEIGHT_STRUCT))
+    for cycles in 7, 7, 300:
+        recording.sample(weight=1 | 2 << 32 | cycles << 48)
+    recording.write()
+    assert brisk("script", "-F", "retire_lat").split() == ["7", "7", "300"]
+    assert rows_of(brisk("report", "-s", "local_retire_lat")) == [["66.67%", "7"], ["33.33%", "300"]]
+    assert rows_of(brisk("report", "-s", "retire_lat")) == [["66.67%", "14"], ["33.33%", "300"]]
+
+
+def test_the_path_between_branches_is_disassembled(brisk, toy):  # noqa: F811
+    listing = Program.find("objdump")("-d", "--no-show-raw-insn", "--disassemble=walk", toy.path)
+    path = [(toy.base + int(at, 16), text) for at, text in re.findall(r"^ +([0-9a-f]+):\t(.*)", listing, re.MULTILINE)]
+    branches = [(path[-1][0], toy.address("main")), (toy.address("scan"), path[0][0])]
+    recording = toy.recording(Event(sample_type=BASIC | perfdata.BRANCH_STACK, branch_type=8))
+    recording.sample(ip=toy.address("main"), branches=branches).write()
+    text = brisk("script", "-F", "ip,brstackdisasm")
+    shown = [(int(at, 16), rest.split()) for at, rest in re.findall(r"(?m)^\t([0-9a-f]{16})\t([^#\n]*)", text)]
+    assert shown[1:-1] == [(at, rest.split()) for at, rest in path] and text.count("# PRED") == 2
+
+
+def test_top_asks_for_branches_and_shows_graphs(pretend, app):
+    """The pretended machine's lists of branches are empty; test_report_tasks.py has what report makes of full ones."""
+    top = "top", "--branch-history", "-e", "cycles:u", "-d", "60", app
+    text = pretend("intel", "empty-branches")(*top)
+    assert re.search(r"app\.c:2 .*inner.*\n[ |]*\n[ |]*-+.*inner app\.c:2", text)
+    assert "branch" in pretend("intel").fails(*top)
+
+
+def test_a_starter_script_gets_the_name_that_is_given(brisk, toy):  # noqa: F811
+    toy.of_stacks({"main": 1}).write()
+    brisk("script", "-g", "mine.py")
+    assert "def process_event" in Path("mine.py").read_text()
+    assert "unknown language" in brisk.fails("script", "-g", "mine.rb")
+
+
+def test_rates_for_each_second_on_a_cpu(brisk, app):
+    text = brisk.run("stat", "-x,", "-M", "page_faults_per_second", app).stderr
+    faults, milliseconds = (float(re.search(rf"(?m)^([\d.]+),\w*,{name}", text)[1]) for name in ("page-", "task-"))
+    assert float(re.search(r"([\d.]+),faults/sec", text)[1]) == pytest.approx(1000 * faults / milliseconds, rel=0.01)
+
+
+@pytest.fixture
+def optimised():
+    Path("sum.c").write_text("""int g(int x) { volatile int y = x; return y; }
+        int f(int a, int b) { int t = g(a); t += g(t + b); return t + b; }
+        int main(int count, char **words) { return f(count, 3); }""")
+    return lambda level: compile_program(Path("sum.c"), "sum", level, "-g", "-fno-inline", "-Wl,--build-id")
+
+
+@pytest.mark.perf_6_1
+@pytest.mark.parametrize("level", ["-O0", "-O1"])
+def test_the_ranges_of_variables_are_perfs(brisk, perf, optimised, level):
+    ours, theirs = (re.findall(r"\[(?:VAL|INV)\].*", program("probe", "-x", optimised(level), "-V", "f", "--range"))
+                    for program in (brisk, perf))
+    assert ours == theirs and len(ours) == 3
+
+
+@pytest.mark.parametrize("place", ["root{}", "root/usr/lib/debug{}.debug"])
+def test_probe_finds_debug_data_under_symfs(brisk, optimised, place):
+    program = optimised("-O0")
+    wanted, kept = brisk("probe", "-x", program, "-V", "f"), Path(place.format(program))
+    kept.parent.mkdir(parents=True)
+    kept.write_bytes(program.read_bytes())
+    Program.find("strip")("-g", program)
+    assert "debug" in brisk.fails("probe", "-x", program, "-V", "f")
+    assert brisk("probe", "-x", program, "--symfs", "root", "-V", "f") == wanted
+
+
+def test_probes_for_a_boot_configuration(brisk, optimised):
+    Path("net.c").write_text("int poll(int x) { return x; }")
+    module = compile_program(Path("net.c"), "net.ko", "-c", "-O1")
+    text = brisk("probe", "-m", module, "--bootconfig", "-D", "poll%return r=$retval", "-D", "in=poll")
+    assert text.splitlines() == [
+        "ftrace.event.kprobes.poll__return.probes = 'net:poll+0%return r=$retval'",
+        "ftrace.event.kprobes.in.probes = 'net:poll+0'"]
+    assert "leave out -x" in brisk.fails("probe", "-x", optimised("-O0"), "--bootconfig", "-D", "f")

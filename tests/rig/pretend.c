@@ -273,6 +273,11 @@ static long open_event(const struct perf_event_attr *asked, pid_t tid, int cpu, 
 		event.config = PERF_COUNT_SW_CPU_CLOCK;
 		event.config1 = event.precise_ip = 0;
 	}
+	/* A clock has no branches. An empty list of them looks the same as an empty stack. */
+	if (has("empty-branches") && event.sample_type & PERF_SAMPLE_BRANCH_STACK) {
+		event.sample_type ^= PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_STACK_USER;
+		event.branch_sample_type = event.sample_stack_user = 0;
+	}
 	if (cpu >= REAL_CPUS) {
 		event.disabled = 1;
 		event.enable_on_exec = 0;

@@ -1,5 +1,7 @@
 #include "analysis/histogram/arrange.h"
 
+#include "analysis/histogram/access_kinds.h"
+
 struct ordering {
 	const struct histogram *histogram;
 	size_t last_key; /* later keys do not hold for the entries */
@@ -39,6 +41,8 @@ static int compare_entries(const void *first, const void *second, void *context)
 		size_t key = column->key;
 		int order = 0;
 
+		if (column->measure && column->measure->field)
+			continue;
 		if (column->measure)
 			order = compare_measure(ordering->histogram, column->measure, a, b);
 		else if (key <= ordering->last_key)
@@ -62,7 +66,7 @@ static void sort_entries(const struct histogram *histogram, struct entry_list *e
 		sort_entries(histogram, &(*entry)->children);
 }
 
-static void add_counts(struct entry_counts *sum, const struct entry_counts *counts)
+static void add_counts(struct entry_counts *sum, const struct entry_counts *counts, struct arena *arena)
 {
 	tally_add(&sum->self, counts->self);
 	tally_add(&sum->inclusive, counts->inclusive);
@@ -75,6 +79,10 @@ static void add_counts(struct entry_counts *sum, const struct entry_counts *coun
 	sum->period_squares += counts->period_squares;
 	for (size_t i = 0; i < COUNT_OF(sum->weights); i++)
 		sum->weights[i] += counts->weights[i];
+	if (counts->accesses && !sum->accesses)
+		sum->accesses = ARENA_NEW_ARRAY(arena, uint64_t, ACCESS_KIND_COUNT);
+	for (size_t i = 0; counts->accesses && i < ACCESS_KIND_COUNT; i++)
+		sum->accesses[i] += counts->accesses[i];
 }
 
 bool histogram_has_level(const struct histogram *histogram, size_t key)
@@ -119,7 +127,7 @@ static void nest(struct histogram *histogram, struct entry_list *list, size_t ke
 			VECTOR_PUSH(&parents, parent);
 		}
 		for (size_t i = 0; i < histogram->events.count; i++)
-			add_counts(&parent->counts[i], &(*leaf)->counts[i]);
+			add_counts(&parent->counts[i], &(*leaf)->counts[i], &histogram->arena);
 		VECTOR_PUSH(&parent->children, *leaf);
 	}
 	hash_table_deinit(&by_identity);

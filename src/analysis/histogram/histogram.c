@@ -1,3 +1,4 @@
+#include "analysis/histogram/access_kinds.h"
 #include "analysis/histogram/arrange.h"
 #include "analysis/histogram/callers.h"
 
@@ -13,6 +14,8 @@ bool histogram_has_key(const struct histogram *histogram, size_t key)
 
 bool histogram_shows(const struct histogram *histogram, struct column column)
 {
+	if (column.measure && column.measure->field)
+		return histogram->accesses && histogram->accesses[column.measure->kind];
 	return column.measure || (histogram_has_key(histogram, column.key) &&
 				  !(histogram->options.layout->keys.items[column.key].flags & KEY_IS_HIDDEN));
 }
@@ -68,6 +71,14 @@ static void add_weights(struct entry_counts *counts, const struct profile *profi
 				row_detail(row, profile->details, parts[i]).number * row->tally.samples;
 }
 
+static void add_accesses(struct histogram *histogram, uint64_t **accesses, const struct profile_row *row)
+{
+	if (!*accesses)
+		*accesses = ARENA_NEW_ARRAY(&histogram->arena, uint64_t, ACCESS_KIND_COUNT);
+	accesses_add(*accesses, row_detail(row, histogram->profile->details, DETAIL_DATA_SOURCE).number,
+		     row->tally.weight);
+}
+
 /* Counts the row towards the entry of its place, and returns its head for callers_count. */
 static uint32_t add_row(struct entry_finder *finder, uint32_t index, uint32_t column)
 {
@@ -92,6 +103,11 @@ static uint32_t add_row(struct entry_finder *finder, uint32_t index, uint32_t co
 		entry->counts[column].latency += latency;
 		add_weights(&entry->counts[column], histogram->profile, row);
 		add_own(&entry->counts[column], row);
+		if (histogram->options.layout->has_accesses &&
+		    histogram->profile->details & DETAIL_BIT(DATA_SOURCE)) {
+			add_accesses(histogram, &entry->counts[column].accesses, row);
+			add_accesses(histogram, &histogram->accesses, row);
+		}
 		entry_offer_example(entry, index, row->place, 0);
 		if (histogram->options.merges_equal_names && !row->place->name && !entry->place->name &&
 		    row->place->offset < entry->place->offset)

@@ -89,6 +89,7 @@ struct histogram {
 	const struct profile *profile;
 	VECTOR(struct histogram_event) events;
 	size_t stack_event; /* which of `events` the call trees are of */
+	uint64_t *accesses; /* NULL, or the sums of those of all entries */
 	struct entry_list entries; /* in order; the top level of a hierarchy */
 	struct entry_list leaves; /* all but a hierarchy's inner entries, in no order */
 
@@ -121,7 +122,7 @@ double histogram_percent(const struct histogram *histogram, const struct histogr
 /* False for a tracepoint field of another event. */
 bool histogram_has_key(const struct histogram *histogram, size_t key);
 
-/* The same, and false for a hidden key. */
+/* The same, and false for a hidden key and for a kind of access that no entry has. */
 bool histogram_shows(const struct histogram *histogram, struct column column);
 
 /* Whether the key makes a level of a hierarchy. */

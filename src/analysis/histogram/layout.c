@@ -3,6 +3,7 @@
 #include <elf.h>
 #include <strings.h>
 
+#include "analysis/histogram/access_kinds.h"
 #include "analysis/histogram/trace_keys.h"
 
 enum {
@@ -93,7 +94,6 @@ static const struct {
 } refused_keys[] = {
 	{ "type typeoff typecln", "brisk does not profile data types; symbol_daddr names the variables" },
 	{ "simd", "it needs a hardware trace" },
-	{ "op cache memory dtlb", "the keys mem, snoop and tlb give each kind of access a row" },
 	{ "ipc_lbr callchain_branch_predicted callchain_branch_abort callchain_branch_cycles",
 	  "with -b, the keys cycles, mispredict and abort describe each branch" },
 };
@@ -114,7 +114,7 @@ static struct error *unknown_name(const struct parser *parser, const char *name)
 		string_list_add(&names, key->name);
 	for (size_t i = 0; i < COUNT_OF(measures); i++)
 		string_list_add(&names, measures[i].name);
-	string_list_split(&names, "sym,trace_fields", ",");
+	string_list_split(&names, "sym,trace_fields,op,cache,memory,dtlb", ",");
 	trace_keys_list(parser->context, &names);
 	return error_suggest(error_usage("unknown sort key or field '%s'", name), name, &names);
 }
@@ -156,6 +156,19 @@ static struct error *add_builtin(struct parser *parser, const char *name, bool i
 	return NULL;
 }
 
+static bool add_access_field(struct layout *layout, const char *name, struct columns *columns)
+{
+	bool found = false;
+
+	for (size_t i = 0; i < ACCESS_KIND_COUNT; i++) {
+		if (name_fits(name, access_measures[i].field->name, true)) {
+			add_column(columns, (struct column){ .measure = &access_measures[i] });
+			layout->has_accesses = found = true;
+		}
+	}
+	return found;
+}
+
 /* A whole name comes first, then a tracepoint's field, then an abbreviation. */
 static struct error *add_name(struct parser *parser, const char *name, struct columns *columns)
 {
@@ -170,6 +183,12 @@ static struct error *add_name(struct parser *parser, const char *name, struct co
 		add_key(parser->layout, key, columns);
 	found = fields.count;
 	VECTOR_DEINIT(&fields);
+	if (!found && add_access_field(parser->layout, name, columns))
+		return parser->context->recording ?
+			       NULL :
+			       error_usage(
+				       "the field '%s' needs single samples, and the input has only their sums",
+				       name);
 	if (!found)
 		TRY(add_builtin(parser, name, false, columns, &found));
 	return found ? NULL : unknown_name(parser, name);
@@ -346,6 +365,7 @@ unsigned layout_details(const struct layout *layout)
 {
 	unsigned details = layout->has_latency ? DETAIL_BIT(PARALLELISM) : 0;
 
+	details |= layout->has_accesses ? DETAIL_BIT(DATA_SOURCE) : 0;
 	VECTOR_FOR_EACH (key, &layout->keys)
 		details |= key->details;
 	VECTOR_FOR_EACH (column, &layout->columns)

@@ -10,6 +10,7 @@ struct entry_counts {
 	uint64_t latency, inclusive_latency; /* see row_latency */
 	uint64_t weights[3]; /* sums of the parts of the samples' weights, where the ledger keeps them */
 	double period_squares;
+	uint64_t *accesses; /* NULL, or the weight of each kind in access_kinds.h */
 };
 
 static inline void entry_counts_include(struct entry_counts *counts, const struct profile *profile,
@@ -26,11 +27,15 @@ struct measure {
 	bool is_share; /* shown as a percentage of the total period */
 	bool is_latency; /* or of the total latency */
 	unsigned details; /* not 0 for a sum that is shown as a mean: the DETAIL_BIT that it adds up */
+	const struct access_field *field; /* NULL, or the one in access_kinds.h of which it is a kind */
+	unsigned kind;
 };
 
 /* A mean is in tenths. */
 static inline uint64_t measure_value(const struct measure *measure, const struct entry_counts *counts)
 {
+	if (measure->field)
+		return counts->accesses ? counts->accesses[measure->kind] : 0;
 	uint64_t value = load_u64((const char *)counts + measure->offset);
 
 	return measure->details ? (10 * value + counts->self.samples / 2) / (counts->self.samples ?: 1) :
@@ -52,7 +57,7 @@ struct layout {
 	struct columns columns; /* from left to right */
 	struct columns order; /* the first in which two rows differ decides */
 	bool has_children; /* callers get entries, and inclusive counts */
-	bool has_latency, prefers_latency;
+	bool has_latency, prefers_latency, has_accesses;
 	char *sort_text; /* the keys as they were asked for, with the defaults filled in */
 };
 

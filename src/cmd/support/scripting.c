@@ -117,11 +117,13 @@ static struct error *write_starter(const struct job *job)
 	AUTO_BUFFER old_text = { 0 };
 	AUTO_SINK file = { 0 };
 
-	TRY(language_find(job->settings->starter_language, &language));
+	const char *word = job->settings->starter_language, *dot = strrchr(word, '.');
+
+	TRY(language_find(dot ? dot + 1 : word, &language));
 	TRY(reader_open(&reader, job->input, job->invocation));
 	TRY(trace_catalog_read(&catalog, reader.recording, job->invocation->notes));
 	starter_write(&text, language, reader.recording, &catalog);
-	AUTO_FREE char *name = format_string("perf-script.%s", language->extension);
+	AUTO_FREE char *name = dot ? copy_string(word) : format_string("perf-script.%s", language->extension);
 	/* A starter is there to be edited, and the edits must not be lost. */
 	bool was_edited = !error_discard(file_read(name, SIZE_MAX, &old_text)) &&
 			  !text_equal(buffer_string(&old_text), buffer_string(&text));

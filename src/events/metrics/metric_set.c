@@ -33,6 +33,12 @@ static const struct metric generic_metrics[] = {
 	  "Context switches in each second on the wall clock", "/sec", 1 },
 	{ "Page_Fault_Rate", "page\\-faults / duration_time", "System",
 	  "Page faults in each second on the wall clock", "/sec", 1 },
+	{ "cs_per_second", "d_ratio(context\\-switches * 1000, task\\-clock)", "Rates",
+	  "Context switches in each second on a CPU", "cs/sec", 1 },
+	{ "migrations_per_second", "d_ratio(cpu\\-migrations * 1000, task\\-clock)", "Rates",
+	  "Moves to another CPU in each second on a CPU", "migrations/sec", 1 },
+	{ "page_faults_per_second", "d_ratio(page\\-faults * 1000, task\\-clock)", "Rates",
+	  "Page faults in each second on a CPU", "faults/sec", 1 },
 	{ "Major_Fault_Ratio", "d_ratio(major\\-faults, page\\-faults)", "System",
 	  "Share of page faults that waited for a disk", "%", 100 },
 };

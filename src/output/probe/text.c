@@ -43,6 +43,27 @@ void probe_text_add_commands(struct buffer *out, const struct probe_plan *plan)
 	}
 }
 
+struct error *probe_text_add_boot_lines(struct buffer *out, const struct probe_plan *plan)
+{
+	VECTOR_FOR_EACH (event, &plan->events) {
+		buffer_printf(out, "ftrace.event.kprobes.%s.probes =", event->name);
+		VECTOR_FOR_EACH (placement, &event->placements) {
+			AUTO_BUFFER command = { 0 };
+
+			if (!placement->target->is_kernel)
+				return error_usage("--bootconfig is for the kernel's probes: leave out -x");
+			probe_event_add_command(event, placement, NULL, &command);
+			const char *place = strchr(buffer_string(&command), ' ') + 1;
+			int length = (int)strcspn(place, " ");
+
+			buffer_printf(out, "%s '%.*s%s%s'", placement == event->placements.items ? "" : ",",
+				      length, place, event->is_return ? "%return" : "", place + length);
+		}
+		buffer_add_char(out, '\n');
+	}
+	return NULL;
+}
+
 /* The target of the probe before, which the next one often shares. */
 struct describer {
 	struct probe_options options;
@@ -127,7 +148,7 @@ struct error *probe_text_add_lines(struct buffer *out, struct probe_target *targ
 }
 
 void probe_text_add_variables(struct buffer *out, struct probe_target *target, struct probe_site *site,
-			      const char *filter, bool with_globals)
+			      const char *filter, bool with_globals, bool with_ranges)
 {
 	AUTO_VARIABLES variables = { 0 };
 	AUTO_STRING_LIST rows = { 0 };
@@ -136,11 +157,21 @@ void probe_text_add_variables(struct buffer *out, struct probe_target *target, s
 	VECTOR_FOR_EACH (variable, &variables) {
 		AUTO_BUFFER row = { 0 };
 
-		if (!name_filter_accepts(filter, variable->name, NULL) ||
-		    !variable_is_available(target, site, variable))
+		AUTO_BUFFER ranges = { 0 };
+		bool is_available = variable_is_available(target, site, variable);
+
+		if (with_ranges)
+			variable_add_ranges(target, site, variable, &ranges);
+		if (!name_filter_accepts(filter, variable->name, NULL) || (!is_available && !ranges.size))
 			continue;
+		if (with_ranges)
+			buffer_add_string(&row, variable->is_global ? "[EXT]\t" :
+						is_available	    ? "[VAL]\t" :
+								      "[INV]\t");
 		type_add_name(&variable->die, &row);
 		buffer_printf(&row, "\t%s", variable->name);
+		if (ranges.size)
+			buffer_printf(&row, "\t@<%s>", buffer_string(&ranges));
 		string_list_add(&rows, buffer_string(&row));
 	}
 	string_list_sort(&rows);

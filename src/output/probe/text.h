@@ -10,6 +10,9 @@ void probe_text_add_added(struct buffer *out, const struct probe_plan *plan, boo
 /* The lines that the kernel is given. */
 void probe_text_add_commands(struct buffer *out, const struct probe_plan *plan);
 
+/* The same as lines of a boot configuration. Fails for a probe in a program. */
+MUST_USE struct error *probe_text_add_boot_lines(struct buffer *out, const struct probe_plan *plan);
+
 /* The probes that the filter accepts by GROUP:NAME or NAME, with their places in the source if known. */
 void probe_text_add_installed(struct buffer *out, const struct installed_probes *probes, const char *filter,
 			      const struct probe_options *options);
@@ -20,4 +23,4 @@ MUST_USE struct error *probe_text_add_lines(struct buffer *out, struct probe_tar
 
 /* The variables that a probe at the site can fetch and the filter accepts. */
 void probe_text_add_variables(struct buffer *out, struct probe_target *target, struct probe_site *site,
-			      const char *filter, bool with_globals);
+			      const char *filter, bool with_globals, bool with_ranges);

@@ -75,7 +75,10 @@ static void add_entry_counts(struct writer *writer, const struct histogram_entry
 		json_unsigned(json, "kernel_period", counts->kernel_period);
 		json_unsigned(json, "user_period", counts->user_period);
 		VECTOR_FOR_EACH (column, &histogram->options.layout->columns)
-			if (column->measure && column->measure->details)
+			if (column->measure && column->measure->field)
+				json_unsigned(json, column->measure->name,
+					      measure_value(column->measure, counts));
+			else if (column->measure && column->measure->details)
 				json_fixed(json, column->measure->name,
 					   (double)measure_value(column->measure, counts) / 10, 1);
 		if (histogram->options.layout->has_children) {

@@ -1,8 +1,9 @@
 #include "output/report/histogram_text.h"
 
+#include "analysis/histogram/access_kinds.h"
 #include "output/report/call_graph_text.h"
 
-enum { SHARE_WIDTH = 8, COUNT_WIDTH = 12, LEVEL_INDENT = 3, PLAIN_LINES_IN_A_PIECE = 512 };
+enum { SHARE_WIDTH = 8, ACCESS_WIDTH = 7, COUNT_WIDTH = 12, LEVEL_INDENT = 3, PLAIN_LINES_IN_A_PIECE = 512 };
 
 struct table_line {
 	const struct histogram_entry *entry; /* NULL for the note on a level without rows */
@@ -26,6 +27,8 @@ struct writer {
 
 size_t histogram_text_measure_width(const struct measure *measure)
 {
+	if (measure->field)
+		return ACCESS_WIDTH;
 	return MAXIMUM(measure->is_share ? (size_t)SHARE_WIDTH : (size_t)COUNT_WIDTH, strlen(measure->title));
 }
 
@@ -44,7 +47,8 @@ size_t histogram_text_add_measure(struct buffer *out, const struct histogram *hi
 
 		buffer_add_char(out, ' ');
 		if (measure->is_share)
-			buffer_printf(out, "%*.2f%%", MAXIMUM(digits - 1, 0), percent);
+			buffer_printf(out, "%*.*f%%", MAXIMUM(digits - 1, 0), measure->field ? 1 : 2,
+				      percent);
 		else if (measure->details)
 			buffer_printf(out, "%*.1f", digits, (double)value / 10);
 		else
@@ -93,8 +97,8 @@ static void choose_columns(struct writer *writer)
 	const struct histogram *histogram = writer->histogram;
 
 	VECTOR_FOR_EACH (column, &writer->layout->columns)
-		if (histogram->options.is_hierarchy ? column->measure != NULL :
-						      histogram_shows(histogram, *column))
+		if ((column->measure || !histogram->options.is_hierarchy) &&
+		    histogram_shows(histogram, *column))
 			add_column(writer, *column);
 	if (!histogram->options.is_hierarchy)
 		return;
@@ -122,10 +126,67 @@ static void add_value(struct writer *writer, const struct histogram_entry *entry
 		buffer_add_repeated(writer->out, ' ', width - shown);
 }
 
+/* The kinds of one field stand together, under one title. */
+static const struct access_field *field_at(const struct writer *writer, size_t position)
+{
+	const struct measure *measure =
+		position < writer->columns.count ? writer->columns.items[position].measure : NULL;
+
+	return measure && !writer->style->separator ? measure->field : NULL;
+}
+
+static bool continues_field(const struct writer *writer, size_t position)
+{
+	return position && field_at(writer, position) &&
+	       field_at(writer, position) == field_at(writer, position - 1);
+}
+
+static void add_field_title(struct buffer *out, const char *title, size_t width)
+{
+	size_t dashes = width - MINIMUM(width, strlen(title) + 2);
+
+	if (!*title || dashes < 2) {
+		buffer_add_padded(out, title, (int)width);
+		return;
+	}
+	buffer_add_repeated(out, '-', dashes / 2);
+	buffer_printf(out, " %s ", title);
+	buffer_add_repeated(out, '-', dashes - dashes / 2);
+}
+
+static void add_header_with_fields(struct writer *writer)
+{
+	struct table_columns joined = { 0 };
+	AUTO_STRING_LIST titles = { 0 };
+
+	for (size_t first = 0, end; first < writer->columns.count; first = end) {
+		const struct access_field *field = field_at(writer, first);
+		struct table_column shape = writer->shapes.items[first];
+		AUTO_BUFFER title = { 0 };
+
+		for (end = first; field && field_at(writer, end) == field; end++)
+			buffer_add_padded(&title, writer->shapes.items[end].title,
+					  (int)writer->shapes.items[end].width);
+		if (field) {
+			string_list_add(&titles, buffer_string(&title));
+			shape = (struct table_column){ VECTOR_LAST(&titles), title.size };
+		} else {
+			end++;
+		}
+		VECTOR_PUSH(&joined, shape);
+		buffer_add_string(writer->out, first ? "  " : "# ");
+		add_field_title(writer->out, field ? field->title : "", shape.width);
+	}
+	buffer_add_char(writer->out, '\n');
+	table_add_header(writer->out, &joined, writer->style);
+	VECTOR_DEINIT(&joined);
+}
+
 static void add_flat_row(struct writer *writer, const struct histogram_entry *entry)
 {
 	for (size_t i = 0; i < writer->columns.count; i++) {
-		table_add_gap(writer->out, !i, writer->style);
+		if (!continues_field(writer, i))
+			table_add_gap(writer->out, !i, writer->style);
 		add_value(writer, entry, i, i + 1 == writer->columns.count);
 	}
 }
@@ -286,6 +347,8 @@ struct error *histogram_text_write(const struct histogram *histogram,
 	choose_columns(&writer);
 	if (!options->style.is_quiet && histogram->options.is_hierarchy)
 		add_hierarchy_header(&writer);
+	else if (!options->style.is_quiet && histogram->accesses && !options->style.separator)
+		add_header_with_fields(&writer);
 	else if (!options->style.is_quiet)
 		table_add_header(out, &writer.shapes, writer.style);
 	list_lines(&writer, &histogram->entries, 0);

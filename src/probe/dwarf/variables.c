@@ -88,6 +88,56 @@ bool variable_is_available(struct probe_target *target, struct probe_site *site,
 	       (result == LOCATION_FOUND && value_place_fetch(target, site->address, &place));
 }
 
+struct range_text {
+	const struct probe_symbol *function;
+	Dwarf_Addr bias;
+	struct buffer *out;
+};
+
+/* A part that the compiler has moved out of the function cannot be named by an offset in it. */
+static void add_range(const struct range_text *text, Dwarf_Addr start, Dwarf_Addr end)
+{
+	uint64_t offset = start + text->bias - text->function->address;
+
+	if (start < end && offset < text->function->size)
+		buffer_printf(text->out, "%s%llu-%llu", text->out->size ? "," : "",
+			      (unsigned long long)offset, (unsigned long long)(offset + end - start));
+}
+
+static void add_scope_ranges(const struct range_text *text, Dwarf_Die *variable)
+{
+	AUTO_FREE Dwarf_Die *scopes = NULL;
+	Dwarf_Addr base, start, end;
+
+	if (dwarf_getscopes_die(variable, &scopes) > 1)
+		for (ptrdiff_t next = 0; (next = dwarf_ranges(&scopes[1], next, &base, &start, &end)) > 0;)
+			add_range(text, start, end);
+}
+
+void variable_add_ranges(struct probe_target *target, const struct probe_site *site,
+			 struct variable *variable, struct buffer *out)
+{
+	AUTO_BUFFER list = { 0 };
+	struct range_text text = { probe_target_symbol_at(target, site->address), 0, &list };
+	Dwarf_Attribute location;
+	Dwarf_Addr base, start, end;
+	Dwarf_Op *steps;
+	size_t count;
+
+	if (variable->is_global || !text.function || !dwfl_module_getdwarf(target->elf, &text.bias) ||
+	    !dwarf_attr(&variable->die, DW_AT_location, &location))
+		return;
+	for (ptrdiff_t next = 0;
+	     (next = dwarf_getlocations(&location, next, &base, &start, &end, &steps, &count)) > 0;) {
+		if (end == (Dwarf_Addr)-1)
+			add_scope_ranges(&text, &variable->die);
+		else
+			add_range(&text, start, end);
+	}
+	if (list.size)
+		buffer_printf(out, "%s+[%s]", text.function->name, buffer_string(&list));
+}
+
 struct error *variables_check_site(struct probe_target *target, const struct probe_site *site)
 {
 	TRY(probe_target_need_dwarf(target, "a variable"));

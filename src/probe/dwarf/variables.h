@@ -32,5 +32,9 @@ struct variable *variables_named(const struct variables *variables, const char *
 /* Whether a probe at the site can fetch it, or some member of it. */
 bool variable_is_available(struct probe_target *target, struct probe_site *site, struct variable *variable);
 
+/* Appends "FUNCTION+[0-8,8-33]": where a local variable has a place. Appends nothing if it never has one. */
+void variable_add_ranges(struct probe_target *target, const struct probe_site *site,
+			 struct variable *variable, struct buffer *out);
+
 /* Says why variables cannot be fetched at the site, if they cannot. */
 MUST_USE struct error *variables_check_site(struct probe_target *target, const struct probe_site *site);

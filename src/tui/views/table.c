@@ -52,8 +52,8 @@ static void choose_columns(struct table_view *table)
 	VECTOR_FOR_EACH (column, &layout->columns) {
 		size_t width = table->columns.count < widths->count ? widths->items[table->columns.count] : 0;
 
-		if (!column->measure &&
-		    (histogram->options.is_hierarchy || !histogram_shows(histogram, *column)))
+		if ((!column->measure && histogram->options.is_hierarchy) ||
+		    !histogram_shows(histogram, *column))
 			continue;
 		if (!width)
 			width = column->measure ? histogram_text_measure_width(column->measure) :
