@@ -1,5 +1,6 @@
 #include "cmd/support/reader.h"
 #include "output/folded.h"
+#include "perfdata/generic_events.h"
 #include "perfdata/off_cpu.h"
 
 struct fold_settings {
@@ -50,6 +51,21 @@ static bool has_source_lines(const struct profile *profile)
 	return false;
 }
 
+/*
+ * On text, `fold` stands in for a script that takes the event of the first sample. A hardware counter is a fair
+ * profile, and stays. NULL for any other, such as page faults, which come first in every run.
+ */
+static const char *event_of_stackcollapse(const struct reader *reader, const struct profile *profile)
+{
+	if (reader->kind != INPUT_SCRIPT_TEXT || !profile->rows.count)
+		return NULL;
+	const char *name = profile->events.items[profile->rows.items[0]->event].name;
+	AUTO_FREE char *plain = copy_string_part(name, strcspn(name, ":"));
+	const struct generic_event *generic = generic_event_by_name(plain);
+
+	return generic && generic->type == PERF_TYPE_HARDWARE ? name : NULL;
+}
+
 static struct error *write_stacks(struct reader *reader, struct profile **profile,
 				  const struct fold_settings *settings, struct invocation *invocation)
 {
@@ -67,7 +83,11 @@ static struct error *write_stacks(struct reader *reader, struct profile **profil
 			"the input has no source lines: they need binaries built with -g, and text needs 'script -F +srcline'");
 	style.mark_kernel |= settings->mark_all;
 	style.mark_jit |= settings->mark_all;
-	TRY(reader_choose_event(reader, profile, settings->event, &event));
+	const char *scripts = settings->event ? NULL : event_of_stackcollapse(reader, *profile);
+
+	TRY(reader_choose_event(reader, profile, settings->event ?: scripts, &event));
+	if (scripts)
+		profile_note_event(*profile, event, invocation->notes);
 	if (event == NO_EVENT)
 		notes_add(invocation->notes, "the input has no samples");
 	return folded_write(*profile, event, &style, reader->options.jobs, invocation_output(invocation));

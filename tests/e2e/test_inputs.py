@@ -123,6 +123,7 @@ def test_views_open_on_the_event_that_was_named_first(brisk, toy):  # noqa: F811
 def test_text_without_a_header_opens_on_cpu_time(brisk):
     text = f"{HEADING.replace('cpu-clock', 'page-faults')}\n{MAIN}\n\n{HEADING}\n{LEAF}\n\n"
     assert brisk("fold", input=text) == "app;leaf 100\n"
+    assert brisk("fold", input=text.replace("page-faults", "instructions:u")) == "app;main 100\n"
 
 
 def test_the_events_of_a_hybrid_processor_are_one(brisk, toy):  # noqa: F811
