@@ -10,7 +10,7 @@ import pytest
 
 from support.perfdata import BASIC, CALLCHAIN, REGS_USER, STACK_USER, Event, Recording
 from support.stacks import count_paths, read_stacks
-from support.tools import BUILD, WORKLOADS, Program, require_sampling
+from support.tools import GO_CACHE, WORKLOADS, Program, require_sampling
 
 SOURCE = WORKLOADS / "go_scenes.go"
 BUILDS = {"plain": [], "stripped": ["-ldflags=-s -w"], "stripped-pie": ["-ldflags=-s -w", "-buildmode=pie"]}
@@ -23,7 +23,7 @@ pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="Go keeps
 def built(tmp_path_factory):
     """Go's cache is kept between runs: filling it takes longer than all these tests."""
     folder = tmp_path_factory.mktemp("go")
-    variables = {**os.environ, "GOCACHE": str(BUILD / "go-cache"), "CGO_ENABLED": "1"}
+    variables = {**os.environ, "GOCACHE": str(GO_CACHE), "CGO_ENABLED": "1"}
 
     def build(name):
         if not (folder / name).exists():

@@ -93,7 +93,8 @@ def a_slow_rank(text):
 
 
 def a_regression(text):
-    assert re.search(r"FAILS +total$", text, re.M) and re.search(r"FAILS .*strcmp", text)
+    """Without its debug file the C library has no name for the variant of strcmp that runs."""
+    assert re.search(r"FAILS +total$", text, re.M) and re.search(r"FAILS +libc\.so\.6 (\S*strcmp|\[|0x)", text)
     assert "exit status 3" in text
 
 

@@ -158,8 +158,13 @@ def test_what_cannot_be_seen_is_said(brisk, patterns):
     static = build("gcc", "static.c", "int main() {}", "-static")
     assert "./static, which is static" in brisk.fails(*SAMPLED, static)
     assert "the heap of static is missing" in brisk.run(*SAMPLED, "env", static).stderr
-    own = build("gcc", "own.c", "char pool[9999]; void *malloc(unsigned long size) { return pool; }"
-                "void free(void *block) {} int main() {}")
+    own = build("gcc", "own.c", """#include <string.h>
+        _Alignas(16) char pool[1 << 22]; long used;
+        void *malloc(size_t size) { used += size = (size + 15) & -16; return pool + used - size; }
+        void *calloc(size_t count, size_t size) { return malloc(count * size); }
+        void *realloc(void *old, size_t size) { return old ? memmove(malloc(size), old, size) : malloc(size); }
+        void free(void *block) {}
+        int main() {}""", "-fno-builtin")
     assert "the heap of own shows only" in brisk.run(*SAMPLED, own).stderr
     assert "heap-peak" in brisk.fails("flame", "--heap", "--heap-interval", "3G", "--", patterns)
     assert "No such file" in brisk.fails(*SAMPLED, "./missing")

@@ -57,8 +57,10 @@ def check_library_calls(stacks, most_wrong=0.01):
     """Those of the start and the end of the process are left out."""
     paths = [re.sub(r"\.\w+\.\d+;", ";", path_of(stack)) for stack in stacks]
     first, *_, last = (index for index, path in enumerate(paths) if re.search(";with_", path))
-    wrong = [path for path in paths[first:last] if not WHOLE.search(path)]
-    assert last - first > 30 and len(wrong) <= most_wrong * (last - first), wrong
+    # Newer versions of QEMU bring a vDSO, of which the recording has no copy.
+    paths = [path for path in paths[first:last] if not path.endswith(";clock_gettime;[unknown];")]
+    wrong = [path for path in paths if not WHOLE.search(path)]
+    assert len(paths) > 30 and len(wrong) <= most_wrong * len(paths), wrong
 
 
 @pytest.mark.parametrize("architecture, flags", [

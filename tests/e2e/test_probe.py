@@ -13,7 +13,7 @@ import pytest
 
 from support.guest import Guest
 from support.recorder import TRACEFS, wait_until
-from support.tools import BUILD, WORKLOADS, Program, compile_program
+from support.tools import GO_CACHE, WORKLOADS, Program, compile_program
 
 REGISTRY = TRACEFS / "uprobe_events"
 SOURCE = (WORKLOADS / "probed.c").read_text().splitlines()
@@ -471,5 +471,5 @@ def test_a_go_function_counts_once_when_its_stack_grows(brisk):
     Path("g.go").write_text("""package main
 func down(n int) int { var room [100]int; room[n%100] = n; if n == 0 { return 0 }; return down(n-1) + room[3] }
 func main() { down(999) }""")
-    Program.find("go")("build", "-o", "g", "g.go", env={**os.environ, "GOCACHE": str(BUILD / "go-cache")})
+    Program.find("go")("build", "-o", "g", "g.go", env={**os.environ, "GOCACHE": str(GO_CACHE)})
     assert list(counts(brisk, "uprobe:./g:main.down", "./g").values()) == [1000]

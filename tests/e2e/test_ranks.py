@@ -95,6 +95,12 @@ def mpirun():
 MERGE = [BUILD / "brisk-mpi", "merge"]
 
 
+def each_rank_first(*commands):
+    """Starts a rank for each shell command. The mpirun of Debian 13 crashes if it is given several programs."""
+    cases = " ".join(f"{rank}) {command} ;;" for rank, command in enumerate(commands))
+    return "-n", len(commands), "sh", "-c", f'case $OMPI_COMM_WORLD_RANK in {cases} esac; exec "$@"', "sh"
+
+
 @pytest.mark.release_only
 def test_an_overloaded_rank_is_found(brisk, mpirun, launched):
     program = compile_program("uneven_ranks.c", "uneven", "-O1", compiler="mpicc")
@@ -124,7 +130,7 @@ def test_mpi_takes_files_that_only_some_processes_see(brisk, mpirun, tmp_path):
     shared = write_ranks(tmp_path / "shared", sources[5:])
     Path("c").mkdir()
     merge = [*MERGE, "local", *shared, "-o", tmp_path / "all.brisk"]
-    mpirun(*[word for node in "caba" for word in (":", "-n", 1, "-wdir", tmp_path / node, *merge)][1:])
+    mpirun(*each_rank_first("cd c", "cd a", "cd b", "cd a"), *merge)
     assert Path("all.brisk").read_bytes() == brisk("merge", "a", "b", "shared", "-o", "-", text=False)
 
 
@@ -135,7 +141,7 @@ def test_mpi_fails_as_one(brisk, mpirun):
     Path("job/twin.brisk").write_bytes(paths[0].read_bytes())
     error = mpirun("-n", 3, *MERGE, "job", "absent", status=1).stderr
     assert [error.count(text) for text in ("rank-3.brisk is damaged", "is a duplicate", "absent: No such")] == [1, 1, 1]
-    assert "--bad" in mpirun("-n", 1, *MERGE, "job", ":", "-n", 1, *MERGE, "--bad", status=129).stderr
+    assert "--bad" in mpirun(*each_rank_first(":", 'set -- "$@" --bad'), *MERGE, "job", status=129).stderr
     assert not Path("perf.brisk").exists()
     assert "rank 3 is missing" in mpirun("-n", 3, *MERGE, "--skip-bad", "job").stderr
     assert Path("perf.brisk").read_bytes() == brisk("merge", "--skip-bad", "job", "-o", "-", text=False)

@@ -15,6 +15,8 @@ def local_options():
         pytest.skip("mpirun is not that of Open MPI")
     local = ["--oversubscribe", "--bind-to", "none", "--host", "localhost:4", "--mca", "pml", "ob1",
              "--mca", "btl", "self,vader", "--mca", "mpi_yield_when_idle", "1"]
-    is_old = re.search(r"\) [1-4]\.", version)
-    local += ["--mca", "oob_tcp_if_include", "lo"] if is_old else ["--prtemca", "prte_if_include", "lo"]
+    major = int(re.search(r"\) (\d+)", version)[1])
+    # Version 5 refuses to use the loopback interface if there is any other.
+    if major != 5:
+        local += ["--mca", "oob_tcp_if_include", "lo"] if major < 5 else ["--prtemca", "prte_if_include", "lo"]
     return local + ["--allow-run-as-root"] * (os.geteuid() == 0)

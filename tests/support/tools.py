@@ -16,6 +16,7 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("BRISK_BUILD", ROOT / "build"))
 WORKLOADS = ROOT / "tests" / "workloads"
+GO_CACHE = ROOT / "build" / "go-cache"  # one for all builds, since filling it takes long
 SANITIZER_STATUS = 99
 
 
@@ -95,8 +96,8 @@ def compile_program(source, output, *flags, compiler=None):
 
 
 def go_pprof(*arguments):
-    """Since Go 1.24 the first use compiles pprof, which takes a minute or more, so that is kept with the build."""
-    environment = {**os.environ, "GOCACHE": str(BUILD / "go-cache")}
+    """Since Go 1.24 the first use compiles pprof, which takes a minute or more."""
+    environment = {**os.environ, "GOCACHE": str(GO_CACHE)}
     return Program.find("go")("tool", "pprof", *arguments, env=environment, timeout=1200)
 
 

@@ -25,6 +25,7 @@ struct order {
 __attribute__((section(".probes"))) volatile unsigned short shop_sold_semaphore, shop_opened_semaphore;
 long takings = 7;
 static volatile long sink;
+static const char *volatile tea = "tea"; /* not a constant, which Clang would build into a copy of `price` */
 
 static inline __attribute__((always_inline)) void weigh(int grams)
 {
@@ -62,7 +63,7 @@ static void *trade(void *rounds)
 	for (int i = 0; i < (long)rounds; i++) {
 		int left = 3;
 
-		order.quantity = price(i, "tea");
+		order.quantity = price(i, tea);
 		ship(&order);
 		weigh(1000 + i);
 		drain(&left);
