@@ -4,6 +4,7 @@ ONE = "--jobs 1"
 ROOT = f"{ONE} --symfs root"
 SYMBOLS = f"{ROOT} --kallsyms kallsyms"
 INPUT = f"-i in.data {SYMBOLS}"
+KERNEL = f"-i in.data {ONE} --kallsyms kallsyms"
 EXPORTS = "pprof speedscope firefox trace-event jsonl csv sqlite gmon".split()
 SIDE_BAND = "--show-mmap-events --show-task-events --show-switch-events --show-lost-events --show-round-events"
 DETAILS = "+addr,+data_src,+weight,+brstacksym,+iregs,+uregs,+phys_addr,+insn,+symoff"
@@ -66,6 +67,12 @@ RECORDING_READERS = {
     ],
     "schedstat": ["sched stats report -i in.data", "sched stats report -C 1 -v -i in.data",
                   "sched stats diff in.data in.data"],
+    "locks": [
+        f"lock contention -v --output - {KERNEL}", f"lock report -c --output - {KERNEL}",
+        f"lock info --json {KERNEL}",
+    ],
+    "allocations": [f"kmem --slab --page --live --caller --alloc {KERNEL} stat"],
+    "work": [f"kwork report -S {INPUT}", f"kwork timehist -g {INPUT}", f"kwork top {ONE} -i in.data"],
     "syscalls": [f"trace -S {INPUT}"],
     "kvm": [f"kvm stat report {ONE} -i in.data", f"kvm stat report --event mmio {ONE} -i in.data"],
     "stat": ["stat report -o out/counts -i in.data", "stat report --per-core -j -o out/counts -i in.data"],

@@ -4,6 +4,7 @@ import random
 import subprocess
 from typing import Any, Callable
 
+from support import kernel_events
 from support import perfdata as pd
 from support.counts import StatRecording
 from support.jitdump import DEBUG_INFO, Dump, MonotonicEvent, eh_frame
@@ -265,6 +266,9 @@ RECORDINGS: dict[str, Callable[[], Any]] = {
     "sched-power": lambda: power_and_input().as_file(),
     "schedstat-15": lambda: scheduler_counters(15).as_file(),
     "schedstat": lambda: scheduler_counters(17).as_file(),
+    "locks": lambda: kernel_events.simulate_contention(16, tasks=3)[0].as_file(),
+    "allocations": lambda: kernel_events.simulate_allocations(24).as_file(),
+    "work": lambda: kernel_events.simulate_work(40, (*kernel_events.WORK, kernel_events.SWITCH))[0].as_file(),
     "syscalls": lambda: system_calls().as_file(),
     "kvm": lambda: guest_exits().as_file(),
     "stat": lambda: counts().as_file(),

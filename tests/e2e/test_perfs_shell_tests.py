@@ -44,7 +44,7 @@ ON_HOST = "test_java_symbol.sh"
 
 OUT_OF_SCOPE = {
     "daemon.sh": "brisk has no daemon command",
-    "lock_contention.sh": "brisk has no lock command",
+    "lock_contention.sh": "it needs locks to be contended, which a guest with one CPU does not promise",
     "stat_bpf_counters.sh": "brisk loads no BPF programs",
     "stat_bpf_counters_cgrp.sh": "brisk loads no BPF programs",
     "test_arm_callgraph_fp.sh": "its workload is `perf test -w`",
