@@ -57,8 +57,7 @@ static void note_gap(struct ring *ring, uint64_t old_limit)
 	}; /* for the kernel's own LOST record, and one that is larger than any so far */
 	uint64_t position = old_limit - MINIMUM(ring->largest_record + (size_t)SPARE_BYTES, ring->size);
 
-	__atomic_thread_fence(__ATOMIC_SEQ_CST);
-	if (__atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE) > position)
+	if (__atomic_load_n(&ring->page->data_head, __ATOMIC_SEQ_CST) > position)
 		VECTOR_PUSH(&ring->gaps, (struct ring_gap){ position, clock_nanoseconds(ring->clock_id) });
 }
 
@@ -79,7 +78,7 @@ void ring_give_back(struct ring *ring, uint64_t position)
 	if (position == ring->released ||
 	    (position != ring->head && position - ring->released < ring->size / RELEASES_PER_LAP))
 		return;
-	__atomic_store_n(&ring->page->data_tail, position, __ATOMIC_RELEASE);
+	__atomic_store_n(&ring->page->data_tail, position, __ATOMIC_SEQ_CST);
 	if (ring->notes_gaps)
 		note_gap(ring, ring->released + ring->size);
 	ring->released = position;

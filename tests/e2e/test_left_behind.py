@@ -53,13 +53,17 @@ def only_the_graph(monkeypatch):
 
 @pytest.fixture(scope="session")
 def with_libraries(tmp_path_factory, programs):
-    """Its time goes to libleaf.so, through libcaller.so. It maps libidle.so, which has no code that runs."""
+    """
+    Its time goes to libleaf.so, through libcaller.so. No code of libidle.so runs, but the loader searches it,
+    so stacks and registers hold addresses of its data.
+    """
     folder = tmp_path_factory.mktemp("libraries")
     sources = {
         "libidle.so": "int idle(void) { return 1; }",
         "libleaf.so": "void leaf(void) { for (volatile int i = 0; i < 30000000; i++); }",
         "libcaller.so": "void leaf(void); int caller(void) { leaf(); return 0; }",
-        "app": "int caller(void); int main(void) { return caller(); }",
+        "app": "int caller(void); void *dlsym(void *, const char *);"
+               'int main(void) { for (int i = 0; i < 200000; i++) dlsym(0, "idle"); return caller(); }',
     }
     libraries = []
     for name, text in sources.items():

@@ -319,9 +319,9 @@ static void follow(struct keeper *keeper, struct kept_file *file, const struct m
 	}
 	if (file->use.is_used)
 		keep(keeper, file);
-	usage_note_mapping(
-		keeper->usage, mapping->pid,
-		(struct followed_range){ mapping->start, mapping->start + mapping->length, &file->use });
+	usage_note_mapping(keeper->usage, mapping->pid,
+			   (struct followed_range){ mapping->start, mapping->start + mapping->length,
+						    &file->use, mapping->protection & PROT_EXEC });
 }
 
 /* The record as if the library inside a zip had been mapped by itself, in `room`; or else the same record. */

@@ -13,8 +13,16 @@ struct followed_process {
 	bool has_lost_leader;
 };
 
+enum hit_kind {
+	CERTAIN,
+	WORD, /* in a register or on the stack: it counts only where a call can return, which is in code */
+	ALIGNED_WORD, /* nor at the start of a mapping, which is an address that the loader holds */
+	HIT_KINDS,
+};
+
 struct hit {
 	int32_t pid;
+	enum hit_kind kind;
 	uint64_t address;
 };
 
@@ -127,17 +135,27 @@ void usage_note_exit(struct usage *usage, const struct task_record *task)
 		VECTOR_PUSH(&usage->rounds[CURRENT].exits, task->pid);
 }
 
-static inline void note_address(struct usage *usage, int32_t pid, uint64_t address)
+static inline void note_hit(struct usage *usage, struct hit hit)
 {
-	uint64_t hash =
-		((address >> PAGE_SHIFT) + (usage->epoch << 22 ^ (uint32_t)pid) * 0xd6e8feb86659fd93ULL) *
-		0x9e3779b97f4a7c15ULL;
+	uint64_t page = (hit.address >> PAGE_SHIFT) * HIT_KINDS + hit.kind;
+	uint64_t hash = (page + (usage->epoch << 22 ^ (uint32_t)hit.pid) * 0xd6e8feb86659fd93ULL) *
+			0x9e3779b97f4a7c15ULL;
 	uint64_t *recent = &usage->recent[hash >> (64 - RECENT_BITS)];
 
 	if (LIKELY(*recent == hash))
 		return;
 	*recent = hash;
-	VECTOR_PUSH(&usage->rounds[CURRENT].hits, (struct hit){ pid, address });
+	VECTOR_PUSH(&usage->rounds[CURRENT].hits, hit);
+}
+
+static inline void note_address(struct usage *usage, int32_t pid, uint64_t address)
+{
+	note_hit(usage, (struct hit){ pid, CERTAIN, address });
+}
+
+static inline void note_word(struct usage *usage, int32_t pid, uint64_t word)
+{
+	note_hit(usage, (struct hit){ pid, word % (1 << PAGE_SHIFT) ? WORD : ALIGNED_WORD, word });
 }
 
 /* The stack is unwound only when it is read, so any word in it may be a return address. */
@@ -149,7 +167,7 @@ static void note_copied_stack(struct usage *usage, const struct sample *sample)
 
 	for (unsigned number = 0; number < 64; number++)
 		if (registers_get(&sample->user_registers, number, &value))
-			note_address(usage, sample->pid, value);
+			note_word(usage, sample->pid, value);
 	if (!process)
 		return;
 	uint64_t start = process->ranges.items[0].start, span = VECTOR_LAST(&process->ranges).reach - start;
@@ -158,7 +176,7 @@ static void note_copied_stack(struct usage *usage, const struct sample *sample)
 		value = size == 4 ? load_u32(sample->user_stack.data + at) :
 				    load_u64(sample->user_stack.data + at);
 		if (value - start < span)
-			note_address(usage, sample->pid, value);
+			note_word(usage, sample->pid, value);
 	}
 }
 
@@ -197,7 +215,8 @@ static void settle_hit(struct usage *usage, struct hit hit)
 	for (; low && process->ranges.items[low - 1].reach > hit.address; low--) {
 		const struct followed_range *range = &process->ranges.items[low - 1];
 
-		if (hit.address >= range->end)
+		if (hit.address >= range->end ||
+		    (hit.kind != CERTAIN && (!range->is_code || hit.address == range->start)))
 			continue;
 		process->is_tidy = false;
 		if (range->file->is_used)

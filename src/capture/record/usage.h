@@ -15,6 +15,7 @@ struct followed_file {
 struct followed_range {
 	uint64_t start, end;
 	struct followed_file *file;
+	bool is_code;
 	uint64_t reach; /* private: the furthest end of this one and those before it */
 };
 
