@@ -55,6 +55,12 @@ static inline struct block *block_retain(struct block *block)
 
 void block_release(struct block *block);
 
+/* Such a block takes no memory or temporary file while it waits. */
+static inline bool block_is_in_its_file(const struct block *block)
+{
+	return block->mapping.data && block->spill_offset < 0;
+}
+
 static inline uint64_t block_offset_of(const struct block *block, const struct record *record)
 {
 	return block->file_offset +

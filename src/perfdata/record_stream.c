@@ -102,23 +102,30 @@ static inline bool is_container(uint32_t type)
 }
 
 /* The size of the whole, ordinary records with which the bytes begin, up to about a block. */
-static size_t measure_records(struct span bytes, bool swap)
+static inline __attribute__((always_inline)) size_t measure_in_order(struct span bytes, bool swap)
 {
-	size_t size = 0;
+	size_t size = 0, stop = MINIMUM(bytes.size - MINIMUM(bytes.size, sizeof(struct record) - 1), (size_t)BLOCK_SIZE);
 
-	while (size < BLOCK_SIZE && bytes.size - size >= sizeof(struct record)) {
+	while (size < stop) {
 		struct perf_event_header header = header_at(bytes.data + size, swap);
 
-		if (!is_plausible(header) || is_container(header.type) || header.size > bytes.size - size)
+		if (UNLIKELY(header.type != PERF_RECORD_SAMPLE || header.size < sizeof(header)) &&
+		    (!is_plausible(header) || is_container(header.type)))
+			break;
+		if (header.size > bytes.size - size)
 			break;
 		size += header.size;
 		/* Each size is needed to find the next, so without this every cache line is waited for in turn. */
-		__builtin_prefetch(bytes.data + size + 16 * header.size + 1024 * (header.size < 1024));
-		/* Each size must be loaded before the next header can be, and the CPU does not cross pages. */
-		__builtin_prefetch(bytes.data + MINIMUM(size + 2048, bytes.size));
-		__builtin_prefetch(bytes.data + MINIMUM(size + 2048 + 64, bytes.size));
+		__builtin_prefetch(bytes.data + size + 16 * (size_t)header.size);
+		__builtin_prefetch(bytes.data + size + 2048);
+		__builtin_prefetch(bytes.data + size + 2048 + 64);
 	}
 	return size;
+}
+
+static size_t measure_records(struct span bytes, bool swap)
+{
+	return swap ? measure_in_order(bytes, true) : measure_in_order(bytes, false);
 }
 
 static struct error *implausible(const struct record_stream *stream, uint64_t offset,

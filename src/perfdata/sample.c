@@ -2,38 +2,6 @@
 
 #include "base/cursor.h"
 
-static inline uint64_t word_or(const uint8_t *fields, uint8_t offset, uint64_t otherwise)
-{
-	return offset == NO_FIELD ? otherwise : load_u64(fields + offset);
-}
-
-static inline uint32_t half_or(const uint8_t *fields, uint8_t offset, size_t half, uint32_t otherwise)
-{
-	return offset == NO_FIELD ? otherwise : load_u32(fields + offset + 4 * half);
-}
-
-static inline void decode_fixed(const struct event *event, const struct record *record,
-				const struct sample_offsets *offsets, const uint8_t *fields,
-				struct sample *out)
-{
-	/* Copying a constant is a few vector moves; clearing in place becomes a slow string instruction. */
-	static const struct sample empty;
-
-	memcpy(out, &empty, sizeof(*out) / 2);
-	memcpy((char *)out + sizeof(*out) / 2, &empty, sizeof(*out) / 2);
-	out->ip = word_or(fields, offsets->ip, 0);
-	out->address = word_or(fields, offsets->address, 0);
-	out->time = word_or(fields, offsets->time, NO_TIME);
-	out->period = word_or(fields, offsets->period, event->attribute.sample_period);
-	out->id = word_or(fields, offsets->id, UINT64_MAX);
-	out->stream_id = word_or(fields, offsets->stream_id, UINT64_MAX);
-	out->pid = (int32_t)half_or(fields, offsets->thread, 0, UINT32_MAX);
-	out->tid = (int32_t)half_or(fields, offsets->thread, 1, UINT32_MAX);
-	out->cpu = half_or(fields, offsets->cpu, 0, NO_CPU);
-	out->misc = record->misc;
-	out->cpu_mode = record_cpu_mode(record);
-}
-
 static inline struct error *read_words(struct cursor *cursor, uint64_t count, const unaligned_u64 **out)
 {
 	const uint8_t *bytes;
@@ -182,7 +150,7 @@ struct error *sample_decode(const struct event *event, const struct record *reco
 
 	cursor.origin = sizeof(*record);
 	TRY(cursor_skip(&cursor, event->offsets.end));
-	decode_fixed(event, record, &event->offsets, record->body, out);
+	sample_decode_fixed(event, record, &event->offsets, record->body, out);
 	if (event_has(event, PERF_SAMPLE_READ))
 		TRY(counter_values_read(&cursor, event->attribute.read_format, &out->counters));
 	if (event_has(event, PERF_SAMPLE_CALLCHAIN))
@@ -202,7 +170,7 @@ void sample_decode_trailer(const struct event *event, const struct record *recor
 
 	if (size < event->trailer_size)
 		memset(&offsets, NO_FIELD, sizeof(offsets));
-	decode_fixed(event, record, &offsets,
+	sample_decode_fixed(event, record, &offsets,
 		     record->body + size - MINIMUM(size, (size_t)event->trailer_size), out);
 }
 

@@ -110,6 +110,51 @@ static inline bool sample_is_whole_stack_and_raw(const struct event *event, cons
 	return size - raw >= 4 && load_u32(record->body + raw) <= size - raw - 4;
 }
 
+static inline uint64_t word_or(const uint8_t *fields, uint8_t offset, uint64_t otherwise)
+{
+	return offset == NO_FIELD ? otherwise : load_u64(fields + offset);
+}
+
+/* Sets the fields that have offsets, and clears the others. */
+static inline void sample_decode_fixed(const struct event *event, const struct record *record,
+				       const struct sample_offsets *offsets, const uint8_t *fields,
+				       struct sample *restrict out)
+{
+	/* Cleared in parts, which are a few vector moves each: as a whole it becomes a slow string instruction. */
+	enum { REST = offsetof(struct sample, callchain_count), PART = 64 };
+
+	memset((char *)out + REST, 0, PART);
+	memset((char *)out + REST + PART, 0, PART);
+	memset((char *)out + REST + 2 * PART, 0, sizeof(*out) - REST - 2 * PART);
+	out->ip = word_or(fields, offsets->ip, 0);
+	out->address = word_or(fields, offsets->address, 0);
+	out->time = word_or(fields, offsets->time, NO_TIME);
+	out->period = word_or(fields, offsets->period, event->attribute.sample_period);
+	out->id = word_or(fields, offsets->id, UINT64_MAX);
+	out->stream_id = word_or(fields, offsets->stream_id, UINT64_MAX);
+	store_u64(&out->pid, word_or(fields, offsets->thread, UINT64_MAX));
+	out->cpu = offsets->cpu == NO_FIELD ? NO_CPU : load_u32(fields + offsets->cpu);
+	out->misc = record->misc;
+	out->cpu_mode = record_cpu_mode(record);
+}
+
+/* sample_decode without a call, for an event whose check is complete. Returns false if the sample is not whole. */
+static inline bool sample_decode_plain(const struct event *event, const struct record *record, struct sample *restrict out)
+{
+	const uint8_t *rest = record->body + event->offsets.end;
+
+	if (!sample_seems_whole(event, record))
+		return false;
+	sample_decode_fixed(event, record, &event->offsets, record->body, out);
+	if (event_has(event, PERF_SAMPLE_CALLCHAIN)) {
+		out->callchain_count = (uint32_t)load_u64(rest);
+		out->callchain = (const unaligned_u64 *)(rest + 8);
+	} else if (event_has(event, PERF_SAMPLE_RAW)) {
+		out->raw = (struct span){ rest + 4, load_u32(rest) };
+	}
+	return true;
+}
+
 /* The time of any kernel record, or NO_TIME. A sample must seem whole. */
 static inline uint64_t record_time(const struct event *event, const struct record *record)
 {

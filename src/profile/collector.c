@@ -110,7 +110,7 @@ static inline void count(struct collector_worker *worker, struct profile_row *ro
 	pending->increase.squares += (square_sum)weight * weight;
 }
 
-static void renew_source(struct collector_worker *worker, const struct item *item, struct source *source)
+static __attribute__((noinline)) void renew_source(struct collector_worker *worker, const struct item *item, struct source *source)
 {
 	const struct thread_view *view = item->thread;
 	/* `script` prints the sample's own ids, which differ from its thread's once that has exited. */
@@ -187,7 +187,7 @@ static inline uint64_t weight_of(const struct ledger_options *options, const str
 		       item->sample.period;
 }
 
-static void add_branches(struct collector_worker *worker, struct item *item)
+static __attribute__((noinline)) void add_branches(struct collector_worker *worker, struct item *item)
 {
 	for (uint32_t i = 0; i < item->sample.branch_count; i++) {
 		struct profile_row *row = find_row(worker, item, &item->sample.branches[i]);
@@ -209,7 +209,7 @@ static struct error *name_cgroup(struct ledger *ledger, const struct record *rec
 	return NULL;
 }
 
-static struct error *take_side_band(struct ledger *ledger, const struct item *item)
+static __attribute__((noinline)) struct error *take_side_band(struct ledger *ledger, const struct item *item)
 {
 	if (item->record->type == PERF_RECORD_CGROUP)
 		return error_prefix(name_cgroup(ledger, item->record), "a CGROUP record is damaged");

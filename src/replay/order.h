@@ -44,7 +44,3 @@ MUST_USE struct error *order_take_error(struct order *order);
 
 uint64_t order_late_records(const struct order *order);
 void order_progress(const struct order *order, uint64_t *done, uint64_t *total);
-
-/* Lets it leave out samples of these events (by index; NULL for none) where that saves work. */
-void order_allow_dropping(struct order *order, const bool *unwanted_events);
-uint64_t order_dropped_samples(const struct order *order);

@@ -12,6 +12,9 @@ enum {
 	MOST_DEFERRED_SAMPLES = 8192,
 };
 
+/* What a sample needs. */
+enum treatment { TREAT_WITH_CARE, TREAT_PLAINLY, ONLY_COUNT };
+
 struct sequencer {
 	struct recording *recording;
 	const bool *wanted, *unwanted_events;
@@ -28,6 +31,7 @@ struct sequencer {
 	struct hash_table running; /* tids as keys */
 	int32_t last_exited;
 	bool has_switches;
+	uint8_t *treatments; /* an enum treatment for each event, from the first batch on */
 	struct entries *batch;
 	struct error *damage;
 };
@@ -43,7 +47,6 @@ struct sequencer *sequencer_create(struct recording *recording, struct binary_st
 	sequencer->totals = totals;
 	sequencer->order =
 		order_create(recording, &sequencer->graveyard, !(consumer->needs & NEED_FILE_ORDER));
-	order_allow_dropping(sequencer->order, consumer->unwanted_events);
 	machine_init(&sequencer->machine, binaries, &sequencer->graveyard);
 	jit_timeline_init_for(&sequencer->jit, recording, binaries);
 	VECTOR_FOR_EACH (entry, &recording->features.build_ids)
@@ -57,8 +60,6 @@ struct sequencer *sequencer_create(struct recording *recording, struct binary_st
 void sequencer_set_gate(struct sequencer *sequencer, struct sample_gate gate)
 {
 	sequencer->gate = gate;
-	if (sample_gate_is_used(&gate))
-		order_allow_dropping(sequencer->order, NULL);
 }
 
 struct error *sequencer_stitch_branches(struct sequencer *sequencer)
@@ -78,6 +79,7 @@ void sequencer_destroy(struct sequencer *sequencer)
 	stitcher_destroy(sequencer->stitcher);
 	hash_table_deinit_freeing(&sequencer->counter_values);
 	hash_table_deinit(&sequencer->running);
+	free(sequencer->treatments);
 	error_discard(sequencer->damage);
 	free(sequencer);
 }
@@ -287,12 +289,71 @@ static void take_other(struct sequencer *sequencer, const struct ordered_record 
 	VECTOR_PUSH(sequencer->batch, entry);
 }
 
-/* Returns the records' size. */
+static enum treatment treatment_of(const struct sequencer *sequencer, const struct event *event)
+{
+	if (sample_gate_is_used(&sequencer->gate))
+		return TREAT_WITH_CARE;
+	if (sequencer->unwanted_events && sequencer->unwanted_events[event->index])
+		return ONLY_COUNT;
+	return sample_check_is_complete(event) && event->offsets.thread != NO_FIELD && event->offsets.time != NO_FIELD &&
+			       !sequencer->defers_callchains && !sequencer->stitcher && !sequencer->has_switches ?
+		       TREAT_PLAINLY :
+		       TREAT_WITH_CARE;
+}
+
+static void choose_treatments(struct sequencer *sequencer)
+{
+	sequencer->treatments = NEW_ARRAY(uint8_t, sequencer->recording->events.count);
+	VECTOR_FOR_EACH (event, &sequencer->recording->events)
+		sequencer->treatments[(*event)->index] = treatment_of(sequencer, *event);
+}
+
+/* What take_sample does, for as long as it is simple. Returns the first record for which it is not. */
+static const struct ordered_record *take_plain_samples(struct sequencer *sequencer, const struct ordered_record *first,
+						       const struct ordered_record *end, size_t *bytes)
+{
+	struct replay_totals *totals = sequencer->totals;
+	const struct ordered_record *ordered = first;
+	uint64_t latest = totals->last_sample_time, size = 0;
+
+	VECTOR_RESERVE(sequencer->batch, sequencer->batch->count + (size_t)(end - first));
+	struct entry *entry = sequencer->batch->items + sequencer->batch->count;
+
+	for (; ordered < end && ordered->record->type == PERF_RECORD_SAMPLE && ordered->event; ordered++) {
+		const struct record *record = ordered->record;
+		const struct event *event = ordered->event;
+		enum treatment treatment = sequencer->treatments[event->index];
+
+		if (treatment == ONLY_COUNT)
+			continue;
+		uint64_t time = treatment == TREAT_PLAINLY ? load_u64(record->body + event->offsets.time) : NO_TIME;
+
+		if (time < totals->first_sample_time || time >= sequencer->jit.next_time)
+			break;
+		const uint8_t *ids = record->body + event->offsets.thread;
+		const struct thread_view *thread = machine_view(&sequencer->machine, (int32_t)load_u32(ids), (int32_t)load_u32(ids + 4));
+
+		*entry++ = (struct entry){ record, event, thread, block_offset_of(ordered->block, record), .parallelism = 1 };
+		latest = MAXIMUM(latest, time);
+		size += record->size;
+	}
+	sequencer->batch->count = (size_t)(entry - sequencer->batch->items);
+	totals->last_sample_time = latest;
+	totals->samples += (uint64_t)(ordered - first);
+	totals->records[PERF_RECORD_SAMPLE] += (uint64_t)(ordered - first);
+	*bytes += size;
+	return ordered;
+}
+
+/* Returns the size of the records that were kept. */
 static size_t take_records(struct sequencer *sequencer, const struct ordered_record *records, size_t count)
 {
+	const struct ordered_record *end = records + count;
 	size_t bytes = 0;
 
-	for (const struct ordered_record *record = records; record < records + count; record++) {
+	for (const struct ordered_record *record = records; record < end; record++) {
+		if (sequencer->totals->first_sample_time && (record = take_plain_samples(sequencer, record, end, &bytes)) == end)
+			break;
 		uint32_t type = record->record->type;
 
 		bytes += record->record->size;
@@ -313,6 +374,8 @@ bool sequencer_fill(struct sequencer *sequencer, struct entries *batch, size_t s
 	struct ordered_record records[RECORDS_AT_ONCE];
 	size_t taken = 0, bytes = 0;
 
+	if (!sequencer->treatments)
+		choose_treatments(sequencer);
 	graveyard_release_before(&sequencer->graveyard, oldest_in_flight);
 	sequencer->graveyard.current_batch = number;
 	sequencer->batch = batch;
@@ -330,8 +393,6 @@ bool sequencer_fill(struct sequencer *sequencer, struct entries *batch, size_t s
 		return true;
 	deferred_samples_limit(&sequencer->deferred, 0, add_deferred_sample, sequencer);
 	sequencer->totals->late_records = order_late_records(sequencer->order);
-	sequencer->totals->samples += order_dropped_samples(sequencer->order);
-	sequencer->totals->records[PERF_RECORD_SAMPLE] += order_dropped_samples(sequencer->order);
 	return false;
 }
 

@@ -87,12 +87,12 @@ static inline bool prepare_sample(struct worker *worker, const struct entry *ent
 				  struct arena *passing, struct item *item)
 {
 	struct sample *sample = &item->sample;
-	struct error *error =
-		sample_decode(entry->layout ? entry->layout : entry->event, entry->record, sample);
+	const struct event *layout = entry->layout ?: entry->event;
 
 	/* The sequencer lets only whole samples through, unless the file changes under us. */
-	if (UNLIKELY(error))
-		return !error_discard(error);
+	if (LIKELY(sample_check_is_complete(layout)) ? !sample_decode_plain(layout, entry->record, sample) :
+						       error_discard(sample_decode(layout, entry->record, sample)))
+		return false;
 	if (entry->layout) {
 		sample->period = entry->period;
 		sample->id = entry->id;
