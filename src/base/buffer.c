@@ -1,10 +1,14 @@
 #include "base/buffer.h"
 
 #include <endian.h>
+#include <math.h>
 #include <stdio.h>
+
+#include "base/bytes.h"
 
 /* Padding up to this size is one store. */
 enum { USUAL_FIELD = 16 };
+enum { EIGHT_DIGITS = 100000000 };
 
 void buffer_grow(struct buffer *buffer, size_t more)
 {
@@ -33,18 +37,26 @@ static inline size_t count_decimal_digits(uint64_t value)
 	return estimate + (value >= powers[estimate]);
 }
 
+static __attribute__((noinline)) char *add_unusual_field(struct buffer *buffer, size_t length, int width, char fill)
+{
+	size_t size = MAXIMUM(length, (size_t)abs(width));
+	char *field = memset(buffer_reserve(buffer, size + USUAL_FIELD), fill, size);
+
+	buffer->size += size;
+	return field + (width < 0 ? length : size);
+}
+
 /* Adds a field for `length` characters, with its padding, and returns where they end. */
 static inline char *add_field(struct buffer *buffer, size_t length, int width, char fill)
 {
-	size_t size = MAXIMUM(length, (size_t)abs(width));
-	char *field = buffer_reserve(buffer, size + USUAL_FIELD);
+	if (LIKELY((unsigned)width <= USUAL_FIELD && length <= USUAL_FIELD && buffer->capacity - buffer->size > 2 * USUAL_FIELD)) {
+		char *field = buffer->data + buffer->size;
+		size_t size = MAXIMUM(length, (size_t)width);
 
-	if (LIKELY(size <= USUAL_FIELD))
-		memset(field, fill, USUAL_FIELD);
-	else
-		memset(field, fill, size);
-	buffer->size += size;
-	return field + (width < 0 ? length : size);
+		buffer->size += size;
+		return (char *)memset(field, fill, USUAL_FIELD) + size;
+	}
+	return add_unusual_field(buffer, length, width, fill);
 }
 
 void buffer_add_padded(struct buffer *buffer, const char *text, int width)
@@ -54,20 +66,45 @@ void buffer_add_padded(struct buffer *buffer, const char *text, int width)
 	mempcpy(add_field(buffer, length, width, ' ') - length, text, length);
 }
 
-static inline void write_decimal(char *end, uint64_t value)
+/* The value's eight digits as they lie in a text, with leading zeros. No loop means no end to mispredict. */
+static inline uint64_t eight_digits(uint32_t value)
 {
-	static const char pairs[] = "00010203040506070809101112131415161718192021222324"
-				    "25262728293031323334353637383940414243444546474849"
-				    "50515253545556575859606162636465666768697071727374"
-				    "75767778798081828384858687888990919293949596979899";
+	uint64_t fours = value / 10000 | (uint64_t)(value % 10000) << 32;
+	uint64_t high = fours * 10486 >> 20 & 0x0000007f0000007f, pairs = high | (fours - 100 * high) << 16;
+	uint64_t tens = pairs * 103 >> 10 & 0x000f000f000f000f;
 
-	for (; value >= 100; value /= 100) {
-		end -= 2;
-		memcpy(end, pairs + value % 100 * 2, 2);
-	}
-	end[-1] = pairs[value * 2 + 1];
-	if (value >= 10)
-		end[-2] = pairs[value * 2];
+	return (tens | (pairs - 10 * tens) << 8) + '0' * 0x0101010101010101;
+}
+
+/* Writes up to 7 bytes beyond the digits. */
+static inline void store_few_digits(char *out, uint32_t value, size_t length)
+{
+	store_u64(out, htole64(eight_digits(value) >> (64 - 8 * length)));
+}
+
+static __attribute__((noinline)) void store_many_digits(char *out, uint64_t value, size_t length)
+{
+	if (length > 16)
+		store_few_digits(out, (uint32_t)(value / EIGHT_DIGITS / EIGHT_DIGITS), length - 16);
+	size_t middle = MINIMUM(length - 8, (size_t)8);
+
+	store_few_digits(out + length - 8 - middle, (uint32_t)(value / EIGHT_DIGITS % EIGHT_DIGITS), middle);
+	store_few_digits(out + length - 8, (uint32_t)(value % EIGHT_DIGITS), 8);
+}
+
+static inline __attribute__((always_inline)) void add_decimal(struct buffer *buffer, uint64_t value, bool is_negative, int width, char fill)
+{
+	size_t length = count_decimal_digits(value);
+	char *start = add_field(buffer, length + is_negative, width, fill) - length;
+
+	if (is_negative)
+		start[-1] = '-';
+	if (LIKELY(length <= 8))
+		store_few_digits(start, (uint32_t)value, length);
+	else
+		store_many_digits(start, value, length);
+	if (UNLIKELY(width < 0))
+		memset(start + length, fill, 8);
 }
 
 /* Stores eight digits at once: a loop's end would be mispredicted for most numbers. */
@@ -99,12 +136,12 @@ static inline void add_hex(struct buffer *buffer, uint64_t value, int width, cha
 
 void buffer_add_unsigned(struct buffer *buffer, uint64_t value, int width)
 {
-	write_decimal(add_field(buffer, count_decimal_digits(value), width, ' '), value);
+	add_decimal(buffer, value, false, width, ' ');
 }
 
 void buffer_add_zero_padded(struct buffer *buffer, uint64_t value, int digits)
 {
-	write_decimal(add_field(buffer, count_decimal_digits(value), digits, '0'), value);
+	add_decimal(buffer, value, false, digits, '0');
 }
 
 void buffer_add_hex(struct buffer *buffer, uint64_t value, int width)
@@ -119,12 +156,24 @@ void buffer_add_hex_zero_padded(struct buffer *buffer, uint64_t value, int digit
 
 void buffer_add_signed(struct buffer *buffer, int64_t value, int width)
 {
-	uint64_t magnitude = value < 0 ? -(uint64_t)value : (uint64_t)value;
-	size_t length = count_decimal_digits(magnitude) + (value < 0);
-	char *end = add_field(buffer, length, width, ' ');
+	add_decimal(buffer, value < 0 ? -(uint64_t)value : (uint64_t)value, value < 0, width, ' ');
+}
 
-	*(end - length) = '-'; /* the first digit overwrites it if there is no sign */
-	write_decimal(end, magnitude);
+void buffer_add_fixed(struct buffer *buffer, double value, int width, int decimals)
+{
+	uint32_t unit = decimals == 1 ? 10 : 100;
+	double scaled = value * unit + 0.5;
+	bool is_usual = (decimals == 1 || decimals == 2) && width >= 0 && !signbit(value) && scaled < 1e9;
+	uint32_t whole = is_usual ? (uint32_t)scaled : 0;
+
+	/* So close to a tie, only exact arithmetic can tell which way it goes. */
+	if (!is_usual || scaled - whole < 1e-5 || scaled - whole > 1 - 1e-5) {
+		buffer_printf(buffer, "%*.*f", width, decimals, value);
+		return;
+	}
+	buffer_add_unsigned(buffer, whole / unit, MAXIMUM(width - 1 - decimals, 0));
+	buffer_add_char(buffer, '.');
+	buffer_add_zero_padded(buffer, whole % unit, decimals);
 }
 
 void buffer_printf(struct buffer *buffer, const char *format, ...)

@@ -49,6 +49,7 @@ void buffer_add_signed(struct buffer *buffer, int64_t value, int width); /* %*ld
 void buffer_add_zero_padded(struct buffer *buffer, uint64_t value, int digits); /* %0*lu */
 void buffer_add_hex(struct buffer *buffer, uint64_t value, int width); /* %*lx */
 void buffer_add_hex_zero_padded(struct buffer *buffer, uint64_t value, int digits); /* %0*lx */
+void buffer_add_fixed(struct buffer *buffer, double value, int width, int decimals); /* %*.*f */
 
 /* For everything outside the sample loop. */
 PRINTF_LIKE(2) void buffer_printf(struct buffer *buffer, const char *format, ...);

@@ -15,6 +15,13 @@
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+/* GCC takes a function that only prefetches for one without effect, and drops its calls, unless it has the asm. */
+static inline void prefetch_line(const void *address)
+{
+	__builtin_prefetch(address);
+	__asm__ volatile("");
+}
 #define UNUSED __attribute__((unused))
 #define MINIMUM(a, b) ((a) < (b) ? (a) : (b))
 #define MAXIMUM(a, b) ((a) > (b) ? (a) : (b))

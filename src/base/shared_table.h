@@ -86,7 +86,7 @@ static inline const _Atomic uint64_t *shared_table_prefetch_slot(const struct sh
 	const _Atomic uint64_t *slot =
 		mask ? atomic_load_explicit(&slots->items, memory_order_acquire) + (hash >> 32 & mask) : NULL;
 
-	__builtin_prefetch(slot);
+	prefetch_line(slot);
 	return slot;
 }
 
@@ -95,7 +95,7 @@ static inline void shared_table_prefetch_item(const struct shared_table *table, 
 	uint32_t number = slot ? (uint32_t)atomic_load_explicit(slot, memory_order_acquire) : 0;
 
 	if (number)
-		__builtin_prefetch(shared_table_item(table, number - 1));
+		prefetch_line(shared_table_item(table, number - 1));
 }
 
 /* Adds a copy of the item, unless its key is there by now. Returns the number. `run` may be NULL. */

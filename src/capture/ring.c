@@ -99,7 +99,7 @@ const struct record *ring_peek(struct ring *ring)
 		}
 		return NULL;
 	}
-	__builtin_prefetch(header_at(ring, ring->tail + record->size));
+	prefetch_line(header_at(ring, ring->tail + record->size));
 	if (LIKELY((ring->tail & (ring->size - 1)) + record->size <= ring->size))
 		return record;
 	ring->joined.size = 0;

@@ -116,9 +116,9 @@ static inline __attribute__((always_inline)) size_t measure_in_order(struct span
 			break;
 		size += header.size;
 		/* Each size is needed to find the next, so without this every cache line is waited for in turn. */
-		__builtin_prefetch(bytes.data + size + 16 * (size_t)header.size);
-		__builtin_prefetch(bytes.data + size + 2048);
-		__builtin_prefetch(bytes.data + size + 2048 + 64);
+		prefetch_line(bytes.data + size + 16 * (size_t)header.size);
+		prefetch_line(bytes.data + size + 2048);
+		prefetch_line(bytes.data + size + 2048 + 64);
 	}
 	return size;
 }

@@ -120,12 +120,12 @@ static inline void sample_decode_fixed(const struct event *event, const struct r
 				       const struct sample_offsets *offsets, const uint8_t *fields,
 				       struct sample *restrict out)
 {
-	/* Cleared in parts, which are a few vector moves each: as a whole it becomes a slow string instruction. */
-	enum { REST = offsetof(struct sample, callchain_count), PART = 64 };
+	enum { REST = offsetof(struct sample, callchain_count), PART = 16 };
 
-	memset((char *)out + REST, 0, PART);
-	memset((char *)out + REST + PART, 0, PART);
-	memset((char *)out + REST + 2 * PART, 0, sizeof(*out) - REST - 2 * PART);
+	/* In parts, which are vector moves: as a whole it becomes a slow string instruction. */
+#pragma GCC unroll 16
+	for (size_t at = REST; at < sizeof(*out); at += PART)
+		memset((char *)out + at, 0, MINIMUM(sizeof(*out) - at, (size_t)PART));
 	out->ip = word_or(fields, offsets->ip, 0);
 	out->address = word_or(fields, offsets->address, 0);
 	out->time = word_or(fields, offsets->time, NO_TIME);

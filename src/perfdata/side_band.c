@@ -136,8 +136,8 @@ static bool is_shared_code(const struct mmap_record *mmap)
 
 	if (!(mmap->protection & PROT_EXEC) || !(mmap->flags & MAP_SHARED) || mmap->build_id.size)
 		return false;
-	for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-		if (text_starts_with(mmap->path, prefixes[i]))
+	for (size_t i = 0; *mmap->path && i < COUNT_OF(prefixes); i++)
+		if (mmap->path[1] == prefixes[i][1] && text_starts_with(mmap->path, prefixes[i]))
 			return true;
 	return text_ends_with(mmap->path, " (deleted)") && !text_ends_with(mmap->path, ".dump (deleted)");
 }
@@ -146,8 +146,8 @@ bool mmap_record_is_anonymous(const struct mmap_record *mmap)
 {
 	static const char *const prefixes[] = { "/dev/zero", "/anon_hugepage", "[stack", "/SYSV", "[anon:" };
 
-	for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-		if (text_starts_with(mmap->path, prefixes[i]))
+	for (size_t i = 0; *mmap->path && i < COUNT_OF(prefixes); i++)
+		if (mmap->path[1] == prefixes[i][1] && text_starts_with(mmap->path, prefixes[i]))
 			return true;
 	return text_equal(mmap->path, "//anon") || text_equal(mmap->path, "[heap]") ||
 	       mmap->flags & MAP_HUGETLB || is_shared_code(mmap);

@@ -170,7 +170,7 @@ static uint32_t add_stack(struct collector_worker *worker, const struct item *it
 	VECTOR_RESERVE(&worker->calls, fresh);
 	path->frames.count = stack->count;
 	for (uint32_t i = 0; i < fresh; i++)
-		__builtin_prefetch((path->frames.items[shared + i] = stack->frames[fresh - 1 - i])->memo);
+		prefetch_line((path->frames.items[shared + i] = stack->frames[fresh - 1 - i])->memo);
 	for (uint32_t i = 0; i < fresh; i++)
 		worker->calls.items[i] = call_at(worker, item, fresh - 1 - i);
 	ledger_stacks(&worker->writer, shared ? path->stacks.items[shared - 1] : EMPTY_STACK,

@@ -52,8 +52,30 @@ static void *create_worker(void *context)
 	return worker;
 }
 
+static inline struct pending_count *pending_of(struct collector_worker *worker, const struct profile_row *row)
+{
+	return &worker->pending[hash_pointer(0, row) % PENDING_SLOTS];
+}
+
+static __attribute__((noinline)) void empty_queue(struct collector_worker *worker)
+{
+	for (const struct queued_count *count = worker->queue; count < worker->queue + worker->queued; count++) {
+		struct pending_count *pending = pending_of(worker, count->row);
+
+		if (UNLIKELY(pending->row != count->row)) {
+			if (pending->row)
+				ledger_count(pending->row, &pending->increase);
+			*pending = (struct pending_count){ count->row, { .first_seen = count->when } };
+		}
+		tally_add(&pending->increase.tally, (struct tally){ 1, count->weight });
+		pending->increase.squares += (square_sum)count->weight * count->weight;
+	}
+	worker->queued = 0;
+}
+
 static void hand_in_counts(struct collector_worker *worker)
 {
+	empty_queue(worker);
 	for (struct pending_count *count = worker->pending; count < worker->pending + PENDING_SLOTS; count++)
 		if (count->row)
 			ledger_count(TAKE(count->row), &count->increase);
@@ -99,15 +121,10 @@ static void end_batch(void *state)
 static inline void count(struct collector_worker *worker, struct profile_row *row, uint64_t weight,
 			 uint64_t when)
 {
-	struct pending_count *pending = &worker->pending[(uintptr_t)row / sizeof(*row) % PENDING_SLOTS];
-
-	if (UNLIKELY(pending->row != row)) {
-		if (pending->row)
-			ledger_count(pending->row, &pending->increase);
-		*pending = (struct pending_count){ row, { .first_seen = when } };
-	}
-	tally_add(&pending->increase.tally, (struct tally){ 1, weight });
-	pending->increase.squares += (square_sum)weight * weight;
+	prefetch_line(pending_of(worker, row));
+	worker->queue[worker->queued++] = (struct queued_count){ row, weight, when };
+	if (UNLIKELY(worker->queued == QUEUED_COUNTS))
+		empty_queue(worker);
 }
 
 static __attribute__((noinline)) void renew_source(struct collector_worker *worker, const struct item *item, struct source *source)
@@ -255,11 +272,21 @@ static struct error *commit(void *context, struct item *item, struct buffer *out
 
 	/* The worker's core has the rows, and it may be another. */
 	if (collector->received + ROWS_AHEAD < count && rows[collector->received + ROWS_AHEAD])
-		__builtin_prefetch(&rows[collector->received + ROWS_AHEAD]->number);
+		prefetch_line(&rows[collector->received + ROWS_AHEAD]->number);
 	collector->received = collector->received + 1 < count ? collector->received + 1 : 0;
 	return row ? collector->receive(collector->context, item, row,
 					weight_of(ledger_options(collector->ledger), item)) :
 		     NULL;
+}
+
+/* A frame of the ledger has an address only at the finer grains, and then only if it has no name. */
+static enum frame_sharing sharing_of(const struct sample_collector *collector)
+{
+	const struct ledger_options *options = ledger_options(collector->ledger);
+
+	if (options->filter && options->filter->symbols.count)
+		return SHARES_NO_FRAMES;
+	return options->grain == GRAIN_NAME ? SHARES_ALL_FRAMES : SHARES_NAMED_FRAMES;
 }
 
 struct consumer sample_collector_consumer(struct sample_collector *collector)
@@ -270,6 +297,7 @@ struct consumer sample_collector_consumer(struct sample_collector *collector)
 		.context = collector,
 		.needs = NEED_SYMBOLS |
 			 (options->drops_stacks && !collector->has_waits ? NEED_LOCATION : NEED_STACK),
+		.sharing = sharing_of(collector),
 		.record_types = { [PERF_RECORD_COMM] = options->grain != GRAIN_NAME,
 				  [PERF_RECORD_CGROUP] = options->details & DETAIL_BIT(CGROUP) },
 		.worker_create = create_worker,

@@ -4,7 +4,7 @@
 #include "profile/collector.h"
 #include "replay/resolver.h"
 
-enum { MEMO_ROWS = 2, SOURCE_SLOTS = 256, PATH_SLOTS = 8, PENDING_SLOTS = 2048, NAME_SLOTS = 4096 };
+enum { MEMO_ROWS = 2, SOURCE_SLOTS = 256, PATH_SLOTS = 8, PENDING_SLOTS = 2048, NAME_SLOTS = 4096, QUEUED_COUNTS = 64 };
 
 /* What a frame's or a stack's memo points to. With it, most samples need no search for their row. */
 struct memo {
@@ -51,6 +51,12 @@ struct collector_worker {
 	struct {
 		const char *given, *interned;
 	} names[NAME_SLOTS];
+	/* Where a count goes depends on a chain of reads, and the next sample need not wait for that. */
+	struct queued_count {
+		struct profile_row *row;
+		uint64_t weight, when;
+	} queue[QUEUED_COUNTS];
+	size_t queued;
 	/* Counts wait here, so that threads do not fight over hot rows. */
 	struct pending_count {
 		struct profile_row *row;

@@ -45,8 +45,8 @@ void address_space_release(struct address_space *space)
 	if (!space || --space->references)
 		return;
 	/* Those of a process that ended long ago are in no cache. */
-	__builtin_prefetch(space->right);
-	__builtin_prefetch(space->shared);
+	prefetch_line(space->right);
+	prefetch_line(space->shared);
 	address_space_release(space->left);
 	address_space_release(space->right);
 	if (!--space->shared->references)

@@ -47,6 +47,12 @@ enum consumer_need {
 };
 
 /*
+ * Processes that map the same file can share its frames, whose `address` and `mapping` are then those of any one of
+ * them. A build or a script runs thousands of processes, and each would otherwise resolve everything anew.
+ */
+enum frame_sharing { SHARES_NO_FRAMES, SHARES_NAMED_FRAMES, SHARES_ALL_FRAMES };
+
+/*
  * Every function is optional. An error ends the run; ERROR_STOP ends it early without fault.
  *
  * Consumers that are linked by `next` share one pass. Each gets the records that it asks for, and has its own
@@ -55,6 +61,7 @@ enum consumer_need {
 struct consumer {
 	void *context;
 	unsigned needs;
+	enum frame_sharing sharing; /* what it allows */
 	bool record_types[RECORD_TYPE_LIMIT]; /* what to deliver besides samples */
 	const bool *unwanted_events; /* by index: their samples are only counted. Or NULL. */
 

@@ -30,6 +30,7 @@ struct frame {
 	bool always_expands; /* private: its inlined calls are shown in any kind of stack */
 	uint8_t frame_pointer_use[2]; /* private: of the code here, and of the call before it */
 	uint8_t role; /* private: whether it is code, and whether threads start there */
+	uint8_t naming; /* private: whether its name is missed */
 	void *memo;
 };
 

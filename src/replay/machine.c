@@ -76,7 +76,8 @@ static struct thread *add_thread(struct machine *machine, int32_t pid, int32_t t
 	struct thread *thread = NEW(struct thread);
 	char name[16];
 
-	snprintf(name, sizeof(name), ":%d", tid);
+	if (!comm)
+		snprintf(name, sizeof(name), ":%d", tid);
 	*thread = (struct thread){
 		.pid = pid,
 		.tid = tid,

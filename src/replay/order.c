@@ -100,8 +100,8 @@ static inline uint64_t give_one(const struct order *order, struct queued_run *qu
 
 	*out = (struct ordered_record){ given, queued->event, queued->run.block, queued->run.stream };
 	/* Several runs advance in turn, which hides their pattern from the CPU. */
-	__builtin_prefetch((const char *)next + 12 * given->size);
-	__builtin_prefetch((const char *)next + 12 * given->size + 64);
+	prefetch_line((const char *)next + 12 * given->size);
+	prefetch_line((const char *)next + 12 * given->size + 64);
 	queued->run.next = next;
 	if (!order->scanner.only_event)
 		queued->event = recording_event_of_quickly(order->scanner.recording, next);

@@ -63,26 +63,39 @@ static uint32_t count_telling_frames(const struct stack *stack)
 	return count;
 }
 
+enum { NAMING_UNKNOWN, NAMING_FINE, NAMING_INTERPRETED, NAMING_MISSED_AT_LEAF, NAMING_MISSED };
+
+static uint8_t find_naming(struct frame *frame)
+{
+	if (frame->binary && binary_kind(frame->binary) == BINARY_INTERPRETED)
+		return NAMING_INTERPRETED;
+	if (frame->symbol || !is_code(frame))
+		return NAMING_FINE;
+	/* Such as the return from a signal handler, whose address less one lies before its symbol. */
+	return !jit_is_compiled_code(frame->binary) && binary_problem(frame->binary) == BINARY_IS_FINE ?
+		       NAMING_MISSED_AT_LEAF :
+		       NAMING_MISSED;
+}
+
 static void count_unnamed(struct quality *quality, const struct stack_tally *tally, uint32_t count)
 {
+	struct frame *const *frames = tally->stack->frames;
 	struct binary *counted[8];
 	size_t counted_count = 0;
 
-	for (uint32_t i = 0; i < count && counted_count < COUNT_OF(counted); i++) {
-		struct frame *frame = tally->stack->frames[i];
+	for (uint32_t i = 0; i < count; i++) {
+		struct frame *frame = frames[i];
 		size_t same = 0;
 
+		if (LIKELY(frame->naming == NAMING_FINE))
+			continue;
+		frame->naming = frame->naming ?: find_naming(frame);
 		/* What calls interpreted code is mostly its interpreter, whose names nobody misses. */
-		if (frame->binary && binary_kind(frame->binary) == BINARY_INTERPRETED)
+		if (frame->naming == NAMING_INTERPRETED || counted_count == COUNT_OF(counted))
 			break;
-		if (frame->symbol || !is_code(frame))
-			continue;
-		if (!i) {
+		if (!i && frame->naming != NAMING_FINE)
 			row_of(quality, frame->binary)->unnamed += tally->uses;
-			continue;
-		}
-		/* Such as the return from a signal handler, whose address less one lies before its symbol. */
-		if (!jit_is_compiled_code(frame->binary) && binary_problem(frame->binary) == BINARY_IS_FINE)
+		if (!i || frame->naming != NAMING_MISSED)
 			continue;
 		while (same < counted_count && counted[same] != frame->binary)
 			same++;
@@ -120,9 +133,9 @@ static void count_broken_chain(struct quality *quality, const struct stack_tally
 	bool is_caller = false;
 
 	for (uint32_t i = 0; i < count; i++) {
-		while (is_caller && i + 1 < count && is_sound_caller(stack->frames[i]) &&
-		       is_sound_caller(stack->frames[i + 1]))
-			i++;
+		if (is_caller && is_sound_caller(stack->frames[i]))
+			while (i + 1 < count && is_sound_caller(stack->frames[i + 1]))
+				i++;
 		struct frame *frame = stack->frames[i];
 
 		if (frame->cpu_mode != PERF_RECORD_MISC_USER || frame->is_inlined || !is_code(frame))

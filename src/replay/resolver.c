@@ -8,7 +8,7 @@
 #include "replay/sequencer.h"
 #include "symbols/source.h"
 
-enum { LEAST_RECENT_FRAMES = 4096, SEEN_STACKS = 1 << 16, TAIL_SLOTS = 8 };
+enum { LEAST_RECENT_FRAMES = 4096, SEEN_STACKS = 1 << 16, TAIL_SLOTS = 8, KEPT_MAPPINGS = 16 };
 
 struct frame_store {
 	atomic_uint references;
@@ -48,6 +48,13 @@ struct recent_frame {
 	struct frame *frame;
 };
 
+/* Spares the search for the mapping. */
+struct recent_frames {
+	struct recent_frame *slots;
+	size_t mask, count;
+	size_t new_frames; /* how many of those had not been resolved before */
+};
+
 /* The outer end of the chain that a thread had last, as far as each entry gave one frame. The next mostly shares it. */
 struct chain_tail {
 	uint64_t spaces_id;
@@ -59,10 +66,12 @@ struct chain_tail {
 struct resolver {
 	struct stack_options options;
 	bool finds_symbols, expands_user_frames;
+	enum frame_sharing sharing;
 	size_t budget;
 	struct frame_store *store;
 	uint64_t generation; /* counts the stores */
 	struct hash_table frames; /* by mapping, so they outlast other changes to an address space */
+	const struct mapping *kept_mappings[KEPT_MAPPINGS]; /* copies in the store, by id */
 	struct hash_table stacks;
 	struct stack_tally *tallies; /* of every stack in the store */
 	VECTOR(struct cached_frame *) used_alone;
@@ -70,19 +79,19 @@ struct resolver {
 	VECTOR(struct frame *) scratch;
 	struct quality judged;
 	struct chain_tail tails[TAIL_SLOTS];
-	/* Spares the search for the mapping. It is emptied when half full, and with `store`. */
-	struct recent_frame *recent;
-	size_t recent_mask, recent_count;
+	/* For user space and for the kernel, whose few frames stay close together however many processes pass. */
+	struct recent_frames recent[2];
 	uint16_t seen[SEEN_STACKS]; /* some bits of the hashes of stacks that were not cached */
 };
 
-struct resolver *resolver_create(const struct stack_options *options, bool finds_symbols, size_t budget,
+struct resolver *resolver_create(const struct stack_options *options, bool finds_symbols, enum frame_sharing sharing, size_t budget,
 				 struct quality *quality)
 {
 	struct resolver *resolver = NEW(struct resolver);
 
 	resolver->options = *options;
 	resolver->finds_symbols = finds_symbols;
+	resolver->sharing = sharing;
 	resolver->budget = budget;
 	VECTOR_FOR_EACH (event, &quality->recording->events)
 		resolver->expands_user_frames |=
@@ -156,7 +165,9 @@ void resolver_forget_all(struct resolver *resolver)
 	frame_store_release(TAKE(resolver->store));
 	hash_table_deinit(&resolver->frames);
 	hash_table_deinit(&resolver->stacks);
-	free(TAKE(resolver->recent));
+	memset(resolver->kept_mappings, 0, sizeof(resolver->kept_mappings));
+	for (size_t side = 0; side < COUNT_OF(resolver->recent); side++)
+		free(TAKE(resolver->recent[side].slots));
 	for (struct chain_tail *tail = resolver->tails; tail < resolver->tails + TAIL_SLOTS; tail++) {
 		VECTOR_DEINIT(&tail->addresses);
 		VECTOR_DEINIT(&tail->frames);
@@ -173,17 +184,9 @@ void resolver_destroy(struct resolver *resolver)
 	free(resolver);
 }
 
-/* Most entries may be of processes that have ended, so the frames say how many to expect. */
-static void renew_recent(struct resolver *resolver)
+static void recent_frames_init(struct recent_frames *recent, size_t capacity)
 {
-	size_t capacity = LEAST_RECENT_FRAMES;
-
-	while (capacity < 4 * resolver->frames.count)
-		capacity *= 2;
-	free(resolver->recent);
-	resolver->recent = allocate_touched(capacity * sizeof(*resolver->recent));
-	resolver->recent_mask = capacity - 1;
-	resolver->recent_count = 0;
+	*recent = (struct recent_frames){ allocate_touched(capacity * sizeof(*recent->slots)), capacity - 1 };
 }
 
 struct frame_store *resolver_begin_batch(struct resolver *resolver)
@@ -197,7 +200,8 @@ struct frame_store *resolver_begin_batch(struct resolver *resolver)
 		resolver->store = NEW(struct frame_store);
 		resolver->store->references = 1;
 		resolver->generation++;
-		renew_recent(resolver);
+		for (size_t side = 0; side < COUNT_OF(resolver->recent); side++)
+			recent_frames_init(&resolver->recent[side], MAXIMUM(resolver->recent[side].mask + 1, (size_t)LEAST_RECENT_FRAMES));
 	}
 	atomic_fetch_add(&resolver->store->references, 1);
 	return resolver->store;
@@ -228,12 +232,18 @@ static const struct mapping *find_mapping(const struct thread_view *thread, uint
 	return thread_view_find_guest(thread, address, cpu_mode);
 }
 
+struct frame_key {
+	uint64_t address, mapping_id;
+	uint8_t cpu_mode;
+};
+
 static bool is_same_frame(const void *value, const void *wanted)
 {
-	const struct cached_frame *a = value, *b = wanted;
+	const struct cached_frame *cached = value;
+	const struct frame_key *key = wanted;
 
-	return a->frame.address == b->frame.address && a->mapping_id == b->mapping_id &&
-	       a->frame.cpu_mode == b->frame.cpu_mode;
+	return cached->frame.address == key->address && cached->mapping_id == key->mapping_id &&
+	       cached->frame.cpu_mode == key->cpu_mode;
 }
 
 static void locate(const struct resolver *resolver, struct frame *frame)
@@ -254,31 +264,81 @@ static void locate(const struct resolver *resolver, struct frame *frame)
 		frame->name = symbol_name(frame->binary, frame->symbol);
 }
 
+static bool is_same_place(const void *value, const void *wanted)
+{
+	const struct frame *a = &((const struct cached_frame *)value)->frame, *b = wanted;
+
+	return a->offset == b->offset && a->binary == b->binary && a->cpu_mode == b->cpu_mode &&
+	       a->mapping->end - a->mapping->start == b->mapping->end - b->mapping->start;
+}
+
+/* A frame that processes share outlives the mapping of the first. */
+static const struct mapping *keep_mapping(struct resolver *resolver, const struct mapping *mapping)
+{
+	const struct mapping **kept = &resolver->kept_mappings[mapping->id % KEPT_MAPPINGS];
+
+	if (!*kept || (*kept)->id != mapping->id)
+		*kept = arena_copy(&resolver->store->arena, mapping, sizeof(*mapping));
+	return *kept;
+}
+
+static struct cached_frame *add_frame(struct resolver *resolver, uint64_t hash, const struct mapping *mapping,
+				      uint64_t address, uint8_t cpu_mode)
+{
+	struct cached_frame *cached = ARENA_NEW(&resolver->store->arena, struct cached_frame);
+
+	cached->frame.address = address;
+	cached->frame.mapping = mapping;
+	cached->frame.cpu_mode = cpu_mode;
+	cached->mapping_id = mapping ? mapping->id : 0;
+	locate(resolver, &cached->frame);
+	hash_table_add(&resolver->frames, hash, cached);
+	return cached;
+}
+
+/* NULL if the mapping needs a frame of its own. The lowest bit of the hashes keeps the two kinds apart. */
+static struct cached_frame *find_shared_frame(struct resolver *resolver, const struct mapping *mapping, uint64_t address)
+{
+	struct frame wanted = { .offset = mapping_offset(mapping, address), .mapping = mapping,
+				.binary = mapping->binary, .cpu_mode = PERF_RECORD_MISC_USER };
+	uint64_t hash = hash_combine(hash_pointer(1, mapping->binary), wanted.offset) | 1;
+	struct cached_frame *cached = hash_table_find(&resolver->frames, hash, is_same_place, &wanted) ?:
+					      add_frame(resolver, hash, keep_mapping(resolver, mapping), address, wanted.cpu_mode);
+
+	return cached->frame.name || resolver->sharing == SHARES_ALL_FRAMES || cached->mapping_id == mapping->id ? cached : NULL;
+}
+
 static struct frame *find_frame(struct resolver *resolver, const struct mapping *mapping, uint64_t address,
 				uint8_t cpu_mode)
 {
-	struct cached_frame wanted = {
-		.frame = { .address = address, .mapping = mapping, .cpu_mode = cpu_mode },
-		.mapping_id = mapping ? mapping->id : 0,
-	};
-	uint64_t hash = hash_combine(hash_combine(1, wanted.mapping_id), address);
-	struct cached_frame *cached = hash_table_find(&resolver->frames, hash, is_same_frame, &wanted);
+	struct frame_key key = { address, mapping ? mapping->id : 0, cpu_mode };
+	uint64_t hash = hash_combine(hash_combine(1, key.mapping_id), address) & ~UINT64_C(1);
+	struct cached_frame *cached = NULL;
 
-	if (!cached) {
-		cached = arena_copy(&resolver->store->arena, &wanted, sizeof(wanted));
-		locate(resolver, &cached->frame);
-		hash_table_add(&resolver->frames, hash, cached);
-	}
-	return &cached->frame;
+	if (resolver->sharing && mapping && cpu_mode == PERF_RECORD_MISC_USER && binary_kind(mapping->binary) == BINARY_FILE)
+		cached = find_shared_frame(resolver, mapping, address);
+	cached = cached ?: hash_table_find(&resolver->frames, hash, is_same_frame, &key);
+	return &(cached ?: add_frame(resolver, hash, mapping, address, cpu_mode))->frame;
+}
+
+static inline struct recent_frames *recent_frames_of(const struct resolver *resolver, uint64_t address)
+{
+	return (struct recent_frames *)&resolver->recent[address >> 63];
 }
 
 /* An address keeps its place while its process maps and unmaps other things. */
-static inline size_t recent_index(const struct resolver *resolver, const struct thread_view *thread,
-				  uint64_t address)
+static inline size_t recent_index(const struct recent_frames *recent, const struct thread_view *thread, uint64_t address)
 {
 	uint64_t owner = (int64_t)address < 0 ? 0 : (uint32_t)thread->pid;
 
-	return hash_combine(owner << 44, address) & resolver->recent_mask;
+	return hash_combine(owner << 44, address) & recent->mask;
+}
+
+static inline const struct recent_frame *recent_home(const struct resolver *resolver, const struct thread_view *thread, uint64_t address)
+{
+	const struct recent_frames *recent = recent_frames_of(resolver, address);
+
+	return &recent->slots[recent_index(recent, thread, address)];
 }
 
 static inline uint64_t spaces_and_mode(const struct thread_view *thread, uint8_t cpu_mode)
@@ -288,14 +348,33 @@ static inline uint64_t spaces_and_mode(const struct thread_view *thread, uint8_t
 }
 
 /* Returns an empty entry if there is none. */
-static inline struct recent_frame *find_recent(const struct resolver *resolver,
+static inline struct recent_frame *find_recent(const struct recent_frames *recent,
 					       const struct thread_view *thread, uint64_t address)
 {
-	size_t i = recent_index(resolver, thread, address);
+	size_t i = recent_index(recent, thread, address);
 
-	while (UNLIKELY(resolver->recent[i].address != address) && resolver->recent[i].frame)
-		i = (i + 1) & resolver->recent_mask;
-	return &resolver->recent[i];
+	while (UNLIKELY(recent->slots[i].address != address) && recent->slots[i].frame)
+		i = (i + 1) & recent->mask;
+	return &recent->slots[i];
+}
+
+/*
+ * Where frames come back, it grows, and keeps those that hold for the thread. Where nearly all are new, they are of
+ * processes that have ended, and it starts over.
+ */
+static void make_room(struct recent_frames *recent, const struct thread_view *thread, size_t frame_count)
+{
+	struct recent_frames full = *recent;
+	bool grows = full.new_frames < full.count - full.count / 8 && full.mask < 4 * frame_count;
+
+	recent_frames_init(recent, (full.mask + 1) << grows);
+	for (const struct recent_frame *old = full.slots; grows && old <= full.slots + full.mask; old++) {
+		if (old->frame && old->spaces_and_mode == spaces_and_mode(thread, (uint8_t)old->spaces_and_mode)) {
+			*find_recent(recent, thread, old->address) = *old;
+			recent->count++;
+		}
+	}
+	free(full.slots);
 }
 
 static __attribute__((noinline)) struct frame *
@@ -303,15 +382,19 @@ renew_frame(struct resolver *resolver, const struct thread_view *thread, uint64_
 {
 	const struct mapping *mapping = find_mapping(thread, address, cpu_mode);
 
-	if (resolver->recent_count > resolver->recent_mask / 2)
-		renew_recent(resolver);
-	struct recent_frame *recent = find_recent(resolver, thread, address);
+	struct recent_frames *table = recent_frames_of(resolver, address);
+	size_t known_frames = resolver->frames.count;
+
+	if (table->count > table->mask / 2)
+		make_room(table, thread, known_frames);
+	struct recent_frame *recent = find_recent(table, thread, address);
 	struct frame *frame = recent->frame;
 
-	resolver->recent_count += !frame;
+	table->count += !frame;
 	if (!frame || frame->cpu_mode != cpu_mode ||
 	    CONTAINER_OF(frame, struct cached_frame, frame)->mapping_id != (mapping ? mapping->id : 0))
 		frame = find_frame(resolver, mapping, address, cpu_mode);
+	table->new_frames += resolver->frames.count - known_frames;
 	*recent = (struct recent_frame){ address, spaces_and_mode(thread, cpu_mode), frame };
 	return frame;
 }
@@ -319,7 +402,7 @@ renew_frame(struct resolver *resolver, const struct thread_view *thread, uint64_
 static inline struct frame *frame_at(struct resolver *resolver, const struct thread_view *thread,
 				     uint64_t address, uint8_t cpu_mode)
 {
-	const struct recent_frame *recent = find_recent(resolver, thread, address);
+	const struct recent_frame *recent = find_recent(recent_frames_of(resolver, address), thread, address);
 
 	return LIKELY(recent->spaces_and_mode == spaces_and_mode(thread, cpu_mode)) ?
 		       recent->frame :
@@ -465,11 +548,11 @@ static void prefetch_frames(const struct resolver *resolver, const struct thread
 			    const unaligned_u64 *chain, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
-		__builtin_prefetch(&resolver->recent[recent_index(resolver, thread, chain[i])]);
+		prefetch_line(recent_home(resolver, thread, chain[i]));
 	for (size_t i = 0; i < count; i++) {
-		const struct frame *frame = resolver->recent[recent_index(resolver, thread, chain[i])].frame;
+		const struct frame *frame = recent_home(resolver, thread, chain[i])->frame;
 
-		__builtin_prefetch(frame ? &frame->cpu_mode : NULL);
+		prefetch_line(frame ? &frame->cpu_mode : NULL);
 	}
 }
 
@@ -655,12 +738,12 @@ void resolver_prefetch_stacks(const struct resolver *resolver, const struct entr
 
 		hashes[i] = hash_chain(&(struct chain_key){ entry->thread->spaces_id, chain + 1, chain[0] });
 		slots[found] = &resolver->stacks.slots[hash_table_home(&resolver->stacks, hashes[i])];
-		__builtin_prefetch(slots[found++]);
-		__builtin_prefetch(&resolver->seen[(hashes[i] >> 16) % SEEN_STACKS]);
+		prefetch_line(slots[found++]);
+		prefetch_line(&resolver->seen[(hashes[i] >> 16) % SEEN_STACKS]);
 	}
 	for (size_t i = 0; i < found; i++)
 		for (size_t line = 0; slots[i]->value && line < USUAL_STACK_BYTES; line += CACHE_LINE)
-			__builtin_prefetch((const char *)slots[i]->value + line);
+			prefetch_line((const char *)slots[i]->value + line);
 }
 
 void resolver_prefetch_locations(const struct resolver *resolver, const struct entry *entries, size_t count)
@@ -674,13 +757,13 @@ void resolver_prefetch_locations(const struct resolver *resolver, const struct e
 			continue;
 		uint64_t address = load_u64(entry->record->body + entry->event->offsets.ip);
 
-		slots[found] = &resolver->recent[recent_index(resolver, entry->thread, address)];
-		__builtin_prefetch(slots[found++]);
+		slots[found] = recent_home(resolver, entry->thread, address);
+		prefetch_line(slots[found++]);
 	}
 	for (size_t i = 0; i < found; i++) {
 		if (!slots[i]->frame)
 			continue;
-		__builtin_prefetch(&slots[i]->frame->binary);
-		__builtin_prefetch(&slots[i]->frame->memo);
+		prefetch_line(&slots[i]->frame->binary);
+		prefetch_line(&slots[i]->frame->memo);
 	}
 }

@@ -22,7 +22,7 @@ struct stack_options;
 /* Holds frames and stacks. Batches keep it alive after its resolver has moved on to a new one. */
 struct frame_store;
 
-struct resolver *resolver_create(const struct stack_options *options, bool finds_symbols, size_t budget,
+struct resolver *resolver_create(const struct stack_options *options, bool finds_symbols, enum frame_sharing sharing, size_t budget,
 				 struct quality *quality);
 void resolver_destroy(struct resolver *resolver);
 

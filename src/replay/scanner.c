@@ -38,7 +38,7 @@ static inline uint64_t waiting_time(const struct event *event, const struct reco
 /* The next block is asked for from memory meanwhile, since finding its records would do nothing but wait. */
 static inline void prefetch_next_block(const struct record *record, size_t block_size)
 {
-	__builtin_prefetch((const char *)record + block_size, 0, 2);
+	prefetch_line((const char *)record + block_size);
 }
 
 /* For the commonest case. Returns the first record that is not a whole sample of the event, in order. */

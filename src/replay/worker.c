@@ -12,10 +12,12 @@ enum {
 
 struct consumer consumers_demand(const struct consumer *first)
 {
-	struct consumer all = { .unwanted_events = first->unwanted_events };
+	struct consumer all = { .sharing = first->sharing, .unwanted_events = first->unwanted_events };
 
 	for (const struct consumer *consumer = first; consumer; consumer = consumer->next) {
 		all.needs |= consumer->needs;
+		if (consumer->needs & (NEED_LOCATION | NEED_STACK))
+			all.sharing = MINIMUM(all.sharing, consumer->sharing);
 		for (size_t type = 0; type < RECORD_TYPE_LIMIT; type++)
 			all.record_types[type] |= consumer->record_types[type];
 	}
@@ -26,6 +28,7 @@ struct worker *worker_create(const struct consumer *first, const struct replay_o
 			     struct quality *quality)
 {
 	struct worker *worker = NEW(struct worker);
+	bool filters_symbols = options->filter && options->filter->symbols.count;
 	bool filters_location = options->filter && filter_needs_location(options->filter);
 
 	worker->consumer = first;
@@ -34,7 +37,7 @@ struct worker *worker_create(const struct consumer *first, const struct replay_o
 	worker->needs_location = worker->needs & NEED_LOCATION || filters_location;
 	worker->resolver = resolver_create(
 		&options->stacks,
-		worker->needs & NEED_SYMBOLS || (options->filter && options->filter->symbols.count),
+		worker->needs & NEED_SYMBOLS || filters_symbols, filters_symbols ? SHARES_NO_FRAMES : consumers_demand(first).sharing,
 		MAXIMUM(ALL_CACHES_BYTES / options->jobs, (unsigned)LEAST_CACHE_BYTES), quality);
 	for (const struct consumer *consumer = first; consumer; consumer = consumer->next) {
 		VECTOR_PUSH(&worker->states, consumer->worker_create ?

@@ -313,8 +313,8 @@ bool batches_add(struct batches *batches, const struct batch_row *row)
 	uint32_t event_id = batches->event_ids[row->event];
 	size_t index = batches->samples.rows;
 
-	__builtin_prefetch(row + ROWS_AHEAD);
-	__builtin_prefetch((const char *)(row + ROWS_AHEAD) + CACHE_LINE);
+	prefetch_line(row + ROWS_AHEAD);
+	prefetch_line((const char *)(row + ROWS_AHEAD) + CACHE_LINE);
 	if (UNLIKELY(!index))
 		make_room(batches);
 	batches->columns.time[index] = row->time;

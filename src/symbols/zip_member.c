@@ -64,9 +64,10 @@ static bool is_named_like_zip(const char *path)
 	static const char *const endings[] = {
 		".zip", ".apk", ".jar", ".whl", ".egg", ".pyz", ".par", ".pex"
 	};
+	const char *ending = strrchr(path, '.');
 
-	for (size_t i = 0; i < COUNT_OF(endings); i++)
-		if (text_ends_with(path, endings[i]))
+	for (size_t i = 0; ending && i < COUNT_OF(endings); i++)
+		if (ending[1] == endings[i][1] && text_equal(ending, endings[i]))
 			return true;
 	return false;
 }

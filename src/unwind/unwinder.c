@@ -506,7 +506,7 @@ static inline void fetch_ahead(struct walk *walk)
 	uint64_t end = MINIMUM(offset + FETCHED_BYTES, walk->stack.bytes.size);
 
 	for (offset = MAXIMUM(offset, walk->fetched_size); offset < end; offset += CACHE_LINE)
-		__builtin_prefetch(walk->stack.bytes.data + offset);
+		prefetch_line(walk->stack.bytes.data + offset);
 	walk->fetched_size = offset;
 }
 

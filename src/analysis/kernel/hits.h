@@ -87,9 +87,9 @@ hit_prefetch(const struct hash_table *table, const struct hit *hit, const struct
 
 	if (end - hit <= AHEAD || !table->capacity)
 		return;
-	__builtin_prefetch(&table->slots[hash_table_home(table, hit[AHEAD].values[0])]);
+	prefetch_line(&table->slots[hash_table_home(table, hit[AHEAD].values[0])]);
 	if (follows)
-		__builtin_prefetch(table->slots[hash_table_home(table, hit[AHEAD / 2].values[0])].value);
+		prefetch_line(table->slots[hash_table_home(table, hit[AHEAD / 2].values[0])].value);
 }
 
 /* Appends the words that the kernel's format makes of a field, or returns false. */

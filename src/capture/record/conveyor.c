@@ -82,9 +82,9 @@ static void prefetch_sample(const struct record *record)
 {
 	const char *bytes = (const char *)record;
 
-	__builtin_prefetch(bytes + record->size - 1);
+	prefetch_line(bytes + record->size - 1);
 	for (size_t offset = 0; offset < MINIMUM(record->size, PREFETCHED_BYTES); offset += CACHE_LINE)
-		__builtin_prefetch(bytes + offset);
+		prefetch_line(bytes + offset);
 }
 
 static void work(void *context, void *job, unsigned member)

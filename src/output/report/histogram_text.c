@@ -47,12 +47,13 @@ size_t histogram_text_add_measure(struct buffer *out, const struct histogram *hi
 
 		buffer_add_char(out, ' ');
 		if (measure->is_share)
-			buffer_printf(out, "%*.*f%%", MAXIMUM(digits - 1, 0), measure->field ? 1 : 2,
-				      percent);
+			buffer_add_fixed(out, percent, MAXIMUM(digits - 1, 0), measure->field ? 1 : 2);
 		else if (measure->details)
-			buffer_printf(out, "%*.1f", digits, (double)value / 10);
+			buffer_add_fixed(out, (double)value / 10, digits, 1);
 		else
 			buffer_add_unsigned(out, value, digits);
+		if (measure->is_share)
+			buffer_add_char(out, '%');
 		shown += out->size - start;
 		table_end_colour(out, is_coloured);
 	}

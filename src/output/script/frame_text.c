@@ -7,16 +7,7 @@ struct frame_text {
 	struct frame_text *next;
 	uint64_t form;
 	uint32_t length;
-	bool ends_stack;
 	char text[];
-};
-
-/* A stack's memo, which spares visiting its frames. Whole texts would not fit the CPU's caches. */
-struct stack_text {
-	struct stack_text *next;
-	uint64_t form;
-	size_t count, length;
-	struct span lines[];
 };
 
 #define FRAME_FIELDS \
@@ -86,7 +77,6 @@ static __attribute__((noinline)) struct frame_text *remember_text(const struct s
 	text->next = frame->memo;
 	text->form = form;
 	text->length = (uint32_t)(scratch->size - start);
-	text->ends_stack = frame->name && string_list_contains(&style->options->stop_symbols, frame->name);
 	memcpy(text->text, scratch->data + start, text->length);
 	scratch->size = start;
 	frame->memo = text;
@@ -104,59 +94,77 @@ static inline const struct frame_text *text_of_frame(const struct script_style *
 	return LIKELY(text) ? text : remember_text(style, item, frame, form, scratch);
 }
 
-static __attribute__((noinline)) struct stack_text *remember_lines(const struct script_style *style,
-								   const struct item *item, uint64_t form,
-								   struct buffer *scratch)
+static uint32_t count_shown_frames(const struct script_style *style, const struct item *item)
 {
-	uint32_t most = style_of(style, item)->most_frames;
-	struct stack *stack = item->stack;
-	struct stack_text *text =
-		arena_allocate(stack->arena, sizeof(*text) + stack->count * sizeof(text->lines[0]));
+	const struct stack *stack = item->stack;
+	uint32_t most = style_of(style, item)->most_frames, count = MINIMUM(stack->count, most);
 
-	*text = (struct stack_text){ .next = stack->memo, .form = form };
-	for (bool ends = false; text->count < MINIMUM(stack->count, most) && !ends; text->count++) {
-		const struct frame_text *line =
-			text_of_frame(style, item, stack->frames[text->count], form, scratch);
-
-		text->lines[text->count] = (struct span){ (const uint8_t *)line->text, line->length };
-		text->length += line->length;
-		ends = line->ends_stack;
-	}
-	if (stack->count > most && text->count == most)
+	for (uint32_t i = 0; style->options->stop_symbols.count && i < count; i++)
+		if (stack->frames[i]->name && string_list_contains(&style->options->stop_symbols, stack->frames[i]->name))
+			count = i + 1;
+	if (UNLIKELY(stack->count > most) && count == most)
 		notes_add(
 			style->notes,
 			"some stacks were cut at %u frames, as perf cuts them; --max-stack 255 prints them whole",
 			most);
-	stack->memo = text;
-	return text;
+	return count;
 }
 
-static void add_stack(const struct script_style *style, const struct item *item, uint64_t form,
+static void add_stack(const struct script_style *style, struct recent_stack *last, const struct item *item, uint64_t form,
 		      struct buffer *out)
 {
-	struct stack_text *text = item->stack->memo;
+	struct frame *const *frames = item->stack->frames;
+	size_t count = count_shown_frames(style, item), most = last->form == form ? MINIMUM(count, last->count) : 0, fresh = count;
 
-	while (text && text->form != form)
-		text = text->next;
-	if (UNLIKELY(!text))
-		text = remember_lines(style, item, form, out);
-	char *end = buffer_reserve(out, text->length + 1);
+	while (count - fresh < most && last->items[count - fresh].frame == frames[fresh - 1])
+		fresh--;
+	size_t kept = fresh < count ? last->items[count - fresh - 1].length : 0, length = kept;
+
+	for (size_t i = 0; i < fresh; i++)
+		prefetch_line(&frames[i]->memo);
+	for (size_t i = 0; i < fresh; i++) {
+		prefetch_line(frames[i]->memo);
+		prefetch_line((const void *)((uintptr_t)frames[i]->memo + 64));
+	}
+	VECTOR_RESERVE(last, count);
+	for (size_t i = fresh; i--;) {
+		length += text_of_frame(style, item, frames[i], form, out)->length;
+		last->items[count - 1 - i] = (struct printed_frame){ frames[i], length };
+	}
+	char *end = buffer_reserve(out, length + 1);
 
 	*end++ = '\n';
-	for (size_t i = 0; i < text->count; i++)
-		__builtin_prefetch(text->lines[i].data);
-	for (size_t i = 0; i < text->count; i++)
-		end = mempcpy(end, text->lines[i].data, text->lines[i].size);
-	out->size += text->length + 1;
+	for (size_t i = 0; i < fresh; i++) {
+		const struct frame_text *line = text_of_frame(style, item, frames[i], form, out);
+
+		end = mempcpy(end, line->text, line->length);
+	}
+	memcpy(end, out->data + last->end - kept, kept);
+	out->size += length + 1;
+	last->form = form;
+	last->end = out->size;
+	last->count = count;
 }
 
-void frames_print(const struct script_style *style, const struct item *item, struct buffer *out)
+void recent_stacks_forget(struct recent_stacks *recent)
+{
+	for (size_t i = 0; i < RECENT_STACKS; i++)
+		recent->slots[i].form = recent->slots[i].end = 0;
+}
+
+void recent_stacks_deinit(struct recent_stacks *recent)
+{
+	for (size_t i = 0; i < RECENT_STACKS; i++)
+		VECTOR_DEINIT(&recent->slots[i]);
+}
+
+void frames_print(const struct script_style *style, struct recent_stacks *recent, const struct item *item, struct buffer *out)
 {
 	const struct event_style *own = style_of(style, item);
 	uint64_t form = own->fields & FRAME_FIELDS;
 
 	if (own->prints_stack) {
-		add_stack(style, item, form | IN_STACK, out);
+		add_stack(style, &recent->slots[item->thread->number % RECENT_STACKS], item, form | IN_STACK, out);
 		return;
 	}
 	const struct frame_text *text = text_of_frame(style, item, item->location, form, out);

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 
-static void format_thread(const struct script_style *style, const struct item *item, struct buffer *out)
+static __attribute__((noinline)) void format_thread(const struct script_style *style, const struct item *item, struct buffer *out)
 {
 	const struct event_style *own = style_of(style, item);
 
@@ -27,7 +27,7 @@ static void add_thread(const struct script_style *style, struct line_start_cache
 		       const struct item *item, struct buffer *out)
 {
 	struct cached_thread_text *cached =
-		&cache->threads[(item->thread->number * 8 + item->event->index) % (CACHED_THREADS - 1)];
+		&cache->threads[(item->thread->number * 7 + item->event->index) % CACHED_THREADS];
 	size_t start = out->size;
 
 	if (LIKELY(cached->style == style_of(style, item) && cached->comm == item->thread->comm &&
@@ -77,7 +77,7 @@ static const char *misc_letters(const struct record *record)
 	}
 }
 
-static void add_misc(const struct record *record, struct buffer *out)
+static __attribute__((noinline)) void add_misc(const struct record *record, struct buffer *out)
 {
 	static const char *const modes[PERF_RECORD_MISC_CPUMODE_MASK + 1] = { "",  "K", "U", "H",
 									      "G", "g", "",  "" };
@@ -87,18 +87,15 @@ static void add_misc(const struct record *record, struct buffer *out)
 	buffer_add_padded(out, misc_letters(record), -6 + (int)strlen(mode));
 }
 
-static inline void add_fraction(const struct script_style *style, uint64_t time, struct buffer *out)
+static inline void add_fraction(const struct script_style *style, uint32_t fraction, struct buffer *out)
 {
-	uint32_t fraction = (uint32_t)(time % NANOSECONDS_PER_SECOND);
-
-	buffer_add_char(out, '.');
 	if (style->options->nanoseconds)
 		buffer_add_zero_padded(out, fraction, 9);
 	else
 		buffer_add_zero_padded(out, fraction / NANOSECONDS_PER_MICROSECOND, 6);
 }
 
-static void add_time_of_day(const struct script_style *style, uint64_t time, struct buffer *out)
+static __attribute__((noinline)) void add_time_of_day(const struct script_style *style, uint64_t time, struct buffer *out)
 {
 	const struct clock_reference *clock = &style->recording->features.clock;
 	uint64_t wall = clock->wall_nanoseconds + (time - clock->clock_nanoseconds);
@@ -106,9 +103,24 @@ static void add_time_of_day(const struct script_style *style, uint64_t time, str
 	struct tm parts = { 0 };
 
 	localtime_r(&seconds, &parts);
-	out->size += strftime(buffer_reserve(out, 64), 64, "%F %T", &parts);
-	add_fraction(style, wall, out);
+	out->size += strftime(buffer_reserve(out, 64), 64, "%F %T.", &parts);
+	add_fraction(style, (uint32_t)(wall % NANOSECONDS_PER_SECOND), out);
 	buffer_add_char(out, ' ');
+}
+
+static inline void add_second(struct cached_second *cached, uint64_t time, struct buffer *out)
+{
+	size_t start = out->size;
+
+	if (LIKELY(cached->length && time - cached->start < NANOSECONDS_PER_SECOND && time >= cached->start)) {
+		memcpy(buffer_reserve(out, SECOND_TEXT_SIZE), cached->text, SECOND_TEXT_SIZE);
+		out->size += cached->length;
+		return;
+	}
+	buffer_add_unsigned(out, time / NANOSECONDS_PER_SECOND, 5);
+	buffer_add_char(out, '.');
+	*cached = (struct cached_second){ time - time % NANOSECONDS_PER_SECOND, out->size - start };
+	memcpy(cached->text, out->data + start, cached->length);
 }
 
 void line_start_print(const struct script_style *style, struct line_start_cache *cache,
@@ -124,8 +136,8 @@ void line_start_print(const struct script_style *style, struct line_start_cache 
 	if (fields & FIELD(TIME_OF_DAY))
 		add_time_of_day(style, item->sample.time, out);
 	if (fields & FIELD(TIME)) {
-		buffer_add_unsigned(out, time / NANOSECONDS_PER_SECOND, 5);
-		add_fraction(style, time, out);
+		add_second(&cache->second, time, out);
+		add_fraction(style, (uint32_t)(time - cache->second.start), out);
 		buffer_add(out, ": ", 2);
 	}
 }

@@ -3,7 +3,7 @@
 
 #include "output/script/style.h"
 
-enum { CACHED_THREADS = 64, THREAD_TEXT_SIZE = 48 };
+enum { CACHED_THREADS = 64, THREAD_TEXT_SIZE = 48, SECOND_TEXT_SIZE = 16 };
 
 /* One thread's cache. A zeroed one is empty. */
 struct line_start_cache {
@@ -14,6 +14,11 @@ struct line_start_cache {
 		size_t length;
 		char text[THREAD_TEXT_SIZE];
 	} threads[CACHED_THREADS];
+	struct cached_second {
+		uint64_t start; /* in nanoseconds */
+		size_t length; /* 0 if there is none */
+		char text[SECOND_TEXT_SIZE]; /* with its point */
+	} second;
 };
 
 /* `time` is the one to print, which may be relative. */

@@ -45,6 +45,7 @@ struct script_printer {
 struct printer_worker {
 	const struct script_printer *printer;
 	struct line_start_cache cache;
+	struct recent_stacks stacks;
 };
 
 static struct error *open_files(struct script_printer *printer, const char *prefix,
@@ -108,8 +109,14 @@ static void *create_worker(void *context)
 	return worker;
 }
 
+static void end_batch(void *worker)
+{
+	recent_stacks_forget(&((struct printer_worker *)worker)->stacks);
+}
+
 static void finish_worker(UNUSED void *context, void *worker)
 {
+	recent_stacks_deinit(&((struct printer_worker *)worker)->stacks);
 	free(worker);
 }
 
@@ -142,11 +149,11 @@ static inline bool is_printed(const struct script_printer *printer, struct item 
 					      prepare_other_record(printer, item);
 }
 
-static inline void print_rest(const struct script_printer *printer, const struct item *item,
+static inline void print_rest(struct printer_worker *worker, const struct item *item,
 			      struct buffer *out, struct growing_column *column)
 {
 	if (LIKELY(item_is_sample(item)))
-		sample_text_print(&printer->style, item, out, column);
+		sample_text_print(&worker->printer->style, &worker->stacks, item, out, column);
 	else
 		record_text_print(item->record, out);
 }
@@ -160,7 +167,7 @@ static struct error *print_line(void *state, struct item *item, struct buffer *o
 		return NULL;
 	if (item->event)
 		line_start_print(&worker->printer->style, &worker->cache, item, item->sample.time, out);
-	print_rest(worker->printer, item, out, &unused);
+	print_rest(worker, item, out, &unused);
 	return NULL;
 }
 
@@ -171,7 +178,7 @@ static struct error *write_lines(void *context, struct buffer *output)
 
 static struct error *print_piece(void *state, struct item *item, struct buffer *out)
 {
-	const struct printer_worker *worker = state;
+	struct printer_worker *worker = state;
 	struct piece piece = { 0 };
 
 	buffer_add(out, &piece, sizeof(piece));
@@ -179,7 +186,7 @@ static struct error *print_piece(void *state, struct item *item, struct buffer *
 
 	piece.column.end = piece.column.cgroup_place = start;
 	if (is_printed(worker->printer, item))
-		print_rest(worker->printer, item, out, &piece.column);
+		print_rest(worker, item, out, &piece.column);
 	piece.length = out->size - start;
 	piece.column.end -= start;
 	piece.column.cgroup_place -= start;
@@ -292,8 +299,10 @@ struct consumer script_printer_consumer(struct script_printer *printer, struct s
 	struct consumer consumer = {
 		.context = printer,
 		.needs = script_style_needs(&printer->style),
+		.sharing = script_style_sharing(&printer->style),
 		.worker_create = create_worker,
 		.work = assembles ? print_piece : print_line,
+		.end_batch = end_batch,
 		.commit = assembles ? assemble_line : NULL,
 		.commit_output = assembles ? write_assembled : write_lines,
 		.worker_finish = finish_worker,

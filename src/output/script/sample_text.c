@@ -56,7 +56,7 @@ static void add_data_source(uint64_t source, struct buffer *out, struct growing_
 	*column = (struct growing_column){ out->size, out->size - start };
 }
 
-static void add_before_place(const struct script_style *style, const struct item *item, uint64_t fields,
+static __attribute__((noinline)) void add_before_place(const struct script_style *style, const struct item *item, uint64_t fields,
 			     struct buffer *out, struct growing_column *column)
 {
 	if (fields & FIELD(ADDRESS))
@@ -165,7 +165,7 @@ static void add_bpf_output(struct span raw, struct buffer *out)
 		buffer_printf(out, "%17s \"%s\"\n", "BPF string:", (const char *)raw.data);
 }
 
-static void add_after_place(const struct script_style *style, const struct item *item, uint64_t fields,
+static __attribute__((noinline)) void add_after_place(const struct script_style *style, const struct item *item, uint64_t fields,
 			    struct buffer *out)
 {
 	const struct sample *sample = &item->sample;
@@ -194,7 +194,7 @@ static void add_after_place(const struct script_style *style, const struct item 
 	}
 }
 
-void sample_text_print(const struct script_style *style, const struct item *item, struct buffer *out,
+void sample_text_print(const struct script_style *style, struct recent_stacks *recent, const struct item *item, struct buffer *out,
 		       struct growing_column *column)
 {
 	const struct event_style *own = style_of(style, item);
@@ -211,8 +211,8 @@ void sample_text_print(const struct script_style *style, const struct item *item
 	if (fields & FIELDS_BEFORE_PLACE)
 		add_before_place(style, item, fields, out, column);
 	if (fields & FIELD(IP))
-		frames_print(style, item, out);
-	if (fields & FIELDS_AFTER_PLACE || item->sample.raw.size)
+		frames_print(style, recent, item, out);
+	if (fields & FIELDS_AFTER_PLACE || (item->sample.raw.size && !own->format))
 		add_after_place(style, item, fields, out);
 	buffer_add_char(out, '\n');
 }

@@ -1,7 +1,7 @@
 /* A sample's line after its start. */
 #pragma once
 
-#include "output/script/style.h"
+#include "output/script/frame_text.h"
 
 /* The data source's column is as wide as the widest so far, which only an ordered pass can know. */
 struct growing_column {
@@ -11,5 +11,5 @@ struct growing_column {
 };
 
 /* For `work` only. */
-void sample_text_print(const struct script_style *style, const struct item *item, struct buffer *out,
+void sample_text_print(const struct script_style *style, struct recent_stacks *recent, const struct item *item, struct buffer *out,
 		       struct growing_column *column);

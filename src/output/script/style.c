@@ -77,3 +77,17 @@ unsigned script_style_needs(const struct script_style *style)
 	}
 	return needs;
 }
+
+/* A stack shows offsets in binaries, where a lone address and the code there are those of the process. */
+enum frame_sharing script_style_sharing(const struct script_style *style)
+{
+	const uint64_t of_process = FIELD(BRANCH_OFFSETS) | FIELD(INSTRUCTION) | FIELD(INSTRUCTION_LENGTH) | FIELD(DISASSEMBLY) | PATH_FIELDS;
+
+	for (size_t i = 0; i < style->recording->events.count; i++) {
+		const struct event_style *own = &style->events[i];
+
+		if (own->fields & of_process || (own->fields & FIELD(IP) && !own->prints_stack))
+			return SHARES_NO_FRAMES;
+	}
+	return SHARES_ALL_FRAMES;
+}

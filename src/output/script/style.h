@@ -44,6 +44,7 @@ void script_style_deinit(struct script_style *style);
 
 /* The consumer_need bits that its fields call for. */
 unsigned script_style_needs(const struct script_style *style);
+enum frame_sharing script_style_sharing(const struct script_style *style);
 
 static inline const struct event_style *style_of(const struct script_style *style, const struct item *item)
 {

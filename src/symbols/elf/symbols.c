@@ -82,7 +82,7 @@ void elf_symbols_add(struct elf_image *image, uint32_t section_type, struct symb
 
 	symbol_table_reserve(table, count);
 	for (size_t i = 0; i < count; i++) {
-		__builtin_prefetch(entries.data + order[MINIMUM(i + 16, count - 1)].index * size);
+		prefetch_line(entries.data + order[MINIMUM(i + 16, count - 1)].index * size);
 		if (order[i].index && elf_symbol_at(image, span_of_buffer(&entries), order[i].index, &symbol))
 			add_symbol(image, &symbol, names, table);
 	}
