@@ -1,14 +1,12 @@
 #include "base/buffer.h"
 
-#include <endian.h>
 #include <math.h>
 #include <stdio.h>
 
-#include "base/bytes.h"
+#include "base/digits.h"
 
 /* Padding up to this size is one store. */
 enum { USUAL_FIELD = 16 };
-enum { EIGHT_DIGITS = 100000000 };
 
 void buffer_grow(struct buffer *buffer, size_t more)
 {
@@ -25,19 +23,8 @@ void buffer_add_repeated(struct buffer *buffer, char character, size_t count)
 	buffer->size += count;
 }
 
-static inline size_t count_decimal_digits(uint64_t value)
-{
-	static const uint64_t powers[] = {
-		0,    1e1,  1e2,  1e3,	1e4,  1e5,  1e6,  1e7,	1e8,  1e9,
-		1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19,
-	};
-	/* 1233 / 4096 is log10(2). */
-	size_t estimate = (size_t)(64 - __builtin_clzll(value | 1)) * 1233 >> 12;
-
-	return estimate + (value >= powers[estimate]);
-}
-
-static __attribute__((noinline)) char *add_unusual_field(struct buffer *buffer, size_t length, int width, char fill)
+static __attribute__((noinline)) char *add_unusual_field(struct buffer *buffer, size_t length, int width,
+							 char fill)
 {
 	size_t size = MAXIMUM(length, (size_t)abs(width));
 	char *field = memset(buffer_reserve(buffer, size + USUAL_FIELD), fill, size);
@@ -49,7 +36,8 @@ static __attribute__((noinline)) char *add_unusual_field(struct buffer *buffer, 
 /* Adds a field for `length` characters, with its padding, and returns where they end. */
 static inline char *add_field(struct buffer *buffer, size_t length, int width, char fill)
 {
-	if (LIKELY((unsigned)width <= USUAL_FIELD && length <= USUAL_FIELD && buffer->capacity - buffer->size > 2 * USUAL_FIELD)) {
+	if (LIKELY((unsigned)width <= USUAL_FIELD && length <= USUAL_FIELD &&
+		   buffer->capacity - buffer->size > 2 * USUAL_FIELD)) {
 		char *field = buffer->data + buffer->size;
 		size_t size = MAXIMUM(length, (size_t)width);
 
@@ -66,72 +54,27 @@ void buffer_add_padded(struct buffer *buffer, const char *text, int width)
 	mempcpy(add_field(buffer, length, width, ' ') - length, text, length);
 }
 
-/* The value's eight digits as they lie in a text, with leading zeros. No loop means no end to mispredict. */
-static inline uint64_t eight_digits(uint32_t value)
+static inline __attribute__((always_inline)) void add_decimal(struct buffer *buffer, uint64_t value,
+							      bool is_negative, int width, char fill)
 {
-	uint64_t fours = value / 10000 | (uint64_t)(value % 10000) << 32;
-	uint64_t high = fours * 10486 >> 20 & 0x0000007f0000007f, pairs = high | (fours - 100 * high) << 16;
-	uint64_t tens = pairs * 103 >> 10 & 0x000f000f000f000f;
-
-	return (tens | (pairs - 10 * tens) << 8) + '0' * 0x0101010101010101;
-}
-
-/* Writes up to 7 bytes beyond the digits. */
-static inline void store_few_digits(char *out, uint32_t value, size_t length)
-{
-	store_u64(out, htole64(eight_digits(value) >> (64 - 8 * length)));
-}
-
-static __attribute__((noinline)) void store_many_digits(char *out, uint64_t value, size_t length)
-{
-	if (length > 16)
-		store_few_digits(out, (uint32_t)(value / EIGHT_DIGITS / EIGHT_DIGITS), length - 16);
-	size_t middle = MINIMUM(length - 8, (size_t)8);
-
-	store_few_digits(out + length - 8 - middle, (uint32_t)(value / EIGHT_DIGITS % EIGHT_DIGITS), middle);
-	store_few_digits(out + length - 8, (uint32_t)(value % EIGHT_DIGITS), 8);
-}
-
-static inline __attribute__((always_inline)) void add_decimal(struct buffer *buffer, uint64_t value, bool is_negative, int width, char fill)
-{
-	size_t length = count_decimal_digits(value);
+	size_t length = digits_count_decimal(value);
 	char *start = add_field(buffer, length + is_negative, width, fill) - length;
 
 	if (is_negative)
 		start[-1] = '-';
-	if (LIKELY(length <= 8))
-		store_few_digits(start, (uint32_t)value, length);
-	else
-		store_many_digits(start, value, length);
+	digits_put_decimal(start, value, length);
 	if (UNLIKELY(width < 0))
 		memset(start + length, fill, 8);
 }
 
-/* Stores eight digits at once: a loop's end would be mispredicted for most numbers. */
-static inline void store_hex_digits(char *out, uint32_t value)
-{
-	const uint64_t ones = 0x0101010101010101;
-	uint64_t digits = value;
-
-	digits = (digits << 16 | digits) & 0x0000ffff0000ffff;
-	digits = (digits << 8 | digits) & 0x00ff00ff00ff00ff;
-	digits = (digits << 4 | digits) & 15 * ones;
-	digits += '0' * ones + ((digits + 6 * ones) >> 4 & ones) * ('a' - '0' - 10);
-	digits = htobe64(digits);
-	memcpy(out, &digits, sizeof(digits));
-}
-
 static inline void add_hex(struct buffer *buffer, uint64_t value, int width, char fill)
 {
-	size_t length = (size_t)(67 - __builtin_clzll(value | 1)) / 4;
+	size_t length = digits_count_hex(value);
 	char *start = add_field(buffer, length, width, fill) - length;
 
-	value <<= 64 - 4 * length;
-	store_hex_digits(start, (uint32_t)(value >> 32));
-	if (length > 8)
-		store_hex_digits(start + 8, (uint32_t)value);
+	digits_put_hex(start, value, length);
 	if (UNLIKELY(width < 0))
-		memset(start + length, fill, 16 - length);
+		memset(start + length, fill, 8);
 }
 
 void buffer_add_unsigned(struct buffer *buffer, uint64_t value, int width)

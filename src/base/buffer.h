@@ -31,6 +31,15 @@ static inline void buffer_add(struct buffer *buffer, const void *bytes, size_t s
 	buffer->size += size;
 }
 
+/* Spares a call where a constant number of bytes, at least `size`, can be read. */
+static inline void buffer_add_short(struct buffer *buffer, const void *bytes, size_t size, size_t readable)
+{
+	char *end = buffer_reserve(buffer, readable);
+
+	buffer->size += size;
+	memcpy(end, bytes, readable);
+}
+
 static inline void buffer_add_string(struct buffer *buffer, const char *text)
 {
 	buffer_add(buffer, text, strlen(text));

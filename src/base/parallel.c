@@ -3,6 +3,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <string.h>
 #include <unistd.h>
 
 struct helper {
@@ -90,4 +91,42 @@ void parallel_for(unsigned jobs, size_t count, void (*run)(void *context, size_t
 	struct loop loop = { .count = count, .run = run, .context = context };
 
 	parallel_run((unsigned)MINIMUM((size_t)jobs, count), run_loop, &loop);
+}
+
+struct sorting {
+	unsigned jobs;
+	char *halves[3]; /* where each begins, and where the second ends */
+	size_t size;
+	int (*compare)(const void *, const void *, void *);
+	void *context;
+};
+
+static void sort_half(void *context, size_t half)
+{
+	const struct sorting *sorting = context;
+
+	parallel_sort((sorting->jobs + (unsigned)half) / 2, sorting->halves[half],
+		      (size_t)(sorting->halves[half + 1] - sorting->halves[half]) / sorting->size,
+		      sorting->size, sorting->compare, sorting->context);
+}
+
+void parallel_sort(unsigned jobs, void *items, size_t count, size_t size,
+		   int (*compare)(const void *, const void *, void *), void *context)
+{
+	enum { WORTH_A_THREAD = 4096 };
+	char *out = items, *right = out + count / 2 * size, *end = out + count * size;
+
+	if (jobs < 2 || count < WORTH_A_THREAD) {
+		qsort_r(items, count, size, compare, context);
+		return;
+	}
+	parallel_for(2, 2, sort_half, &(struct sorting){ jobs, { out, right, end }, size, compare, context });
+	AUTO_FREE char *first_half = copy_bytes(items, count / 2 * size);
+
+	for (char *left = first_half; out < right; out += size) {
+		char **from = right < end && compare(right, left, context) < 0 ? &right : &left;
+
+		memcpy(out, *from, size);
+		*from += size;
+	}
 }

@@ -18,6 +18,10 @@ void parallel_run(unsigned jobs, void (*run)(void *context, unsigned number), vo
 /* Calls `run` once for each index below `count`, on up to `jobs` threads. */
 void parallel_for(unsigned jobs, size_t count, void (*run)(void *context, size_t index), void *context);
 
+/* qsort_r on up to `jobs` threads. No two items may compare as equal. */
+void parallel_sort(unsigned jobs, void *items, size_t count, size_t size,
+		   int (*compare)(const void *, const void *, void *), void *context);
+
 /* Starts a thread that takes no signals from outside. Returns false if the system refuses. */
 MUST_USE bool parallel_start(pthread_t *thread, void *(*run)(void *context), void *context);
 

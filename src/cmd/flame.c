@@ -83,6 +83,7 @@ static void subject_deinit(struct subject *subject)
 {
 	flame_tree_deinit(&subject->tree);
 	profile_destroy(subject->profile);
+	subject->reader.ends_process = true;
 	reader_deinit(&subject->reader);
 	error_discard(subject->damage);
 }

@@ -78,6 +78,7 @@ static void html_run_deinit(struct html_run *run)
 	wait_log_deinit(&run->wait_log);
 	time_grid_deinit(&run->grid);
 	profile_destroy(run->profile);
+	run->reader.ends_process = true;
 	reader_deinit(&run->reader);
 }
 

@@ -373,6 +373,7 @@ static struct error *run(void *context, struct invocation *invocation)
 			    settings->histogram.colour));
 	if (browsing.terminal)
 		return run_browser(settings, &reader, &browsing, invocation);
+	reader.ends_process = true;
 	if (wants_header(settings))
 		TRY(write_header(settings, &reader, invocation));
 	if (settings->shows_only_header)

@@ -151,6 +151,8 @@ static struct error *print_text(struct script_settings *settings, struct reader 
 				  invocation->notes, &printer));
 	TRY(print_header(settings, reader, invocation));
 	struct consumer consumer = script_printer_consumer(printer, invocation_output(invocation));
+
+	reader->ends_process = true;
 	struct error *error = scripting_filter_text(&settings->scripting, reader, &consumer);
 
 	return error_first(error, script_printer_finish(printer, invocation->notes));

@@ -171,7 +171,7 @@ void sample_decode_trailer(const struct event *event, const struct record *recor
 	if (size < event->trailer_size)
 		memset(&offsets, NO_FIELD, sizeof(offsets));
 	sample_decode_fixed(event, record, &offsets,
-		     record->body + size - MINIMUM(size, (size_t)event->trailer_size), out);
+			    record->body + size - MINIMUM(size, (size_t)event->trailer_size), out);
 }
 
 const char *branch_type_name(const struct branch_entry *entry)

@@ -139,7 +139,8 @@ static inline void sample_decode_fixed(const struct event *event, const struct r
 }
 
 /* sample_decode without a call, for an event whose check is complete. Returns false if the sample is not whole. */
-static inline bool sample_decode_plain(const struct event *event, const struct record *record, struct sample *restrict out)
+static inline bool sample_decode_plain(const struct event *event, const struct record *record,
+				       struct sample *restrict out)
 {
 	const uint8_t *rest = record->body + event->offsets.end;
 

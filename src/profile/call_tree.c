@@ -1,6 +1,9 @@
 /* Nodes are first made in any order, as pairs of parent and label. A few linear passes then give them their places. */
 #include "profile/call_tree.h"
 
+#include "base/pages.h"
+#include "base/parallel.h"
+
 struct grower {
 	const struct profile *profile;
 	const struct call_tree_plan *plan;
@@ -101,8 +104,8 @@ static void grow_from_innermost(struct grower *grower, uint32_t *ends)
 	}
 }
 
-/* Returns each node's place in the tree's array, and sets `sizes`. */
-static uint32_t *find_places(const struct grower *grower, uint32_t *sizes)
+/* Returns each node's place in the tree's array, and sets `sizes` and `depths`. Both are zeroed before, and the second serves as room meanwhile. */
+static uint32_t *find_places(const struct grower *grower, uint32_t *sizes, uint32_t *depths)
 {
 	size_t count = grower->parents.count;
 	const uint32_t *parents = grower->parents.items;
@@ -116,7 +119,7 @@ static uint32_t *find_places(const struct grower *grower, uint32_t *sizes)
 		places[node] = node && sizes[parents[node]] > sizes[node] + 1 ? grower->labels.items[node] :
 										NO_BUCKET;
 	AUTO_BUCKETS siblings = buckets_of(places, count, grower->plan->label_limit);
-	AUTO_FREE uint32_t *filled = NEW_ARRAY(uint32_t, count);
+	uint32_t *filled = depths;
 
 	memset(places, 0, count * sizeof(*places));
 	for (size_t i = 0; i < siblings.starts[grower->plan->label_limit]; i++) {
@@ -125,36 +128,86 @@ static uint32_t *find_places(const struct grower *grower, uint32_t *sizes)
 		places[node] = filled[parents[node]];
 		filled[parents[node]] += sizes[node];
 	}
-	for (size_t node = 1; node < count; node++)
+	depths[0] = 0;
+	for (size_t node = 1; node < count; node++) {
 		places[node] += places[parents[node]] + 1;
+		depths[node] = depths[parents[node]] + 1;
+	}
 	return places;
+}
+
+/* The array is filled in equal parts, one for each thread. */
+struct layout {
+	struct call_tree *tree;
+	const struct grower *grower;
+	const uint32_t *sizes, *places, *depths; /* by node, in the order of their making */
+	size_t part_size;
+	struct numbers *
+		unfinished; /* by part, from the last place on: those whose totals have not reached their parents */
+};
+
+static void write_nodes(void *context, size_t part)
+{
+	const struct layout *layout = context;
+	const uint32_t *parents = layout->grower->parents.items, *labels = layout->grower->labels.items;
+	size_t end = MINIMUM((part + 1) * layout->part_size, layout->tree->nodes.count);
+
+	for (size_t node = part * layout->part_size; node < end; node++) {
+		uint32_t place = layout->places[node];
+
+		layout->tree->nodes.items[place] =
+			(struct call_node){ labels[node], layout->depths[node],
+					    place - layout->places[parents[node]], layout->sizes[node] };
+	}
+}
+
+static void add_up_part(void *context, size_t part)
+{
+	const struct layout *layout = context;
+	const struct profile *profile = layout->grower->profile;
+	struct call_node *nodes = layout->tree->nodes.items;
+	size_t first = part * layout->part_size,
+	       end = MINIMUM(first + layout->part_size, layout->tree->nodes.count);
+
+	for (size_t row = 0; row < profile->rows.count; row++)
+		if (layout->tree->ends[row] >= first && layout->tree->ends[row] < end)
+			tally_add(&nodes[layout->tree->ends[row]].self, profile->rows.items[row]->tally);
+	for (size_t place = end; place-- > first;) {
+		struct call_node *node = &nodes[place];
+
+		tally_add(&node->total, node->self);
+		if (place + node->size > end || place - node->up < first)
+			VECTOR_PUSH(&layout->unfinished[part], (uint32_t)place);
+		else if (node->up)
+			tally_add(&(node - node->up)->total, node->total);
+	}
 }
 
 static void lay_out(struct call_tree *tree, const struct grower *grower)
 {
+	enum { WORTH_A_THREAD = 16384 };
 	const struct profile *profile = grower->profile;
-	const uint32_t *parents = grower->parents.items;
 	size_t count = tree->nodes.count = tree->nodes.capacity = grower->parents.count;
-	AUTO_FREE uint32_t *sizes = NEW_ARRAY(uint32_t, count), *places = find_places(grower, sizes);
+	unsigned parts = (unsigned)MINIMUM((size_t)(profile->jobs ?: 1), count / WORTH_A_THREAD + 1);
+	AUTO_FREE uint32_t *sizes = NEW_ARRAY(uint32_t, count),
+			   *depths = allocate_touched(count * sizeof(*depths));
+	AUTO_FREE uint32_t *places = find_places(grower, sizes, depths);
+	AUTO_FREE struct numbers *unfinished = NEW_ARRAY(struct numbers, parts);
+	struct layout layout = {
+		tree, grower, sizes, places, depths, (count + parts - 1) / parts, unfinished
+	};
 	struct call_node *nodes = tree->nodes.items = allocate_to_fill(count * sizeof(*nodes));
 
-	nodes[0] = (struct call_node){ .size = sizes[0] };
-	for (size_t node = 1; node < count; node++) {
-		uint32_t place = places[node], parent = places[parents[node]];
-
-		nodes[place] = (struct call_node){ grower->labels.items[node], nodes[parent].depth + 1,
-						   place - parent, sizes[node] };
-	}
-	for (size_t row = 0; row < profile->rows.count; row++) {
-		if (tree->ends[row] == NO_BUCKET)
-			continue;
-		tree->ends[row] = places[tree->ends[row]];
-		tally_add(&nodes[tree->ends[row]].self, profile->rows.items[row]->tally);
-	}
-	for (struct call_node *node = nodes + count; node-- > nodes;) {
-		tally_add(&node->total, node->self);
-		if (node->up)
-			tally_add(&(node - node->up)->total, node->total);
+	for (size_t row = 0; row < profile->rows.count; row++)
+		if (tree->ends[row] != NO_BUCKET)
+			tree->ends[row] = places[tree->ends[row]];
+	parallel_for(parts, parts, write_nodes, &layout);
+	parallel_for(parts, parts, add_up_part, &layout);
+	while (parts--) {
+		VECTOR_FOR_EACH (place, &unfinished[parts])
+			if (*place)
+				tally_add(&nodes[*place - nodes[*place].up].total, nodes[*place].total);
+		VECTOR_DEINIT(&unfinished[parts]);
 	}
 }
 

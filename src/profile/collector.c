@@ -59,7 +59,8 @@ static inline struct pending_count *pending_of(struct collector_worker *worker, 
 
 static __attribute__((noinline)) void empty_queue(struct collector_worker *worker)
 {
-	for (const struct queued_count *count = worker->queue; count < worker->queue + worker->queued; count++) {
+	for (const struct queued_count *count = worker->queue; count < worker->queue + worker->queued;
+	     count++) {
 		struct pending_count *pending = pending_of(worker, count->row);
 
 		if (UNLIKELY(pending->row != count->row)) {
@@ -127,7 +128,8 @@ static inline void count(struct collector_worker *worker, struct profile_row *ro
 		empty_queue(worker);
 }
 
-static __attribute__((noinline)) void renew_source(struct collector_worker *worker, const struct item *item, struct source *source)
+static __attribute__((noinline)) void renew_source(struct collector_worker *worker, const struct item *item,
+						   struct source *source)
 {
 	const struct thread_view *view = item->thread;
 	/* `script` prints the sample's own ids, which differ from its thread's once that has exited. */

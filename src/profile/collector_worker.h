@@ -4,7 +4,14 @@
 #include "profile/collector.h"
 #include "replay/resolver.h"
 
-enum { MEMO_ROWS = 2, SOURCE_SLOTS = 256, PATH_SLOTS = 8, PENDING_SLOTS = 2048, NAME_SLOTS = 4096, QUEUED_COUNTS = 64 };
+enum {
+	MEMO_ROWS = 2,
+	SOURCE_SLOTS = 256,
+	PATH_SLOTS = 8,
+	PENDING_SLOTS = 2048,
+	NAME_SLOTS = 4096,
+	QUEUED_COUNTS = 64
+};
 
 /* What a frame's or a stack's memo points to. With it, most samples need no search for their row. */
 struct memo {

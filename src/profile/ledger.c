@@ -145,6 +145,7 @@ struct profile *ledger_profile(struct ledger *ledger)
 	struct profile *profile = ledger_store_profile(ledger->store, ledger->options.details,
 						       ledger->options.is_live ? ROWS_COPIED : ROWS_SHARED);
 
+	profile->jobs = ledger->options.jobs;
 	VECTOR_RESIZE(&profile->events, ledger->events.count);
 	for (size_t i = 0; i < ledger->events.count; i++) {
 		struct profile_event event = ledger->events.items[i];

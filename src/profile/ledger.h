@@ -65,6 +65,7 @@ enum ledger_detail {
 struct ledger_options {
 	enum frame_grain grain;
 	bool drops_stacks; /* a row's stack is its place alone */
+	unsigned jobs; /* for its profiles */
 	bool is_live; /* profiles are taken while it is filled */
 	bool finds_functions; /* code without a symbol is named "[BINARY+0xSTART]" from the unwind tables */
 

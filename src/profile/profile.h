@@ -124,6 +124,7 @@ struct profile {
 	uint32_t function_limit, row_limit; /* beyond the numbers of functions and rows */
 	unsigned details; /* DETAIL_BITs */
 	struct hash_table cgroup_paths; /* by id */
+	unsigned jobs; /* the threads that a view may use; 0 is 1 */
 
 	/* Private. */
 	struct arena arena;

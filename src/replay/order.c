@@ -94,7 +94,8 @@ static inline uint64_t time_at(const struct order *order, size_t i)
 }
 
 /* Gives the run's next record, which must not be its last, and returns the time of the one after. */
-static inline uint64_t give_one(const struct order *order, struct queued_run *queued, struct ordered_record *out)
+static inline uint64_t give_one(const struct order *order, struct queued_run *queued,
+				struct ordered_record *out)
 {
 	const struct record *given = queued->run.next, *next = record_after(given);
 
@@ -114,10 +115,12 @@ static inline bool is_at_last_record(const struct queued_run *queued)
 }
 
 /* Merges the two earliest runs for as long as no other comes between, which needs no change to the heap. */
-static struct ordered_record *give_from_two(struct order *order, struct ordered_record *out, const struct ordered_record *end)
+static struct ordered_record *give_from_two(struct order *order, struct ordered_record *out,
+					    const struct ordered_record *end)
 {
 	size_t second = time_at(order, 2) < time_at(order, 1) ? 2 : 1;
-	uint64_t others = MINIMUM(time_at(order, 3 - second), MINIMUM(time_at(order, 2 * second + 1), time_at(order, 2 * second + 2)));
+	uint64_t others = MINIMUM(time_at(order, 3 - second),
+				  MINIMUM(time_at(order, 2 * second + 1), time_at(order, 2 * second + 2)));
 	uint64_t bound = MINIMUM(others, order->limit + (order->limit < UINT64_MAX));
 	struct waiting_run a = order->heap.items[0], b = order->heap.items[second];
 
@@ -156,7 +159,8 @@ static size_t give_due(struct order *order, struct ordered_record *records, size
 	enum { WORTH_A_PAIR = 4 };
 	struct ordered_record *out = records, *end = records + most;
 
-	for (bool tries_pairs = true; out < end && order->heap.count && order->heap.items[0].time <= order->limit;) {
+	for (bool tries_pairs = true;
+	     out < end && order->heap.count && order->heap.items[0].time <= order->limit;) {
 		const struct ordered_record *start = out;
 
 		give_earliest(order, out++);
@@ -175,7 +179,8 @@ static void queue_run(struct order *order, struct run run)
 	struct queued_run queued = { run, scanner_event_of(&order->scanner, run.next), order->arrivals++ };
 
 	for (const struct record *record = run.next;
-	     record != run.end && record_time(scanner_event_of(&order->scanner, record), record) < order->last_given_time;
+	     record != run.end &&
+	     record_time(scanner_event_of(&order->scanner, record), record) < order->last_given_time;
 	     record = record_after(record))
 		order->late_records++;
 	order->newest_time = order->heap.count ? MAXIMUM(order->newest_time, run.latest) : run.latest;
@@ -205,7 +210,8 @@ static size_t pass_record(struct order *order, struct ordered_record *out)
 	struct run *run = &order->passing;
 	const struct record *record = run->next;
 
-	*out = (struct ordered_record){ record, scanner_event_of(&order->scanner, record), run->block, run->stream };
+	*out = (struct ordered_record){ record, scanner_event_of(&order->scanner, record), run->block,
+					run->stream };
 	run->next = record_after(record);
 	/* In a folder each file has its own rounds, which say nothing about the others. */
 	if (record->type != RECORD_FINISHED_ROUND || !order->heap.count ||

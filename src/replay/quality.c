@@ -105,13 +105,25 @@ static void count_unnamed(struct quality *quality, const struct stack_tally *tal
 	}
 }
 
+/* A function that has its frame in its middle keeps one, and that one answer serves for all of its addresses. */
+static bool is_in_function_with_frame(struct quality *quality, const struct frame *frame)
+{
+	const struct symbol *symbol = frame->symbol;
+
+	return symbol && unwind_tables_frame_pointer_use(quality->tables, frame->binary,
+							 symbol->start + (symbol->end - symbol->start) / 2) ==
+				 FRAME_POINTER_KEPT;
+}
+
 static enum frame_pointer_use frame_pointer_use(struct quality *quality, struct frame *frame, bool is_caller)
 {
 	uint8_t *known = &frame->frame_pointer_use[is_caller];
 
 	if (!*known)
-		*known = 1 + unwind_tables_frame_pointer_use(quality->tables, frame->binary,
-							     frame->offset - is_caller);
+		*known = 1 + (is_in_function_with_frame(quality, frame) ?
+				      FRAME_POINTER_KEPT :
+				      unwind_tables_frame_pointer_use(quality->tables, frame->binary,
+								      frame->offset - is_caller));
 	return *known - 1;
 }
 

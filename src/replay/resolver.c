@@ -84,8 +84,8 @@ struct resolver {
 	uint16_t seen[SEEN_STACKS]; /* some bits of the hashes of stacks that were not cached */
 };
 
-struct resolver *resolver_create(const struct stack_options *options, bool finds_symbols, enum frame_sharing sharing, size_t budget,
-				 struct quality *quality)
+struct resolver *resolver_create(const struct stack_options *options, bool finds_symbols,
+				 enum frame_sharing sharing, size_t budget, struct quality *quality)
 {
 	struct resolver *resolver = NEW(struct resolver);
 
@@ -201,7 +201,8 @@ struct frame_store *resolver_begin_batch(struct resolver *resolver)
 		resolver->store->references = 1;
 		resolver->generation++;
 		for (size_t side = 0; side < COUNT_OF(resolver->recent); side++)
-			recent_frames_init(&resolver->recent[side], MAXIMUM(resolver->recent[side].mask + 1, (size_t)LEAST_RECENT_FRAMES));
+			recent_frames_init(&resolver->recent[side], MAXIMUM(resolver->recent[side].mask + 1,
+									    (size_t)LEAST_RECENT_FRAMES));
 	}
 	atomic_fetch_add(&resolver->store->references, 1);
 	return resolver->store;
@@ -297,15 +298,22 @@ static struct cached_frame *add_frame(struct resolver *resolver, uint64_t hash, 
 }
 
 /* NULL if the mapping needs a frame of its own. The lowest bit of the hashes keeps the two kinds apart. */
-static struct cached_frame *find_shared_frame(struct resolver *resolver, const struct mapping *mapping, uint64_t address)
+static struct cached_frame *find_shared_frame(struct resolver *resolver, const struct mapping *mapping,
+					      uint64_t address)
 {
-	struct frame wanted = { .offset = mapping_offset(mapping, address), .mapping = mapping,
-				.binary = mapping->binary, .cpu_mode = PERF_RECORD_MISC_USER };
+	struct frame wanted = { .offset = mapping_offset(mapping, address),
+				.mapping = mapping,
+				.binary = mapping->binary,
+				.cpu_mode = PERF_RECORD_MISC_USER };
 	uint64_t hash = hash_combine(hash_pointer(1, mapping->binary), wanted.offset) | 1;
-	struct cached_frame *cached = hash_table_find(&resolver->frames, hash, is_same_place, &wanted) ?:
-					      add_frame(resolver, hash, keep_mapping(resolver, mapping), address, wanted.cpu_mode);
+	struct cached_frame *cached =
+		hash_table_find(&resolver->frames, hash, is_same_place, &wanted) ?:
+			add_frame(resolver, hash, keep_mapping(resolver, mapping), address, wanted.cpu_mode);
 
-	return cached->frame.name || resolver->sharing == SHARES_ALL_FRAMES || cached->mapping_id == mapping->id ? cached : NULL;
+	return cached->frame.name || resolver->sharing == SHARES_ALL_FRAMES ||
+			       cached->mapping_id == mapping->id ?
+		       cached :
+		       NULL;
 }
 
 static struct frame *find_frame(struct resolver *resolver, const struct mapping *mapping, uint64_t address,
@@ -315,7 +323,8 @@ static struct frame *find_frame(struct resolver *resolver, const struct mapping 
 	uint64_t hash = hash_combine(hash_combine(1, key.mapping_id), address) & ~UINT64_C(1);
 	struct cached_frame *cached = NULL;
 
-	if (resolver->sharing && mapping && cpu_mode == PERF_RECORD_MISC_USER && binary_kind(mapping->binary) == BINARY_FILE)
+	if (resolver->sharing && mapping && cpu_mode == PERF_RECORD_MISC_USER &&
+	    binary_kind(mapping->binary) == BINARY_FILE)
 		cached = find_shared_frame(resolver, mapping, address);
 	cached = cached ?: hash_table_find(&resolver->frames, hash, is_same_frame, &key);
 	return &(cached ?: add_frame(resolver, hash, mapping, address, cpu_mode))->frame;
@@ -327,14 +336,16 @@ static inline struct recent_frames *recent_frames_of(const struct resolver *reso
 }
 
 /* An address keeps its place while its process maps and unmaps other things. */
-static inline size_t recent_index(const struct recent_frames *recent, const struct thread_view *thread, uint64_t address)
+static inline size_t recent_index(const struct recent_frames *recent, const struct thread_view *thread,
+				  uint64_t address)
 {
 	uint64_t owner = (int64_t)address < 0 ? 0 : (uint32_t)thread->pid;
 
 	return hash_combine(owner << 44, address) & recent->mask;
 }
 
-static inline const struct recent_frame *recent_home(const struct resolver *resolver, const struct thread_view *thread, uint64_t address)
+static inline const struct recent_frame *recent_home(const struct resolver *resolver,
+						     const struct thread_view *thread, uint64_t address)
 {
 	const struct recent_frames *recent = recent_frames_of(resolver, address);
 
@@ -369,7 +380,8 @@ static void make_room(struct recent_frames *recent, const struct thread_view *th
 
 	recent_frames_init(recent, (full.mask + 1) << grows);
 	for (const struct recent_frame *old = full.slots; grows && old <= full.slots + full.mask; old++) {
-		if (old->frame && old->spaces_and_mode == spaces_and_mode(thread, (uint8_t)old->spaces_and_mode)) {
+		if (old->frame &&
+		    old->spaces_and_mode == spaces_and_mode(thread, (uint8_t)old->spaces_and_mode)) {
 			*find_recent(recent, thread, old->address) = *old;
 			recent->count++;
 		}

@@ -22,8 +22,8 @@ struct stack_options;
 /* Holds frames and stacks. Batches keep it alive after its resolver has moved on to a new one. */
 struct frame_store;
 
-struct resolver *resolver_create(const struct stack_options *options, bool finds_symbols, enum frame_sharing sharing, size_t budget,
-				 struct quality *quality);
+struct resolver *resolver_create(const struct stack_options *options, bool finds_symbols,
+				 enum frame_sharing sharing, size_t budget, struct quality *quality);
 void resolver_destroy(struct resolver *resolver);
 
 /* Empties the cache. `quality` gets what was counted when the resolver is destroyed. */

@@ -50,7 +50,8 @@ static inline const struct record *skip_samples(struct run *run, const struct re
 	const struct record *end = run->end;
 	uint64_t latest = run->latest;
 
-	for (; record != end && record->type == PERF_RECORD_SAMPLE && record->size >= least; record = record_after(record)) {
+	for (; record != end && record->type == PERF_RECORD_SAMPLE && record->size >= least;
+	     record = record_after(record)) {
 		uint64_t time = load_u64(record->body + time_at);
 
 		if (time < latest || time == NO_TIME ||
@@ -66,14 +67,17 @@ static inline const struct record *skip_samples(struct run *run, const struct re
 static const struct record *end_of_waiting(const struct scanner *scanner, struct run *run)
 {
 	const struct event *only = scanner->only_event;
-	bool can_skip = only && only->offsets.time != NO_FIELD && !event_has(only, PERF_SAMPLE_READ | PERF_SAMPLE_RAW);
+	bool can_skip = only && only->offsets.time != NO_FIELD &&
+			!event_has(only, PERF_SAMPLE_READ | PERF_SAMPLE_RAW);
 	const struct record *record = record_after(run->next);
 
 	for (uint64_t time;; run->latest = time, record = record_after(record)) {
 		if (can_skip)
-			record = event_has(only, PERF_SAMPLE_CALLCHAIN) ? skip_samples(run, record, only, true) :
-									  skip_samples(run, record, only, false);
-		if (record == run->end || (time = waiting_time(scanner_event_of(scanner, record), record)) < run->latest)
+			record = event_has(only, PERF_SAMPLE_CALLCHAIN) ?
+					 skip_samples(run, record, only, true) :
+					 skip_samples(run, record, only, false);
+		if (record == run->end ||
+		    (time = waiting_time(scanner_event_of(scanner, record), record)) < run->latest)
 			return record;
 		prefetch_next_block(record, run->block->size);
 	}
@@ -91,14 +95,16 @@ static const struct record *end_of_passing(const struct scanner *scanner, struct
 	return run->end;
 }
 
-static struct error *find_runs(struct scanner *scanner, const struct record_stream *stream, struct block *block)
+static struct error *find_runs(struct scanner *scanner, const struct record_stream *stream,
+			       struct block *block)
 {
 	const struct record *end = (const void *)(block->data + block->size);
 
 	for (const struct record *next = (const void *)block->data; next != end;) {
 		struct run run = { next, end, block, stream };
 
-		run.earliest = run.latest = scanner->sorts ? waiting_time(scanner_event_of(scanner, run.next), run.next) : 0;
+		run.earliest = run.latest =
+			scanner->sorts ? waiting_time(scanner_event_of(scanner, run.next), run.next) : 0;
 		run.end = run.earliest ? end_of_waiting(scanner, &run) : end_of_passing(scanner, &run);
 		if (run.end == run.next)
 			return damage_error(record_stream_name(stream), block_offset_of(block, run.next),
@@ -127,7 +133,8 @@ static size_t scan_block(struct scanner *scanner)
 
 	if (scanner->taken > scanner->found.count / 2) {
 		scanner->found.count -= scanner->taken;
-		memmove(scanner->found.items, scanner->found.items + scanner->taken, scanner->found.count * sizeof(struct run));
+		memmove(scanner->found.items, scanner->found.items + scanner->taken,
+			scanner->found.count * sizeof(struct run));
 		scanner->taken = 0;
 	}
 	scanner->reads_mapping = block && block_is_in_its_file(block);

@@ -295,8 +295,9 @@ static enum treatment treatment_of(const struct sequencer *sequencer, const stru
 		return TREAT_WITH_CARE;
 	if (sequencer->unwanted_events && sequencer->unwanted_events[event->index])
 		return ONLY_COUNT;
-	return sample_check_is_complete(event) && event->offsets.thread != NO_FIELD && event->offsets.time != NO_FIELD &&
-			       !sequencer->defers_callchains && !sequencer->stitcher && !sequencer->has_switches ?
+	return sample_check_is_complete(event) && event->offsets.thread != NO_FIELD &&
+			       event->offsets.time != NO_FIELD && !sequencer->defers_callchains &&
+			       !sequencer->stitcher && !sequencer->has_switches ?
 		       TREAT_PLAINLY :
 		       TREAT_WITH_CARE;
 }
@@ -309,7 +310,8 @@ static void choose_treatments(struct sequencer *sequencer)
 }
 
 /* What take_sample does, for as long as it is simple. Returns the first record for which it is not. */
-static const struct ordered_record *take_plain_samples(struct sequencer *sequencer, const struct ordered_record *first,
+static const struct ordered_record *take_plain_samples(struct sequencer *sequencer,
+						       const struct ordered_record *first,
 						       const struct ordered_record *end, size_t *bytes)
 {
 	struct replay_totals *totals = sequencer->totals;
@@ -326,14 +328,17 @@ static const struct ordered_record *take_plain_samples(struct sequencer *sequenc
 
 		if (treatment == ONLY_COUNT)
 			continue;
-		uint64_t time = treatment == TREAT_PLAINLY ? load_u64(record->body + event->offsets.time) : NO_TIME;
+		uint64_t time =
+			treatment == TREAT_PLAINLY ? load_u64(record->body + event->offsets.time) : NO_TIME;
 
 		if (time < totals->first_sample_time || time >= sequencer->jit.next_time)
 			break;
 		const uint8_t *ids = record->body + event->offsets.thread;
-		const struct thread_view *thread = machine_view(&sequencer->machine, (int32_t)load_u32(ids), (int32_t)load_u32(ids + 4));
+		const struct thread_view *thread =
+			machine_view(&sequencer->machine, (int32_t)load_u32(ids), (int32_t)load_u32(ids + 4));
 
-		*entry++ = (struct entry){ record, event, thread, block_offset_of(ordered->block, record), .parallelism = 1 };
+		*entry++ = (struct entry){ record, event, thread, block_offset_of(ordered->block, record),
+					   .parallelism = 1 };
 		latest = MAXIMUM(latest, time);
 		size += record->size;
 	}
@@ -352,7 +357,8 @@ static size_t take_records(struct sequencer *sequencer, const struct ordered_rec
 	size_t bytes = 0;
 
 	for (const struct ordered_record *record = records; record < end; record++) {
-		if (sequencer->totals->first_sample_time && (record = take_plain_samples(sequencer, record, end, &bytes)) == end)
+		if (sequencer->totals->first_sample_time &&
+		    (record = take_plain_samples(sequencer, record, end, &bytes)) == end)
 			break;
 		uint32_t type = record->record->type;
 

@@ -36,8 +36,8 @@ struct worker *worker_create(const struct consumer *first, const struct replay_o
 	worker->filter = options->filter && !filter_is_empty(options->filter) ? options->filter : NULL;
 	worker->needs_location = worker->needs & NEED_LOCATION || filters_location;
 	worker->resolver = resolver_create(
-		&options->stacks,
-		worker->needs & NEED_SYMBOLS || filters_symbols, filters_symbols ? SHARES_NO_FRAMES : consumers_demand(first).sharing,
+		&options->stacks, worker->needs & NEED_SYMBOLS || filters_symbols,
+		filters_symbols ? SHARES_NO_FRAMES : consumers_demand(first).sharing,
 		MAXIMUM(ALL_CACHES_BYTES / options->jobs, (unsigned)LEAST_CACHE_BYTES), quality);
 	for (const struct consumer *consumer = first; consumer; consumer = consumer->next) {
 		VECTOR_PUSH(&worker->states, consumer->worker_create ?
@@ -93,8 +93,9 @@ static inline bool prepare_sample(struct worker *worker, const struct entry *ent
 	const struct event *layout = entry->layout ?: entry->event;
 
 	/* The sequencer lets only whole samples through, unless the file changes under us. */
-	if (LIKELY(sample_check_is_complete(layout)) ? !sample_decode_plain(layout, entry->record, sample) :
-						       error_discard(sample_decode(layout, entry->record, sample)))
+	if (LIKELY(sample_check_is_complete(layout)) ?
+		    !sample_decode_plain(layout, entry->record, sample) :
+		    error_discard(sample_decode(layout, entry->record, sample)))
 		return false;
 	if (entry->layout) {
 		sample->period = entry->period;

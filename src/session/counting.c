@@ -29,6 +29,7 @@ void reader_prepare(struct reader *reader, const struct ledger_options *options)
 			(struct filter){ .cpus = filter->cpus, .times = filter->times, .side = filter->side };
 		reader->options.filter = &reader->early_filter;
 	}
+	filtering.jobs = reader->options.jobs;
 	reader->ledger = ledger_create(&filtering);
 	if (reader->recording)
 		sample_collector_init(&reader->collector, reader->ledger, reader->recording);

@@ -11,6 +11,12 @@
 #include "symbols/kernel/guest.h"
 #include "tracefmt/catalog.h"
 
+#ifdef __SANITIZE_ADDRESS__
+enum { LOOKS_FOR_LEAKS = true };
+#else
+enum { LOOKS_FOR_LEAKS = false };
+#endif
+
 void reader_settings_init(struct reader_settings *settings)
 {
 	settings->symbols.demangle = true;
@@ -175,7 +181,10 @@ void reader_deinit(struct reader *reader)
 	sample_collector_deinit(&reader->collector);
 	VECTOR_DEINIT(&reader->wall_rows);
 	ledger_destroy(reader->ledger);
-	replay_destroy(reader->replay);
+	if (reader->ends_process && reader->replay && !LOOKS_FOR_LEAKS)
+		binary_store_end_downloads(replay_binaries(reader->replay));
+	else
+		replay_destroy(reader->replay);
 	recording_destroy(reader->recording);
 	reduction_deinit(&reader->stored);
 	error_discard(reader->damage);

@@ -62,6 +62,7 @@ struct reader {
 	struct reader_host host;
 	bool hide_progress; /* for commands that own the terminal */
 	bool is_verbose;
+	bool ends_process; /* so what takes long to free is left to the kernel */
 	bool hide_findings; /* no closing note on what the recording lacks */
 
 	/* Private. */

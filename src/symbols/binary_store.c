@@ -28,11 +28,16 @@ struct binary_store *binary_store_create(const struct symbol_options *options,
 	return store;
 }
 
+void binary_store_end_downloads(struct binary_store *store)
+{
+	downloads_destroy(store->downloads);
+}
+
 void binary_store_destroy(struct binary_store *store)
 {
 	if (!store)
 		return;
-	downloads_destroy(store->downloads);
+	binary_store_end_downloads(store);
 	elf_image_destroy(store->copied_code);
 	free(store->copied_list);
 	VECTOR_DEINIT(&store->foreseen);

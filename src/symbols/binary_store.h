@@ -63,6 +63,8 @@ struct binary_identity {
 struct binary_store *binary_store_create(const struct symbol_options *options,
 					 const struct recorded_system *system, struct notes *notes);
 void binary_store_destroy(struct binary_store *store);
+/* The part of that which a process must not end without. */
+void binary_store_end_downloads(struct binary_store *store);
 
 /*
  * The next two are called by one thread at a time, while others use the binaries. Neither opens a

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "base/digits.h"
 #include "tracefmt/print/program.h"
 
 static void pad(size_t start, const struct print_style *style, struct buffer *out)
@@ -118,17 +119,16 @@ static void print_unknown(const struct expression *value, const struct trace_for
 	buffer_add(out, ")", *separator == ',');
 }
 
-static inline void run_step(const struct print_step *step, const struct trace_format *format,
-			    const struct trace_record *record, struct buffer *out)
+static __attribute__((noinline)) void run_step(const struct print_step *step,
+					       const struct trace_format *format,
+					       const struct trace_record *record, struct buffer *out)
 {
 	const struct print_style *style = &step->style;
 
-	if (LIKELY(step->literal_length <= SHORT_LITERAL)) {
-		memcpy(buffer_reserve(out, SHORT_LITERAL), step->literal, SHORT_LITERAL);
-		out->size += step->literal_length;
-	} else {
+	if (LIKELY(step->literal_length <= SHORT_LITERAL))
+		buffer_add_short(out, step->literal, step->literal_length, SHORT_LITERAL);
+	else
 		buffer_add(out, step->literal, step->literal_length);
-	}
 	if (!step->is_plain) {
 		if (step->value && UNLIKELY(step->value->is_guess) &&
 		    expression_is_unknown(step->value, record))
@@ -148,6 +148,36 @@ static inline void run_step(const struct print_step *step, const struct trace_fo
 											style->width);
 	else
 		buffer_add_signed(out, (int64_t)value, style->width);
+}
+
+/* Most steps are a short text and a field's bare number. Returns the first that is not. */
+static inline const struct print_step *run_bare_steps(const struct print_step *step,
+						      const struct print_step *end, struct span raw,
+						      struct buffer *out)
+{
+	char *start = buffer_reserve(out, (size_t)(end - step) * (SHORT_LITERAL + DIGITS_ROOM)),
+	     *next = start;
+
+	for (; step < end && step->is_bare; step++) {
+		uint64_t value =
+			integer_convert((uint64_t)trace_field_integer(&step->place, raw), step->type);
+		enum conversion conversion = step->conversion;
+
+		memcpy(next, step->literal, SHORT_LITERAL);
+		next += step->literal_length;
+		if (conversion == CONVERSION_SIGNED && (int64_t)value < 0) {
+			*next++ = '-';
+			value = -value;
+		}
+		if (value < 10)
+			*next++ = (char)('0' + value);
+		else if (conversion == CONVERSION_HEX)
+			next = digits_put_hex(next, value, digits_count_hex(value));
+		else
+			next = digits_put_decimal(next, value, digits_count_decimal(value));
+	}
+	out->size += (size_t)(next - start);
+	return step;
 }
 
 static bool is_text(struct span bytes)
@@ -213,8 +243,12 @@ void trace_print(const struct trace_printer *printer, const struct trace_format 
 		print_raw_fields(format, raw, out);
 		return;
 	}
-	for (size_t i = 0; i < program->step_count; i++)
-		run_step(&program->steps[i], format, &record, out);
+	for (const struct print_step *step = program->steps, *end = step + program->step_count; step < end;) {
+		if (step->is_bare)
+			step = run_bare_steps(step, end, raw, out);
+		else
+			run_step(step++, format, &record, out);
+	}
 }
 
 bool trace_print_field_name(const struct trace_printer *printer, const struct trace_format *format,

@@ -1,6 +1,7 @@
 #include "analysis/histogram/arrange.h"
 
 #include "analysis/histogram/access_kinds.h"
+#include "base/parallel.h"
 
 struct ordering {
 	const struct histogram *histogram;
@@ -61,7 +62,8 @@ static void sort_entries(const struct histogram *histogram, struct entry_list *e
 		return;
 	struct ordering ordering = { histogram, entries->items[0]->key };
 
-	qsort_r(entries->items, entries->count, sizeof(*entries->items), compare_entries, &ordering);
+	parallel_sort(histogram->profile->jobs, entries->items, entries->count, sizeof(*entries->items),
+		      compare_entries, &ordering);
 	VECTOR_FOR_EACH (entry, entries)
 		sort_entries(histogram, &(*entry)->children);
 }

@@ -186,6 +186,17 @@ static void fill_cells(struct entry_finder *finder, struct histogram_entry *entr
 
 void entry_finder_fill_cells(struct entry_finder *finder)
 {
-	VECTOR_FOR_EACH (entry, &finder->histogram->leaves)
-		fill_cells(finder, *entry);
+	enum { AHEAD = 8 };
+	const struct entry_list *leaves = &finder->histogram->leaves;
+	const struct profile_row *const *rows = finder->histogram->profile->rows.items;
+
+	for (size_t i = 0; i < leaves->count; i++) {
+		if (i + AHEAD < leaves->count) {
+			prefetch_line(&rows[leaves->items[i + AHEAD]->first_row]);
+			prefetch_line(leaves->items[i + AHEAD]->place);
+			prefetch_line(rows[leaves->items[i + AHEAD / 2]->first_row]);
+			prefetch_line(leaves->items[i + AHEAD / 2]->place->name);
+		}
+		fill_cells(finder, leaves->items[i]);
+	}
 }

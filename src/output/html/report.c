@@ -1,6 +1,7 @@
 #include "output/html/report.h"
 
 #include <endian.h>
+#include <isa-l/igzip_lib.h>
 #include <zlib.h>
 
 #include "base/escape.h"
@@ -18,11 +19,9 @@ static const char *const modules[] = { asset_elements_js,    asset_names_js,	   
 				       asset_flame_view_js,  asset_functions_view_js, asset_ranks_view_js,
 				       asset_source_view_js, asset_waits_view_js,     asset_page_js };
 
-/* Higher levels take several times as long over columns of small numbers, for little gain. */
-enum { DEFLATE_LEVEL = 2 };
-
 /* Mail may break lines that are longer than 998 bytes. */
 enum { BYTES_IN_A_LINE = 3 * 200 };
+enum { PACKED_AT_ONCE = 1 << 20 };
 
 static const char head[] =
 	"<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
@@ -42,9 +41,11 @@ static void add_base64(const uint8_t *bytes, size_t size, struct buffer *out)
 			buffer_add_char(out, '\n');
 		for (size_t i = 0; i < count; i++)
 			group |= (uint32_t)bytes[at + i] << (16 - 8 * i);
-		for (size_t i = 0; i <= count; i++)
-			buffer_add_char(out, digits[group >> (18 - 6 * i) & 63]);
-		buffer_add_repeated(out, '=', 3 - count);
+		char *quartet = buffer_reserve(out, 4);
+
+		for (size_t i = 0; i < 4; i++)
+			quartet[i] = i <= count ? digits[group >> (18 - 6 * i) & 63] : '=';
+		out->size += 4;
 	}
 }
 
@@ -57,28 +58,29 @@ struct packer {
 	} parts[PAGE_DATA_PARTS];
 };
 
-/* With this, deflating cannot fail. */
-static void *allocate_for_zlib(UNUSED void *opaque, uInt count, uInt size)
-{
-	return allocate((size_t)count * size);
-}
-
 static void pack_part(void *context, size_t index)
 {
 	struct packer *packer = context;
 	struct packed_part *part = &packer->parts[index];
 	AUTO_BUFFER text = { 0 };
-	z_stream stream = { .zalloc = allocate_for_zlib };
+	AUTO_FREE struct isal_zstream *stream = NEW(struct isal_zstream);
+	AUTO_FREE uint8_t *room = allocate(ISAL_DEF_LVL2_DEFAULT);
 
 	page_data_write(&packer->data, index, &text);
-	part->size = stream.avail_in = (uInt)text.size;
-	part->checksum = adler32_z(1, stream.next_in = (Bytef *)buffer_string(&text), text.size);
-	deflateInit2(&stream, DEFLATE_LEVEL, Z_DEFLATED, -MAX_WBITS, MAX_MEM_LEVEL, Z_DEFAULT_STRATEGY);
-	stream.avail_out = (uInt)deflateBound(&stream, text.size) + 16;
-	stream.next_out = (Bytef *)buffer_reserve(&part->bytes, stream.avail_out);
-	deflate(&stream, index + 1 == PAGE_DATA_PARTS ? Z_FINISH : Z_SYNC_FLUSH);
-	part->bytes.size = stream.total_out;
-	deflateEnd(&stream);
+	isal_deflate_init(stream);
+	stream->level = 2;
+	stream->level_buf = room;
+	stream->level_buf_size = ISAL_DEF_LVL2_DEFAULT;
+	stream->end_of_stream = index + 1 == PAGE_DATA_PARTS;
+	stream->flush = stream->end_of_stream ? NO_FLUSH : SYNC_FLUSH;
+	part->size = stream->avail_in = (uint32_t)text.size;
+	part->checksum = adler32_z(1, stream->next_in = (uint8_t *)buffer_string(&text), text.size);
+	do {
+		stream->avail_out = PACKED_AT_ONCE;
+		stream->next_out = (uint8_t *)buffer_reserve(&part->bytes, PACKED_AT_ONCE);
+		isal_deflate(stream);
+		part->bytes.size = stream->total_out;
+	} while (!stream->avail_out);
 }
 
 static void add_data(const struct html_report *report, struct buffer *out)

@@ -100,7 +100,8 @@ static uint32_t count_shown_frames(const struct script_style *style, const struc
 	uint32_t most = style_of(style, item)->most_frames, count = MINIMUM(stack->count, most);
 
 	for (uint32_t i = 0; style->options->stop_symbols.count && i < count; i++)
-		if (stack->frames[i]->name && string_list_contains(&style->options->stop_symbols, stack->frames[i]->name))
+		if (stack->frames[i]->name &&
+		    string_list_contains(&style->options->stop_symbols, stack->frames[i]->name))
 			count = i + 1;
 	if (UNLIKELY(stack->count > most) && count == most)
 		notes_add(
@@ -110,11 +111,12 @@ static uint32_t count_shown_frames(const struct script_style *style, const struc
 	return count;
 }
 
-static void add_stack(const struct script_style *style, struct recent_stack *last, const struct item *item, uint64_t form,
-		      struct buffer *out)
+static void add_stack(const struct script_style *style, struct recent_stack *last, const struct item *item,
+		      uint64_t form, struct buffer *out)
 {
 	struct frame *const *frames = item->stack->frames;
-	size_t count = count_shown_frames(style, item), most = last->form == form ? MINIMUM(count, last->count) : 0, fresh = count;
+	size_t count = count_shown_frames(style, item),
+	       most = last->form == form ? MINIMUM(count, last->count) : 0, fresh = count;
 
 	while (count - fresh < most && last->items[count - fresh].frame == frames[fresh - 1])
 		fresh--;
@@ -158,13 +160,15 @@ void recent_stacks_deinit(struct recent_stacks *recent)
 		VECTOR_DEINIT(&recent->slots[i]);
 }
 
-void frames_print(const struct script_style *style, struct recent_stacks *recent, const struct item *item, struct buffer *out)
+void frames_print(const struct script_style *style, struct recent_stacks *recent, const struct item *item,
+		  struct buffer *out)
 {
 	const struct event_style *own = style_of(style, item);
 	uint64_t form = own->fields & FRAME_FIELDS;
 
 	if (own->prints_stack) {
-		add_stack(style, &recent->slots[item->thread->number % RECENT_STACKS], item, form | IN_STACK, out);
+		add_stack(style, &recent->slots[item->thread->number % RECENT_STACKS], item, form | IN_STACK,
+			  out);
 		return;
 	}
 	const struct frame_text *text = text_of_frame(style, item, item->location, form, out);

@@ -20,7 +20,7 @@ struct recent_stacks {
 		struct printed_frame {
 			const struct frame *frame;
 			size_t length; /* of its line and those after it */
-		} *items; /* the outermost first */
+		} * items; /* the outermost first */
 		size_t count, capacity;
 	} slots[RECENT_STACKS];
 };
@@ -30,4 +30,5 @@ void recent_stacks_forget(struct recent_stacks *recent);
 void recent_stacks_deinit(struct recent_stacks *recent);
 
 /* The sample's address on the same line, or its stack on lines of its own. For `work` only. */
-void frames_print(const struct script_style *style, struct recent_stacks *recent, const struct item *item, struct buffer *out);
+void frames_print(const struct script_style *style, struct recent_stacks *recent, const struct item *item,
+		  struct buffer *out);

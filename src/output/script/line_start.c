@@ -1,8 +1,13 @@
 #include "output/script/line_start.h"
 
-#include "base/clock.h"
+#include <inttypes.h>
+#include <stdio.h>
 
-static __attribute__((noinline)) void format_thread(const struct script_style *style, const struct item *item, struct buffer *out)
+#include "base/clock.h"
+#include "base/digits.h"
+
+static __attribute__((noinline)) void format_thread(const struct script_style *style, const struct item *item,
+						    struct buffer *out)
 {
 	const struct event_style *own = style_of(style, item);
 
@@ -32,8 +37,7 @@ static void add_thread(const struct script_style *style, struct line_start_cache
 
 	if (LIKELY(cached->style == style_of(style, item) && cached->comm == item->thread->comm &&
 		   cached->pid == item->sample.pid && cached->tid == item->sample.tid)) {
-		memcpy(buffer_reserve(out, THREAD_TEXT_SIZE), cached->text, THREAD_TEXT_SIZE);
-		out->size += cached->length;
+		buffer_add_short(out, cached->text, cached->length, THREAD_TEXT_SIZE);
 		return;
 	}
 	buffer_reserve(out, THREAD_TEXT_SIZE);
@@ -50,12 +54,14 @@ static void add_cpu(const struct script_style *style, uint32_t cpu, struct buffe
 	if (style->options->latency_format) {
 		buffer_add_signed(out, (int32_t)cpu, 3);
 		buffer_add_char(out, ' ');
-	} else if (UNLIKELY((int32_t)cpu < 0)) {
+	} else if (UNLIKELY(cpu >= 1000)) {
 		buffer_printf(out, "[%03d] ", (int32_t)cpu);
 	} else {
-		buffer_add_char(out, '[');
-		buffer_add_zero_padded(out, cpu, 3);
-		buffer_add(out, "] ", 2);
+		char *end = buffer_reserve(out, DIGITS_ROOM);
+
+		*end++ = '[';
+		end = digits_put_few(end, cpu, 3);
+		out->size = (size_t)((char *)mempcpy(end, "] ", 2) - out->data);
 	}
 }
 
@@ -87,15 +93,15 @@ static __attribute__((noinline)) void add_misc(const struct record *record, stru
 	buffer_add_padded(out, misc_letters(record), -6 + (int)strlen(mode));
 }
 
-static inline void add_fraction(const struct script_style *style, uint32_t fraction, struct buffer *out)
+static inline char *put_fraction(const struct script_style *style, uint32_t nanoseconds, char *out)
 {
-	if (style->options->nanoseconds)
-		buffer_add_zero_padded(out, fraction, 9);
-	else
-		buffer_add_zero_padded(out, fraction / NANOSECONDS_PER_MICROSECOND, 6);
+	return style->options->nanoseconds ?
+		       digits_put_decimal(out, nanoseconds, 9) :
+		       digits_put_few(out, nanoseconds / NANOSECONDS_PER_MICROSECOND, 6);
 }
 
-static __attribute__((noinline)) void add_time_of_day(const struct script_style *style, uint64_t time, struct buffer *out)
+static __attribute__((noinline)) void add_time_of_day(const struct script_style *style, uint64_t time,
+						      struct buffer *out)
 {
 	const struct clock_reference *clock = &style->recording->features.clock;
 	uint64_t wall = clock->wall_nanoseconds + (time - clock->clock_nanoseconds);
@@ -104,23 +110,30 @@ static __attribute__((noinline)) void add_time_of_day(const struct script_style 
 
 	localtime_r(&seconds, &parts);
 	out->size += strftime(buffer_reserve(out, 64), 64, "%F %T.", &parts);
-	add_fraction(style, (uint32_t)(wall % NANOSECONDS_PER_SECOND), out);
+	out->size = (size_t)(put_fraction(style, (uint32_t)(wall % NANOSECONDS_PER_SECOND),
+					  buffer_reserve(out, DIGITS_ROOM)) -
+			     out->data);
 	buffer_add_char(out, ' ');
 }
 
-static inline void add_second(struct cached_second *cached, uint64_t time, struct buffer *out)
+static __attribute__((noinline)) void renew_second(struct cached_second *cached, uint64_t time)
 {
-	size_t start = out->size;
+	cached->start = time - time % NANOSECONDS_PER_SECOND;
+	cached->length = (size_t)snprintf(cached->text, sizeof(cached->text), "%5" PRIu64 ".",
+					  (uint64_t)(time / NANOSECONDS_PER_SECOND));
+}
 
-	if (LIKELY(cached->length && time - cached->start < NANOSECONDS_PER_SECOND && time >= cached->start)) {
-		memcpy(buffer_reserve(out, SECOND_TEXT_SIZE), cached->text, SECOND_TEXT_SIZE);
-		out->size += cached->length;
-		return;
-	}
-	buffer_add_unsigned(out, time / NANOSECONDS_PER_SECOND, 5);
-	buffer_add_char(out, '.');
-	*cached = (struct cached_second){ time - time % NANOSECONDS_PER_SECOND, out->size - start };
-	memcpy(cached->text, out->data + start, cached->length);
+static inline void add_time(const struct script_style *style, struct cached_second *second, uint64_t time,
+			    struct buffer *out)
+{
+	if (UNLIKELY(!second->length || time < second->start ||
+		     time - second->start >= NANOSECONDS_PER_SECOND))
+		renew_second(second, time);
+	char *start = buffer_reserve(out, SECOND_TEXT_SIZE + DIGITS_ROOM), *end = start + second->length;
+	uint32_t fraction = (uint32_t)(time - second->start);
+
+	memcpy(start, second->text, SECOND_TEXT_SIZE);
+	out->size += (size_t)((char *)mempcpy(put_fraction(style, fraction, end), ": ", 2) - start);
 }
 
 void line_start_print(const struct script_style *style, struct line_start_cache *cache,
@@ -135,9 +148,6 @@ void line_start_print(const struct script_style *style, struct line_start_cache 
 		add_misc(item->record, out);
 	if (fields & FIELD(TIME_OF_DAY))
 		add_time_of_day(style, item->sample.time, out);
-	if (fields & FIELD(TIME)) {
-		add_second(&cache->second, time, out);
-		add_fraction(style, (uint32_t)(time - cache->second.start), out);
-		buffer_add(out, ": ", 2);
-	}
+	if (fields & FIELD(TIME))
+		add_time(style, &cache->second, time, out);
 }

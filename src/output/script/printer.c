@@ -45,7 +45,7 @@ struct script_printer {
 struct printer_worker {
 	const struct script_printer *printer;
 	struct line_start_cache cache;
-	struct recent_stacks stacks;
+	struct sample_text_cache samples;
 };
 
 static struct error *open_files(struct script_printer *printer, const char *prefix,
@@ -111,12 +111,12 @@ static void *create_worker(void *context)
 
 static void end_batch(void *worker)
 {
-	recent_stacks_forget(&((struct printer_worker *)worker)->stacks);
+	recent_stacks_forget(&((struct printer_worker *)worker)->samples.stacks);
 }
 
 static void finish_worker(UNUSED void *context, void *worker)
 {
-	recent_stacks_deinit(&((struct printer_worker *)worker)->stacks);
+	recent_stacks_deinit(&((struct printer_worker *)worker)->samples.stacks);
 	free(worker);
 }
 
@@ -149,11 +149,11 @@ static inline bool is_printed(const struct script_printer *printer, struct item 
 					      prepare_other_record(printer, item);
 }
 
-static inline void print_rest(struct printer_worker *worker, const struct item *item,
-			      struct buffer *out, struct growing_column *column)
+static inline void print_rest(struct printer_worker *worker, const struct item *item, struct buffer *out,
+			      struct growing_column *column)
 {
 	if (LIKELY(item_is_sample(item)))
-		sample_text_print(&worker->printer->style, &worker->stacks, item, out, column);
+		sample_text_print(&worker->printer->style, &worker->samples, item, out, column);
 	else
 		record_text_print(item->record, out);
 }

@@ -56,8 +56,9 @@ static void add_data_source(uint64_t source, struct buffer *out, struct growing_
 	*column = (struct growing_column){ out->size, out->size - start };
 }
 
-static __attribute__((noinline)) void add_before_place(const struct script_style *style, const struct item *item, uint64_t fields,
-			     struct buffer *out, struct growing_column *column)
+static __attribute__((noinline)) void add_before_place(const struct script_style *style,
+						       const struct item *item, uint64_t fields,
+						       struct buffer *out, struct growing_column *column)
 {
 	if (fields & FIELD(ADDRESS))
 		add_data_address(style, item, fields, out);
@@ -165,8 +166,9 @@ static void add_bpf_output(struct span raw, struct buffer *out)
 		buffer_printf(out, "%17s \"%s\"\n", "BPF string:", (const char *)raw.data);
 }
 
-static __attribute__((noinline)) void add_after_place(const struct script_style *style, const struct item *item, uint64_t fields,
-			    struct buffer *out)
+static __attribute__((noinline)) void add_after_place(const struct script_style *style,
+						      const struct item *item, uint64_t fields,
+						      struct buffer *out)
 {
 	const struct sample *sample = &item->sample;
 
@@ -194,24 +196,40 @@ static __attribute__((noinline)) void add_after_place(const struct script_style 
 	}
 }
 
-void sample_text_print(const struct script_style *style, struct recent_stacks *recent, const struct item *item, struct buffer *out,
-		       struct growing_column *column)
+static inline void add_period(struct sample_text_cache *cache, uint64_t period, struct buffer *out)
+{
+	enum { WIDTH = 10 };
+
+	if (cache->period == period && cache->period_text[WIDTH] == ' ') {
+		buffer_add_short(out, cache->period_text, WIDTH + 1, sizeof(cache->period_text));
+		return;
+	}
+	size_t start = out->size;
+
+	buffer_add_unsigned(out, period, WIDTH);
+	buffer_add_char(out, ' ');
+	cache->period = period;
+	memcpy(cache->period_text, out->data + start, WIDTH + 1);
+}
+
+void sample_text_print(const struct script_style *style, struct sample_text_cache *cache,
+		       const struct item *item, struct buffer *out, struct growing_column *column)
 {
 	const struct event_style *own = style_of(style, item);
 	uint64_t fields = own->fields;
 
-	if (fields & FIELD(PERIOD)) {
-		buffer_add_unsigned(out, item->sample.period, 10);
-		buffer_add_char(out, ' ');
-	}
-	if (fields & FIELD(EVENT))
+	if (fields & FIELD(PERIOD))
+		add_period(cache, item->sample.period, out);
+	if (fields & FIELD(EVENT) && LIKELY(own->label_length <= USUAL_LABEL))
+		buffer_add_short(out, own->label, own->label_length, USUAL_LABEL);
+	else if (fields & FIELD(EVENT))
 		buffer_add(out, own->label, own->label_length);
 	if (own->format)
 		trace_text_print(style, item, out);
 	if (fields & FIELDS_BEFORE_PLACE)
 		add_before_place(style, item, fields, out, column);
 	if (fields & FIELD(IP))
-		frames_print(style, recent, item, out);
+		frames_print(style, &cache->stacks, item, out);
 	if (fields & FIELDS_AFTER_PLACE || (item->sample.raw.size && !own->format))
 		add_after_place(style, item, fields, out);
 	buffer_add_char(out, '\n');

@@ -45,6 +45,8 @@ struct error *script_style_init(struct script_style *style, const struct script_
 		own->most_frames = options->has_frame_limit ? UINT32_MAX : usual_frame_limit(*event);
 		own->label = format_string("%*s: ", (int)width, (*event)->name);
 		own->label_length = strlen(own->label);
+		own->label = reallocate(own->label, own->label_length + USUAL_LABEL, 1);
+		memset(own->label + own->label_length, 0, USUAL_LABEL);
 		if (own->fields & FIELD(TRACE))
 			own->format = find_format(style, *event, notes);
 	}
@@ -81,7 +83,8 @@ unsigned script_style_needs(const struct script_style *style)
 /* A stack shows offsets in binaries, where a lone address and the code there are those of the process. */
 enum frame_sharing script_style_sharing(const struct script_style *style)
 {
-	const uint64_t of_process = FIELD(BRANCH_OFFSETS) | FIELD(INSTRUCTION) | FIELD(INSTRUCTION_LENGTH) | FIELD(DISASSEMBLY) | PATH_FIELDS;
+	const uint64_t of_process = FIELD(BRANCH_OFFSETS) | FIELD(INSTRUCTION) | FIELD(INSTRUCTION_LENGTH) |
+				    FIELD(DISASSEMBLY) | PATH_FIELDS;
 
 	for (size_t i = 0; i < style->recording->events.count; i++) {
 		const struct event_style *own = &style->events[i];

@@ -19,11 +19,13 @@ struct script_options {
 	const char *file_prefix; /* each event goes to PREFIX.EVENT.dump, or NULL */
 };
 
+enum { USUAL_LABEL = 32 };
+
 struct event_style {
 	uint64_t fields;
 	bool prints_stack;
 	uint32_t most_frames;
-	char *label; /* the event's name, aligned, with its colon */
+	char *label; /* the event's name, aligned, with its colon; USUAL_LABEL bytes can be read */
 	size_t label_length;
 	const struct trace_format *format; /* NULL unless the trace field is printed */
 };

@@ -132,6 +132,8 @@ static const char *read_conversion(struct parser *parser, const char *text, stru
 	step->value = take_argument(parser);
 	step->place = place_of(step->value, step->type);
 	step->is_plain &= !step->value->is_guess;
+	step->is_bare =
+		step->is_plain && !style->width && step->place.size && step->literal_length <= SHORT_LITERAL;
 	return text;
 }
 

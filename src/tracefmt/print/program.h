@@ -30,6 +30,7 @@ struct print_step {
 	struct integer_type type;
 	/* A number with no prefix, sign or precision and a fixed width, which the buffer can print itself. */
 	bool is_plain;
+	bool is_bare; /* it also has no width, a short literal and a `place` */
 	/* If `size` is not 0, the value is simply this integer of the raw data. */
 	struct trace_field place;
 	struct print_style style;
