@@ -5,7 +5,6 @@
 
 struct queued_run {
 	struct run run;
-	const struct event *event; /* of its next record */
 	uint64_t arrival;
 };
 
@@ -99,14 +98,14 @@ static inline uint64_t give_one(const struct order *order, struct queued_run *qu
 {
 	const struct record *given = queued->run.next, *next = record_after(given);
 
-	*out = (struct ordered_record){ given, queued->event, queued->run.block, queued->run.stream };
+	*out = (struct ordered_record){ given, queued->run.event, queued->run.block, queued->run.stream };
 	/* Several runs advance in turn, which hides their pattern from the CPU. */
 	prefetch_line((const char *)next + 12 * given->size);
 	prefetch_line((const char *)next + 12 * given->size + 64);
 	queued->run.next = next;
 	if (!order->scanner.only_event)
-		queued->event = recording_event_of_quickly(order->scanner.recording, next);
-	return record_time(queued->event, next);
+		queued->run.event = recording_event_of_quickly(order->scanner.recording, next);
+	return record_time(queued->run.event, next);
 }
 
 static inline bool is_at_last_record(const struct queued_run *queued)
@@ -143,7 +142,7 @@ static inline void give_earliest(struct order *order, struct ordered_record *out
 	struct run *run = &first.queued->run;
 
 	if (is_at_last_record(first.queued)) {
-		*out = (struct ordered_record){ run->next, first.queued->event, run->block, run->stream };
+		*out = (struct ordered_record){ run->next, first.queued->run.event, run->block, run->stream };
 		graveyard_add(order->graveyard, release_block, run->block);
 		order->given_bytes += run->size;
 		free(first.queued);
@@ -176,13 +175,11 @@ static size_t give_due(struct order *order, struct ordered_record *records, size
 
 static void queue_run(struct order *order, struct run run)
 {
-	struct queued_run queued = { run, scanner_event_of(&order->scanner, run.next), order->arrivals++ };
+	struct queued_run queued = { run, order->arrivals++ };
 
-	for (const struct record *record = run.next;
-	     record != run.end &&
-	     record_time(scanner_event_of(&order->scanner, record), record) < order->last_given_time;
-	     record = record_after(record))
-		order->late_records++;
+	/* The run's pages may have been given back since the scan, so it is not read without need. */
+	for (const struct record *record = run.next; run.earliest < order->last_given_time && record != run.end; record = record_after(record))
+		order->late_records += record_time(scanner_event_of(&order->scanner, record), record) < order->last_given_time;
 	order->newest_time = order->heap.count ? MAXIMUM(order->newest_time, run.latest) : run.latest;
 	push_run(order, (struct waiting_run){ run.earliest, copy_bytes(&queued, sizeof(queued)) });
 }
@@ -236,7 +233,7 @@ size_t order_take(struct order *order, struct ordered_record *out, size_t most, 
 {
 	size_t count = 0;
 
-	/* The next round is scanned while this one is given, or else all other threads would wait for it at once. */
+	/* As much is scanned as is given. Otherwise all other threads would wait while a whole round is scanned. */
 	if (order->limit && order->matched_bytes < order->given_bytes)
 		order->matched_bytes += scanner_go_ahead(&order->scanner);
 	while ((count += give_due(order, out + count, most - count)) < most && !order->input_has_ended) {

@@ -83,14 +83,13 @@ static const struct record *end_of_waiting(const struct scanner *scanner, struct
 	}
 }
 
-static const struct record *end_of_passing(const struct scanner *scanner, struct run *run)
+static const struct record *end_of_passing(const struct scanner *scanner, const struct run *run)
 {
 	for (const struct record *record = run->next; record != run->end; record = record_after(record)) {
 		const struct event *event = scanner_event_of(scanner, record);
 
 		if (is_damaged(event, record) || (scanner->sorts && waiting_time(event, record)))
 			return record;
-		run->ends_round |= record->type == RECORD_FINISHED_ROUND;
 	}
 	return run->end;
 }
@@ -101,17 +100,16 @@ static struct error *find_runs(struct scanner *scanner, const struct record_stre
 	const struct record *end = (const void *)(block->data + block->size);
 
 	for (const struct record *next = (const void *)block->data; next != end;) {
-		struct run run = { next, end, block, stream };
+		struct run run = { next, end, scanner_event_of(scanner, next), block, stream };
 
 		run.earliest = run.latest =
-			scanner->sorts ? waiting_time(scanner_event_of(scanner, run.next), run.next) : 0;
+			scanner->sorts ? waiting_time(run.event, next) : 0;
 		run.end = run.earliest ? end_of_waiting(scanner, &run) : end_of_passing(scanner, &run);
 		if (run.end == run.next)
 			return damage_error(record_stream_name(stream), block_offset_of(block, run.next),
 					    error_create("a sample is shorter than its fields"));
 		run.size = (uint32_t)((const char *)run.end - (const char *)next);
 		scanner->found_bytes += run.size;
-		scanner->rounds_ahead += run.ends_round;
 		next = run.end;
 		block_retain(block);
 		VECTOR_PUSH(&scanner->found, run);
@@ -154,7 +152,6 @@ bool scanner_next(struct scanner *scanner, struct run *out)
 	if (scanner->taken == scanner->found.count)
 		return false;
 	*out = scanner->found.items[scanner->taken++];
-	scanner->rounds_ahead -= out->ends_round;
 	return true;
 }
 
@@ -166,7 +163,7 @@ bool scanner_would_wait(const struct scanner *scanner)
 
 size_t scanner_go_ahead(struct scanner *scanner)
 {
-	return scanner->reads_mapping && has_input(scanner) && !scanner->rounds_ahead &&
+	return scanner->reads_mapping && has_input(scanner) &&
 			       scanner->found.count - scanner->taken < MOST_RUNS_AHEAD ?
 		       scan_block(scanner) :
 		       0;

@@ -7,11 +7,11 @@
 /* Neighbouring records of one block. Either their times do not fall, or none of them waits for its time. */
 struct run {
 	const struct record *next, *end;
+	const struct event *event; /* of `next`, if they wait */
 	struct block *block; /* the run holds a reference */
 	const struct record_stream *stream;
 	uint64_t earliest, latest; /* 0 if they do not wait */
 	uint32_t size; /* in bytes, as it was found */
-	bool ends_round;
 };
 
 struct scanner {
@@ -24,7 +24,7 @@ struct scanner {
 	/* The rest is private. */
 	size_t stream_index;
 	VECTOR(struct run) found;
-	size_t taken, rounds_ahead;
+	size_t taken;
 	bool reads_mapping;
 };
 
@@ -36,7 +36,7 @@ void scanner_deinit(struct scanner *scanner);
 bool scanner_next(struct scanner *scanner, struct run *out);
 bool scanner_would_wait(const struct scanner *scanner);
 
-/* Scans a block before it is asked for, unless that takes memory or goes beyond a round. Returns its size, or 0. */
+/* Scans a block before it is asked for, unless that takes memory. Returns its size, or 0. */
 size_t scanner_go_ahead(struct scanner *scanner);
 
 /* NULL for a tool record, and for an id that is not known. */
