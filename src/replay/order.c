@@ -178,8 +178,10 @@ static void queue_run(struct order *order, struct run run)
 	struct queued_run queued = { run, order->arrivals++ };
 
 	/* The run's pages may have been given back since the scan, so it is not read without need. */
-	for (const struct record *record = run.next; run.earliest < order->last_given_time && record != run.end; record = record_after(record))
-		order->late_records += record_time(scanner_event_of(&order->scanner, record), record) < order->last_given_time;
+	for (const struct record *record = run.next;
+	     run.earliest < order->last_given_time && record != run.end; record = record_after(record))
+		order->late_records += record_time(scanner_event_of(&order->scanner, record), record) <
+				       order->last_given_time;
 	order->newest_time = order->heap.count ? MAXIMUM(order->newest_time, run.latest) : run.latest;
 	push_run(order, (struct waiting_run){ run.earliest, copy_bytes(&queued, sizeof(queued)) });
 }

@@ -102,8 +102,7 @@ static struct error *find_runs(struct scanner *scanner, const struct record_stre
 	for (const struct record *next = (const void *)block->data; next != end;) {
 		struct run run = { next, end, scanner_event_of(scanner, next), block, stream };
 
-		run.earliest = run.latest =
-			scanner->sorts ? waiting_time(run.event, next) : 0;
+		run.earliest = run.latest = scanner->sorts ? waiting_time(run.event, next) : 0;
 		run.end = run.earliest ? end_of_waiting(scanner, &run) : end_of_passing(scanner, &run);
 		if (run.end == run.next)
 			return damage_error(record_stream_name(stream), block_offset_of(block, run.next),
