@@ -44,7 +44,7 @@ void columns_add_text(struct columns *columns, const char *text, size_t length)
 	columns_add_number(columns, index_of(&columns->list.items[columns->next], text, length));
 }
 
-void column_look_up(struct table_column *column, const char *name)
+uint32_t column_look_up(struct table_column *column, const char *name)
 {
 	uintptr_t known = (uintptr_t)hash_table_get(&column->by_pointer, (uintptr_t)name);
 
@@ -52,7 +52,7 @@ void column_look_up(struct table_column *column, const char *name)
 		hash_table_add(&column->by_pointer, (uintptr_t)name,
 			       (void *)(known = index_of(column, name, strlen(name)) + 1));
 	column->last_name = name;
-	column->last_index = (uint32_t)known - 1;
+	return column->last_index = (uint32_t)known - 1;
 }
 
 /* A consumer may move a child out, so each owns what it points to. */

@@ -28,30 +28,43 @@ struct columns {
 void columns_define(struct columns *columns, const char *definitions);
 void columns_deinit(struct columns *columns);
 
-static inline void columns_add_number(struct columns *columns, uint64_t value)
+static inline void column_add(struct table_column *column, uint64_t value)
 {
-	struct table_column *column = &columns->list.items[columns->next];
-
-	if (++columns->next == columns->list.count) {
-		columns->next = 0;
-		columns->rows++;
-	}
 	if (column->type == COLUMN_ID || column->type == COLUMN_NAME)
-		buffer_add(&column->values, &(uint32_t){ (uint32_t)value }, sizeof(uint32_t));
+		buffer_add_short(&column->values, &(uint32_t){ (uint32_t)value }, sizeof(uint32_t), sizeof(uint32_t));
 	else
-		buffer_add(&column->values, &value, sizeof(value));
+		buffer_add_short(&column->values, &value, sizeof(value), sizeof(value));
 }
 
-void column_look_up(struct table_column *column, const char *name);
+/* The next cells of the row. */
+static inline void columns_add_numbers(struct columns *columns, const uint64_t *values, size_t count)
+{
+	struct table_column *first = &columns->list.items[columns->next];
 
-/* The name must keep its address and its text. NULL is "[unknown]". */
+	columns->next = columns->next + count < columns->list.count ? columns->next + count : 0;
+	columns->rows += !columns->next;
+	for (size_t i = 0; i < count; i++)
+		column_add(first + i, values[i]);
+}
+
+static inline void columns_add_number(struct columns *columns, uint64_t value)
+{
+	columns_add_numbers(columns, &value, 1);
+}
+
+uint32_t column_look_up(struct table_column *column, const char *name);
+
+/* The number for a name in that column. The name must keep its address and its text. NULL is "[unknown]". */
+static inline uint32_t columns_index_of(struct columns *columns, size_t place, const char *name)
+{
+	struct table_column *column = &columns->list.items[place];
+
+	return name && name == column->last_name ? column->last_index : column_look_up(column, name ?: "[unknown]");
+}
+
 static inline void columns_add_name(struct columns *columns, const char *name)
 {
-	struct table_column *column = &columns->list.items[columns->next];
-
-	if (!name || name != column->last_name)
-		column_look_up(column, name ?: "[unknown]");
-	columns_add_number(columns, column->last_index);
+	columns_add_number(columns, columns_index_of(columns, columns->next, name));
 }
 
 void columns_add_text(struct columns *columns, const char *text, size_t length);

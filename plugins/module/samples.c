@@ -2,6 +2,15 @@
 
 #include "tracefmt/catalog.h"
 
+/* Those of every recording, as define_columns has them. */
+enum { TIME, EVENT, COMM, PID, TID, CPU, RANK, PERIOD, IP, STACK, SYMBOL, BINARY, LINE, COMMON_COLUMNS };
+
+/* The cells that all samples of a row share. */
+struct row_cells {
+	uint32_t stack, symbol, binary, line;
+	bool is_known, is_wanted;
+};
+
 struct sampling {
 	struct job *job;
 	uint32_t event; /* in the ledger, or NO_EVENT for all */
@@ -9,6 +18,7 @@ struct sampling {
 	struct rank rank;
 	const struct trace_format *format; /* of the chosen event, or NULL */
 	struct renumbering stacks;
+	VECTOR(struct row_cells) rows; /* by number */
 };
 
 static bool has_column(const struct trace_field *field)
@@ -30,30 +40,44 @@ static void add_fields(const struct trace_format *format, struct span raw, struc
 	}
 }
 
+static __attribute__((noinline)) void find_cells(struct sampling *sampling, const struct profile_row *row)
+{
+	struct columns *columns = &sampling->job->columns;
+	struct row_cells cells = { renumber(&sampling->stacks, row->stack), .is_known = true };
+
+	cells.is_wanted = sampling->event == NO_EVENT || row_is_of(sampling->start, row, sampling->event);
+	if (cells.is_wanted) {
+		cells.symbol = columns_index_of(columns, SYMBOL, row->place->name);
+		cells.binary = columns_index_of(columns, BINARY, row->place->binary_name);
+		if (sampling->job->counting.keeps_source_lines)
+			cells.line = columns_index_of(columns, LINE, row->place->source_line);
+	}
+	if (row->number >= sampling->rows.count)
+		VECTOR_RESIZE(&sampling->rows, (size_t)row->number + 1);
+	sampling->rows.items[row->number] = cells;
+}
+
 static struct error *add_sample(void *context, const struct item *item, const struct profile_row *row,
 				uint64_t weight)
 {
 	struct sampling *sampling = context;
 	struct columns *columns = &sampling->job->columns;
 	const struct sample *sample = &item->sample;
-	uint32_t stack = renumber(&sampling->stacks, row->stack);
 
-	if (sampling->event != NO_EVENT && !row_is_of(sampling->start, row, sampling->event))
+	if (row->number >= sampling->rows.count || !sampling->rows.items[row->number].is_known)
+		find_cells(sampling, row);
+	struct row_cells shared = sampling->rows.items[row->number];
+
+	if (!shared.is_wanted)
 		return NULL;
-	columns_add_number(columns, sample->time);
-	columns_add_name(columns, item->event->name);
-	columns_add_name(columns, item->thread->comm);
-	columns_add_number(columns, (uint64_t)sample->pid);
-	columns_add_number(columns, (uint64_t)sample->tid);
-	columns_add_number(columns, (uint64_t)(int32_t)sample->cpu);
-	columns_add_number(columns, (uint64_t)(int32_t)sampling->rank.number);
-	columns_add_number(columns, weight);
-	columns_add_number(columns, sample->ip);
-	columns_add_number(columns, stack);
-	columns_add_name(columns, row->place->name);
-	columns_add_name(columns, row->place->binary_name);
-	if (sampling->job->counting.keeps_source_lines)
-		columns_add_name(columns, row->place->source_line);
+	uint64_t cells[COMMON_COLUMNS] = {
+		[TIME] = sample->time, [EVENT] = columns_index_of(columns, EVENT, item->event->name),
+		[COMM] = columns_index_of(columns, COMM, item->thread->comm), [PID] = (uint64_t)sample->pid,
+		[TID] = (uint64_t)sample->tid, [CPU] = sample->cpu, [RANK] = sampling->rank.number, [PERIOD] = weight,
+		[IP] = sample->ip, [STACK] = shared.stack, [SYMBOL] = shared.symbol, [BINARY] = shared.binary, [LINE] = shared.line,
+	};
+
+	columns_add_numbers(columns, cells, sampling->job->counting.keeps_source_lines ? COMMON_COLUMNS : LINE);
 	if (sampling->format)
 		add_fields(sampling->format, sample->raw, columns);
 	return job_end_row(sampling->job);
@@ -101,5 +125,6 @@ struct error *samples_fill(struct job *job)
 	struct error *error = reader_count(reader, &canceller);
 
 	renumbering_deinit(&sampling.stacks);
+	VECTOR_DEINIT(&sampling.rows);
 	return error;
 }

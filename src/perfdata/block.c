@@ -37,17 +37,27 @@ void block_pool_deinit(struct block_pool *pool)
 	descriptor_close(&pool->spill_descriptor);
 }
 
-static void note_region(struct block_pool *pool, struct span region)
+/* Returns the region that it replaces, if any. */
+static struct span replace_oldest(struct block_pool *pool, struct span region)
 {
 	for (size_t i = 0; i < pool->resident_limit; i++)
 		if (pool->resident[i].data == region.data)
-			return;
-	struct span *oldest = &pool->resident[pool->resident_next];
+			return (struct span){ 0 };
+	struct span oldest = pool->resident[pool->resident_next];
 
-	if (oldest->data)
-		madvise((void *)oldest->data, oldest->size, MADV_DONTNEED);
-	*oldest = region;
+	pool->resident[pool->resident_next] = region;
 	pool->resident_next = (pool->resident_next + 1) % pool->resident_limit;
+	return oldest;
+}
+
+static void note_region(struct block_pool *pool, struct span region)
+{
+	spin_lock(&pool->is_locked);
+	struct span oldest = replace_oldest(pool, region);
+
+	spin_unlock(&pool->is_locked);
+	if (oldest.data)
+		madvise((void *)oldest.data, oldest.size, MADV_DONTNEED);
 }
 
 void block_pool_note_use(struct block_pool *pool, struct span mapping, struct span part)

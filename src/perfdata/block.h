@@ -3,18 +3,21 @@
  *
  * Sorting may have to hold any number of blocks, so resident memory is bounded here instead:
  * pages of a mapped file are given back soon after use, and copies beyond a budget go to a
- * temporary file. One thread at a time makes, retains and releases a pool's blocks.
+ * temporary file. One thread at a time makes a pool's blocks; any may release them.
  */
 #pragma once
 
 #include "base/file.h"
+#include "base/spin.h"
 #include "base/vector.h"
 #include "perfdata/format.h"
 
 enum { RESIDENT_REGIONS = 10 };
 
 struct block_pool {
-	size_t heap_bytes, heap_budget;
+	atomic_size_t heap_bytes;
+	size_t heap_budget;
+	atomic_bool is_locked; /* for the next two */
 	struct span resident[RESIDENT_REGIONS]; /* the mapped regions that were used last */
 	size_t resident_next, resident_limit;
 	int spill_descriptor; /* or -1 */
@@ -30,7 +33,7 @@ struct block {
 	bool is_decompressed;
 
 	/* The rest is private. */
-	unsigned references;
+	atomic_uint references;
 	struct block_pool *pool;
 	struct span mapping; /* that holds the data; empty for a copy on the heap */
 	int64_t spill_offset; /* or -1 */

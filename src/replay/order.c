@@ -3,6 +3,8 @@
 #include "perfdata/sample.h"
 #include "replay/scanner.h"
 
+enum { SPARE_LEAD = 1 << 20 };
+
 struct queued_run {
 	struct run run;
 	uint64_t arrival;
@@ -28,7 +30,8 @@ struct order {
 	uint64_t last_given_time;
 	struct ordered_record after_flush; /* the mark of the round that is being released */
 	uint64_t late_records, given_bytes;
-	uint64_t matched_bytes; /* so many of the given ones have been matched by scanning ahead */
+	uint64_t taken_bytes, lead; /* from the scanner; and the most that this has been beyond the given ones */
+	_Atomic uint64_t wanted_bytes; /* for order_prepare */
 };
 
 struct order *order_create(struct recording *recording, struct graveyard *graveyard, bool sorts)
@@ -188,7 +191,7 @@ static void queue_run(struct order *order, struct run run)
 
 static void take_run(struct order *order)
 {
-	struct run run;
+	struct run run = { 0 };
 
 	if (order->passing.block)
 		graveyard_add(order->graveyard, release_block, TAKE(order->passing.block));
@@ -201,6 +204,7 @@ static void take_run(struct order *order)
 		order->passing = run;
 		order->given_bytes += run.size;
 	}
+	order->taken_bytes += run.size;
 }
 
 /* Returns how many records it gave. */
@@ -219,7 +223,6 @@ static size_t pass_record(struct order *order, struct ordered_record *out)
 	order->limit = order->next_limit;
 	order->next_limit = order->newest_time;
 	order->after_flush = *out;
-	order->matched_bytes = order->given_bytes;
 	return 0;
 }
 
@@ -235,9 +238,6 @@ size_t order_take(struct order *order, struct ordered_record *out, size_t most, 
 {
 	size_t count = 0;
 
-	/* As much is scanned as is given. Otherwise all other threads would wait while a whole round is scanned. */
-	if (order->limit && order->matched_bytes < order->given_bytes)
-		order->matched_bytes += scanner_go_ahead(&order->scanner);
 	while ((count += give_due(order, out + count, most - count)) < most && !order->input_has_ended) {
 		if (order->after_flush.record)
 			count += finish_flush(order, out + count);
@@ -248,7 +248,14 @@ size_t order_take(struct order *order, struct ordered_record *out, size_t most, 
 		else
 			take_run(order);
 	}
+	order->lead = MAXIMUM(order->lead, order->taken_bytes - order->given_bytes);
+	atomic_store_explicit(&order->wanted_bytes, order->given_bytes + order->lead + SPARE_LEAD, memory_order_relaxed);
 	return count;
+}
+
+void order_prepare(struct order *order)
+{
+	scanner_go_ahead(&order->scanner, atomic_load_explicit(&order->wanted_bytes, memory_order_relaxed));
 }
 
 bool order_has_ended(const struct order *order)
@@ -258,7 +265,7 @@ bool order_has_ended(const struct order *order)
 
 struct error *order_take_error(struct order *order)
 {
-	return TAKE(order->scanner.error);
+	return scanner_take_error(&order->scanner);
 }
 
 uint64_t order_late_records(const struct order *order)
@@ -268,13 +275,6 @@ uint64_t order_late_records(const struct order *order)
 
 void order_progress(const struct order *order, uint64_t *done, uint64_t *total)
 {
-	*done = *total = 0;
-	VECTOR_FOR_EACH (stream, &order->scanner.recording->streams) {
-		uint64_t stream_done, stream_total;
-
-		record_stream_progress(*stream, &stream_done, &stream_total);
-		*done += stream_done;
-		*total += stream_total;
-	}
-	*done -= MINIMUM(*done, order->scanner.found_bytes - order->given_bytes);
+	scanner_progress(&order->scanner, done, total);
+	*done -= MINIMUM(*done, scanner_found_bytes(&order->scanner) - order->given_bytes);
 }

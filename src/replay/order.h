@@ -37,6 +37,12 @@ void order_destroy(struct order *order);
  */
 size_t order_take(struct order *order, struct ordered_record *out, size_t most, bool may_wait);
 
+/*
+ * Scans what order_take will soon need. Any thread may call it, also while another is in order_take. Without it, all
+ * threads would wait whenever a round has been given and the next must be scanned.
+ */
+void order_prepare(struct order *order);
+
 bool order_has_ended(const struct order *order);
 
 /* The damage at which reading stopped, or NULL. Once, after the end. */

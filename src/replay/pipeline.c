@@ -128,6 +128,7 @@ static bool try_work(struct pipeline *pipeline, struct worker *worker)
 	announce(pipeline);
 	pthread_mutex_unlock(&pipeline->lock);
 	worker_process(worker, batch);
+	sequencer_prepare(pipeline->sequencer);
 	pthread_mutex_lock(&pipeline->lock);
 	batch->state = BATCH_DONE;
 	announce(pipeline);

@@ -11,14 +11,19 @@ void scanner_init(struct scanner *scanner, struct recording *recording, bool sor
 
 	/* Sorting samples without the MMAP and COMM records between them would misplace them. */
 	*scanner = (struct scanner){ recording, recording->events.count == 1 ? first : NULL,
-				     sorts && (first->attribute.sample_id_all || recording->is_pipe_mode) };
+				     sorts && (first->attribute.sample_id_all || recording->is_pipe_mode), .scanning = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP };
 }
 
 void scanner_deinit(struct scanner *scanner)
 {
-	while (scanner->taken < scanner->found.count)
-		block_release(scanner->found.items[scanner->taken++].block);
+	while (scanner->taken < scanner->given.count)
+		block_release(scanner->given.items[scanner->taken++].block);
+	VECTOR_FOR_EACH (run, &scanner->found)
+		block_release(run->block);
+	VECTOR_DEINIT(&scanner->given);
 	VECTOR_DEINIT(&scanner->found);
+	VECTOR_DEINIT(&scanner->of_block);
+	pthread_mutex_destroy(&scanner->scanning);
 	error_discard(scanner->error);
 }
 
@@ -108,10 +113,10 @@ static struct error *find_runs(struct scanner *scanner, const struct record_stre
 			return damage_error(record_stream_name(stream), block_offset_of(block, run.next),
 					    error_create("a sample is shorter than its fields"));
 		run.size = (uint32_t)((const char *)run.end - (const char *)next);
-		scanner->found_bytes += run.size;
+		
 		next = run.end;
 		block_retain(block);
-		VECTOR_PUSH(&scanner->found, run);
+		VECTOR_PUSH(&scanner->of_block, run);
 	}
 	return NULL;
 }
@@ -121,49 +126,112 @@ static bool has_input(const struct scanner *scanner)
 	return scanner->stream_index < scanner->recording->streams.count;
 }
 
-static size_t scan_block(struct scanner *scanner)
+/* Returns how many runs wait there now. */
+static size_t hand_in_runs(struct scanner *scanner)
+{
+	uint64_t bytes = 0;
+
+	spin_lock(&scanner->is_locked);
+	VECTOR_FOR_EACH (run, &scanner->of_block) {
+		VECTOR_PUSH(&scanner->found, *run);
+		bytes += run->size;
+	}
+	size_t count = scanner->found.count;
+
+	scanner->found_bytes += bytes;
+	spin_unlock(&scanner->is_locked);
+	scanner->of_block.count = 0;
+	return count;
+}
+
+static void note_progress(struct scanner *scanner)
+{
+	uint64_t read = 0, all = 0;
+
+	VECTOR_FOR_EACH (stream, &scanner->recording->streams) {
+		uint64_t done, total;
+
+		record_stream_progress(*stream, &done, &total);
+		read += done;
+		all += total;
+	}
+	scanner->read_bytes = read;
+	scanner->all_bytes = all;
+}
+
+static void scan_block(struct scanner *scanner)
 {
 	struct record_stream *stream = scanner->recording->streams.items[scanner->stream_index];
 	struct block *block;
 	struct error *error = record_stream_next(stream, &block);
-	size_t size = block ? block->size : 0;
+	bool costs_nothing = block && block_is_in_its_file(block);
 
-	if (scanner->taken > scanner->found.count / 2) {
-		scanner->found.count -= scanner->taken;
-		memmove(scanner->found.items, scanner->found.items + scanner->taken,
-			scanner->found.count * sizeof(struct run));
-		scanner->taken = 0;
-	}
-	scanner->reads_mapping = block && block_is_in_its_file(block);
-	if (block) {
+	if (block)
 		error = find_runs(scanner, stream, block);
-		block_release(block);
-	}
-	scanner->stream_index += !size || error;
+	scanner->stream_index += !block || error;
 	scanner->error = error_first(scanner->error, error);
-	return size;
+	if (block)
+		block_release(block);
+	note_progress(scanner);
+	scanner->may_go_ahead = hand_in_runs(scanner) < MOST_RUNS_AHEAD && costs_nothing && has_input(scanner);
+}
+
+/* Returns whether there is a run to give. */
+static bool fetch_runs(struct scanner *scanner)
+{
+	if (scanner->taken < scanner->given.count)
+		return true;
+	struct runs empty = { scanner->given.items, 0, scanner->given.capacity };
+
+	spin_lock(&scanner->is_locked);
+	scanner->given = scanner->found;
+	scanner->found = empty;
+	spin_unlock(&scanner->is_locked);
+	scanner->taken = 0;
+	return scanner->given.count;
 }
 
 bool scanner_next(struct scanner *scanner, struct run *out)
 {
-	while (scanner->taken == scanner->found.count && has_input(scanner))
-		scan_block(scanner);
-	if (scanner->taken == scanner->found.count)
-		return false;
-	*out = scanner->found.items[scanner->taken++];
+	if (!fetch_runs(scanner)) {
+		HOLD_LOCK(&scanner->scanning);
+
+		while (!fetch_runs(scanner)) {
+			if (!has_input(scanner))
+				return false;
+			scan_block(scanner);
+		}
+	}
+	*out = scanner->given.items[scanner->taken++];
 	return true;
 }
 
-bool scanner_would_wait(const struct scanner *scanner)
+bool scanner_would_wait(struct scanner *scanner)
 {
-	return scanner->taken == scanner->found.count && has_input(scanner) &&
+	if (fetch_runs(scanner) || scanner->may_go_ahead)
+		return false;
+	HOLD_LOCK(&scanner->scanning);
+
+	return !fetch_runs(scanner) && has_input(scanner) &&
 	       record_stream_would_wait(scanner->recording->streams.items[scanner->stream_index]);
 }
 
-size_t scanner_go_ahead(struct scanner *scanner)
+struct error *scanner_take_error(struct scanner *scanner)
 {
-	return scanner->reads_mapping && has_input(scanner) &&
-			       scanner->found.count - scanner->taken < MOST_RUNS_AHEAD ?
-		       scan_block(scanner) :
-		       0;
+	return TAKE(scanner->error);
+}
+
+void scanner_go_ahead(struct scanner *scanner, uint64_t bytes)
+{
+	while (scanner->may_go_ahead && scanner_found_bytes(scanner) < bytes && !pthread_mutex_trylock(&scanner->scanning)) {
+		if (scanner->may_go_ahead)
+			scan_block(scanner);
+		pthread_mutex_unlock(&scanner->scanning);
+	}
+}
+
+void scanner_progress(const struct scanner *scanner, uint64_t *done, uint64_t *total)
+{
+	*done = scanner->read_bytes;
+	*total = scanner->all_bytes;
 }

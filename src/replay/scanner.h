@@ -14,18 +14,27 @@ struct run {
 	uint32_t size; /* in bytes, as it was found */
 };
 
+struct runs {
+	struct run *items;
+	size_t count, capacity;
+};
+
 struct scanner {
 	struct recording *recording;
 	const struct event *only_event; /* if there is just one */
 	bool sorts;
-	uint64_t found_bytes;
-	struct error *error; /* the damage at which a file was left */
 
 	/* The rest is private. */
-	size_t stream_index;
-	VECTOR(struct run) found;
+	struct runs given; /* scanner_next's own, so that it seldom needs a lock */
 	size_t taken;
-	bool reads_mapping;
+	atomic_bool is_locked; /* for `found` */
+	struct runs found;
+	pthread_mutex_t scanning; /* guards the streams and what follows; the atomic ones may be read without it */
+	struct runs of_block;
+	size_t stream_index;
+	struct error *error;
+	atomic_bool may_go_ahead;
+	_Atomic uint64_t found_bytes, read_bytes, all_bytes;
 };
 
 /* Unless it `sorts`, no record waits. */
@@ -34,10 +43,23 @@ void scanner_deinit(struct scanner *scanner);
 
 /* Returns false at the end. */
 bool scanner_next(struct scanner *scanner, struct run *out);
-bool scanner_would_wait(const struct scanner *scanner);
+bool scanner_would_wait(struct scanner *scanner);
 
-/* Scans a block before it is asked for, unless that takes memory. Returns its size, or 0. */
-size_t scanner_go_ahead(struct scanner *scanner);
+/* The damage at which a file was left, or NULL. Once, after the end. */
+MUST_USE struct error *scanner_take_error(struct scanner *scanner);
+
+/* The next three are for any thread at any time. */
+
+/* Scans until runs of so many bytes have been found, unless another thread is at it, or they would take memory. */
+void scanner_go_ahead(struct scanner *scanner, uint64_t bytes);
+
+static inline uint64_t scanner_found_bytes(const struct scanner *scanner)
+{
+	return atomic_load_explicit(&scanner->found_bytes, memory_order_relaxed);
+}
+
+/* Bytes of the files that have been read, and in all. */
+void scanner_progress(const struct scanner *scanner, uint64_t *done, uint64_t *total);
 
 /* NULL for a tool record, and for an id that is not known. */
 static inline const struct event *scanner_event_of(const struct scanner *scanner, const struct record *record)

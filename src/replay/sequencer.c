@@ -13,7 +13,7 @@ enum {
 };
 
 /* What a sample needs. */
-enum treatment { TREAT_WITH_CARE, TREAT_PLAINLY, ONLY_COUNT };
+enum treatment { TREAT_WITH_CARE, TREAT_PLAINLY, TREAT_PLAINLY_IF_WHOLE, ONLY_COUNT };
 
 struct sequencer {
 	struct recording *recording;
@@ -295,11 +295,10 @@ static enum treatment treatment_of(const struct sequencer *sequencer, const stru
 		return TREAT_WITH_CARE;
 	if (sequencer->unwanted_events && sequencer->unwanted_events[event->index])
 		return ONLY_COUNT;
-	return sample_check_is_complete(event) && event->offsets.thread != NO_FIELD &&
-			       event->offsets.time != NO_FIELD && !sequencer->defers_callchains &&
-			       !sequencer->stitcher && !sequencer->has_switches ?
-		       TREAT_PLAINLY :
-		       TREAT_WITH_CARE;
+	if (event->offsets.thread == NO_FIELD || event->offsets.time == NO_FIELD || sequencer->defers_callchains ||
+	    sequencer->stitcher || sequencer->has_switches)
+		return TREAT_WITH_CARE;
+	return sample_check_is_complete(event) ? TREAT_PLAINLY : TREAT_PLAINLY_IF_WHOLE;
 }
 
 static void choose_treatments(struct sequencer *sequencer)
@@ -328,8 +327,9 @@ static const struct ordered_record *take_plain_samples(struct sequencer *sequenc
 
 		if (treatment == ONLY_COUNT)
 			continue;
-		uint64_t time =
-			treatment == TREAT_PLAINLY ? load_u64(record->body + event->offsets.time) : NO_TIME;
+		if (treatment != TREAT_PLAINLY && (treatment == TREAT_WITH_CARE || !sample_is_whole_stack_and_raw(event, record)))
+			break;
+		uint64_t time = load_u64(record->body + event->offsets.time);
 
 		if (time < totals->first_sample_time || time >= sequencer->jit.next_time)
 			break;
@@ -400,6 +400,11 @@ bool sequencer_fill(struct sequencer *sequencer, struct entries *batch, size_t s
 	deferred_samples_limit(&sequencer->deferred, 0, add_deferred_sample, sequencer);
 	sequencer->totals->late_records = order_late_records(sequencer->order);
 	return false;
+}
+
+void sequencer_prepare(struct sequencer *sequencer)
+{
+	order_prepare(sequencer->order);
 }
 
 struct error *sequencer_take_error(struct sequencer *sequencer)

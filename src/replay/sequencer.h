@@ -39,6 +39,9 @@ MUST_USE struct error *sequencer_stitch_branches(struct sequencer *sequencer);
 bool sequencer_fill(struct sequencer *sequencer, struct entries *batch, size_t size, uint64_t number,
 		    uint64_t oldest_in_flight);
 
+/* Does ahead of time what sequencer_fill would have to. For any thread, also beside that. */
+void sequencer_prepare(struct sequencer *sequencer);
+
 /* Whether the input is of the kind for which sequencer_fill may have to wait. For any thread. */
 bool sequencer_may_wait(const struct sequencer *sequencer);
 
