@@ -1,5 +1,6 @@
 """What a second thread gains, and the share of each job that no number of threads can shorten."""
 
+import collections
 import re
 import tempfile
 from pathlib import Path
@@ -8,20 +9,24 @@ from harness import Bench
 from suites.real import SCRIPT, has
 from suites.script import FLAME, HTML, REPORT
 
-# What threads run side by side, and the two stages within that which they take turns at.
+# What threads run side by side. Within that they take turns at each of three stages, which overlap one another.
 PARALLEL = re.compile(r";(parallel_run|parallel_for|run_thread|run_loop|pieces_write)\b")
-IN_TURN = re.compile(r";(sequencer_fill|batch_commit)\b")
+STAGE = re.compile(r".*;(scan_block|sequencer_fill|batch_commit)\b")
 
 
 def serial_share(bench: Bench, data: Path, arguments: str) -> float:
-    """From a profile of brisk on one thread."""
+    """From a profile of brisk: what one thread does alone, and the longest of the stages."""
     with tempfile.TemporaryDirectory() as scratch:
-        job = f"{bench.brisk} {arguments.replace('{scratch}', scratch)} --jobs 1"
+        job = f"{bench.brisk} {arguments.replace('{scratch}', scratch)} --jobs 2"
         bench.measure(f"brisk record -q -e cpu-clock -F 10000 --call-graph unwind -N -o {scratch}/own.data {job}", data)
         folded = bench.check(f"brisk fold -i {scratch}/own.data").decode()
-    stacks = [line.rsplit(" ", 1) for line in folded.splitlines()]
-    serial = sum(int(weight) for stack, weight in stacks if IN_TURN.search(stack) or not PARALLEL.search(stack))
-    return serial / sum(int(weight) for _, weight in stacks)
+    stacks = [(stack, int(weight)) for stack, weight in (line.rsplit(" ", 1) for line in folded.splitlines())]
+    stages: collections.Counter[str] = collections.Counter()
+    for stack, weight in stacks:
+        if stage := STAGE.match(stack):
+            stages[stage[1]] += weight
+    alone = sum(weight for stack, weight in stacks if not PARALLEL.search(stack) and ";start_thread" not in stack)
+    return (alone + max(stages.values())) / sum(weight for _, weight in stacks)
 
 
 def run(bench: Bench) -> None:

@@ -19,11 +19,24 @@ void columns_deinit(struct columns *columns)
 {
 	VECTOR_FOR_EACH (column, &columns->list) {
 		free(column->name);
-		buffer_deinit(&column->values);
+		free(column->values);
 		string_pool_deinit(&column->names);
 		hash_table_deinit(&column->by_pointer);
 	}
 	VECTOR_DEINIT(&columns->list);
+}
+
+static void make_room(struct table_column *column, size_t rows)
+{
+	column->values = reallocate(column->values, rows,
+				    column_is_narrow(column) ? sizeof(uint32_t) : sizeof(uint64_t));
+}
+
+void columns_grow(struct columns *columns)
+{
+	columns->capacity = 2 * columns->capacity ?: 16;
+	VECTOR_FOR_EACH (column, &columns->list)
+		make_room(column, columns->capacity);
 }
 
 /* Arrow's strings must be UTF-8, and a recording's need not be. */
@@ -139,12 +152,10 @@ void columns_take_batch(struct columns *columns, struct ArrowArray *out)
 	out->children = NEW_ARRAY(struct ArrowArray *, columns->list.count);
 	VECTOR_FOR_EACH (column, &columns->list) {
 		struct ArrowArray child = make_array(columns->rows, 2);
-		size_t size = column->values.size;
 
-		child.buffers[1] = buffer_string(&column->values);
+		child.buffers[1] = TAKE(column->values) ?: allocate(1);
 		child.dictionary = column->type == COLUMN_NAME ? create_dictionary(&column->names) : NULL;
-		column->values = (struct buffer){ 0 };
-		buffer_reserve(&column->values, size);
+		make_room(column, columns->capacity);
 		out->children[out->n_children++] = copy_bytes(&child, sizeof(child));
 	}
 	columns->rows = 0;

@@ -11,7 +11,7 @@ enum column_type { COLUMN_SIGNED = 's', COLUMN_UNSIGNED = 'u', COLUMN_ID = 'i', 
 struct table_column {
 	char *name;
 	enum column_type type;
-	struct buffer values; /* 64 bits each; 32 for ids, and for the indexes of names */
+	void *values; /* 64 bits each; 32 for ids, and for the indexes of names */
 	struct string_pool names; /* it only grows, so an index means the same in every batch */
 	struct hash_table by_pointer; /* the index plus 1 */
 	const char *last_name;
@@ -22,29 +22,37 @@ struct table_column {
 struct columns {
 	VECTOR(struct table_column) list;
 	size_t next, rows; /* the column of the next cell, and the whole rows of this batch */
+	size_t capacity; /* in rows */
 };
 
 /* Each name is after its type's letter. Commas part them. */
 void columns_define(struct columns *columns, const char *definitions);
 void columns_deinit(struct columns *columns);
 
-static inline void column_add(struct table_column *column, uint64_t value)
+static inline bool column_is_narrow(const struct table_column *column)
 {
-	if (column->type == COLUMN_ID || column->type == COLUMN_NAME)
-		buffer_add_short(&column->values, &(uint32_t){ (uint32_t)value }, sizeof(uint32_t), sizeof(uint32_t));
-	else
-		buffer_add_short(&column->values, &value, sizeof(value), sizeof(value));
+	return column->type == COLUMN_ID || column->type == COLUMN_NAME;
 }
+
+void columns_grow(struct columns *columns);
 
 /* The next cells of the row. */
 static inline void columns_add_numbers(struct columns *columns, const uint64_t *values, size_t count)
 {
-	struct table_column *first = &columns->list.items[columns->next];
+	if (UNLIKELY(columns->rows == columns->capacity))
+		columns_grow(columns);
+	const struct table_column *first = &columns->list.items[columns->next];
+	size_t row = columns->rows;
 
 	columns->next = columns->next + count < columns->list.count ? columns->next + count : 0;
 	columns->rows += !columns->next;
-	for (size_t i = 0; i < count; i++)
-		column_add(first + i, values[i]);
+#pragma GCC unroll 16
+	for (size_t i = 0; i < count; i++) {
+		if (column_is_narrow(&first[i]))
+			((uint32_t *)first[i].values)[row] = (uint32_t)values[i];
+		else
+			((uint64_t *)first[i].values)[row] = values[i];
+	}
 }
 
 static inline void columns_add_number(struct columns *columns, uint64_t value)
@@ -59,7 +67,8 @@ static inline uint32_t columns_index_of(struct columns *columns, size_t place, c
 {
 	struct table_column *column = &columns->list.items[place];
 
-	return name && name == column->last_name ? column->last_index : column_look_up(column, name ?: "[unknown]");
+	return name && name == column->last_name ? column->last_index :
+						   column_look_up(column, name ?: "[unknown]");
 }
 
 static inline void columns_add_name(struct columns *columns, const char *name)

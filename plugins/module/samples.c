@@ -3,7 +3,7 @@
 #include "tracefmt/catalog.h"
 
 /* Those of every recording, as define_columns has them. */
-enum { TIME, EVENT, COMM, PID, TID, CPU, RANK, PERIOD, IP, STACK, SYMBOL, BINARY, LINE, COMMON_COLUMNS };
+enum { TIME, EVENT, COMM, PID, TID, CPU, RANK, PERIOD, IP, STACK, SYMBOL, BINARY, LINE };
 
 /* The cells that all samples of a row share. */
 struct row_cells {
@@ -70,14 +70,24 @@ static struct error *add_sample(void *context, const struct item *item, const st
 
 	if (!shared.is_wanted)
 		return NULL;
-	uint64_t cells[COMMON_COLUMNS] = {
-		[TIME] = sample->time, [EVENT] = columns_index_of(columns, EVENT, item->event->name),
-		[COMM] = columns_index_of(columns, COMM, item->thread->comm), [PID] = (uint64_t)sample->pid,
-		[TID] = (uint64_t)sample->tid, [CPU] = sample->cpu, [RANK] = sampling->rank.number, [PERIOD] = weight,
-		[IP] = sample->ip, [STACK] = shared.stack, [SYMBOL] = shared.symbol, [BINARY] = shared.binary, [LINE] = shared.line,
+	uint64_t cells[LINE] = {
+		[TIME] = sample->time,
+		[EVENT] = columns_index_of(columns, EVENT, item->event->name),
+		[COMM] = columns_index_of(columns, COMM, item->thread->comm),
+		[PID] = (uint64_t)sample->pid,
+		[TID] = (uint64_t)sample->tid,
+		[CPU] = sample->cpu,
+		[RANK] = sampling->rank.number,
+		[PERIOD] = weight,
+		[IP] = sample->ip,
+		[STACK] = shared.stack,
+		[SYMBOL] = shared.symbol,
+		[BINARY] = shared.binary,
 	};
 
-	columns_add_numbers(columns, cells, sampling->job->counting.keeps_source_lines ? COMMON_COLUMNS : LINE);
+	columns_add_numbers(columns, cells, LINE);
+	if (sampling->job->counting.keeps_source_lines)
+		columns_add_number(columns, shared.line);
 	if (sampling->format)
 		add_fields(sampling->format, sample->raw, columns);
 	return job_end_row(sampling->job);

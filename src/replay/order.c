@@ -30,7 +30,8 @@ struct order {
 	uint64_t last_given_time;
 	struct ordered_record after_flush; /* the mark of the round that is being released */
 	uint64_t late_records, given_bytes;
-	uint64_t taken_bytes, lead; /* from the scanner; and the most that this has been beyond the given ones */
+	uint64_t taken_bytes,
+		lead; /* from the scanner; and the most that this has been beyond the given ones */
 	_Atomic uint64_t wanted_bytes; /* for order_prepare */
 };
 
@@ -249,7 +250,8 @@ size_t order_take(struct order *order, struct ordered_record *out, size_t most, 
 			take_run(order);
 	}
 	order->lead = MAXIMUM(order->lead, order->taken_bytes - order->given_bytes);
-	atomic_store_explicit(&order->wanted_bytes, order->given_bytes + order->lead + SPARE_LEAD, memory_order_relaxed);
+	atomic_store_explicit(&order->wanted_bytes, order->given_bytes + order->lead + SPARE_LEAD,
+			      memory_order_relaxed);
 	return count;
 }
 

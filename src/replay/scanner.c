@@ -11,7 +11,8 @@ void scanner_init(struct scanner *scanner, struct recording *recording, bool sor
 
 	/* Sorting samples without the MMAP and COMM records between them would misplace them. */
 	*scanner = (struct scanner){ recording, recording->events.count == 1 ? first : NULL,
-				     sorts && (first->attribute.sample_id_all || recording->is_pipe_mode), .scanning = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP };
+				     sorts && (first->attribute.sample_id_all || recording->is_pipe_mode),
+				     .scanning = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP };
 }
 
 void scanner_deinit(struct scanner *scanner)
@@ -113,7 +114,7 @@ static struct error *find_runs(struct scanner *scanner, const struct record_stre
 			return damage_error(record_stream_name(stream), block_offset_of(block, run.next),
 					    error_create("a sample is shorter than its fields"));
 		run.size = (uint32_t)((const char *)run.end - (const char *)next);
-		
+
 		next = run.end;
 		block_retain(block);
 		VECTOR_PUSH(&scanner->of_block, run);
@@ -173,7 +174,8 @@ static void scan_block(struct scanner *scanner)
 	if (block)
 		block_release(block);
 	note_progress(scanner);
-	scanner->may_go_ahead = hand_in_runs(scanner) < MOST_RUNS_AHEAD && costs_nothing && has_input(scanner);
+	scanner->may_go_ahead =
+		hand_in_runs(scanner) < MOST_RUNS_AHEAD && costs_nothing && has_input(scanner);
 }
 
 /* Returns whether there is a run to give. */
@@ -223,7 +225,8 @@ struct error *scanner_take_error(struct scanner *scanner)
 
 void scanner_go_ahead(struct scanner *scanner, uint64_t bytes)
 {
-	while (scanner->may_go_ahead && scanner_found_bytes(scanner) < bytes && !pthread_mutex_trylock(&scanner->scanning)) {
+	while (scanner->may_go_ahead && scanner_found_bytes(scanner) < bytes &&
+	       !pthread_mutex_trylock(&scanner->scanning)) {
 		if (scanner->may_go_ahead)
 			scan_block(scanner);
 		pthread_mutex_unlock(&scanner->scanning);

@@ -29,7 +29,8 @@ struct scanner {
 	size_t taken;
 	atomic_bool is_locked; /* for `found` */
 	struct runs found;
-	pthread_mutex_t scanning; /* guards the streams and what follows; the atomic ones may be read without it */
+	pthread_mutex_t
+		scanning; /* guards the streams and what follows; the atomic ones may be read without it */
 	struct runs of_block;
 	size_t stream_index;
 	struct error *error;

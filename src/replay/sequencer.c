@@ -31,6 +31,7 @@ struct sequencer {
 	struct hash_table running; /* tids as keys */
 	int32_t last_exited;
 	bool has_switches;
+	bool has_sample_time; /* the totals have one */
 	uint8_t *treatments; /* an enum treatment for each event, from the first batch on */
 	struct entries *batch;
 	struct error *damage;
@@ -171,7 +172,9 @@ static inline void add_sample(struct sequencer *sequencer, uint64_t file_offset,
 	uint32_t parallelism = (uint32_t)sequencer->running.count ?: 1;
 
 	if (time != NO_TIME) {
-		totals->first_sample_time = totals->samples ? MINIMUM(totals->first_sample_time, time) : time;
+		totals->first_sample_time =
+			sequencer->has_sample_time ? MINIMUM(totals->first_sample_time, time) : time;
+		sequencer->has_sample_time = true;
 		totals->last_sample_time = MAXIMUM(totals->last_sample_time, time);
 	}
 	if (UNLIKELY(event_has(event, PERF_SAMPLE_READ)) && event->attribute.read_format & PERF_FORMAT_ID &&
@@ -295,8 +298,8 @@ static enum treatment treatment_of(const struct sequencer *sequencer, const stru
 		return TREAT_WITH_CARE;
 	if (sequencer->unwanted_events && sequencer->unwanted_events[event->index])
 		return ONLY_COUNT;
-	if (event->offsets.thread == NO_FIELD || event->offsets.time == NO_FIELD || sequencer->defers_callchains ||
-	    sequencer->stitcher || sequencer->has_switches)
+	if (event->offsets.thread == NO_FIELD || event->offsets.time == NO_FIELD ||
+	    sequencer->defers_callchains || sequencer->stitcher || sequencer->has_switches)
 		return TREAT_WITH_CARE;
 	return sample_check_is_complete(event) ? TREAT_PLAINLY : TREAT_PLAINLY_IF_WHOLE;
 }
@@ -327,7 +330,8 @@ static const struct ordered_record *take_plain_samples(struct sequencer *sequenc
 
 		if (treatment == ONLY_COUNT)
 			continue;
-		if (treatment != TREAT_PLAINLY && (treatment == TREAT_WITH_CARE || !sample_is_whole_stack_and_raw(event, record)))
+		if (treatment != TREAT_PLAINLY &&
+		    (treatment == TREAT_WITH_CARE || !sample_is_whole_stack_and_raw(event, record)))
 			break;
 		uint64_t time = load_u64(record->body + event->offsets.time);
 
@@ -357,7 +361,7 @@ static size_t take_records(struct sequencer *sequencer, const struct ordered_rec
 	size_t bytes = 0;
 
 	for (const struct ordered_record *record = records; record < end; record++) {
-		if (sequencer->totals->first_sample_time &&
+		if (sequencer->has_sample_time &&
 		    (record = take_plain_samples(sequencer, record, end, &bytes)) == end)
 			break;
 		uint32_t type = record->record->type;

@@ -150,7 +150,8 @@ static void choose_batch_size(struct worker *worker, const struct batch *batch)
 
 static void prefetch(const struct worker *worker, const struct entry *entries, size_t count, uint64_t *hashes)
 {
-	if (worker->needs_location || (worker->needs & NEED_STACK && entries->event && !event_has(entries->event, PERF_SAMPLE_CALLCHAIN)))
+	if (worker->needs_location || (worker->needs & NEED_STACK && entries->event &&
+				       !event_has(entries->event, PERF_SAMPLE_CALLCHAIN)))
 		resolver_prefetch_locations(worker->resolver, entries, count);
 	if (worker->needs & NEED_STACK)
 		resolver_prefetch_stacks(worker->resolver, entries, count, hashes);

@@ -79,8 +79,8 @@ static inline struct span hit_text(const struct hit *hit, size_t field)
 /*
  * Starts to load what a table keeps under the first value of a later hit, and optionally what that points to.
  */
-static inline void
-hit_prefetch(const struct hash_table *table, const struct hit *hit, const struct hit *end, bool follows)
+static inline void hit_prefetch(const struct hash_table *table, const struct hit *hit, const struct hit *end,
+				bool follows)
 {
 	enum { AHEAD = 16 };
 
