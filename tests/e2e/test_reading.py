@@ -186,6 +186,18 @@ def test_rounds_release_up_to_the_previous_rounds_newest_time(brisk):
     assert times(brisk) == [5, 6, 7, 9, 3, 10, 11, 12, 0, 8]
 
 
+def test_processes_that_map_one_file_keep_their_own_addresses(brisk):
+    """They share the file's frames wherever only offsets are shown."""
+    recording, bases = Recording(Event(sample_type=pd.BASIC | pd.CALLCHAIN)), [0x10000, 0x50000]
+    for pid, base in enumerate(bases, 1):
+        recording.mmap(pid, base, 0x1000, "/lib/gone.so", 0x2000, pid)
+        recording.sample(pid=pid, time=9, ip=base + 16, callchain=[pd.CONTEXT_USER, base + 16, base + 32])
+    recording.write()
+    assert brisk("script", "-F", "ip").split() == ["2010", "2020"] * 2
+    assert brisk("script", "-F", "ip", "-G").split() == ["10010", "50010"]
+    assert all(f"{base + 32:#x}" in brisk("report", "--no-children", "-g", "caller") for base in bases)
+
+
 def test_ties_keep_their_order_of_arrival(brisk):
     Recording().sample(pid=1, time=5).sample(pid=2, time=9).sample(pid=3, time=5).sample(pid=4, time=5).write()
     assert script(brisk, "-F", "tid").split() == ["1", "3", "4", "2"]
@@ -227,6 +239,40 @@ def test_output_is_the_same_at_any_number_of_threads(brisk, arguments):
     outputs = {brisk(*arguments, "-i", "perf.data", "--jobs", jobs, text=False) for jobs in (1, 2, 16)}
     outputs.add(brisk(*arguments, "-i", "-", "--jobs", 3, input=recording.as_pipe(), text=False))
     assert len(outputs) == 1 and len(outputs.pop()) > 10000
+
+
+@pytest.mark.threads
+@pytest.mark.parametrize("cpus", [2, 5])
+def test_long_rounds_that_are_scanned_ahead_come_in_order(brisk, cpus):
+    """Each round fills several blocks, and short ones follow it. One record of each is too late for its turn."""
+    generator, recording = random.Random(cpus), Recording(Event(sample_type=pd.BASIC | pd.RAW))
+    clocks, waiting, expected, limit = [100] * cpus, [], [], 0
+    for size in [3000, 2, 2] * 4:
+        arrived = [1] * (limit > 0)
+        for cpu in range(cpus):
+            for _ in range(size // cpus + 1):
+                clocks[cpu] += generator.randrange(8)
+                arrived.append(clocks[cpu])
+        for time in arrived:
+            waiting.append((time, len(expected) + len(waiting) + 1))
+            recording.sample(pid=waiting[-1][1], time=time, raw=bytes(300))
+        recording.round()
+        waiting.sort()
+        expected += [pid for time, pid in waiting if time <= limit]
+        waiting, limit = [entry for entry in waiting if entry[0] > limit], waiting[-1][0]
+    recording.write()
+    for jobs in 1, 4:
+        got = brisk("script", "-F", "pid", "--jobs", jobs).split()
+        assert list(map(int, got)) == expected + [pid for _, pid in waiting]
+
+
+@pytest.mark.threads
+@pytest.mark.parametrize("arguments", [["flame", "-o", "-"], ["report", "-g", "caller,0.001"]], ids=" ".join)
+def test_a_large_tree_is_the_same_at_any_number_of_threads(brisk, arguments):
+    generator = random.Random(1)
+    stacks = [[generator.randrange(3 if depth < 4 else 9000) for depth in range(12)] for _ in range(7000)]
+    Path("stacks").write_text("".join(";".join(f"f{name}" for name in stack) + " 1\n" for stack in stacks))
+    assert len({brisk(*arguments, "-i", "stacks", "--jobs", jobs) for jobs in (1, 2, 7)}) == 1
 
 
 @pytest.mark.release_only

@@ -3,6 +3,7 @@
 
 #include "base/cursor.h"
 #include "base/escape.h"
+#include "base/parallel.h"
 #include "base/string_pool.h"
 #include "base/text.h"
 #include "unit.h"
@@ -26,6 +27,46 @@ TEST(numbers_are_formatted_as_printf_does)
 		buffer_add_zero_padded(&got, value, digits);
 		buffer_add_hex_zero_padded(&got, value, digits);
 		assert_string_equal(buffer_string(&got), expected);
+	}
+}
+
+TEST(fractions_are_rounded_as_printf_does)
+{
+	uint64_t seed = 3;
+
+	for (int i = 0; i < 50000; i++) {
+		AUTO_BUFFER got = { 0 };
+		/* Many of these are ties, or next to one. */
+		double value =
+			(double)(next_random(&seed) >> next_random(&seed) % 24 >> 40) / (i % 2 ? 1000 : 64);
+		int width = (int)(next_random(&seed) % 12) - 2, decimals = (int)(next_random(&seed) % 4);
+		AUTO_FREE char *expected = format_string("%*.*f", width, decimals, i % 7 ? value : -value);
+
+		buffer_add_fixed(&got, i % 7 ? value : -value, width, decimals);
+		assert_string_equal(buffer_string(&got), expected);
+	}
+}
+
+static int compare_words(const void *a, const void *b, UNUSED void *context)
+{
+	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+TEST(sorting_on_several_threads_agrees_with_qsort)
+{
+	uint64_t seed = 4;
+
+	for (unsigned jobs = 0; jobs < 8; jobs++) {
+		size_t count = 4000 + next_random(&seed) % 20000;
+		AUTO_FREE uint64_t *got = NEW_ARRAY(uint64_t, count);
+
+		for (size_t i = 0; i < count; i++)
+			got[i] = next_random(&seed) << 16 | i;
+		AUTO_FREE uint64_t *expected = copy_bytes(got, count * sizeof(*got));
+
+		parallel_sort(jobs, got, count, sizeof(*got), compare_words, NULL);
+		qsort_r(expected, count, sizeof(*got), compare_words, NULL);
+		assert_memory_equal(got, expected, count * sizeof(*got));
 	}
 }
 
@@ -101,6 +142,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(numbers_are_formatted_as_printf_does),
+		cmocka_unit_test(fractions_are_rounded_as_printf_does),
+		cmocka_unit_test(sorting_on_several_threads_agrees_with_qsort),
 		cmocka_unit_test(hash_table_agrees_with_an_array),
 		cmocka_unit_test(pool_keeps_one_copy),
 		cmocka_unit_test(cursor_checks_bounds_and_swaps),
