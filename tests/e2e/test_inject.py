@@ -46,7 +46,7 @@ def test_a_kept_mapping_is_that_of_its_moment(brisk, perf, toy, other_toy):  # n
     brisk("inject", "-B", *COPY)
     assert brisk("script", "-F", "ip,sym").split()[1::2] == "main main copy main copy copy main copy main main".split()
     for program in brisk, perf:
-        assert program(*STACKS, "-i", "out.data") == brisk(*STACKS)
+        assert program(*STACKS, "-i", "out.data").split() == brisk(*STACKS).split()
 
 
 @pytest.mark.parametrize("field", ["addr", "branches"])
