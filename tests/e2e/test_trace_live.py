@@ -81,6 +81,13 @@ def test_selected_calls_with_stacks_and_a_tracepoint(brisk, program):
     assert frames[frames.index("seek_to_end") + 1] == "main" and "do_syscall_64" not in frames
 
 
+def test_the_tracepoint_of_one_call_is_shown_as_any_other(brisk, program):
+    named = "syscalls:sys_enter_exit_group"
+    assert re.fullmatch(rf" +0\.000 true/\d+ {named}\(\)\n", brisk.run("trace", "-e", named, "true").stderr)
+    text = brisk.run("trace", "-e", f"close,{named}", "true").stderr
+    assert text.count(named) == 1 and calls_in(text)
+
+
 def test_a_running_process(brisk, program):
     path = "/" + "long/" * 30 + "name"
     with background(program, path) as process:

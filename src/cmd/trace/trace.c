@@ -1,3 +1,4 @@
+#include <fnmatch.h>
 #include <unistd.h>
 
 #include "capture/proc.h"
@@ -35,10 +36,39 @@ static void trace_run_deinit(struct trace_run *run)
 	sink_deinit(&run->sink);
 }
 
+static bool is_named(const struct string_list *patterns, const char *name)
+{
+	VECTOR_FOR_EACH (pattern, patterns)
+		if (!fnmatch(*pattern, name, 0))
+			return true;
+	return false;
+}
+
+/* A call's tracepoint that -e names is shown as any other. A second of that name was opened for the calls. */
+static void release_named_tracepoints(struct trace_run *run, const SETTINGS *settings)
+{
+	struct call_sources *sources = &run->tracker.sources;
+	AUTO_STRING_LIST released = { 0 };
+
+	sources->has_calls = false;
+	VECTOR_FOR_EACH (event, &run->reader.recording->events) {
+		struct call_source *source = &sources->by_event[(*event)->index];
+		const char *name = (*event)->name;
+
+		if (text_starts_with(name, "syscalls:") && is_named(&settings->lines.event_patterns, name) &&
+		    !string_list_contains(&released, name)) {
+			string_list_add(&released, name);
+			source->kind = CALL_SOURCE_OTHER;
+		}
+		sources->has_calls |= source->kind == CALL_SOURCE_ENTRY || source->kind == CALL_SOURCE_RETURN;
+	}
+}
+
 static struct error *begin_tracking(struct trace_run *run, const SETTINGS *settings)
 {
 	TRY(trace_catalog_read(&run->catalog, run->reader.recording, run->reader.host.notes));
 	call_tracker_init(&run->tracker, &settings->calls, run->reader.recording, &run->catalog);
+	release_named_tracepoints(run, settings);
 	return NULL;
 }
 

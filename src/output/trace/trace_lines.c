@@ -64,7 +64,9 @@ static inline void add_head(struct trace_lines *lines, const struct call_thread 
 		add_rounded_milliseconds(out, time > origin ? time - origin : 0, 6);
 	if (UNLIKELY(lines->options->shows_cpu) && thread->cpu != NO_CPU)
 		buffer_printf(out, " [%03u]", thread->cpu);
-	if (duration == NO_TIME) {
+	if (duration == NO_TIME && !lines->tracker->sources.has_calls) {
+		ADD_TEXT(out, " ");
+	} else if (duration == NO_TIME) {
 		ADD_TEXT(out, " (         ): ");
 	} else {
 		ADD_TEXT(out, " (");
@@ -275,6 +277,8 @@ static void add_fields(const struct trace_lines *lines, const struct trace_forma
 		const struct trace_field *field = &format->fields[i];
 
 		if (!field->is_array && !trace_field_unsigned(field, raw))
+			continue;
+		if (text_equal(field->name, "__syscall_nr") && text_starts_with(format->name, "sys_enter"))
 			continue;
 		if (out->size != start)
 			ADD_TEXT(out, ", ");
