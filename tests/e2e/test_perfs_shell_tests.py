@@ -158,7 +158,7 @@ NEWER_IN_GUEST = {
     **alike(SKIP, """amd-ibs-swfilt c2c drm_pmu kvm lock_contention probe_vfs_getname record+script_probe_vfs_getname
         record_bpf_filter record_lbr stat_bpf_counters stat_bpf_counters_cgrp stat_metrics_cgrp stat_metrics_values
         test_arm_spe test_arm_spe_fork test_brstack test_data_symbol test_intel_pt test_stat_intel_tpebs
-        trace+probe_vfs_getname"""),
+        trace+probe_vfs_getname record_sideband"""),
     "data_type_profiling.sh": (FAIL, SKIP, "the guest cannot sample loads, and it skips only at perf's words for that"),
     "ftrace.sh": (PASS, FAIL, "perf cannot set the tracer function_graph in the guest"),
     "perftool-testsuite_report.sh": (UNKNOWN, UNKNOWN, "several checks fail under brisk: they allow no note on "
@@ -177,7 +177,6 @@ NEWER_IN_GUEST = {
                                     "messages and in the usage, or the kernel's debug data"),
     "record.sh": (PASS, UNKNOWN, None),
     "record_offcpu.sh": (UNKNOWN, SKIP, "perf finds no BPF support for it; brisk passes the first check"),
-    "record_sideband.sh": (PASS, UNKNOWN, None),
     "stat_all_metrics.sh": (PASS, UNKNOWN, None),
     "test_task_analyzer.sh": (PASS, UNKNOWN, None),
     "top.sh": (PASS, FAIL, "under emulation perf shows no sample within the script's five seconds"),
