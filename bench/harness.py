@@ -45,6 +45,7 @@ class Bench:
         self.folder, self.runs = folder, runs
         self.brisk = str(ROOT / "build" / "brisk")
         self.environment = {**os.environ, "HOME": str(folder / "home"), "PYTHONDONTWRITEBYTECODE": "1"}
+        self.environment.setdefault("RUSTUP_HOME", str(Path.home() / ".rustup"))
         self.met = self.missed = 0
         self.prepare_folder()
 

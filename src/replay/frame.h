@@ -3,8 +3,9 @@
  *
  * Each worker resolves an address once, and hands out the same object afterwards. It does the same for a
  * raw stack that comes again: in real programs, most never do.
- * The objects are valid as long as the item that carries them: caches are bounded and start over
- * when full. Binaries, symbols and names live as long as the replay, so key lasting tables on those.
+ * The objects are valid as long as the item that carries them, or the output that `commit_output` gets:
+ * caches are bounded and start over when full. Binaries, symbols and names live as long as the replay, so key
+ * lasting tables on those.
  *
  * `memo` belongs to the consumer, and starts as NULL. It is the place for what the consumer derives
  * from a frame or stack (its text, its counter, its node in a tree), so that it does that once. Set

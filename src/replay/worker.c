@@ -44,6 +44,8 @@ struct worker *worker_create(const struct consumer *first, const struct replay_o
 						     consumer->worker_create(consumer->context) :
 						     consumer->context);
 		worker->keeps_items |= consumer->commit != NULL;
+		worker->keeps_stacks |=
+			consumer->commit || (consumer->commit_output && consumer->needs & NEED_STACK);
 	}
 	for (size_t i = 0; i < BATCHES_PER_WORKER; i++)
 		worker->batches[i].outputs = NEW_ARRAY(struct buffer, worker->states.count);
@@ -186,7 +188,7 @@ static void work_on_items(struct worker *worker, struct batch *batch)
 		struct item *item = &batch->items.items[batch->items.count];
 
 		if (i % PREFETCHED_ENTRIES == 0) {
-			if (!batch->items.count)
+			if (!i || !worker->keeps_stacks)
 				arena_clear(&batch->passing_stacks);
 			prefetch(worker, &batch->entries.items[i],
 				 MINIMUM(batch->entries.count - i, (size_t)PREFETCHED_ENTRIES), hashes);

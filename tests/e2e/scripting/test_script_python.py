@@ -137,6 +137,22 @@ def test_many_addresses_give_the_same_output_on_any_number_of_threads(run, demo)
         assert run(text, "--jobs", jobs).stdout == "".join(sums) + f"{[0] * 400} ['[unknown]', 'parse']\n"
 
 
+@pytest.mark.threads
+def test_batches_alone_get_stacks_that_never_come_again(run, demo):
+    recording = demo.empty(pd.Event(sample_type=pd.BASIC | pd.CALLCHAIN))
+    depths = [1 + number * 7 % 23 for number in range(400)]
+    for number, depth in enumerate(depths):
+        recording.sample(ip=demo.parse, time=number + 1, callchain=[pd.CONTEXT_USER, *[demo.parse] * depth, number + 1])
+    recording.write()
+    text = """
+        def process_batch(batch):
+            for stack in batch.stack:
+                print(*(batch.symbols[symbol] for symbol in batch.stacks[stack]))
+    """
+    for jobs in (1, 4):
+        assert run(text, "--jobs", jobs).stdout == "".join("parse " * depth + "[unknown]\n" for depth in depths)
+
+
 @pytest.mark.parametrize("order", "<>")
 def test_tracepoint_handlers_in_each_form(run, demo, order):
     demo.recording(order).write()
