@@ -33,7 +33,7 @@ const done = arguments[0], frame = () => new Promise(drawn => requestAnimationFr
 def seconds_in_browser(page: Path) -> tuple[float, float]:
     """Each run has a new browser, so that nothing is cached or compiled yet."""
     with tempfile.TemporaryDirectory(dir=page.parent) as profile:
-        browser = importlib.import_module("support.browser").Browser(profile)
+        browser = importlib.import_module("support.browser").Browser("chromium", Path(profile))
         try:
             browser.open(page)
             ready, selection = browser.driver.execute_async_script(TIMES)
