@@ -28,7 +28,7 @@ class Template:
     def __init__(self, path: Path) -> None:
         self.zstd = ctypes.CDLL("libzstd.so.1")
         stored = path.read_bytes()
-        _, _, _, stored_size, body_size = HEADER.unpack_from(stored)
+        _, self.version, _, stored_size, body_size = HEADER.unpack_from(stored)
         self.body, self.position = self.convert("ZSTD_decompress", stored[-stored_size:], body_size), 0
         for _ in range(self.take()):
             self.position = self.body.index(0, self.position) + 1
@@ -52,7 +52,7 @@ class Template:
         body = self.before + number(rank + 1) + number(rank + 1) + number(RANKS) + self.body[self.position:]
         frame = self.convert("ZSTD_compress", body, len(body) + 1024, 3)
         checksum = zlib.crc32(struct.pack("<II", len(frame), len(body)) + frame)
-        return HEADER.pack(b"BRISKSUM", 1, checksum, len(frame), len(body)) + frame
+        return HEADER.pack(b"BRISKSUM", self.version, checksum, len(frame), len(body)) + frame
 
 
 def reduce_stretch(bench: Bench, data: Path, start: int, path: Path) -> int:
