@@ -1,4 +1,7 @@
-/* Rank 2 computes for four times as long as the others. Each prints its rank and its seconds in MPI_Allreduce. */
+/*
+ * Rank 2 computes for four times as long as the others. Each prints its rank and its seconds in MPI_Allreduce.
+ * It takes some seconds, since on a loaded machine one sample can stand for a tenth of a second of waiting.
+ */
 #include <mpi.h>
 #include <stdio.h>
 
@@ -17,7 +20,7 @@ int main(int count, char **words)
 
 	MPI_Init(&count, &words);
 	MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-	for (int round = 0; round < 10; round++) {
+	for (int round = 0; round < 50; round++) {
 		solve(rank == 2 ? 12000000 : 3000000);
 		inside -= MPI_Wtime();
 		MPI_Allreduce(&own, &sum, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
