@@ -1,6 +1,6 @@
 /*
  * Rank 2 computes for four times as long as the others. Each prints its rank and its seconds in MPI_Allreduce.
- * It takes some seconds, since on a loaded machine one sample can stand for a tenth of a second of waiting.
+ * It takes some seconds, since on a loaded machine a whole wait can get the stack of the wrong sample.
  */
 #include <mpi.h>
 #include <stdio.h>

@@ -89,6 +89,37 @@ static void count_run(const struct life_book *book, struct life *life, uint64_t 
 	life->unsampled += book->is_on && book->has_clock ? (int64_t)length : 0;
 }
 
+/*
+ * A sample shows where a thread yields only if its run was brief, and so was the next. The last of a row may have gone
+ * on to other things, and been preempted there.
+ */
+static void judge_offer(struct life *life)
+{
+	if (life->offered_time < life->brief_runs_start || !life->offered_time ||
+	    life->offered_time > life->last_but_one_end)
+		return;
+	set_chain(&life->brief_chain, bytes_of(&life->offered_chain));
+	life->offered_time = 0;
+}
+
+static void offer_chain(struct life *life, struct span chain, uint64_t time)
+{
+	set_chain(&life->offered_chain, chain);
+	life->offered_time = time;
+	judge_offer(life);
+}
+
+static void note_brief_run(struct life *life, uint64_t time, bool was_sampled)
+{
+	if (!life->brief_runs++)
+		life->brief_runs_start = life->run_start;
+	life->last_but_one_end = life->brief_run_end;
+	life->brief_run_end = time;
+	judge_offer(life);
+	if (was_sampled)
+		offer_chain(life, bytes_of(&life->last_chain), life->last_sample_time);
+}
+
 void life_switch_out(struct life_book *book, struct life *life, uint64_t time, bool is_preempted)
 {
 	bool is_brief = is_preempted && time - life->run_start < BRIEF_RUN;
@@ -99,10 +130,7 @@ void life_switch_out(struct life_book *book, struct life *life, uint64_t time, b
 	if (life->held.size && record_cpu_mode((void *)life->held.data) == PERF_RECORD_MISC_USER)
 		life->held.size = 0;
 	if (is_brief)
-		life->brief_run_end = time;
-	if (is_brief && was_sampled)
-		set_chain(&life->brief_chain, bytes_of(&life->last_chain));
-	life->brief_runs += is_brief;
+		note_brief_run(life, time, was_sampled);
 	if (!is_preempted || was_sampled || (life->brief_runs && !is_brief) ||
 	    life->stackless_runnable > LONGEST_HELD_BACK)
 		write_stackless_runnable(book, life, time);
@@ -173,11 +201,10 @@ void life_take_probed_sample(struct life *life, const struct sample *sample)
 {
 	uint32_t user = sample_user_part(sample);
 
-	/* Otherwise the thread had gone on to other things. */
-	if (sample->time <= life->brief_run_end)
-		set_chain(&life->brief_chain,
-			  (struct span){ (const uint8_t *)(sample->callchain + user),
-					 (sample->callchain_count - user) * sizeof(uint64_t) });
+	offer_chain(life,
+		    (struct span){ (const uint8_t *)(sample->callchain + user),
+				   (sample->callchain_count - user) * sizeof(uint64_t) },
+		    sample->time);
 }
 
 void life_settle(struct life_book *book, struct life *life, uint64_t time)
@@ -199,5 +226,6 @@ void life_destroy(struct life *life)
 	buffer_deinit(&life->held);
 	buffer_deinit(&life->last_chain);
 	buffer_deinit(&life->brief_chain);
+	buffer_deinit(&life->offered_chain);
 	free(life);
 }

@@ -26,7 +26,9 @@ struct life {
 	struct buffer last_chain, brief_chain;
 	uint64_t stackless_runnable; /* it is to get the next sample's stack */
 	uint64_t brief_runs; /* in a row */
-	uint64_t brief_run_end; /* of the latest */
+	uint64_t brief_runs_start, last_but_one_end, brief_run_end; /* of the latest such row */
+	struct buffer offered_chain; /* it may become `brief_chain` */
+	uint64_t offered_time; /* or 0 */
 	struct stack_probe *probe; /* or NULL */
 	uint64_t probe_time; /* when it was last set, or asked for */
 };
