@@ -69,9 +69,9 @@ static struct error *follow_in_text(struct top *top, struct invocation *invocati
 	for (bool has_ended = false; !error && !has_ended;) {
 		has_ended = feed_wait(&top->feed,
 				      (int)(top->browsing.refresh_nanoseconds / NANOSECONDS_PER_MILLISECOND));
-		struct profile *snapshot = ledger_profile(top->reader.ledger);
+		struct profile *snapshot =
+			feed_take_and_fade(top->reader.ledger, top->settings->forgets_at_once);
 
-		feed_fade(top->reader.ledger, top->settings->forgets_at_once);
 		error = write_tables(top, snapshot, invocation_output(invocation));
 		profile_destroy(snapshot);
 	}

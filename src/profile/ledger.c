@@ -137,13 +137,12 @@ static void name_threads(const struct ledger *ledger, struct profile *profile)
 	}
 }
 
-struct profile *ledger_profile(struct ledger *ledger)
+static struct profile *make_profile(struct ledger *ledger, enum row_use use)
 {
 	HOLD_LOCK(&ledger->lock);
 
 	empty_retired_stores(ledger);
-	struct profile *profile = ledger_store_profile(ledger->store, ledger->options.details,
-						       ledger->options.is_live ? ROWS_COPIED : ROWS_SHARED);
+	struct profile *profile = ledger_store_profile(ledger->store, ledger->options.details, use);
 
 	profile->jobs = ledger->options.jobs;
 	VECTOR_RESIZE(&profile->events, ledger->events.count);
@@ -160,6 +159,16 @@ struct profile *ledger_profile(struct ledger *ledger)
 		hash_table_add(&profile->cgroup_paths, slot->key,
 			       arena_copy_string(&profile->arena, slot->value));
 	return profile;
+}
+
+struct profile *ledger_profile(struct ledger *ledger)
+{
+	return make_profile(ledger, ledger->options.is_live ? ROWS_COPIED : ROWS_SHARED);
+}
+
+struct profile *ledger_take_profile(struct ledger *ledger)
+{
+	return make_profile(ledger, ROWS_MOVED);
 }
 
 /* Remainders carry over to the next row, or rows of one sample would all vanish at once. */

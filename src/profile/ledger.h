@@ -141,8 +141,11 @@ void ledger_seal(struct ledger *ledger);
 /* What has been counted so far. Unless the ledger is live, add nothing more to its rows. It may outlive it. */
 struct profile *ledger_profile(struct ledger *ledger);
 
+/* Zeroes each count of a live ledger as it takes it, so that a sample which comes meanwhile is in the next profile. */
+struct profile *ledger_take_profile(struct ledger *ledger);
+
 /*
- * Scales every count of a live ledger by `kept` / `whole`, which is below 1, and forgets the rows that reach
+ * Scales every count of a live ledger by `kept` / `whole`, which is at most 1, and forgets the rows that reach
  * zero, so that memory stays flat. Earlier profiles stay as they are.
  */
 void ledger_decay(struct ledger *ledger, uint32_t kept, uint32_t whole);

@@ -71,9 +71,22 @@ struct error *feed_finish(struct feed *feed)
 	return TAKE(feed->error);
 }
 
-void feed_fade(struct ledger *ledger, bool forgets_at_once)
+static void fade(struct ledger *ledger, uint32_t kept)
 {
-	ledger_decay(ledger, forgets_at_once ? 0 : FADING_KEEPS, FADING_OF);
+	ledger_decay(ledger, kept, FADING_OF);
 	/* Tables come and go in ever other sizes, and the holes that they leave would add up. */
 	malloc_trim(0);
+}
+
+void feed_fade(struct ledger *ledger, bool forgets_at_once)
+{
+	fade(ledger, forgets_at_once ? 0 : FADING_KEEPS);
+}
+
+struct profile *feed_take_and_fade(struct ledger *ledger, bool forgets_at_once)
+{
+	struct profile *profile = (forgets_at_once ? ledger_take_profile : ledger_profile)(ledger);
+
+	fade(ledger, forgets_at_once ? FADING_OF : FADING_KEEPS);
+	return profile;
 }

@@ -28,3 +28,6 @@ MUST_USE struct error *feed_finish(struct feed *feed);
 
 /* Between two showings of a live ledger: older samples lose an eighth of their weight, or all of it. */
 void feed_fade(struct ledger *ledger, bool forgets_at_once);
+
+/* A profile, and then the same. No sample is forgotten unseen. */
+struct profile *feed_take_and_fade(struct ledger *ledger, bool forgets_at_once);
