@@ -102,17 +102,22 @@ static void open_first_function(struct browser *browser)
 	code_profile_destroy(profile);
 }
 
-void browser_refresh(struct browser *browser)
+void browser_show(struct browser *browser, struct profile *snapshot)
 {
 	struct profile *old = browser->snapshot;
 
-	browser->snapshot = ledger_profile(browser->options.ledger);
+	browser->snapshot = snapshot;
 	if (!browser->has_chosen_table)
 		browser->table = first_table_with_samples(browser);
 	browser_rebuild(browser);
 	profile_destroy(old);
 	if (browser->options.first_function && browser->views.count == 1 && !browser->prompt.question)
 		open_first_function(browser);
+}
+
+void browser_refresh(struct browser *browser)
+{
+	browser_show(browser, ledger_profile(browser->options.ledger));
 }
 
 bool browser_has_samples(const struct browser *browser)

@@ -57,6 +57,8 @@ struct browser_state *browser_state(struct browser *browser);
 
 /* Takes a new snapshot. The views keep their place. */
 void browser_refresh(struct browser *browser);
+/* The same with a profile of its ledger, which it takes over. */
+void browser_show(struct browser *browser, struct profile *snapshot);
 bool browser_has_samples(const struct browser *browser);
 
 void browser_press(struct browser *browser, uint32_t key);

@@ -69,11 +69,14 @@ static void refresh(struct session *session)
 
 	session->state->loaded_percent = session->feed.percent;
 	session->state->lost_samples = session->feed.lost_samples;
-	if (!session->state->is_frozen)
+	if (!session->state->is_frozen && interval)
+		browser_show(session->browser,
+			     feed_take_and_fade(session->ledger, session->state->forgets_at_once));
+	else if (!session->state->is_frozen)
 		browser_refresh(session->browser);
 	bool is_empty = !browser_has_samples(session->browser);
 
-	if (interval && (!is_empty || session->state->is_frozen))
+	if (interval && session->state->is_frozen)
 		feed_fade(session->ledger, session->state->forgets_at_once);
 	uint64_t now = clock_nanoseconds(CLOCK_MONOTONIC);
 
