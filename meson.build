@@ -75,7 +75,7 @@ endforeach
 agents = {'brisk-agent': common_sources}
 # A copy with the heap's job, so that no other recording stands in for malloc.
 if host_machine.cpu_family() in ['x86_64', 'aarch64']
-  foreach name : ['blocks', 'malloc', 'mappings', 'messages', 'new', 'sampling']
+  foreach name : ['binding', 'blocks', 'extras', 'malloc', 'mappings', 'messages', 'new', 'sampling']
     common_sources += 'plugins/agent/heap' / name + '.c'
   endforeach
   agents += {'brisk-agent-heap': common_sources}

@@ -61,6 +61,35 @@ def test_every_form_is_charged_to_its_caller(brisk, patterns, allocator):
     check(brisk, "freed", {"before_realloc": 77, "by_mmap": 2 * MIB, "by_malloc": 0})
 
 
+OWN_FORMS = """
+    #include <stdlib.h>
+    #define WEAK __attribute__((weak))
+    WEAK void *mallocx(size_t, int), *rallocx(void *, size_t, int), *tc_malloc(size_t), *tc_realloc(void *, size_t);
+    WEAK void dallocx(void *, int), sdallocx(void *, size_t, int), tc_free(void *), tc_free_sized(void *, size_t);
+    void by_jemalloc() { dallocx(malloc(100), 0), sdallocx(malloc(200), 200, 0), rallocx(mallocx(300, 0), 400, 0); }
+    void by_tcmalloc() { tc_free(malloc(100)), tc_free_sized(malloc(200), 200), tc_realloc(tc_malloc(300), 400); }
+    void by_c() { free(malloc(100)), free(malloc(200)), realloc(malloc(300), 400); }
+    int main() { sdallocx ? by_jemalloc() : tc_free ? by_tcmalloc() : by_c(); }
+"""
+
+
+@ALLOCATORS
+@pytest.mark.parametrize("binding", ["lazy", "now", "opened"])
+def test_an_allocators_own_functions_count_and_no_other_seems_to_be_there(brisk, allocator, binding):
+    if binding == "opened":
+        library = build("gcc", "own.c", OWN_FORMS, "-fno-builtin", "-shared", "-fPIC")
+        command = build("gcc", "open.c", """
+            #include <dlfcn.h>
+            int main(int count, char **words) { ((int (*)())dlsym(dlopen(words[1], RTLD_LAZY), "main"))(); }
+        """, "-ldl"), library
+    else:
+        command = [build("gcc", "own.c", OWN_FORMS, "-fno-builtin", f"-Wl,-z,relro,-z,{binding}")]
+    brisk(*EXACT, *over(allocator), *command)
+    function = "by_" + allocator.split("_")[0]
+    check(brisk, "allocated", {function: 1000})
+    check(brisk, "leaked", {function: 400})
+
+
 @ALLOCATORS
 def test_operators_count_once_and_still_throw(brisk, allocator):
     program = build("g++", "operators.cpp", """

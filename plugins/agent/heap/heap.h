@@ -3,7 +3,7 @@
  * of its own, which no other recording loads.
  *
  *     malloc.c, new.c --> sampling.c: is this block one of the few? --+--> messages.c --> the recorder
- *                         blocks.c: was it?                           |
+ *     extras.c            blocks.c: was it?                           |
  *     mappings.c -----------------------------------------------------+
  *
  * Each thread counts down a random number of bytes, and the block that reaches zero is sampled. All other calls
@@ -41,6 +41,11 @@ void *heap_sample(void *block, size_t size, uintptr_t caller);
 
 /* Samples it without a draw. */
 void heap_keep(void *block, size_t size);
+
+typedef void *resizing_function(void *block, size_t size, uintptr_t third);
+
+/* Calls it. That counts as a free and a new block. */
+void *heap_resize(resizing_function *resize, void *old, size_t size, uintptr_t third, uintptr_t caller);
 
 /* Returns whether the block was sampled. */
 bool heap_release(void *block);
@@ -89,3 +94,12 @@ struct code_range code_range_of_file(const void *address);
 
 /* Finds the real operators, and gives the code of those that call malloc. */
 void operators_prepare(struct code_range *wrappers, size_t most);
+
+/* Stands in for those functions of the allocator's own that it has. */
+void extras_prepare(void);
+
+/* Leads every use of the allocator's function to ours, also in libraries that are opened later. */
+void binding_divert(const char *name, const void *own);
+
+/* Changes a word of a loaded file's tables. Its page keeps its protection, which is that of PROT_*. */
+void binding_store(void *word, uintptr_t value, int protection);

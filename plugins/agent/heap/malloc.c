@@ -14,7 +14,7 @@ static void find_and_free(void *block);
 static struct {
 	void *(*malloc)(size_t), *(*valloc)(size_t), *(*pvalloc)(size_t);
 	void *(*calloc)(size_t, size_t), *(*memalign)(size_t, size_t), *(*aligned_alloc)(size_t, size_t);
-	void *(*realloc)(void *, size_t);
+	resizing_function *realloc;
 	int (*posix_memalign)(void **, size_t, size_t);
 	size_t (*usable_size)(void *);
 	void (*free)(void *);
@@ -116,20 +116,22 @@ EXPORTED int posix_memalign(void **out, size_t alignment, size_t size)
 	return code;
 }
 
-/* It counts as a free and a new block. */
-EXPORTED void *realloc(void *old, size_t size)
+void *heap_resize(resizing_function *resize, void *old, size_t size, uintptr_t third, uintptr_t caller)
 {
 	bool was_sampled = blocks_may_hold(old) && heap_release(old), is_passed_over = heap_passes_over(size);
 
 	if (is_passed_over && !was_sampled)
-		return next.realloc(old, size);
-	if (!allocator_find())
-		return NULL;
-	void *block = next.realloc(old, size);
+		return resize(old, size, third);
+	void *block = resize(old, size, third);
 
 	if (!block && size && was_sampled)
 		heap_keep(old, next.usable_size(old));
-	return is_passed_over ? block : heap_sample(block, size, CALLER);
+	return is_passed_over ? block : heap_sample(block, size, caller);
+}
+
+EXPORTED void *realloc(void *old, size_t size)
+{
+	return next.are_found || allocator_find() ? heap_resize(next.realloc, old, size, 0, CALLER) : NULL;
 }
 
 static __attribute__((noinline)) void release_and_free(void *block)

@@ -8,7 +8,6 @@
 #include <link.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include "heap.h"
 
@@ -132,16 +131,9 @@ static ElfW(Sym) * symbol_at(const void *address)
 static void hide(const void *own)
 {
 	ElfW(Sym) *symbol = symbol_at(own);
-	size_t page_size = (size_t)getpagesize();
 
-	if (!symbol)
-		return;
-	char *page = (char *)&symbol->st_value - (uintptr_t)&symbol->st_value % page_size;
-
-	if (mprotect(page, page_size, PROT_READ | PROT_WRITE))
-		return;
-	symbol->st_value = 0;
-	mprotect(page, page_size, PROT_READ);
+	if (symbol)
+		binding_store(&symbol->st_value, 0, PROT_READ);
 }
 
 void operators_prepare(struct code_range *wrappers, size_t most)

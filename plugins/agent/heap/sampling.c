@@ -206,6 +206,7 @@ void heap_start(void)
 	allocator_find();
 	wrappers[0] = code_range_of_file(wrappers);
 	operators_prepare(wrappers + 1, COUNT_OF(wrappers) - 1);
+	extras_prepare();
 	blindness = find_blindness();
 	agent_find_clock();
 	dlerror();
