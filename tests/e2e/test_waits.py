@@ -101,6 +101,40 @@ def test_a_lock_has_its_name_its_waiters_and_its_holder(anyone, flags):
         assert "pthread_cond_wait" in rows_of(table.split("\n", 1)[1])[0][-1]
 
 
+WOKEN_BEHIND_A_SPINNER = """
+    #define _GNU_SOURCE
+    #include <pthread.h>
+    #include <sched.h>
+    #include <stdio.h>
+    #include <unistd.h>
+    void *spin(void *unused) { for (;;); }
+    void *nap(void *unused) {
+        unsigned long running, delay;
+        sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){ 0 }); /* its wake-ups preempt nobody */
+        for (int i = 0; i < 150; i++) usleep(3000);
+        fscanf(fopen("/proc/thread-self/schedstat", "r"), "%lu %lu", &running, &delay);
+        printf("%lu", delay);
+    }
+    int main() {
+        pthread_t thread;
+        cpu_set_t one = { 0 };
+        CPU_SET(sched_getcpu(), &one);
+        sched_setaffinity(0, sizeof(one), &one);
+        for (int i = 0; i < 4; i++) pthread_create(&thread, 0, i < 3 ? spin : nap, 0);
+        pthread_join(thread, 0);
+    }
+"""
+
+
+def test_the_time_from_a_wake_up_to_a_cpu_is_runnable(anyone):
+    Path("woken.c").write_text(WOKEN_BEHIND_A_SPINNER)
+    Program.find("gcc")("-g", "-pthread", "woken.c", "-o", "woken")
+    delay = int(anyone(*RECORD, "./woken"))
+    runnable = weight(anyone, r"\[runnable\]$") - weight(anyone, r";spin;.*\[runnable\]$")
+    assert delay > 5e7 and runnable == pytest.approx(delay, rel=0.1, abs=5e7)
+    assert weight(anyone, r"\[off-cpu\]$") - weight(anyone, r";main;") < 150 * 3e6 * 1.2
+
+
 def test_time_cuts_a_wait(anyone):
     anyone(*RECORD, "sleep", "0.5")
     lines = anyone("script", "-G", "-F", "time,period,event").splitlines()

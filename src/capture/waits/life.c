@@ -140,6 +140,20 @@ void life_switch_out(struct life_book *book, struct life *life, uint64_t time, b
 	life->look_time = life->wake_time = 0;
 }
 
+static void find_wake_time(struct life *life, uint64_t time)
+{
+	uint64_t length = time - MINIMUM(life->since, time);
+
+	if (life->state != LIFE_BLOCKED) {
+		run_queue_note_runnable(&life->run_queue, length);
+		return;
+	}
+	uint64_t delay = run_queue_note_blocked(&life->run_queue, life->pid, life->tid, length);
+
+	if (delay)
+		life->wake_time = MINIMUM(life->wake_time ?: time, time - delay);
+}
+
 void life_switch_in(struct life_book *book, struct life *life, uint64_t time)
 {
 	if (life->look_time > time) {
@@ -148,6 +162,8 @@ void life_switch_in(struct life_book *book, struct life *life, uint64_t time)
 	}
 	if (life->state == LIFE_UNKNOWN)
 		life->state = LIFE_BLOCKED;
+	if (life->state != LIFE_RUNNING && book->is_on && !book->stretches.plan->wakes)
+		find_wake_time(life, time);
 	if (life->state != LIFE_RUNNING)
 		write_wait(book, life, time);
 	life->state = LIFE_RUNNING;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/waits/probe.h"
+#include "capture/waits/run_queue.h"
 #include "capture/waits/stretches.h"
 
 struct life {
@@ -19,6 +20,7 @@ struct life {
 		look_time; /* when it was read from outside, or 0. That holds only if it still waited then. */
 	bool has_stack_from_outside;
 	uint64_t wake_time; /* or 0 */
+	struct run_queue_account run_queue;
 
 	/* From the clock's samples. A chain is their user part, with its marker. */
 	int64_t unsampled; /* time on a CPU, less the samples' periods */

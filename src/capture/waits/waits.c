@@ -165,8 +165,10 @@ static void follow_fork(struct waits *waits, const struct record *record, uint64
 	struct life *life =
 		life_of(waits, &(struct sample){ .pid = task.pid, .tid = task.tid, .time = time });
 
-	if (life)
-		life->state = LIFE_RUNNABLE;
+	if (!life)
+		return;
+	life->state = LIFE_RUNNABLE;
+	life->run_queue.is_in_step = true;
 }
 
 /* A thread that calls exec takes over the id of its process, whose first thread has ended by then. */
@@ -217,6 +219,7 @@ static void start_afresh(struct waits *waits, struct life *life, uint64_t time)
 	life->since = time;
 	life->held.size = life->look_time = life->wake_time = 0;
 	life->detail = (struct wait_detail){ 0 };
+	life->run_queue.is_in_step = false;
 	VECTOR_PUSH(&waits->unlooked, life->tid);
 }
 
