@@ -220,7 +220,7 @@ static void update_next_time(struct jit_timeline *timeline)
 	}
 }
 
-static void open_source(struct jit_timeline *timeline, const struct mmap_record *mmap)
+static void open_source(struct jit_timeline *timeline, const struct mmap_record *mmap, uint64_t time)
 {
 	struct binary_identity identity = {
 		.path = mmap->path,
@@ -229,6 +229,8 @@ static void open_source(struct jit_timeline *timeline, const struct mmap_record 
 		.inode = mmap->inode,
 		.inode_generation = mmap->inode_generation,
 		.pid = mmap->pid,
+		/* A mapping that was there before the recording has no time. */
+		.birth = time && time != NO_TIME ? BORN_DURING_RECORDING : BORN_BEFORE_RECORDING,
 	};
 
 	VECTOR_FOR_EACH (source, &timeline->sources) {
@@ -294,7 +296,7 @@ static void read_conversion(struct jit_timeline *timeline, const struct record *
 					     load_u64(record->body + 16) };
 }
 
-void jit_timeline_observe(struct jit_timeline *timeline, const struct record *record)
+void jit_timeline_observe(struct jit_timeline *timeline, const struct record *record, uint64_t time)
 {
 	struct mmap_record mmap;
 	struct comm_record comm;
@@ -304,7 +306,7 @@ void jit_timeline_observe(struct jit_timeline *timeline, const struct record *re
 	case PERF_RECORD_MMAP:
 	case PERF_RECORD_MMAP2:
 		if (!error_discard(mmap_record_decode(record, &mmap)) && jit_dump_has_name(mmap.path))
-			open_source(timeline, &mmap);
+			open_source(timeline, &mmap, time);
 		break;
 	case PERF_RECORD_COMM:
 		if (!error_discard(comm_record_decode(record, &comm)) && comm.is_exec)

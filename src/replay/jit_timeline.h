@@ -45,8 +45,8 @@ static inline void jit_timeline_init_for(struct jit_timeline *timeline, const st
 /* The dumps' binaries must not be used afterwards. */
 void jit_timeline_deinit(struct jit_timeline *timeline);
 
-/* Give it every record but samples. Damaged ones are passed over. */
-void jit_timeline_observe(struct jit_timeline *timeline, const struct record *record);
+/* Give it every record but samples, with its time or NO_TIME. Damaged ones are passed over. */
+void jit_timeline_observe(struct jit_timeline *timeline, const struct record *record, uint64_t time);
 
 /* Whether the process has mapped a dump. */
 bool jit_timeline_has_dump(const struct jit_timeline *timeline, int32_t pid);

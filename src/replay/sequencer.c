@@ -272,7 +272,7 @@ static void take_other(struct sequencer *sequencer, const struct ordered_record 
 		machine_advance_jit(&sequencer->machine, &sequencer->jit, time);
 	if (sequencer->has_switches && entry.event)
 		follow_switch(sequencer, entry.event, record);
-	jit_timeline_observe(&sequencer->jit, record);
+	jit_timeline_observe(&sequencer->jit, record, time);
 	struct error *error = machine_apply(&sequencer->machine, record);
 
 	if (record->type == RECORD_CALLCHAIN_DEFERRED && entry.event)

@@ -364,7 +364,7 @@ static struct error *commit(void *context, struct item *item, struct buffer *out
 	if (item->sample.time != NO_TIME)
 		injection->latest_time = MAXIMUM(injection->latest_time, item->sample.time);
 	if (injection->options.jit && !item_is_sample(item)) {
-		jit_timeline_observe(timeline, item->record);
+		jit_timeline_observe(timeline, item->record, item->sample.time);
 		if (is_replaced_by_objects(injection, item->record))
 			return NULL;
 	}

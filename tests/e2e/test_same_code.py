@@ -150,6 +150,25 @@ def test_a_map_from_before_the_process_or_after_the_recording(brisk, programs, r
             path.unlink()
 
 
+def test_a_dump_that_a_later_run_or_another_user_wrote(brisk, perf):
+    script = "function named() { for (let end = Date.now() + 300; Date.now() < end;); } named()"
+    node = Program.find("node").path, "--perf-prof", "--interpreted-frames-native-stack", "-e", script
+    perf("record", *USER_CLOCK, "--no-bpf-event", "-N", "-k", 1, "-o", "perf.data", *node)
+    dump, = Path().glob("jit-*.dump")
+    assert "named" in brisk("script")
+    written = dump.stat().st_mtime
+    dump.write_bytes(dump.read_bytes().replace(b"named", b"other"))
+    os.utime(dump, (0, time.time() + 5))
+    result = brisk.run("script")
+    assert "other [eval]" not in result.stdout and "written after the recording" in result.stderr
+    assert "other [eval]" in brisk("script", "--force")
+    if not os.geteuid():
+        Path(shutil.copy(dump, "planted")).rename(dump)
+        os.chown(dump, 65534, 65534)
+        os.utime(dump, (0, written))
+        assert "belongs to another user" in brisk.run("script").stderr
+
+
 @pytest.mark.parametrize("flags", [(), ("-N",)], ids=["cached", "uncached"])
 def test_a_map_must_belong_to_the_user_of_its_process(brisk, programs, flags):
     require_root()

@@ -78,7 +78,7 @@ void live_stacks_follow(struct live_stacks *stacks, const struct record *record)
 {
 	bool is_mapping = record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2;
 
-	jit_timeline_observe(&stacks->jit, record);
+	jit_timeline_observe(&stacks->jit, record, NO_TIME);
 	/* Kernel stacks come as chains already. */
 	if (is_mapping ? record_cpu_mode(record) == PERF_RECORD_MISC_USER :
 			 record->type != PERF_RECORD_KSYMBOL)

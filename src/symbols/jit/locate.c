@@ -80,19 +80,6 @@ static char *accept(struct binary_store *store, const char *row_name, const stru
 	return copy_string(file->path);
 }
 
-struct error *jit_dump_locate(struct binary_store *store, const struct binary_identity *mapped, char **path)
-{
-	AUTO_FREE char *row_name = file_identity_row_name(mapped->path, mapped->major, mapped->minor,
-							  mapped->inode, mapped->inode_generation);
-	CLEANUP(located_deinit) struct located file = locate(store, row_name, mapped->pid, mapped->path);
-
-	if (file.is_listed && !file.is_proven && !file.is_running)
-		return error_create("the %s that was recorded is gone; bring it with brisk archive",
-				    mapped->path);
-	*path = accept(store, row_name, &file);
-	return NULL;
-}
-
 static bool is_related_user(const struct binary_store *store, const struct located *file, int32_t pid,
 			    uid_t user)
 {
@@ -128,7 +115,7 @@ static struct error *check_times(const struct binary_store *store, const struct 
 		return NULL;
 	if (times.modified + ROUNDING < time_before_birth(store, file, pid, birth))
 		return error_create("it is older than the process" HOW_TO_INSIST);
-	/* A process that the recorder only attached to lives on, and adds to its map. */
+	/* A process that the recorder only attached to lives on, and adds to its file. */
 	if (file->is_running || (birth == BORN_BEFORE_RECORDING && times.created && times.created <= end))
 		return NULL;
 	if (file->is_listed)
@@ -140,8 +127,8 @@ static struct error *check_times(const struct binary_store *store, const struct 
 }
 
 /* Pids are used again, and anybody can write to /tmp. */
-static struct error *check_map(const struct binary_store *store, const struct located *file, int32_t pid,
-			       uint64_t birth)
+static struct error *check_origin(const struct binary_store *store, const struct located *file, int32_t pid,
+				  uint64_t birth)
 {
 	struct build_id refusal = jit_map_refusal_id();
 	struct stat status;
@@ -169,7 +156,32 @@ struct error *jit_map_locate(struct binary_store *store, int32_t pid, uint64_t b
 	AUTO_FREE char *inner_path = jit_map_path(process_inner_pid(pid));
 	CLEANUP(located_deinit) struct located file = locate(store, row_name, pid, inner_path);
 
-	TRY(check_map(store, &file, pid, birth));
+	TRY(check_origin(store, &file, pid, birth));
+	*path = accept(store, row_name, &file);
+	return NULL;
+}
+
+/* Whoever owns it, and whenever the process made it. */
+static bool is_as_mapped(const struct binary_store *store, const struct located *file, uint64_t inode)
+{
+	struct stat status;
+
+	return !lstat(file->path, &status) && status.st_ino == inode &&
+	       (file->is_running ||
+		(uint64_t)status.st_mtime * NANOSECONDS_PER_SECOND <= store->system.end_time);
+}
+
+struct error *jit_dump_locate(struct binary_store *store, const struct binary_identity *mapped, char **path)
+{
+	AUTO_FREE char *row_name = file_identity_row_name(mapped->path, mapped->major, mapped->minor,
+							  mapped->inode, mapped->inode_generation);
+	CLEANUP(located_deinit) struct located file = locate(store, row_name, mapped->pid, mapped->path);
+
+	if (file.is_listed && !file.is_proven && !file.is_running)
+		return error_create("the %s that was recorded is gone; bring it with brisk archive",
+				    mapped->path);
+	if (!access(file.path, F_OK) && !is_as_mapped(store, &file, mapped->inode))
+		TRY(error_prefix(check_origin(store, &file, mapped->pid, mapped->birth), "%s", file.path));
 	*path = accept(store, row_name, &file);
 	return NULL;
 }
