@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "base/arena.h"
+#include "base/bytes.h"
 #include "base/spin.h"
 
 enum { SHARED_STRIPES = 64, SHARED_FIRST_CHUNK_BITS = 6, SHARED_RUN = 1 << SHARED_FIRST_CHUNK_BITS };
@@ -57,9 +58,11 @@ static inline void *shared_table_item(const struct shared_table *table, uint32_t
 	       (place ^ 1U << bit) * table->item_size;
 }
 
-/* Returns the item's number, or SHARED_NONE. `key_size` is the table's; as a constant it saves a call. */
-static inline uint32_t shared_table_find(const struct shared_table *table, uint64_t hash, const void *key,
-					 size_t key_size)
+/* Returns the number of an item with that hash which `matches` accepts, or SHARED_NONE. */
+static inline __attribute__((always_inline)) uint32_t
+shared_table_search(const struct shared_table *table, uint64_t hash,
+		    bool (*matches)(const struct shared_table *table, uint32_t number, const void *wanted),
+		    const void *wanted)
 {
 	const struct shared_slots *slots = &table->slots[hash % SHARED_STRIPES];
 	uint32_t tag = (uint32_t)(hash >> 32),
@@ -71,31 +74,34 @@ static inline uint32_t shared_table_find(const struct shared_table *table, uint6
 
 		if (!slot)
 			break;
-		if (slot >> 32 == tag && !memcmp(shared_table_item(table, (uint32_t)slot - 1), key, key_size))
+		if (slot >> 32 == tag && matches(table, (uint32_t)slot - 1, wanted))
 			return (uint32_t)slot - 1;
 	}
 	return SHARED_NONE;
 }
 
-/* Searches that will follow one another overlap if these two go first, each for all of their hashes. */
-static inline const _Atomic uint64_t *shared_table_prefetch_slot(const struct shared_table *table,
-								 uint64_t hash)
+static inline bool shared_item_has_key(const struct shared_table *table, uint32_t number, const void *key)
+{
+	const struct span *bytes = key;
+
+	return !memcmp(shared_table_item(table, number), bytes->data, bytes->size);
+}
+
+/* The same for a key. `key_size` is the table's; as a constant it saves a call. */
+static inline uint32_t shared_table_find(const struct shared_table *table, uint64_t hash, const void *key,
+					 size_t key_size)
+{
+	return shared_table_search(table, hash, shared_item_has_key, &(struct span){ key, key_size });
+}
+
+/* Searches that will follow one another overlap if this goes first for all of their hashes. */
+static inline void shared_table_prefetch(const struct shared_table *table, uint64_t hash)
 {
 	const struct shared_slots *slots = &table->slots[hash % SHARED_STRIPES];
 	uint32_t mask = atomic_load_explicit(&slots->mask, memory_order_acquire);
-	const _Atomic uint64_t *slot =
-		mask ? atomic_load_explicit(&slots->items, memory_order_acquire) + (hash >> 32 & mask) : NULL;
 
-	prefetch_line(slot);
-	return slot;
-}
-
-static inline void shared_table_prefetch_item(const struct shared_table *table, const _Atomic uint64_t *slot)
-{
-	uint32_t number = slot ? (uint32_t)atomic_load_explicit(slot, memory_order_acquire) : 0;
-
-	if (number)
-		prefetch_line(shared_table_item(table, number - 1));
+	if (mask)
+		prefetch_line(atomic_load_explicit(&slots->items, memory_order_acquire) + (hash >> 32 & mask));
 }
 
 /* Adds a copy of the item, unless its key is there by now. Returns the number. `run` may be NULL. */

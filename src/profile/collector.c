@@ -27,6 +27,7 @@ void sample_collector_init(struct sample_collector *collector, struct ledger *le
 			event_has(recorded, PERF_SAMPLE_CALLCHAIN) || options->adds_branches,
 		};
 
+		collector->has_tracepoints |= recorded->attribute.type == PERF_TYPE_TRACEPOINT;
 		VECTOR_PUSH(&collector->events,
 			    (options->grain == GRAIN_NAME ? ledger_event : ledger_add_event)(ledger, event));
 	}
@@ -37,6 +38,12 @@ void sample_collector_deinit(struct sample_collector *collector)
 	VECTOR_DEINIT(&collector->events);
 }
 
+/* Together with the thread and the event. */
+static bool stack_decides_row(const struct ledger_options *options)
+{
+	return options->mode == LEDGER_SAMPLES && !options->details && !options->adds_branches;
+}
+
 static void *create_worker(void *context)
 {
 	struct collector_worker *worker = NEW(struct collector_worker);
@@ -45,8 +52,7 @@ static void *create_worker(void *context)
 	worker->collector = context;
 	ledger_writer_init(&worker->writer, worker->collector->ledger);
 	worker->options = *worker->writer.options;
-	worker->remembers_rows =
-		options->mode == LEDGER_SAMPLES && !options->details && !options->adds_branches;
+	worker->remembers_rows = stack_decides_row(options);
 	if (options->finds_functions)
 		worker->tables = unwind_tables_create();
 	return worker;
@@ -181,7 +187,9 @@ static inline struct profile_row *remembered_row(struct collector_worker *worker
 	struct memo *memo = item->stack ? memo_of_stack(worker, item->stack) :
 					  memo_of_frame(worker, item, item->location);
 	uint32_t source = source_of(worker, item)->id, way = source % MEMO_ROWS;
-	uint64_t ip = item->sample.ip ^ (uint64_t)item->sample.cpu_mode << 60;
+	/* A frame can stand for many addresses, but a chain need not begin at the sample's. */
+	bool is_alone = !item->stack || !event_has(item->event, PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_BRANCH_STACK);
+	uint64_t ip = is_alone && !worker->options.keeps_addresses ? 0 : item->sample.ip ^ (uint64_t)item->sample.cpu_mode << 60;
 
 	if (UNLIKELY(memo->ip != ip)) {
 		memo->ip = ip;
@@ -257,9 +265,17 @@ static struct error *work(void *state, struct item *item, struct buffer *output)
 					  { 1, weight }, (square_sum)weight * weight, item->number });
 	else if (LIKELY(row))
 		count(worker, row, weight, item->number);
+	item->sum = row;
 	if (worker->collector->receive)
 		buffer_add(output, &row, sizeof(void *));
 	return NULL;
+}
+
+static void add_repeats(UNUSED void *state, void *row, const struct repeats *repeats)
+{
+	uint64_t weight = (uint64_t)MINIMUM(repeats->periods, (square_sum)UINT64_MAX);
+
+	ledger_count(row, &(struct row_increase){ { repeats->samples, weight }, repeats->squares, UINT64_MAX });
 }
 
 static struct error *commit(void *context, struct item *item, struct buffer *output)
@@ -282,13 +298,24 @@ static struct error *commit(void *context, struct item *item, struct buffer *out
 }
 
 /* A frame of the ledger has an address only at the finer grains, and then only if it has no name. */
-static enum frame_sharing sharing_of(const struct sample_collector *collector)
+static unsigned sharing_of(const struct sample_collector *collector)
 {
 	const struct ledger_options *options = ledger_options(collector->ledger);
+	bool needs_offsets = options->grain == GRAIN_INSTRUCTION || options->keeps_source_lines ||
+			     options->keeps_source_paths || collector->receive;
 
 	if (options->filter && options->filter->symbols.count)
 		return SHARES_NO_FRAMES;
-	return options->grain == GRAIN_NAME ? SHARES_ALL_FRAMES : SHARES_NAMED_FRAMES;
+	return (options->grain == GRAIN_NAME ? SHARES_ALL_FRAMES : SHARES_NAMED_FRAMES) |
+	       (needs_offsets ? 0 : SHARES_FUNCTIONS);
+}
+
+static bool only_adds_periods(const struct sample_collector *collector)
+{
+	const struct ledger_options *options = ledger_options(collector->ledger);
+
+	return stack_decides_row(options) && !options->is_live && !options->weighs_latency &&
+	       !(options->grain == GRAIN_NAME && collector->has_tracepoints);
 }
 
 struct consumer sample_collector_consumer(struct sample_collector *collector)
@@ -304,6 +331,7 @@ struct consumer sample_collector_consumer(struct sample_collector *collector)
 				  [PERF_RECORD_CGROUP] = options->details & DETAIL_BIT(CGROUP) },
 		.worker_create = create_worker,
 		.work = work,
+		.add_repeats = only_adds_periods(collector) ? add_repeats : NULL,
 		.end_batch = end_batch,
 		.commit = collector->receive ? commit : NULL,
 		.worker_finish = finish_worker,

@@ -14,7 +14,7 @@ struct sample_collector {
 
 	/* Private. */
 	VECTOR(uint32_t) events; /* the ledger's, by the recording's */
-	bool has_waits;
+	bool has_waits, has_tracepoints;
 	size_t received; /* rows of the current batch */
 };
 

@@ -10,7 +10,7 @@
 #define FRAME_KEY offsetof(struct profile_frame, is_parent)
 #define ROW_KEY offsetof(struct profile_row, number)
 
-/* A stack's hash follows from its frames alone, so the searches for all of its callers can start at once. */
+/* A stack's hash follows from its frames alone, so it can be searched for before its callers are. */
 struct hashed_stack {
 	struct profile_stack stack;
 	uint32_t hash;
@@ -260,30 +260,68 @@ uint32_t ledger_stack(struct ledger_writer *writer, uint32_t caller, const struc
 	return intern_stack(writer, caller, frame, hash_call(stored_hash(writer, caller), frame));
 }
 
+/* Frames under a caller, the outermost first. */
+struct calls {
+	uint32_t caller;
+	const struct profile_frame *const *frames;
+	size_t count;
+	uint32_t *stacks; /* of one frame, of two, and so on */
+};
+
+/* If so, it has set all of their stacks. */
+static inline bool is_stack_of_calls(const struct shared_table *table, uint32_t number, const void *wanted)
+{
+	const struct calls *calls = wanted;
+
+	for (size_t i = calls->count; i--;) {
+		const struct profile_stack *stack = shared_table_item(table, number);
+
+		if (stack->frame != calls->frames[i]->number)
+			return false;
+		calls->stacks[i] = number;
+		number = stack->caller;
+	}
+	return number == calls->caller;
+}
+
+enum { CALLS_AT_ONCE = 64 };
+
+/* Most stacks are known but for a frame or two. So the search begins with the whole, and needs none for its callers. */
+static void intern_calls(struct ledger_writer *writer, struct calls calls)
+{
+	enum { LIKELY_NEW = 4 };
+	struct shared_table *table = &writer->store->stacks;
+	uint64_t hashes[CALLS_AT_ONCE];
+	uint32_t hash = stored_hash(writer, calls.caller);
+	size_t count = calls.count;
+
+	for (size_t i = 0; i < count; i++) {
+		hashes[i] = hash_call(hash, calls.frames[i]);
+		hash = (uint32_t)(hashes[i] >> 32);
+		if (count - i <= LIKELY_NEW)
+			shared_table_prefetch(table, hashes[i]);
+	}
+	for (; calls.count && shared_table_search(table, hashes[calls.count - 1], is_stack_of_calls, &calls) == SHARED_NONE; calls.count--)
+		if (calls.count > LIKELY_NEW)
+			shared_table_prefetch(table, hashes[calls.count - 1 - LIKELY_NEW]);
+	for (size_t i = calls.count; i < count; i++) {
+		struct hashed_stack stack = { { i ? calls.stacks[i - 1] : calls.caller, calls.frames[i]->number },
+					      (uint32_t)(hashes[i] >> 32) };
+
+		calls.stacks[i] = shared_table_add(table, hashes[i], &stack, &writer->stack_run);
+	}
+}
+
 void ledger_stacks(struct ledger_writer *writer, uint32_t caller, const struct profile_frame *const *frames,
 		   size_t count, uint32_t *stacks)
 {
-	enum { AT_ONCE = 64 };
 	bool skips_frames = writer->options->drops_unnamed || writer->options->ignored_callees;
-	const _Atomic uint64_t *slots[AT_ONCE];
-	uint64_t hashes[AT_ONCE];
 
 	for (size_t i = 0; skips_frames && i < count; i++)
 		stacks[i] = caller = ledger_stack(writer, caller, frames[i]);
-	for (size_t done = 0; !skips_frames && done < count; done += AT_ONCE) {
-		size_t size = MINIMUM(count - done, (size_t)AT_ONCE);
-
-		for (size_t i = 0; i < size; i++) {
-			hashes[i] =
-				hash_call(i ? (uint32_t)(hashes[i - 1] >> 32) : stored_hash(writer, caller),
-					  frames[done + i]);
-			slots[i] = shared_table_prefetch_slot(&writer->store->stacks, hashes[i]);
-		}
-		for (size_t i = 0; i < size; i++)
-			shared_table_prefetch_item(&writer->store->stacks, slots[i]);
-		for (size_t i = 0; i < size; i++)
-			stacks[done + i] = caller = intern_stack(writer, caller, frames[done + i], hashes[i]);
-	}
+	for (size_t done = 0; !skips_frames && done < count; done += CALLS_AT_ONCE)
+		intern_calls(writer, (struct calls){ done ? stacks[done - 1] : caller, frames + done,
+						     MINIMUM(count - done, (size_t)CALLS_AT_ONCE), stacks + done });
 }
 
 uint32_t ledger_state(struct ledger_writer *writer, uint32_t caller, const char *name)

@@ -26,9 +26,16 @@ struct item {
 	struct frame *location; /* the sample's ip, with NEED_LOCATION */
 	/* With NEED_STACK: the call stack, or the location alone if the event recorded none. */
 	struct stack *stack;
-	/* The next two are for `work` only. */
+	/* The rest is for `work` only. */
 	struct resolver *resolver; /* for further addresses: see resolver.h */
 	struct arena *cache_arena; /* lives as long as this item's frames */
+	void *sum; /* see add_repeats */
+};
+
+/* Samples that were like an earlier one. */
+struct repeats {
+	uint64_t samples;
+	unsigned __int128 periods __attribute__((aligned(8), packed)), squares __attribute__((aligned(8), packed));
 };
 
 static inline bool item_is_sample(const struct item *item)
@@ -50,7 +57,17 @@ enum consumer_need {
  * Processes that map the same file can share its frames, whose `address` and `mapping` are then those of any one of
  * them. A build or a script runs thousands of processes, and each would otherwise resolve everything anew.
  */
-enum frame_sharing { SHARES_NO_FRAMES, SHARES_NAMED_FRAMES, SHARES_ALL_FRAMES };
+enum frame_sharing {
+	SHARES_NO_FRAMES = 0,
+	SHARES_NAMED_FRAMES = 1 << 0,
+	SHARES_UNNAMED_FRAMES = 1 << 1,
+	SHARES_ALL_FRAMES = SHARES_NAMED_FRAMES | SHARES_UNNAMED_FRAMES,
+	/*
+	 * One frame may also stand for all of a named function, with the offset of any address in it. There are ten times
+	 * fewer of those. The caller of code without a name in another binary stays exact.
+	 */
+	SHARES_FUNCTIONS = 1 << 2,
+};
 
 /*
  * Every function is optional. An error ends the run; ERROR_STOP ends it early without fault.
@@ -61,7 +78,7 @@ enum frame_sharing { SHARES_NO_FRAMES, SHARES_NAMED_FRAMES, SHARES_ALL_FRAMES };
 struct consumer {
 	void *context;
 	unsigned needs;
-	enum frame_sharing sharing; /* what it allows */
+	unsigned sharing; /* what it allows */
 	bool record_types[RECORD_TYPE_LIMIT]; /* what to deliver besides samples */
 	const bool *unwanted_events; /* by index: their samples are only counted. Or NULL. */
 
@@ -81,6 +98,13 @@ struct consumer {
 	 */
 	struct error *(*work_on_entries)(void *worker, const struct entry *entries, size_t count,
 					 struct buffer *output);
+
+	/*
+	 * For a consumer that only adds up periods. Its `work` sets the item's `sum`, or leaves NULL there to drop the
+	 * sample. It may then be spared later samples with the same thread, event, address and stack. Those come here
+	 * together, at some time before `worker_finish`.
+	 */
+	void (*add_repeats)(void *worker, void *sum, const struct repeats *repeats);
 
 	/* Serial and in order: each item of a batch, and then the batch's output. */
 	struct error *(*commit)(void *context, struct item *item, struct buffer *output);

@@ -28,7 +28,9 @@ struct frame {
 	uint8_t cpu_mode; /* PERF_RECORD_MISC_KERNEL and so on */
 	bool is_inlined; /* `name` was inlined into the next frame; `symbol` is the real function */
 	uint8_t inline_depth; /* its place in what binary_find_source gives for `source_offset` */
-	bool always_expands; /* private: its inlined calls are shown in any kind of stack */
+	bool always_expands : 1; /* private: its inlined calls are shown in any kind of stack */
+	bool is_whole_function : 1; /* private: see SHARES_FUNCTIONS */
+	bool is_nameless_in_file : 1; /* private */
 	uint8_t frame_pointer_use[2]; /* private: of the code here, and of the call before it */
 	uint8_t role; /* private: whether it is code, and whether threads start there */
 	uint8_t naming; /* private: whether its name is missed */

@@ -173,6 +173,7 @@ const struct thread_view *machine_renew_view(struct machine *machine, struct thr
 						    &machine->next_id),
 		.holds_guest_code = binary_store_options(machine->binaries)->guest.code_is_in_host,
 		.cgroup_namespace = thread->cgroup_namespace,
+		.id = ++machine->next_id,
 		.spaces_id = process->spaces_id,
 		.kernel_version = machine->kernel_version,
 	};

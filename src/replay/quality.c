@@ -105,12 +105,11 @@ static void count_unnamed(struct quality *quality, const struct stack_tally *tal
 	}
 }
 
-/* A function that has its frame in its middle keeps one, and that one answer serves for all of its addresses. */
-static bool is_in_function_with_frame(struct quality *quality, const struct frame *frame)
+bool frame_is_in_function_with_frame(struct unwind_tables *tables, const struct frame *frame)
 {
 	const struct symbol *symbol = frame->symbol;
 
-	return symbol && unwind_tables_frame_pointer_use(quality->tables, frame->binary,
+	return symbol && unwind_tables_frame_pointer_use(tables, frame->binary,
 							 symbol->start + (symbol->end - symbol->start) / 2) ==
 				 FRAME_POINTER_KEPT;
 }
@@ -120,7 +119,7 @@ static enum frame_pointer_use frame_pointer_use(struct quality *quality, struct 
 	uint8_t *known = &frame->frame_pointer_use[is_caller];
 
 	if (!*known)
-		*known = 1 + (is_in_function_with_frame(quality, frame) ?
+		*known = 1 + (frame_is_in_function_with_frame(quality->tables, frame) ?
 				      FRAME_POINTER_KEPT :
 				      unwind_tables_frame_pointer_use(quality->tables, frame->binary,
 								      frame->offset - is_caller));

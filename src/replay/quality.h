@@ -59,6 +59,9 @@ void quality_deinit(struct quality *quality);
 /* For a worker's own part. `has_symbols` says that the frames' symbols were looked for. */
 void quality_add_tally(struct quality *quality, const struct stack_tally *tally, bool has_symbols);
 
+/* A function that has its frame in its middle keeps one, and that one answer serves for all of its addresses. */
+bool frame_is_in_function_with_frame(struct unwind_tables *tables, const struct frame *frame);
+
 /* Any worker may call these two. */
 void quality_add_part(struct quality *quality, const struct quality *part);
 void quality_add_extents(struct quality *quality, const struct hash_table *extents);

@@ -39,7 +39,6 @@ struct replay_totals {
 	uint64_t samples; /* items made from samples, before filters */
 	uint64_t lost_records, lost_samples; /* the sums in LOST and in LOST_SAMPLES records */
 	uint64_t unknown_id_samples, late_records;
-	uint64_t first_sample_time, last_sample_time;
 };
 
 /* The recording, the notes and whatever the options point to must outlive the replay. */

@@ -1,28 +1,19 @@
 #include "replay/resolver.h"
 
 #include <stdatomic.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
 
-#include "base/pages.h"
 #include "perfdata/spare_stack.h"
 #include "replay/chain_builder.h"
+#include "replay/frame_cache.h"
 #include "replay/sequencer.h"
-#include "symbols/source.h"
 
-enum { LEAST_RECENT_FRAMES = 4096, SEEN_STACKS = 1 << 16, TAIL_SLOTS = 8, KEPT_MAPPINGS = 16 };
+enum { SEEN_STACKS = 1 << 16, TAIL_SLOTS = 8 };
 
 struct frame_store {
 	atomic_uint references;
 	struct arena arena;
-};
-
-struct cached_frame {
-	struct frame frame;
-	uint64_t uses_alone; /* kept beside the memo, which the consumer reads anyway */
-	uint64_t mapping_id; /* `frame.mapping` may be gone, so it cannot be asked */
-	struct stack *alone; /* the stack of this frame only, or NULL */
-	/* With what was inlined there, as an exact address and as a return address; NULL until asked. */
-	struct stack *expansions[2];
-	struct frame *call; /* see places_calls */
 };
 
 struct tallied_stack {
@@ -30,29 +21,17 @@ struct tallied_stack {
 	struct stack stack;
 };
 
-struct cached_stack {
-	uint64_t spaces_id;
+struct known_stack {
+	uint64_t check; /* of its key */
 	struct stack *stack;
-	size_t count;
-	uint64_t chain[];
+	void *sum; /* or NULL */
+	struct repeats repeats; /* without a sum, only their number */
 };
 
 struct chain_key {
 	uint64_t spaces_id;
 	const unaligned_u64 *chain;
 	size_t count;
-};
-
-struct recent_frame {
-	uint64_t address, spaces_and_mode;
-	struct frame *frame;
-};
-
-/* Spares the search for the mapping. */
-struct recent_frames {
-	struct recent_frame *slots;
-	size_t mask, count;
-	size_t new_frames; /* how many of those had not been resolved before */
 };
 
 /* The outer end of the chain that a thread had last, as far as each entry gave one frame. The next mostly shares it. */
@@ -65,37 +44,51 @@ struct chain_tail {
 
 struct resolver {
 	struct stack_options options;
-	bool finds_symbols, expands_user_frames;
-	enum frame_sharing sharing;
+	struct repeat_taker taker;
+	bool wants_stacks;
 	size_t budget;
 	struct frame_store *store;
 	uint64_t generation; /* counts the stores */
-	struct hash_table frames; /* by mapping, so they outlast other changes to an address space */
-	const struct mapping *kept_mappings[KEPT_MAPPINGS]; /* copies in the store, by id */
-	struct hash_table stacks;
+	struct frame_cache frames;
+	struct hash_table stacks; /* of struct known_stack */
+	struct arena known; /* holds those close together */
 	struct stack_tally *tallies; /* of every stack in the store */
-	VECTOR(struct cached_frame *) used_alone;
 	struct chain_builder builder;
 	VECTOR(struct frame *) scratch;
 	struct quality judged;
 	struct chain_tail tails[TAIL_SLOTS];
-	/* For user space and for the kernel, whose few frames stay close together however many processes pass. */
-	struct recent_frames recent[2];
 	uint16_t seen[SEEN_STACKS]; /* some bits of the hashes of stacks that were not cached */
 };
 
-struct resolver *resolver_create(const struct stack_options *options, bool finds_symbols,
-				 enum frame_sharing sharing, size_t budget, struct quality *quality)
+static struct frame_rules choose_rules(const struct stack_options *options, const struct consumer *demand,
+				       const struct quality *quality)
+{
+	bool wants_stacks = demand->needs & NEED_STACK;
+	struct frame_rules rules = { demand->sharing, wants_stacks ? options->inlines : INLINE_NEVER,
+				     demand->needs & NEED_SYMBOLS };
+
+	VECTOR_FOR_EACH (each, &quality->recording->events) {
+		const struct event *event = *each;
+
+		rules.expands_user_frames |= rules.inlines == INLINE_UNWOUND && event_was_unwound(event);
+		rules.may_expand_user_frames |= rules.inlines != INLINE_NEVER && event_has(event, PERF_SAMPLE_STACK_USER);
+		if (wants_stacks && event_has(event, PERF_SAMPLE_CALLCHAIN) &&
+		    !event->attribute.exclude_callchain_user && !event_was_unwound(event))
+			rules.frame_pointer_judge = quality->tables;
+	}
+	return rules;
+}
+
+struct resolver *resolver_create(const struct stack_options *options, const struct consumer *demand,
+				 struct repeat_taker taker, size_t budget, struct quality *quality)
 {
 	struct resolver *resolver = NEW(struct resolver);
 
 	resolver->options = *options;
-	resolver->finds_symbols = finds_symbols;
-	resolver->sharing = sharing;
+	resolver->taker = taker;
+	resolver->wants_stacks = demand->needs & NEED_STACK;
+	resolver->frames.rules = choose_rules(options, demand, quality);
 	resolver->budget = budget;
-	VECTOR_FOR_EACH (event, &quality->recording->events)
-		resolver->expands_user_frames |=
-			options->inlines == INLINE_UNWOUND && event_was_unwound(*event);
 	resolver->builder = (struct chain_builder){ .quality = quality, .most_frames = options->most_frames };
 	resolver->builder.has_false_entries =
 		unwinder_chains_have_false_entries(recording_machine(quality->recording));
@@ -141,11 +134,12 @@ static struct stack *keep_stack(struct resolver *resolver, struct tallied_stack 
 	return &made->stack;
 }
 
-static struct stack *stack_of_location(struct resolver *resolver, struct cached_frame *cached)
+static struct stack *stack_of_location(struct resolver *resolver, struct frame *location)
 {
-	if (!cached->alone)
-		cached->alone = keep_stack(resolver, make_stack(&resolver->store->arena,
-								&(struct frame *){ &cached->frame }, 1));
+	struct cached_frame *cached = cached_frame_of(location);
+
+	if (UNLIKELY(!cached->alone))
+		cached->alone = keep_stack(resolver, make_stack(&resolver->store->arena, &location, 1));
 	return cached->alone;
 }
 
@@ -154,20 +148,26 @@ static struct stack_tally *tally_of(struct stack *stack)
 	return &CONTAINER_OF(stack, struct tallied_stack, stack)->tally;
 }
 
+static void hand_in_repeats(struct resolver *resolver)
+{
+	HASH_TABLE_FOR_EACH (slot, &resolver->stacks) {
+		const struct known_stack *known = slot->value;
+
+		tally_of(known->stack)->uses += known->repeats.samples;
+		if (known->sum && known->repeats.samples)
+			resolver->taker.add(resolver->taker.state, known->sum, &known->repeats);
+	}
+	hash_table_deinit(&resolver->stacks);
+	arena_deinit(&resolver->known);
+}
+
 void resolver_forget_all(struct resolver *resolver)
 {
-	VECTOR_FOR_EACH (cached, &resolver->used_alone)
-		tally_of(stack_of_location(resolver, *cached))->uses = (*cached)->uses_alone;
-	VECTOR_DEINIT(&resolver->used_alone);
+	hand_in_repeats(resolver);
 	for (struct stack_tally *tally = TAKE(resolver->tallies); tally; tally = tally->next)
-		if (tally->uses)
-			quality_add_tally(&resolver->judged, tally, resolver->finds_symbols);
+		quality_add_tally(&resolver->judged, tally, resolver->frames.rules.finds_symbols);
 	frame_store_release(TAKE(resolver->store));
-	hash_table_deinit(&resolver->frames);
-	hash_table_deinit(&resolver->stacks);
-	memset(resolver->kept_mappings, 0, sizeof(resolver->kept_mappings));
-	for (size_t side = 0; side < COUNT_OF(resolver->recent); side++)
-		free(TAKE(resolver->recent[side].slots));
+	frame_cache_empty(&resolver->frames);
 	for (struct chain_tail *tail = resolver->tails; tail < resolver->tails + TAIL_SLOTS; tail++) {
 		VECTOR_DEINIT(&tail->addresses);
 		VECTOR_DEINIT(&tail->frames);
@@ -184,247 +184,27 @@ void resolver_destroy(struct resolver *resolver)
 	free(resolver);
 }
 
-static void recent_frames_init(struct recent_frames *recent, size_t capacity)
-{
-	*recent = (struct recent_frames){ allocate_touched(capacity * sizeof(*recent->slots)), capacity - 1 };
-}
-
 struct frame_store *resolver_begin_batch(struct resolver *resolver)
 {
-	size_t table_bytes =
-		(resolver->frames.capacity + resolver->stacks.capacity) * sizeof(struct hash_slot);
+	size_t slots = resolver->frames.frames.capacity + resolver->frames.functions.capacity + resolver->stacks.capacity;
 
-	if (resolver->store && resolver->store->arena.size + table_bytes > resolver->budget)
+	if (resolver->store &&
+	    resolver->store->arena.size + resolver->known.size + slots * sizeof(struct hash_slot) > resolver->budget)
 		resolver_forget_all(resolver);
 	if (!resolver->store) {
 		resolver->store = NEW(struct frame_store);
 		resolver->store->references = 1;
 		resolver->generation++;
-		for (size_t side = 0; side < COUNT_OF(resolver->recent); side++)
-			recent_frames_init(&resolver->recent[side], MAXIMUM(resolver->recent[side].mask + 1,
-									    (size_t)LEAST_RECENT_FRAMES));
+		frame_cache_begin(&resolver->frames, &resolver->store->arena);
 	}
 	atomic_fetch_add(&resolver->store->references, 1);
 	return resolver->store;
 }
 
-/* The kernel's recorded range ends with its text. Its start-up code, where idle stacks begin, follows. */
-static const struct mapping *find_beyond_kernel_text(const struct address_space *space, uint64_t address)
-{
-	const struct mapping *below = NULL;
-
-	for (const struct mapping *next;
-	     (next = address_space_next(space, below ? below->end : 0)) && next->end <= address;)
-		below = next;
-	return below && binary_kind(below->binary) == BINARY_KERNEL &&
-			       binary_find_symbol(below->binary, address) ?
-		       below :
-		       NULL;
-}
-
-static const struct mapping *find_mapping(const struct thread_view *thread, uint64_t address,
-					  uint8_t cpu_mode)
-{
-	if (cpu_mode == PERF_RECORD_MISC_USER)
-		return thread_view_find_user(thread, address);
-	if (cpu_mode == PERF_RECORD_MISC_KERNEL)
-		return address_space_find(thread->kernel, address) ?:
-			       find_beyond_kernel_text(thread->kernel, address);
-	return thread_view_find_guest(thread, address, cpu_mode);
-}
-
-struct frame_key {
-	uint64_t address, mapping_id;
-	uint8_t cpu_mode;
-};
-
-static bool is_same_frame(const void *value, const void *wanted)
-{
-	const struct cached_frame *cached = value;
-	const struct frame_key *key = wanted;
-
-	return cached->frame.address == key->address && cached->mapping_id == key->mapping_id &&
-	       cached->frame.cpu_mode == key->cpu_mode;
-}
-
-static void locate(const struct resolver *resolver, struct frame *frame)
-{
-	frame->source_offset = frame->offset = frame->address;
-	if (!frame->mapping)
-		return;
-	frame->binary = frame->mapping->binary;
-	frame->always_expands =
-		resolver->options.inlines != INLINE_NEVER &&
-		(resolver->options.inlines == INLINE_ALWAYS ||
-		 (resolver->expands_user_frames && frame->cpu_mode == PERF_RECORD_MISC_USER) ||
-		 binary_kind(frame->binary) == BINARY_JIT_DUMP);
-	frame->source_offset = frame->offset = mapping_offset(frame->mapping, frame->address);
-	if (resolver->finds_symbols)
-		frame->symbol = binary_find_symbol(frame->binary, frame->offset);
-	if (frame->symbol)
-		frame->name = symbol_name(frame->binary, frame->symbol);
-}
-
-static bool is_same_place(const void *value, const void *wanted)
-{
-	const struct frame *a = &((const struct cached_frame *)value)->frame, *b = wanted;
-
-	return a->offset == b->offset && a->binary == b->binary && a->cpu_mode == b->cpu_mode &&
-	       a->mapping->end - a->mapping->start == b->mapping->end - b->mapping->start;
-}
-
-/* A frame that processes share outlives the mapping of the first. */
-static const struct mapping *keep_mapping(struct resolver *resolver, const struct mapping *mapping)
-{
-	const struct mapping **kept = &resolver->kept_mappings[mapping->id % KEPT_MAPPINGS];
-
-	if (!*kept || (*kept)->id != mapping->id)
-		*kept = arena_copy(&resolver->store->arena, mapping, sizeof(*mapping));
-	return *kept;
-}
-
-static struct cached_frame *add_frame(struct resolver *resolver, uint64_t hash, const struct mapping *mapping,
-				      uint64_t address, uint8_t cpu_mode)
-{
-	struct cached_frame *cached = ARENA_NEW(&resolver->store->arena, struct cached_frame);
-
-	cached->frame.address = address;
-	cached->frame.mapping = mapping;
-	cached->frame.cpu_mode = cpu_mode;
-	cached->mapping_id = mapping ? mapping->id : 0;
-	locate(resolver, &cached->frame);
-	hash_table_add(&resolver->frames, hash, cached);
-	return cached;
-}
-
-/* NULL if the mapping needs a frame of its own. The lowest bit of the hashes keeps the two kinds apart. */
-static struct cached_frame *find_shared_frame(struct resolver *resolver, const struct mapping *mapping,
-					      uint64_t address)
-{
-	struct frame wanted = { .offset = mapping_offset(mapping, address),
-				.mapping = mapping,
-				.binary = mapping->binary,
-				.cpu_mode = PERF_RECORD_MISC_USER };
-	uint64_t hash = hash_combine(hash_pointer(1, mapping->binary), wanted.offset) | 1;
-	struct cached_frame *cached =
-		hash_table_find(&resolver->frames, hash, is_same_place, &wanted) ?:
-			add_frame(resolver, hash, keep_mapping(resolver, mapping), address, wanted.cpu_mode);
-
-	return cached->frame.name || resolver->sharing == SHARES_ALL_FRAMES ||
-			       cached->mapping_id == mapping->id ?
-		       cached :
-		       NULL;
-}
-
-static struct frame *find_frame(struct resolver *resolver, const struct mapping *mapping, uint64_t address,
-				uint8_t cpu_mode)
-{
-	struct frame_key key = { address, mapping ? mapping->id : 0, cpu_mode };
-	uint64_t hash = hash_combine(hash_combine(1, key.mapping_id), address) & ~UINT64_C(1);
-	struct cached_frame *cached = NULL;
-
-	if (resolver->sharing && mapping && cpu_mode == PERF_RECORD_MISC_USER &&
-	    binary_kind(mapping->binary) == BINARY_FILE)
-		cached = find_shared_frame(resolver, mapping, address);
-	cached = cached ?: hash_table_find(&resolver->frames, hash, is_same_frame, &key);
-	return &(cached ?: add_frame(resolver, hash, mapping, address, cpu_mode))->frame;
-}
-
-static inline struct recent_frames *recent_frames_of(const struct resolver *resolver, uint64_t address)
-{
-	return (struct recent_frames *)&resolver->recent[address >> 63];
-}
-
-/* An address keeps its place while its process maps and unmaps other things. */
-static inline size_t recent_index(const struct recent_frames *recent, const struct thread_view *thread,
-				  uint64_t address)
-{
-	uint64_t owner = (int64_t)address < 0 ? 0 : (uint32_t)thread->pid;
-
-	return hash_combine(owner << 44, address) & recent->mask;
-}
-
-static inline const struct recent_frame *recent_home(const struct resolver *resolver,
-						     const struct thread_view *thread, uint64_t address)
-{
-	const struct recent_frames *recent = recent_frames_of(resolver, address);
-
-	return &recent->slots[recent_index(recent, thread, address)];
-}
-
-static inline uint64_t spaces_and_mode(const struct thread_view *thread, uint8_t cpu_mode)
-{
-	return (cpu_mode == PERF_RECORD_MISC_KERNEL ? thread->kernel_version : thread->spaces_id) << 8 |
-	       cpu_mode;
-}
-
-/* Returns an empty entry if there is none. */
-static inline struct recent_frame *find_recent(const struct recent_frames *recent,
-					       const struct thread_view *thread, uint64_t address)
-{
-	size_t i = recent_index(recent, thread, address);
-
-	while (UNLIKELY(recent->slots[i].address != address) && recent->slots[i].frame)
-		i = (i + 1) & recent->mask;
-	return &recent->slots[i];
-}
-
-/*
- * Where frames come back, it grows, and keeps those that hold for the thread. Where nearly all are new, they are of
- * processes that have ended, and it starts over.
- */
-static void make_room(struct recent_frames *recent, const struct thread_view *thread, size_t frame_count)
-{
-	struct recent_frames full = *recent;
-	bool grows = full.new_frames < full.count - full.count / 8 && full.mask < 4 * frame_count;
-
-	recent_frames_init(recent, (full.mask + 1) << grows);
-	for (const struct recent_frame *old = full.slots; grows && old <= full.slots + full.mask; old++) {
-		if (old->frame &&
-		    old->spaces_and_mode == spaces_and_mode(thread, (uint8_t)old->spaces_and_mode)) {
-			*find_recent(recent, thread, old->address) = *old;
-			recent->count++;
-		}
-	}
-	free(full.slots);
-}
-
-static __attribute__((noinline)) struct frame *
-renew_frame(struct resolver *resolver, const struct thread_view *thread, uint64_t address, uint8_t cpu_mode)
-{
-	const struct mapping *mapping = find_mapping(thread, address, cpu_mode);
-
-	struct recent_frames *table = recent_frames_of(resolver, address);
-	size_t known_frames = resolver->frames.count;
-
-	if (table->count > table->mask / 2)
-		make_room(table, thread, known_frames);
-	struct recent_frame *recent = find_recent(table, thread, address);
-	struct frame *frame = recent->frame;
-
-	table->count += !frame;
-	if (!frame || frame->cpu_mode != cpu_mode ||
-	    CONTAINER_OF(frame, struct cached_frame, frame)->mapping_id != (mapping ? mapping->id : 0))
-		frame = find_frame(resolver, mapping, address, cpu_mode);
-	table->new_frames += resolver->frames.count - known_frames;
-	*recent = (struct recent_frame){ address, spaces_and_mode(thread, cpu_mode), frame };
-	return frame;
-}
-
-static inline struct frame *frame_at(struct resolver *resolver, const struct thread_view *thread,
-				     uint64_t address, uint8_t cpu_mode)
-{
-	const struct recent_frame *recent = find_recent(recent_frames_of(resolver, address), thread, address);
-
-	return LIKELY(recent->spaces_and_mode == spaces_and_mode(thread, cpu_mode)) ?
-		       recent->frame :
-		       renew_frame(resolver, thread, address, cpu_mode);
-}
-
 struct frame *resolver_frame(struct resolver *resolver, const struct thread_view *thread, uint64_t address,
 			     uint8_t cpu_mode)
 {
-	return frame_at(resolver, thread, address, cpu_mode);
+	return frame_cache_find(&resolver->frames, thread, address, cpu_mode);
 }
 
 struct frame *resolver_frame_in_any_mode(struct resolver *resolver, const struct thread_view *thread,
@@ -437,66 +217,45 @@ struct frame *resolver_frame_in_any_mode(struct resolver *resolver, const struct
 			      is_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER);
 }
 
-/* Field by field, as another thread may be setting the memo. */
-static struct frame *copy_frame(struct resolver *resolver, const struct frame *real, uint64_t source_offset)
-{
-	struct frame frame = { real->address, real->offset, source_offset, real->mapping,
-			       real->binary,  real->name,   real->symbol,  real->cpu_mode };
-
-	return arena_copy(&resolver->store->arena, &frame, sizeof(frame));
-}
-
-static struct stack *expand_inlines(struct resolver *resolver, struct frame *real, bool is_return_address)
-{
-	struct source_frame sources[SOURCE_MOST_FRAMES];
-	uint64_t offset = real->offset - is_return_address;
-	size_t count = binary_find_inlines(real->binary, offset, sources);
-	struct arena *arena = &resolver->store->arena;
-	struct stack *expansion = arena_allocate(arena, sizeof(*expansion) + (count + 1) * sizeof(real));
-
-	expansion->count = (uint32_t)MAXIMUM(count, 1);
-	expansion->frames[0] = real;
-	if (count <= !is_return_address)
-		return expansion;
-	for (size_t i = 0; i < count; i++) {
-		struct frame *frame = expansion->frames[i] = copy_frame(resolver, real, offset);
-
-		frame->is_inlined = i + 1 < count;
-		frame->name = frame->is_inlined ? sources[i].function : real->name;
-		frame->inline_depth = (uint8_t)i;
-	}
-	return expansion;
-}
-
-static struct frame *call_before(struct resolver *resolver, struct frame *real)
-{
-	struct frame **call = &CONTAINER_OF(real, struct cached_frame, frame)->call;
-
-	if (!*call)
-		*call = copy_frame(resolver, real, real->offset - 1);
-	return *call;
-}
-
 /* Returns whether it pushed just that frame, as it would for any address in a chain. */
 static inline bool push_frame(struct resolver *resolver, struct frame *frame, bool is_unwound,
 			      bool is_return_address)
 {
+	if (LIKELY(frame->is_whole_function)) {
+		VECTOR_PUSH(&resolver->scratch, frame);
+		return true;
+	}
 	if (!frame->always_expands &&
 	    (!is_unwound || !frame->binary || resolver->options.inlines == INLINE_NEVER)) {
 		bool is_plain = !resolver->options.places_calls || !frame->binary;
 
-		VECTOR_PUSH(&resolver->scratch,
-			    is_plain || !is_return_address ? frame : call_before(resolver, frame));
+		VECTOR_PUSH(&resolver->scratch, is_plain || !is_return_address ?
+							frame :
+							frame_cache_call_before(&resolver->frames, frame));
 		return is_plain;
 	}
-	struct stack **expansion =
-		&CONTAINER_OF(frame, struct cached_frame, frame)->expansions[is_return_address];
+	const struct stack *expansion = frame_cache_expand(&resolver->frames, frame, is_return_address);
 
-	if (!*expansion)
-		*expansion = expand_inlines(resolver, frame, is_return_address);
-	for (uint32_t i = 0; i < (*expansion)->count; i++)
-		VECTOR_PUSH(&resolver->scratch, (*expansion)->frames[i]);
+	for (uint32_t i = 0; i < expansion->count; i++)
+		VECTOR_PUSH(&resolver->scratch, expansion->frames[i]);
 	return false;
+}
+
+static inline bool follows_nameless_file(const struct resolver *resolver)
+{
+	return resolver->scratch.count && VECTOR_LAST(&resolver->scratch)->is_nameless_in_file;
+}
+
+/* Only the call can tell what a function without a name in another binary is. */
+static inline struct frame *next_frame(struct resolver *resolver, const struct thread_view *thread,
+				       uint64_t address, uint8_t cpu_mode)
+{
+	struct frame *frame = frame_cache_find(&resolver->frames, thread, address, cpu_mode);
+
+	if (UNLIKELY(follows_nameless_file(resolver)) && frame->is_whole_function &&
+	    frame->binary != VECTOR_LAST(&resolver->scratch)->binary)
+		return frame_cache_find_exact(&resolver->frames, thread, address, cpu_mode);
+	return frame;
 }
 
 /* Returns false for a marker that no kernel writes. */
@@ -560,9 +319,9 @@ static void prefetch_frames(const struct resolver *resolver, const struct thread
 			    const unaligned_u64 *chain, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
-		prefetch_line(recent_home(resolver, thread, chain[i]));
+		prefetch_line(recent_home(&resolver->frames, thread, chain[i]));
 	for (size_t i = 0; i < count; i++) {
-		const struct frame *frame = recent_home(resolver, thread, chain[i])->frame;
+		const struct frame *frame = recent_home(&resolver->frames, thread, chain[i])->frame;
 
 		prefetch_line(frame ? &frame->cpu_mode : NULL);
 	}
@@ -584,8 +343,9 @@ static struct tallied_stack *resolve_chain(struct resolver *resolver, const stru
 		uint64_t address = key->chain[i];
 		bool is_marker = address >= (uint64_t)PERF_CONTEXT_MAX;
 
-		if (key->count - i == shared && shared <= room && tail->cpu_mode == cpu_mode &&
-		    tail->origin == tally.origin) {
+		if (key->count - i <= shared && shared <= room && tail->cpu_mode == cpu_mode &&
+		    tail->origin == tally.origin && !follows_nameless_file(resolver)) {
+			shared = key->count - i;
 			push_tail(resolver, tail, shared);
 			room -= (uint32_t)shared;
 			plain += shared;
@@ -593,7 +353,7 @@ static struct tallied_stack *resolve_chain(struct resolver *resolver, const stru
 		}
 		plain = is_marker || !room ? 0 : plain + 1;
 		if (!is_marker && room) {
-			if (!push_frame(resolver, frame_at(resolver, thread, address, cpu_mode),
+			if (!push_frame(resolver, next_frame(resolver, thread, address, cpu_mode),
 					tally.origin == FROM_UNWINDING,
 					tally.origin == FROM_FRAME_POINTERS && !is_first))
 				plain = 0;
@@ -628,75 +388,91 @@ static struct tallied_stack *resolve_chain(struct resolver *resolver, const stru
 	return made;
 }
 
-static bool is_same_stack(const void *value, const void *wanted)
+/* The digest of the chain, which may be NULL, with the rest mixed in so that a lone address has an exact key. */
+static inline struct stack_key key_of(struct chain chain, uint64_t address, uint64_t context)
 {
-	const struct cached_stack *cached = value;
-	const struct chain_key *key = wanted;
+	XXH128_hash_t digest = chain.addresses ? XXH3_128bits(chain.addresses, 8 * chain.count) : (XXH128_hash_t){ 0 };
 
-	return cached->spaces_id == key->spaces_id && cached->count == key->count &&
-	       (!key->count || !memcmp(cached->chain, key->chain, 8 * key->count));
+	return (struct stack_key){ hash_combine(digest.low64 ^ address, 0) ^ hash_combine(context, 0),
+				   digest.high64 ^ context };
 }
 
-/* No multiplication waits for the one before it. Never 0. */
-static inline uint64_t hash_chain(const struct chain_key *key)
+/* Chains that are alike may have ended for different reasons. */
+static inline struct stack_key key_of_stack(struct chain chain, const struct thread_view *thread, uint16_t misc)
 {
-	uint64_t hash = key->spaces_id;
-
-	for (size_t i = 0; i < key->count; i++)
-		hash = (hash << 23 | hash >> 41) + key->chain[i] * 0x9e3779b97f4a7c15ULL;
-	return hash_combine(hash, key->count) | 1;
+	return key_of(chain, 0, thread->spaces_id << 16 | (misc & STACK_END_BITS));
 }
 
-static __attribute__((noinline)) struct stack *add_chain(struct resolver *resolver, const struct item *item,
-							 const struct chain_key *key, uint64_t hash,
-							 struct arena *passing)
+static bool has_check(const void *known, const void *check)
 {
-	uint16_t *seen = &resolver->seen[(hash >> 16) % SEEN_STACKS], mark = (uint16_t)(hash >> 48);
-	struct arena *arena = *seen == mark ? &resolver->store->arena : passing;
-	struct cached_stack *cached =
-		arena == passing ? NULL : arena_allocate(arena, sizeof(*cached) + 8 * key->count);
-	struct tallied_stack *made = resolve_chain(resolver, item->thread, key, arena);
+	return ((const struct known_stack *)known)->check == *(const uint64_t *)check;
+}
+
+static inline struct known_stack *find_known(const struct resolver *resolver, struct stack_key key)
+{
+	return hash_table_find(&resolver->stacks, key.hash, has_check, &key.check);
+}
+
+static struct known_stack *add_known(struct resolver *resolver, struct stack_key key, struct stack *stack)
+{
+	struct known_stack *known = ARENA_NEW(&resolver->known, struct known_stack);
+
+	known->check = key.check;
+	known->stack = stack;
+	hash_table_add(&resolver->stacks, key.hash, known);
+	return known;
+}
+
+/* Returns whether it has probably been seen before. */
+static bool note_sighting(struct resolver *resolver, struct stack_key key)
+{
+	uint16_t *seen = &resolver->seen[(key.hash >> 16) % SEEN_STACKS], mark = (uint16_t)(key.hash >> 48);
+	bool was_seen = *seen == mark;
+
+	*seen = mark;
+	return was_seen;
+}
+
+/* The stack is kept in the store, unless it is to be in `passing`. */
+static __attribute__((noinline)) struct stack *make_chain(struct resolver *resolver, const struct item *item,
+							  struct chain chain, struct arena *passing)
+{
+	struct chain_key key = { item->thread->spaces_id, chain.addresses, chain.count };
+	struct tallied_stack *made = resolve_chain(resolver, item->thread, &key, passing ?: &resolver->store->arena);
 
 	if (made->tally.origin == FROM_FRAME_POINTERS && event_was_unwound(item->event)) {
 		made->tally.origin = FROM_RECORDER;
 		made->tally.end = stack_end_from_misc(item->sample.misc);
 	}
 	made->tally.uses = 1;
-	*seen = mark;
-	if (!cached) {
-		quality_add_tally(&resolver->judged, &made->tally, resolver->finds_symbols);
-		return &made->stack;
-	}
-	*cached = (struct cached_stack){ key->spaces_id, keep_stack(resolver, made), key->count };
-	for (size_t i = 0; i < key->count; i++)
-		cached->chain[i] = key->chain[i];
-	hash_table_add(&resolver->stacks, hash, cached);
-	return cached->stack;
+	if (!passing)
+		return keep_stack(resolver, made);
+	quality_add_tally(&resolver->judged, &made->tally, resolver->frames.rules.finds_symbols);
+	return &made->stack;
 }
 
-/* `hash` is 0 if it is not known yet. */
 static inline struct stack *stack_of_chain(struct resolver *resolver, const struct item *item,
-					   struct chain chain, uint64_t hash, struct arena *passing)
+					   struct chain chain, struct stack_key key, struct arena *passing)
 {
-	/* Chains that are alike may have ended for different reasons. */
-	uint64_t end = (uint64_t)(item->sample.misc & STACK_END_BITS) << 56;
-	struct chain_key key = { item->thread->spaces_id ^ end, chain.addresses, chain.count };
+	/* One that may repeat has been searched for, and resolver_expect_repeats will add it. */
+	if (key.use == KEY_OF_SAMPLE)
+		return make_chain(resolver, item, chain, note_sighting(resolver, key) ? NULL : passing);
+	if (key.use == KEY_UNKNOWN)
+		key = key_of_stack(chain, item->thread, item->sample.misc);
+	struct known_stack *known = find_known(resolver, key);
 
-	hash = hash ?: hash_chain(&key);
-	struct cached_stack *cached = hash_table_find(&resolver->stacks, hash, is_same_stack, &key);
-
-	if (UNLIKELY(!cached))
-		return add_chain(resolver, item, &key, hash, passing);
-	tally_of(cached->stack)->uses++;
-	return cached->stack;
+	if (LIKELY(known)) {
+		known->repeats.samples++;
+		return known->stack;
+	}
+	if (!note_sighting(resolver, key))
+		return make_chain(resolver, item, chain, passing);
+	return add_known(resolver, key, make_chain(resolver, item, chain, NULL))->stack;
 }
 
 void resolver_count_location(struct resolver *resolver, struct frame *location)
 {
-	struct cached_frame *cached = CONTAINER_OF(location, struct cached_frame, frame);
-
-	if (UNLIKELY(!cached->uses_alone++))
-		VECTOR_PUSH(&resolver->used_alone, cached);
+	tally_of(stack_of_location(resolver, location))->uses++;
 }
 
 static __attribute__((noinline)) struct stack *stack_on_second_try(struct resolver *resolver,
@@ -704,10 +480,10 @@ static __attribute__((noinline)) struct stack *stack_on_second_try(struct resolv
 {
 	struct chain chain = chain_builder_retry(&resolver->builder, &item);
 
-	return stack_of_chain(resolver, &item, chain, 0, passing);
+	return stack_of_chain(resolver, &item, chain, (struct stack_key){ 0 }, passing);
 }
 
-struct stack *resolver_stack(struct resolver *resolver, const struct item *item, uint64_t hash,
+struct stack *resolver_stack(struct resolver *resolver, const struct item *item, const struct stack_key *key,
 			     struct arena *passing)
 {
 	const struct sample *sample = &item->sample;
@@ -719,43 +495,90 @@ struct stack *resolver_stack(struct resolver *resolver, const struct item *item,
 	if (chain_needs_building(item->event) || resolver->builder.has_false_entries)
 		chain = chain_builder_build(&resolver->builder, item);
 	if (chain.addresses)
-		return stack_of_chain(resolver, item, chain, hash, passing);
+		return stack_of_chain(resolver, item, chain, *key, passing);
 	struct frame *location = resolver_frame(resolver, item->thread, sample->ip, sample->cpu_mode);
 
 	resolver_count_location(resolver, location);
-	return stack_of_location(resolver, CONTAINER_OF(location, struct cached_frame, frame));
+	return stack_of_location(resolver, location);
 }
 
-/* Whether the entry's stack is its call chain as it stands, right after the fixed fields. */
-static bool has_plain_chain(const struct entry *entry)
+/* Whether the entry is a sample that has nothing after its fixed fields but a call chain that stands as it is. */
+static inline bool is_plain(const struct resolver *resolver, const struct entry *entry)
 {
-	return entry->record->type == PERF_RECORD_SAMPLE && event_has(entry->event, PERF_SAMPLE_CALLCHAIN) &&
-	       sample_check_is_complete(entry->event) && !entry->layout;
+	return entry->record->type == PERF_RECORD_SAMPLE && sample_check_is_complete(entry->event) &&
+	       !entry->layout && !resolver->builder.has_false_entries &&
+	       !(spare_stack_may_follow(entry->record->misc) && event_was_unwound(entry->event));
+}
+
+static inline struct stack_key key_of_entry(const struct resolver *resolver, const struct entry *entry)
+{
+	enum { EVENT_BITS = 8 };
+	const struct event *event = entry->event;
+	const struct record *record = entry->record;
+	struct chain chain = { 0 };
+	struct stack_key key = { 0 };
+
+	if (!is_plain(resolver, entry) || !sample_seems_whole(event, record))
+		return key;
+	if (resolver->wants_stacks && event_has(event, PERF_SAMPLE_CALLCHAIN))
+		chain = (struct chain){ (const void *)(record->body + event->offsets.end + 8),
+					load_u64(record->body + event->offsets.end) };
+	if (resolver->taker.add && event->index < 1 << EVENT_BITS &&
+	    (int32_t)word_or(record->body, event->offsets.thread, UINT64_MAX) == entry->thread->pid) {
+		key = key_of(chain, word_or(record->body, event->offsets.ip, 0),
+			     ~((entry->thread->id << EVENT_BITS | event->index) << 16 | record->misc));
+		key.use = KEY_OF_SAMPLE;
+	} else if (chain.addresses) {
+		key = key_of_stack(chain, entry->thread, record->misc);
+		key.use = KEY_OF_STACK;
+	}
+	return key;
 }
 
 void resolver_prefetch_stacks(const struct resolver *resolver, const struct entry *entries, size_t count,
-			      uint64_t *hashes)
+			      struct stack_key *keys)
 {
-	enum { CACHE_LINE = 64, USUAL_STACK_BYTES = 6 * CACHE_LINE };
 	const struct hash_slot *slots[PREFETCHED_ENTRIES];
 	size_t found = 0;
 
 	for (size_t i = 0; i < count; i++) {
-		const struct entry *entry = &entries[i];
-
-		hashes[i] = 0;
-		if (!resolver->stacks.count || !has_plain_chain(entry))
+		keys[i] = key_of_entry(resolver, &entries[i]);
+		if (keys[i].use == KEY_UNKNOWN || !resolver->stacks.count)
 			continue;
-		const unaligned_u64 *chain = (const void *)(entry->record->body + entry->event->offsets.end);
-
-		hashes[i] = hash_chain(&(struct chain_key){ entry->thread->spaces_id, chain + 1, chain[0] });
-		slots[found] = &resolver->stacks.slots[hash_table_home(&resolver->stacks, hashes[i])];
+		slots[found] = &resolver->stacks.slots[hash_table_home(&resolver->stacks, keys[i].hash)];
 		prefetch_line(slots[found++]);
-		prefetch_line(&resolver->seen[(hashes[i] >> 16) % SEEN_STACKS]);
 	}
-	for (size_t i = 0; i < found; i++)
-		for (size_t line = 0; slots[i]->value && line < USUAL_STACK_BYTES; line += CACHE_LINE)
-			prefetch_line((const char *)slots[i]->value + line);
+	for (size_t i = 0; i < found; i++) {
+		prefetch_line(slots[i]->value);
+		prefetch_line((const void *)((uintptr_t)slots[i]->value + sizeof(struct known_stack) - 1));
+	}
+}
+
+size_t resolver_take_repeats(struct resolver *resolver, const struct entry *entries,
+			     const struct stack_key *keys, size_t count)
+{
+	size_t taken = 0;
+
+	for (struct known_stack *known; taken < count && keys[taken].use == KEY_OF_SAMPLE &&
+					(known = find_known(resolver, keys[taken]));
+	     taken++) {
+		const struct event *event = entries[taken].event;
+		uint64_t period = word_or(entries[taken].record->body, event->offsets.period,
+					  event->attribute.sample_period);
+
+		known->repeats.samples++;
+		known->repeats.periods += period;
+		known->repeats.squares += (unsigned __int128)period * period;
+	}
+	return taken;
+}
+
+void resolver_expect_repeats(struct resolver *resolver, const struct item *item, const struct stack_key *key)
+{
+	struct stack *stack = item->stack ?: stack_of_location(resolver, item->location);
+
+	if (stack->arena == &resolver->store->arena)
+		add_known(resolver, *key, stack)->sum = item->sum;
 }
 
 void resolver_prefetch_locations(const struct resolver *resolver, const struct entry *entries, size_t count)
@@ -769,7 +592,7 @@ void resolver_prefetch_locations(const struct resolver *resolver, const struct e
 			continue;
 		uint64_t address = load_u64(entry->record->body + entry->event->offsets.ip);
 
-		slots[found] = recent_home(resolver, entry->thread, address);
+		slots[found] = recent_home(&resolver->frames, entry->thread, address);
 		prefetch_line(slots[found++]);
 	}
 	for (size_t i = 0; i < found; i++) {

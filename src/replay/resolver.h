@@ -22,11 +22,18 @@ struct stack_options;
 /* Holds frames and stacks. Batches keep it alive after its resolver has moved on to a new one. */
 struct frame_store;
 
-struct resolver *resolver_create(const struct stack_options *options, bool finds_symbols,
-				 enum frame_sharing sharing, size_t budget, struct quality *quality);
+/* A consumer's `add_repeats` with its worker's state; or NULL. */
+struct repeat_taker {
+	void (*add)(void *state, void *sum, const struct repeats *repeats);
+	void *state;
+};
+
+/* `demand` gives the needs and the sharing. */
+struct resolver *resolver_create(const struct stack_options *options, const struct consumer *demand,
+				 struct repeat_taker taker, size_t budget, struct quality *quality);
 void resolver_destroy(struct resolver *resolver);
 
-/* Empties the cache. `quality` gets what was counted when the resolver is destroyed. */
+/* Empties the cache, and hands in the repeats. `quality` gets what was counted when the resolver is destroyed. */
 void resolver_forget_all(struct resolver *resolver);
 
 /* Starts over if the cache is full. Returns a reference to the store that the batch will use. */
@@ -35,10 +42,19 @@ void frame_store_release(struct frame_store *store);
 struct arena *frame_store_arena(struct frame_store *store);
 
 /*
- * The sample's call stack, or its location alone if it has none. `hash` is what prefetching gave for
+ * A stack is known by a digest of 128 bits, so a search compares no addresses. Where repeats are taken, the key also
+ * has all else that decides the sample's sum.
+ */
+struct stack_key {
+	uint64_t hash, check;
+	enum { KEY_UNKNOWN, KEY_OF_STACK, KEY_OF_SAMPLE } use;
+};
+
+/*
+ * The sample's call stack, or its location alone if it has none. `key` is what prefetching gave for
  * it. A stack that is not worth caching is put in `passing`. Both count the sample for `quality`.
  */
-struct stack *resolver_stack(struct resolver *resolver, const struct item *item, uint64_t hash,
+struct stack *resolver_stack(struct resolver *resolver, const struct item *item, const struct stack_key *key,
 			     struct arena *passing);
 void resolver_count_location(struct resolver *resolver, struct frame *location);
 
@@ -50,7 +66,14 @@ enum { PREFETCHED_ENTRIES = 16 };
  */
 struct entry;
 void resolver_prefetch_stacks(const struct resolver *resolver, const struct entry *entries, size_t count,
-			      uint64_t *hashes);
+			      struct stack_key *keys);
+
+/* Counts the entries for as long as they repeat earlier ones, and returns how many did. */
+size_t resolver_take_repeats(struct resolver *resolver, const struct entry *entries,
+			     const struct stack_key *keys, size_t count);
+
+/* After the consumer's work on one with a KEY_OF_SAMPLE that did not. */
+void resolver_expect_repeats(struct resolver *resolver, const struct item *item, const struct stack_key *key);
 
 /* The same for their locations. */
 void resolver_prefetch_locations(const struct resolver *resolver, const struct entry *entries, size_t count);

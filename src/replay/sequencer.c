@@ -31,7 +31,6 @@ struct sequencer {
 	struct hash_table running; /* tids as keys */
 	int32_t last_exited;
 	bool has_switches;
-	bool has_sample_time; /* the totals have one */
 	uint8_t *treatments; /* an enum treatment for each event, from the first batch on */
 	struct entries *batch;
 	struct error *damage;
@@ -171,12 +170,6 @@ static inline void add_sample(struct sequencer *sequencer, uint64_t file_offset,
 		follow_running(sequencer, tid, true);
 	uint32_t parallelism = (uint32_t)sequencer->running.count ?: 1;
 
-	if (time != NO_TIME) {
-		totals->first_sample_time =
-			sequencer->has_sample_time ? MINIMUM(totals->first_sample_time, time) : time;
-		sequencer->has_sample_time = true;
-		totals->last_sample_time = MAXIMUM(totals->last_sample_time, time);
-	}
 	if (UNLIKELY(event_has(event, PERF_SAMPLE_READ)) && event->attribute.read_format & PERF_FORMAT_ID &&
 	    !error_discard(sample_decode(event, record, &sample))) {
 		add_group_members(
@@ -318,7 +311,7 @@ static const struct ordered_record *take_plain_samples(struct sequencer *sequenc
 {
 	struct replay_totals *totals = sequencer->totals;
 	const struct ordered_record *ordered = first;
-	uint64_t latest = totals->last_sample_time, size = 0;
+	uint64_t size = 0;
 
 	VECTOR_RESERVE(sequencer->batch, sequencer->batch->count + (size_t)(end - first));
 	struct entry *entry = sequencer->batch->items + sequencer->batch->count;
@@ -333,9 +326,7 @@ static const struct ordered_record *take_plain_samples(struct sequencer *sequenc
 		if (treatment != TREAT_PLAINLY &&
 		    (treatment == TREAT_WITH_CARE || !sample_is_whole_stack_and_raw(event, record)))
 			break;
-		uint64_t time = load_u64(record->body + event->offsets.time);
-
-		if (time < totals->first_sample_time || time >= sequencer->jit.next_time)
+		if (load_u64(record->body + event->offsets.time) >= sequencer->jit.next_time)
 			break;
 		const uint8_t *ids = record->body + event->offsets.thread;
 		const struct thread_view *thread =
@@ -343,11 +334,9 @@ static const struct ordered_record *take_plain_samples(struct sequencer *sequenc
 
 		*entry++ = (struct entry){ record, event, thread, block_offset_of(ordered->block, record),
 					   .parallelism = 1 };
-		latest = MAXIMUM(latest, time);
 		size += record->size;
 	}
 	sequencer->batch->count = (size_t)(entry - sequencer->batch->items);
-	totals->last_sample_time = latest;
 	totals->samples += (uint64_t)(ordered - first);
 	totals->records[PERF_RECORD_SAMPLE] += (uint64_t)(ordered - first);
 	*bytes += size;
@@ -361,8 +350,7 @@ static size_t take_records(struct sequencer *sequencer, const struct ordered_rec
 	size_t bytes = 0;
 
 	for (const struct ordered_record *record = records; record < end; record++) {
-		if (sequencer->has_sample_time &&
-		    (record = take_plain_samples(sequencer, record, end, &bytes)) == end)
+		if ((record = take_plain_samples(sequencer, record, end, &bytes)) == end)
 			break;
 		uint32_t type = record->record->type;
 

@@ -18,6 +18,7 @@ struct thread_view {
 	const struct address_space *guest_kernel; /* if its process runs a virtual machine */
 	bool holds_guest_code; /* that machine's addresses are the process's own */
 	uint64_t cgroup_namespace; /* its device in the upper half and its inode in the lower, or 0 */
+	uint64_t id; /* no other view has it */
 	uint64_t spaces_id; /* views with the same id have the same address spaces */
 	uint64_t kernel_version; /* the same for the kernel's alone, which all processes share */
 };

@@ -17,28 +17,47 @@ struct consumer consumers_demand(const struct consumer *first)
 	for (const struct consumer *consumer = first; consumer; consumer = consumer->next) {
 		all.needs |= consumer->needs;
 		if (consumer->needs & (NEED_LOCATION | NEED_STACK))
-			all.sharing = MINIMUM(all.sharing, consumer->sharing);
+			all.sharing &= consumer->sharing;
 		for (size_t type = 0; type < RECORD_TYPE_LIMIT; type++)
 			all.record_types[type] |= consumer->record_types[type];
 	}
 	return all;
 }
 
+/* Whether no filter and no other consumer needs to see the samples. */
+static bool can_take_repeats(const struct worker *worker)
+{
+	for (const struct consumer *other = worker->consumer->next; other; other = other->next)
+		if (other->work)
+			return false;
+	return worker->consumer->add_repeats && !worker->filter && !worker->keeps_items;
+}
+
+static struct resolver *create_resolver(const struct worker *worker, struct consumer demand,
+					const struct replay_options *options, struct quality *quality)
+{
+	struct repeat_taker taker = { worker->takes_repeats ? worker->consumer->add_repeats : NULL,
+				      worker->states.items[0] };
+
+	if (worker->filter && worker->filter->symbols.count) {
+		demand.needs |= NEED_SYMBOLS;
+		demand.sharing = SHARES_NO_FRAMES;
+	}
+	return resolver_create(&options->stacks, &demand, taker,
+			       MAXIMUM(ALL_CACHES_BYTES / options->jobs, (unsigned)LEAST_CACHE_BYTES), quality);
+}
+
 struct worker *worker_create(const struct consumer *first, const struct replay_options *options,
 			     struct quality *quality)
 {
 	struct worker *worker = NEW(struct worker);
-	bool filters_symbols = options->filter && options->filter->symbols.count;
-	bool filters_location = options->filter && filter_needs_location(options->filter);
+	struct consumer demand = consumers_demand(first);
 
 	worker->consumer = first;
-	worker->needs = consumers_demand(first).needs;
+	worker->needs = demand.needs;
 	worker->filter = options->filter && !filter_is_empty(options->filter) ? options->filter : NULL;
-	worker->needs_location = worker->needs & NEED_LOCATION || filters_location;
-	worker->resolver = resolver_create(
-		&options->stacks, worker->needs & NEED_SYMBOLS || filters_symbols,
-		filters_symbols ? SHARES_NO_FRAMES : consumers_demand(first).sharing,
-		MAXIMUM(ALL_CACHES_BYTES / options->jobs, (unsigned)LEAST_CACHE_BYTES), quality);
+	worker->needs_location =
+		worker->needs & NEED_LOCATION || (worker->filter && filter_needs_location(worker->filter));
 	for (const struct consumer *consumer = first; consumer; consumer = consumer->next) {
 		VECTOR_PUSH(&worker->states, consumer->worker_create ?
 						     consumer->worker_create(consumer->context) :
@@ -47,6 +66,8 @@ struct worker *worker_create(const struct consumer *first, const struct replay_o
 		worker->keeps_stacks |=
 			consumer->commit || (consumer->commit_output && consumer->needs & NEED_STACK);
 	}
+	worker->takes_repeats = can_take_repeats(worker);
+	worker->resolver = create_resolver(worker, demand, options, quality);
 	for (size_t i = 0; i < BATCHES_PER_WORKER; i++)
 		worker->batches[i].outputs = NEW_ARRAY(struct buffer, worker->states.count);
 	worker->batch_size = SMALLEST_BATCH;
@@ -57,6 +78,7 @@ void worker_destroy(struct worker *worker)
 {
 	void **state = worker->states.items;
 
+	resolver_destroy(worker->resolver);
 	for (const struct consumer *consumer = worker->consumer; consumer; consumer = consumer->next, state++)
 		if (consumer->worker_finish)
 			consumer->worker_finish(consumer->context, *state);
@@ -70,7 +92,6 @@ void worker_destroy(struct worker *worker)
 		arena_deinit(&batch->passing_stacks);
 		error_discard(batch->error);
 	}
-	resolver_destroy(worker->resolver);
 	VECTOR_DEINIT(&worker->states);
 	free(worker);
 }
@@ -88,7 +109,7 @@ static bool leave_out(const struct worker *worker, struct item *item)
 }
 
 /* Returns false if no consumer is to get the sample. */
-static inline bool prepare_sample(struct worker *worker, const struct entry *entry, uint64_t hash,
+static inline bool prepare_sample(struct worker *worker, const struct entry *entry, const struct stack_key *key,
 				  struct arena *passing, struct item *item)
 {
 	struct sample *sample = &item->sample;
@@ -112,13 +133,13 @@ static inline bool prepare_sample(struct worker *worker, const struct entry *ent
 	if (worker->filter && item->location && !filter_accepts_location(worker->filter, item->location))
 		return leave_out(worker, item);
 	if (worker->needs & NEED_STACK)
-		item->stack = resolver_stack(worker->resolver, item, hash, passing);
+		item->stack = resolver_stack(worker->resolver, item, key, passing);
 	else if (item->location)
 		resolver_count_location(worker->resolver, item->location);
 	return true;
 }
 
-static inline bool prepare_item(struct worker *worker, const struct entry *entry, uint64_t hash,
+static inline bool prepare_item(struct worker *worker, const struct entry *entry, const struct stack_key *key,
 				struct arena *passing, struct item *item)
 {
 	item->record = entry->record;
@@ -129,9 +150,10 @@ static inline bool prepare_item(struct worker *worker, const struct entry *entry
 	item->is_filtered = false;
 	item->location = NULL;
 	item->stack = NULL;
+	item->sum = NULL;
 	item->resolver = worker->resolver;
 	if (LIKELY(item_is_sample(item)))
-		return prepare_sample(worker, entry, hash, passing, item);
+		return prepare_sample(worker, entry, key, passing, item);
 	if (item->event)
 		sample_decode_trailer(item->event, item->record, &item->sample);
 	else
@@ -150,13 +172,15 @@ static void choose_batch_size(struct worker *worker, const struct batch *batch)
 	worker->batch_size = MAXIMUM(fitting, (size_t)SMALLEST_BATCH);
 }
 
-static void prefetch(const struct worker *worker, const struct entry *entries, size_t count, uint64_t *hashes)
+static void prefetch(const struct worker *worker, const struct entry *entries, size_t count,
+		     struct stack_key *keys)
 {
-	if (worker->needs_location || (worker->needs & NEED_STACK && entries->event &&
-				       !event_has(entries->event, PERF_SAMPLE_CALLCHAIN)))
+	bool has_chains = entries->event && event_has(entries->event, PERF_SAMPLE_CALLCHAIN);
+
+	if (!worker->takes_repeats && (worker->needs_location || (worker->needs & NEED_STACK && !has_chains)))
 		resolver_prefetch_locations(worker->resolver, entries, count);
-	if (worker->needs & NEED_STACK)
-		resolver_prefetch_stacks(worker->resolver, entries, count, hashes);
+	if (worker->takes_repeats || worker->needs & NEED_STACK)
+		resolver_prefetch_stacks(worker->resolver, entries, count, keys);
 }
 
 static inline struct error *work_on(const struct worker *worker, struct batch *batch, struct item *item)
@@ -178,30 +202,42 @@ static void end_batch(const struct worker *worker)
 			consumer->end_batch(*state);
 }
 
-static void work_on_items(struct worker *worker, struct batch *batch)
+static struct error *work_on_group(struct worker *worker, struct batch *batch, size_t first, size_t count)
 {
-	VECTOR_RESERVE(&batch->items, worker->keeps_items ? batch->entries.count : 1);
-	struct arena *cache_arena = frame_store_arena(batch->frames);
-	uint64_t hashes[PREFETCHED_ENTRIES] = { 0 };
+	const struct entry *entries = &batch->entries.items[first];
+	struct stack_key keys[PREFETCHED_ENTRIES];
 
-	for (size_t i = 0; i < batch->entries.count; i++) {
+	for (size_t i = 0; !worker->takes_repeats && !(worker->needs & NEED_STACK) && i < count; i++)
+		keys[i].use = KEY_UNKNOWN;
+	prefetch(worker, entries, count, keys);
+	for (size_t i = 0; i < count; i++) {
 		struct item *item = &batch->items.items[batch->items.count];
 
-		if (i % PREFETCHED_ENTRIES == 0) {
-			if (!i || !worker->keeps_stacks)
-				arena_clear(&batch->passing_stacks);
-			prefetch(worker, &batch->entries.items[i],
-				 MINIMUM(batch->entries.count - i, (size_t)PREFETCHED_ENTRIES), hashes);
-		}
-		item->number = batch->first_item_number + i;
-		item->cache_arena = cache_arena;
-		if (!prepare_item(worker, &batch->entries.items[i], hashes[i % PREFETCHED_ENTRIES],
-				  &batch->passing_stacks, item))
-			continue;
-		if ((batch->error = work_on(worker, batch, item)))
+		if (keys[i].use == KEY_OF_SAMPLE &&
+		    (i += resolver_take_repeats(worker->resolver, entries + i, keys + i, count - i)) == count)
 			break;
+		item->number = batch->first_item_number + first + i;
+		item->cache_arena = frame_store_arena(batch->frames);
+		if (!prepare_item(worker, &entries[i], &keys[i], &batch->passing_stacks, item))
+			continue;
+		TRY(work_on(worker, batch, item));
+		if (keys[i].use == KEY_OF_SAMPLE)
+			resolver_expect_repeats(worker->resolver, item, &keys[i]);
 		batch->items.count += worker->keeps_items;
 	}
+	return NULL;
+}
+
+static struct error *work_on_items(struct worker *worker, struct batch *batch)
+{
+	VECTOR_RESERVE(&batch->items, worker->keeps_items ? batch->entries.count : 1);
+	for (size_t first = 0; first < batch->entries.count; first += PREFETCHED_ENTRIES) {
+		if (!first || !worker->keeps_stacks)
+			arena_clear(&batch->passing_stacks);
+		TRY(work_on_group(worker, batch, first,
+				  MINIMUM(batch->entries.count - first, (size_t)PREFETCHED_ENTRIES)));
+	}
+	return NULL;
 }
 
 void worker_process(struct worker *worker, struct batch *batch)
@@ -218,7 +254,7 @@ void worker_process(struct worker *worker, struct batch *batch)
 		batch->error = first->work_on_entries(worker->states.items[0], batch->entries.items,
 						      batch->entries.count, batch->outputs);
 	else
-		work_on_items(worker, batch);
+		batch->error = work_on_items(worker, batch);
 	end_batch(worker);
 	choose_batch_size(worker, batch);
 }

@@ -26,7 +26,7 @@ struct worker {
 	bool keeps_stacks; /* until the batch is committed, since its output may point into them */
 	const struct filter *filter;
 	struct resolver *resolver;
-	bool needs_location;
+	bool needs_location, takes_repeats;
 	size_t batch_size; /* in records, for the next one */
 	struct batch batches[BATCHES_PER_WORKER];
 };
