@@ -389,18 +389,18 @@ static struct tallied_stack *resolve_chain(struct resolver *resolver, const stru
 }
 
 /* The digest of the chain, which may be NULL, with the rest mixed in so that a lone address has an exact key. */
-static inline struct stack_key key_of(struct chain chain, uint64_t address, uint64_t context)
+static inline void set_key(struct chain chain, uint64_t address, uint64_t context, struct stack_key *key)
 {
 	XXH128_hash_t digest = chain.addresses ? XXH3_128bits(chain.addresses, 8 * chain.count) : (XXH128_hash_t){ 0 };
 
-	return (struct stack_key){ hash_combine(digest.low64 ^ address, 0) ^ hash_combine(context, 0),
-				   digest.high64 ^ context };
+	key->check = digest.high64 ^ context;
+	key->hash = hash_combine(hash_combine(digest.low64, address), context);
 }
 
 /* Chains that are alike may have ended for different reasons. */
-static inline struct stack_key key_of_stack(struct chain chain, const struct thread_view *thread, uint16_t misc)
+static inline uint64_t context_of_stack(const struct thread_view *thread, uint16_t misc)
 {
-	return key_of(chain, 0, thread->spaces_id << 16 | (misc & STACK_END_BITS));
+	return thread->spaces_id << 16 | (misc & STACK_END_BITS);
 }
 
 static bool has_check(const void *known, const void *check)
@@ -408,25 +408,32 @@ static bool has_check(const void *known, const void *check)
 	return ((const struct known_stack *)known)->check == *(const uint64_t *)check;
 }
 
-static inline struct known_stack *find_known(const struct resolver *resolver, struct stack_key key)
+static inline struct known_stack *find_known(const struct resolver *resolver, const struct stack_key *key)
 {
-	return hash_table_find(&resolver->stacks, key.hash, has_check, &key.check);
+	if (LIKELY(key->likely && key->likely->check == key->check))
+		return key->likely;
+	return hash_table_find(&resolver->stacks, key->hash, has_check, &key->check);
 }
 
-static struct known_stack *add_known(struct resolver *resolver, struct stack_key key, struct stack *stack)
+static struct known_stack *add_known(struct resolver *resolver, const struct stack_key *key, struct stack *stack)
 {
 	struct known_stack *known = ARENA_NEW(&resolver->known, struct known_stack);
 
-	known->check = key.check;
+	known->check = key->check;
 	known->stack = stack;
-	hash_table_add(&resolver->stacks, key.hash, known);
+	hash_table_add(&resolver->stacks, key->hash, known);
 	return known;
 }
 
-/* Returns whether it has probably been seen before. */
-static bool note_sighting(struct resolver *resolver, struct stack_key key)
+static inline size_t seen_index(uint64_t hash)
 {
-	uint16_t *seen = &resolver->seen[(key.hash >> 16) % SEEN_STACKS], mark = (uint16_t)(key.hash >> 48);
+	return (hash >> 16) % SEEN_STACKS;
+}
+
+/* A stack is worth keeping when it comes a second time. */
+static bool is_worth_keeping(struct resolver *resolver, uint64_t hash)
+{
+	uint16_t *seen = &resolver->seen[seen_index(hash)], mark = (uint16_t)(hash >> 48);
 	bool was_seen = *seen == mark;
 
 	*seen = mark;
@@ -452,20 +459,24 @@ static __attribute__((noinline)) struct stack *make_chain(struct resolver *resol
 }
 
 static inline struct stack *stack_of_chain(struct resolver *resolver, const struct item *item,
-					   struct chain chain, struct stack_key key, struct arena *passing)
+					   struct chain chain, const struct stack_key *key, struct arena *passing)
 {
+	struct stack_key own = { 0 };
+
 	/* One that may repeat has been searched for, and resolver_expect_repeats will add it. */
-	if (key.use == KEY_OF_SAMPLE)
-		return make_chain(resolver, item, chain, note_sighting(resolver, key) ? NULL : passing);
-	if (key.use == KEY_UNKNOWN)
-		key = key_of_stack(chain, item->thread, item->sample.misc);
+	if (key && key->use == KEY_OF_SAMPLE)
+		return make_chain(resolver, item, chain, is_worth_keeping(resolver, key->hash) ? NULL : passing);
+	if (!key || key->use == KEY_UNKNOWN) {
+		set_key(chain, 0, context_of_stack(item->thread, item->sample.misc), &own);
+		key = &own;
+	}
 	struct known_stack *known = find_known(resolver, key);
 
 	if (LIKELY(known)) {
 		known->repeats.samples++;
 		return known->stack;
 	}
-	if (!note_sighting(resolver, key))
+	if (!is_worth_keeping(resolver, key->hash))
 		return make_chain(resolver, item, chain, passing);
 	return add_known(resolver, key, make_chain(resolver, item, chain, NULL))->stack;
 }
@@ -480,7 +491,7 @@ static __attribute__((noinline)) struct stack *stack_on_second_try(struct resolv
 {
 	struct chain chain = chain_builder_retry(&resolver->builder, &item);
 
-	return stack_of_chain(resolver, &item, chain, (struct stack_key){ 0 }, passing);
+	return stack_of_chain(resolver, &item, chain, NULL, passing);
 }
 
 struct stack *resolver_stack(struct resolver *resolver, const struct item *item, const struct stack_key *key,
@@ -495,7 +506,7 @@ struct stack *resolver_stack(struct resolver *resolver, const struct item *item,
 	if (chain_needs_building(item->event) || resolver->builder.has_false_entries)
 		chain = chain_builder_build(&resolver->builder, item);
 	if (chain.addresses)
-		return stack_of_chain(resolver, item, chain, *key, passing);
+		return stack_of_chain(resolver, item, chain, key, passing);
 	struct frame *location = resolver_frame(resolver, item->thread, sample->ip, sample->cpu_mode);
 
 	resolver_count_location(resolver, location);
@@ -510,47 +521,69 @@ static inline bool is_plain(const struct resolver *resolver, const struct entry 
 	       !(spare_stack_may_follow(entry->record->misc) && event_was_unwound(entry->event));
 }
 
-static inline struct stack_key key_of_entry(const struct resolver *resolver, const struct entry *entry)
+static inline struct chain chain_of_entry(const struct resolver *resolver, const struct entry *entry)
+{
+	const uint8_t *rest = entry->record->body + entry->event->offsets.end;
+
+	if (!resolver->wants_stacks || !event_has(entry->event, PERF_SAMPLE_CALLCHAIN))
+		return (struct chain){ 0 };
+	return (struct chain){ (const void *)(rest + 8), load_u64(rest) };
+}
+
+/* It is written in place, as a copy would have to wait for the stores of its members. */
+static inline void find_key(const struct resolver *resolver, const struct entry *entry, struct stack_key *key)
 {
 	enum { EVENT_BITS = 8 };
 	const struct event *event = entry->event;
 	const struct record *record = entry->record;
-	struct chain chain = { 0 };
-	struct stack_key key = { 0 };
 
+	key->use = KEY_UNKNOWN;
+	key->hash = 0;
 	if (!is_plain(resolver, entry) || !sample_seems_whole(event, record))
-		return key;
-	if (resolver->wants_stacks && event_has(event, PERF_SAMPLE_CALLCHAIN))
-		chain = (struct chain){ (const void *)(record->body + event->offsets.end + 8),
-					load_u64(record->body + event->offsets.end) };
+		return;
+	struct chain chain = chain_of_entry(resolver, entry);
+
 	if (resolver->taker.add && event->index < 1 << EVENT_BITS &&
 	    (int32_t)word_or(record->body, event->offsets.thread, UINT64_MAX) == entry->thread->pid) {
-		key = key_of(chain, word_or(record->body, event->offsets.ip, 0),
-			     ~((entry->thread->id << EVENT_BITS | event->index) << 16 | record->misc));
-		key.use = KEY_OF_SAMPLE;
+		set_key(chain, word_or(record->body, event->offsets.ip, 0),
+			~((entry->thread->id << EVENT_BITS | event->index) << 16 | record->misc), key);
+		key->use = KEY_OF_SAMPLE;
 	} else if (chain.addresses) {
-		key = key_of_stack(chain, entry->thread, record->misc);
-		key.use = KEY_OF_STACK;
+		set_key(chain, 0, context_of_stack(entry->thread, record->misc), key);
+		key->use = KEY_OF_STACK;
 	}
-	return key;
+}
+
+static void prefetch_new_stack(const struct resolver *resolver, const struct entry *entry, uint64_t hash)
+{
+	enum { LIKELY_RARE_FRAMES = 6 };
+	struct chain chain = chain_of_entry(resolver, entry);
+
+	prefetch_line(&resolver->seen[seen_index(hash)]);
+	for (size_t i = 1; i < MINIMUM(chain.count, (size_t)LIKELY_RARE_FRAMES + 1); i++)
+		prefetch_line(recent_home(&resolver->frames, entry->thread, chain.addresses[i]));
 }
 
 void resolver_prefetch_stacks(const struct resolver *resolver, const struct entry *entries, size_t count,
 			      struct stack_key *keys)
 {
-	const struct hash_slot *slots[PREFETCHED_ENTRIES];
-	size_t found = 0;
+	const struct hash_table *stacks = &resolver->stacks;
 
 	for (size_t i = 0; i < count; i++) {
-		keys[i] = key_of_entry(resolver, &entries[i]);
-		if (keys[i].use == KEY_UNKNOWN || !resolver->stacks.count)
-			continue;
-		slots[found] = &resolver->stacks.slots[hash_table_home(&resolver->stacks, keys[i].hash)];
-		prefetch_line(slots[found++]);
+		find_key(resolver, &entries[i], &keys[i]);
+		if (stacks->count)
+			prefetch_line(&stacks->slots[hash_table_home(stacks, keys[i].hash)]);
 	}
-	for (size_t i = 0; i < found; i++) {
-		prefetch_line(slots[i]->value);
-		prefetch_line((const void *)((uintptr_t)slots[i]->value + sizeof(struct known_stack) - 1));
+	for (size_t i = 0; i < count; i++) {
+		struct known_stack *known = keys[i].use == KEY_UNKNOWN ? NULL : hash_table_get(stacks, keys[i].hash);
+
+		if (known) {
+			prefetch_line(known);
+			prefetch_line((const char *)(known + 1) - 1);
+		} else if (keys[i].use != KEY_UNKNOWN) {
+			prefetch_new_stack(resolver, &entries[i], keys[i].hash);
+		}
+		keys[i].likely = known;
 	}
 }
 
@@ -560,7 +593,7 @@ size_t resolver_take_repeats(struct resolver *resolver, const struct entry *entr
 	size_t taken = 0;
 
 	for (struct known_stack *known; taken < count && keys[taken].use == KEY_OF_SAMPLE &&
-					(known = find_known(resolver, keys[taken]));
+					(known = find_known(resolver, &keys[taken]));
 	     taken++) {
 		const struct event *event = entries[taken].event;
 		uint64_t period = word_or(entries[taken].record->body, event->offsets.period,
@@ -578,7 +611,7 @@ void resolver_expect_repeats(struct resolver *resolver, const struct item *item,
 	struct stack *stack = item->stack ?: stack_of_location(resolver, item->location);
 
 	if (stack->arena == &resolver->store->arena)
-		add_known(resolver, *key, stack)->sum = item->sum;
+		add_known(resolver, key, stack)->sum = item->sum;
 }
 
 void resolver_prefetch_locations(const struct resolver *resolver, const struct entry *entries, size_t count)

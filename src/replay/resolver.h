@@ -48,6 +48,7 @@ struct arena *frame_store_arena(struct frame_store *store);
 struct stack_key {
 	uint64_t hash, check;
 	enum { KEY_UNKNOWN, KEY_OF_STACK, KEY_OF_SAMPLE } use;
+	struct known_stack *likely; /* what has that hash, or NULL */
 };
 
 /*
