@@ -98,6 +98,7 @@ const struct profile_frame *collect_frame(struct collector_worker *worker, const
 		memo->frames[is_caller] = ledger_frame(&worker->writer, describe(worker, frame, is_caller));
 		if (!may_find_function(worker, frame))
 			memo->frames[!is_caller] = memo->frames[is_caller];
+		memo->number = frame->name ? memo->frames[is_caller]->number + 1 : 0;
 	}
 	return memo->frames[is_caller];
 }
@@ -144,6 +145,21 @@ static inline const struct profile_frame *call_at(struct collector_worker *worke
 	return frame;
 }
 
+/* Of the stack's innermost frames, the outermost first. */
+static void number_calls(struct collector_worker *worker, const struct item *item, uint32_t count, uint32_t *restrict out)
+{
+	struct frame *const *frames = item->stack->frames;
+	uint32_t generation = worker->generation;
+
+	for (uint32_t i = 0; i < count; i++) {
+		const struct memo *memo = frames[i]->memo;
+
+		out[count - 1 - i] = LIKELY(memo && memo->generation == generation && memo->number) ?
+					     memo->number - 1 :
+					     call_at(worker, item, i)->number;
+	}
+}
+
 /* How many of the outermost frames are the same, and have the same callee or none. */
 static uint32_t count_shared(const struct recent_path *path, const struct stack *stack)
 {
@@ -170,9 +186,8 @@ static uint32_t add_stack(struct collector_worker *worker, const struct item *it
 	VECTOR_RESERVE(&worker->calls, fresh);
 	path->frames.count = stack->count;
 	for (uint32_t i = 0; i < fresh; i++)
-		prefetch_line((path->frames.items[shared + i] = stack->frames[fresh - 1 - i])->memo);
-	for (uint32_t i = 0; i < fresh; i++)
-		worker->calls.items[i] = call_at(worker, item, fresh - 1 - i);
+		path->frames.items[shared + i] = stack->frames[fresh - 1 - i];
+	number_calls(worker, item, fresh, worker->calls.items);
 	ledger_stacks(&worker->writer, shared ? path->stacks.items[shared - 1] : EMPTY_STACK,
 		      worker->calls.items, fresh, path->stacks.items + shared);
 	return path->stacks.items[stack->count - 1];
@@ -203,9 +218,9 @@ static uint32_t recorded_stack(struct collector_worker *worker, const struct ite
 		return add_stack_with_branches(worker, item);
 	struct memo *memo = memo_of_stack(worker, item->stack);
 
-	if (!memo->stack)
-		memo->stack = add_stack(worker, item) + 1;
-	return memo->stack - 1;
+	if (!memo->number)
+		memo->number = add_stack(worker, item) + 1;
+	return memo->number - 1;
 }
 
 /* For a sample without a call chain, `script` prints no place of a tracepoint, and an address at run time. */

@@ -16,7 +16,7 @@ enum {
 /* What a frame's or a stack's memo points to. With it, most samples need no search for their row. */
 struct memo {
 	uint32_t generation;
-	uint32_t stack; /* of a stack: its number plus 1, or 0 */
+	uint32_t number; /* plus 1, or 0: of a stack, or of a frame with a name, which reads the same anywhere */
 	uint32_t sources[MEMO_ROWS];
 	struct profile_row *rows[MEMO_ROWS];
 	uint64_t ip; /* of the samples that `rows` hold for */
@@ -52,7 +52,7 @@ struct collector_worker {
 	bool remembers_rows;
 	VECTOR(struct profile_frame) binaries; /* by number: the part of a frame that its binary decides */
 	struct recent_path paths[PATH_SLOTS];
-	VECTOR(const struct profile_frame *) calls;
+	struct numbers calls;
 	struct buffer text;
 	struct source sources[SOURCE_SLOTS];
 	struct {

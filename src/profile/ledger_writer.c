@@ -237,9 +237,9 @@ static inline uint32_t stored_hash(const struct ledger_writer *writer, uint32_t 
 }
 
 /* The upper half is what a stack stores. */
-static inline uint64_t hash_call(uint32_t caller_hash, const struct profile_frame *frame)
+static inline uint64_t hash_call(uint32_t caller_hash, uint32_t frame)
 {
-	return hash_combine(hash_combine(1, (uint64_t)frame->number << 32 | caller_hash), 0);
+	return hash_combine(1, (uint64_t)caller_hash << 32 | (uint32_t)(frame * 0x9e3779b1U + caller_hash));
 }
 
 static inline uint32_t intern_stack(struct ledger_writer *writer, uint32_t caller,
@@ -257,13 +257,13 @@ uint32_t ledger_stack(struct ledger_writer *writer, uint32_t caller, const struc
 {
 	if ((UNLIKELY(writer->options->drops_unnamed) && !frame->name) || hides_callees(writer, caller))
 		return caller;
-	return intern_stack(writer, caller, frame, hash_call(stored_hash(writer, caller), frame));
+	return intern_stack(writer, caller, frame, hash_call(stored_hash(writer, caller), frame->number));
 }
 
 /* Frames under a caller, the outermost first. */
 struct calls {
 	uint32_t caller;
-	const struct profile_frame *const *frames;
+	const uint32_t *frames;
 	size_t count;
 	uint32_t *stacks; /* of one frame, of two, and so on */
 };
@@ -276,7 +276,7 @@ static inline bool is_stack_of_calls(const struct shared_table *table, uint32_t 
 	for (size_t i = calls->count; i--;) {
 		const struct profile_stack *stack = shared_table_item(table, number);
 
-		if (stack->frame != calls->frames[i]->number)
+		if (stack->frame != calls->frames[i])
 			return false;
 		calls->stacks[i] = number;
 		number = stack->caller;
@@ -305,20 +305,20 @@ static void intern_calls(struct ledger_writer *writer, struct calls calls)
 		if (calls.count > LIKELY_NEW)
 			shared_table_prefetch(table, hashes[calls.count - 1 - LIKELY_NEW]);
 	for (size_t i = calls.count; i < count; i++) {
-		struct hashed_stack stack = { { i ? calls.stacks[i - 1] : calls.caller, calls.frames[i]->number },
+		struct hashed_stack stack = { { i ? calls.stacks[i - 1] : calls.caller, calls.frames[i] },
 					      (uint32_t)(hashes[i] >> 32) };
 
 		calls.stacks[i] = shared_table_add(table, hashes[i], &stack, &writer->stack_run);
 	}
 }
 
-void ledger_stacks(struct ledger_writer *writer, uint32_t caller, const struct profile_frame *const *frames,
+void ledger_stacks(struct ledger_writer *writer, uint32_t caller, const uint32_t *frames,
 		   size_t count, uint32_t *stacks)
 {
 	bool skips_frames = writer->options->drops_unnamed || writer->options->ignored_callees;
 
 	for (size_t i = 0; skips_frames && i < count; i++)
-		stacks[i] = caller = ledger_stack(writer, caller, frames[i]);
+		stacks[i] = caller = ledger_stack(writer, caller, shared_table_item(&writer->store->frames, frames[i]));
 	for (size_t done = 0; !skips_frames && done < count; done += CALLS_AT_ONCE)
 		intern_calls(writer, (struct calls){ done ? stacks[done - 1] : caller, frames + done,
 						     MINIMUM(count - done, (size_t)CALLS_AT_ONCE), stacks + done });

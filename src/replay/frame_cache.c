@@ -215,12 +215,21 @@ static void make_room(struct recent_frames *recent, const struct thread_view *th
 	recent_frames_init(recent, (full.mask + 1) << grows);
 	for (const struct recent_frame *old = full.slots; grows && old <= full.slots + full.mask; old++) {
 		if (old->frame &&
-		    old->spaces_and_mode == spaces_and_mode(thread, (uint8_t)old->spaces_and_mode)) {
+		    (old->spaces_and_mode & ~(uint64_t)PLAINNESS) == spaces_and_mode(thread, old->spaces_and_mode & PERF_RECORD_MISC_CPUMODE_MASK)) {
 			*find_recent(recent, thread, old->address) = *old;
 			recent->count++;
 		}
 	}
 	free(full.slots);
+}
+
+/* An address that looks like a marker is none of ours, and the caller of code without a name needs care. */
+static unsigned plainness_of(const struct frame_rules *rules, const struct frame *frame, uint64_t address)
+{
+	if (frame->is_nameless_in_file || address >= (uint64_t)PERF_CONTEXT_MAX)
+		return 0;
+	return (frame_form_in(rules, frame, false) == FORM_PLAIN ? IS_PLAIN_IN_CHAIN : 0) |
+	       (frame_form_in(rules, frame, true) == FORM_PLAIN ? IS_PLAIN_UNWOUND : 0);
 }
 
 struct frame *frame_cache_renew(struct frame_cache *cache, const struct thread_view *thread, uint64_t address, uint8_t cpu_mode)
@@ -242,7 +251,7 @@ struct frame *frame_cache_renew(struct frame_cache *cache, const struct thread_v
 		table->newest_pid = thread->pid;
 		table->processes++;
 	}
-	*recent = (struct recent_frame){ address, spaces_and_mode(thread, cpu_mode), frame };
+	*recent = (struct recent_frame){ address, spaces_and_mode(thread, cpu_mode) | plainness_of(&cache->rules, frame, address), frame };
 	return frame;
 }
 
@@ -250,7 +259,7 @@ struct frame *frame_cache_renew(struct frame_cache *cache, const struct thread_v
 static struct frame *copy_frame(struct frame_cache *cache, const struct frame *real, uint64_t source_offset)
 {
 	struct frame frame = { real->address, real->offset, source_offset, real->mapping,
-			       real->binary,  real->name,   real->symbol,  real->cpu_mode };
+			       real->binary,  real->name,   real->symbol,  real->cpu_mode, .is_nameless_in_file = real->is_nameless_in_file };
 
 	return arena_copy(cache->arena, &frame, sizeof(frame));
 }

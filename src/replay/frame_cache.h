@@ -18,6 +18,9 @@ static inline struct cached_frame *cached_frame_of(struct frame *frame)
 	return CONTAINER_OF(frame, struct cached_frame, frame);
 }
 
+/* Beside the mode: whether the frame needs no closer look in a stack that is not unwound, and in one that is. */
+enum { IS_PLAIN_IN_CHAIN = 1 << 3, IS_PLAIN_UNWOUND = 1 << 4, PLAINNESS = IS_PLAIN_IN_CHAIN | IS_PLAIN_UNWOUND };
+
 struct recent_frame {
 	uint64_t address, spaces_and_mode;
 	struct frame *frame;
@@ -34,11 +37,23 @@ struct recent_frames {
 struct frame_rules {
 	unsigned sharing;
 	enum inline_mode inlines;
-	bool finds_symbols;
+	bool finds_symbols, places_calls;
 	bool expands_user_frames; /* in every stack */
 	bool may_expand_user_frames; /* in some */
 	struct unwind_tables *frame_pointer_judge; /* NULL unless chains of frame pointers are judged */
 };
+
+/* What a stack has for a frame: itself, a copy with the place of its call, or that and what was inlined there. */
+enum frame_form { FORM_PLAIN, FORM_AT_CALL, FORM_EXPANDED };
+
+static inline enum frame_form frame_form_in(const struct frame_rules *rules, const struct frame *frame, bool is_unwound)
+{
+	if (frame->is_whole_function || !frame->binary)
+		return FORM_PLAIN;
+	if (frame->always_expands || (is_unwound && rules->inlines != INLINE_NEVER))
+		return FORM_EXPANDED;
+	return rules->places_calls ? FORM_AT_CALL : FORM_PLAIN;
+}
 
 enum { KEPT_MAPPINGS = 16 };
 
@@ -104,12 +119,36 @@ static inline struct frame *frame_cache_find(struct frame_cache *cache, const st
 {
 	const struct recent_frame *recent = find_recent(recent_frames_of(cache, address), thread, address);
 
-	return LIKELY(recent->spaces_and_mode == spaces_and_mode(thread, cpu_mode)) ?
+	return LIKELY((recent->spaces_and_mode & ~(uint64_t)PLAINNESS) == spaces_and_mode(thread, cpu_mode)) ?
 		       recent->frame :
 		       frame_cache_renew(cache, thread, address, cpu_mode);
 }
 
-/* The same, but never one that stands for a whole function. */
+/*
+ * The same for as many addresses as have been seen with frames of FORM_PLAIN and with names. Returns that number.
+ * It reads no frame and keeps its state in registers, so the searches overlap.
+ */
+static inline size_t frame_cache_find_plain(const struct frame_cache *cache, const struct thread_view *thread,
+					    uint8_t cpu_mode, bool is_unwound, const unaligned_u64 *addresses,
+					    size_t count, struct frame **restrict out)
+{
+	uint64_t side = cpu_mode == PERF_RECORD_MISC_USER ? 0 : UINT64_C(1) << 63;
+	uint64_t wanted = spaces_and_mode(thread, cpu_mode) | PLAINNESS;
+	uint64_t ignored = is_unwound ? IS_PLAIN_IN_CHAIN : IS_PLAIN_UNWOUND;
+	const struct recent_frames table = *recent_frames_of(cache, side);
+	size_t done = 0;
+
+	for (; done < count; done++) {
+		const struct recent_frame *recent = find_recent(&table, thread, addresses[done]);
+
+		if ((recent->spaces_and_mode | ignored) != wanted)
+			break;
+		out[done] = recent->frame;
+	}
+	return done;
+}
+
+/* Like frame_cache_find, but never one that stands for a whole function. */
 struct frame *frame_cache_find_exact(struct frame_cache *cache, const struct thread_view *thread,
 				     uint64_t address, uint8_t cpu_mode);
 

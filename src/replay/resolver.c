@@ -5,11 +5,10 @@
 #include <xxhash.h>
 
 #include "perfdata/spare_stack.h"
-#include "replay/chain_builder.h"
-#include "replay/frame_cache.h"
+#include "replay/chain_walker.h"
 #include "replay/sequencer.h"
 
-enum { SEEN_STACKS = 1 << 16, TAIL_SLOTS = 8 };
+enum { SEEN_STACKS = 1 << 16 };
 
 struct frame_store {
 	atomic_uint references;
@@ -28,22 +27,7 @@ struct known_stack {
 	struct repeats repeats; /* without a sum, only their number */
 };
 
-struct chain_key {
-	uint64_t spaces_id;
-	const unaligned_u64 *chain;
-	size_t count;
-};
-
-/* The outer end of the chain that a thread had last, as far as each entry gave one frame. The next mostly shares it. */
-struct chain_tail {
-	uint64_t spaces_id;
-	uint8_t cpu_mode, origin;
-	VECTOR(uint64_t) addresses;
-	VECTOR(struct frame *) frames;
-};
-
 struct resolver {
-	struct stack_options options;
 	struct repeat_taker taker;
 	bool wants_stacks;
 	size_t budget;
@@ -54,9 +38,8 @@ struct resolver {
 	struct arena known; /* holds those close together */
 	struct stack_tally *tallies; /* of every stack in the store */
 	struct chain_builder builder;
-	VECTOR(struct frame *) scratch;
+	struct chain_walker walker;
 	struct quality judged;
-	struct chain_tail tails[TAIL_SLOTS];
 	uint16_t seen[SEEN_STACKS]; /* some bits of the hashes of stacks that were not cached */
 };
 
@@ -65,7 +48,7 @@ static struct frame_rules choose_rules(const struct stack_options *options, cons
 {
 	bool wants_stacks = demand->needs & NEED_STACK;
 	struct frame_rules rules = { demand->sharing, wants_stacks ? options->inlines : INLINE_NEVER,
-				     demand->needs & NEED_SYMBOLS };
+				     demand->needs & NEED_SYMBOLS, options->places_calls };
 
 	VECTOR_FOR_EACH (each, &quality->recording->events) {
 		const struct event *event = *each;
@@ -84,7 +67,7 @@ struct resolver *resolver_create(const struct stack_options *options, const stru
 {
 	struct resolver *resolver = NEW(struct resolver);
 
-	resolver->options = *options;
+	resolver->walker = (struct chain_walker){ &resolver->frames, options->most_frames };
 	resolver->taker = taker;
 	resolver->wants_stacks = demand->needs & NEED_STACK;
 	resolver->frames.rules = choose_rules(options, demand, quality);
@@ -168,10 +151,7 @@ void resolver_forget_all(struct resolver *resolver)
 		quality_add_tally(&resolver->judged, tally, resolver->frames.rules.finds_symbols);
 	frame_store_release(TAKE(resolver->store));
 	frame_cache_empty(&resolver->frames);
-	for (struct chain_tail *tail = resolver->tails; tail < resolver->tails + TAIL_SLOTS; tail++) {
-		VECTOR_DEINIT(&tail->addresses);
-		VECTOR_DEINIT(&tail->frames);
-	}
+	chain_walker_empty(&resolver->walker);
 }
 
 void resolver_destroy(struct resolver *resolver)
@@ -180,7 +160,6 @@ void resolver_destroy(struct resolver *resolver)
 	quality_add_part(resolver->builder.quality, &resolver->judged);
 	quality_deinit(&resolver->judged);
 	chain_builder_deinit(&resolver->builder);
-	VECTOR_DEINIT(&resolver->scratch);
 	free(resolver);
 }
 
@@ -215,177 +194,6 @@ struct frame *resolver_frame_in_any_mode(struct resolver *resolver, const struct
 
 	return resolver_frame(resolver, thread, address,
 			      is_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER);
-}
-
-/* Returns whether it pushed just that frame, as it would for any address in a chain. */
-static inline bool push_frame(struct resolver *resolver, struct frame *frame, bool is_unwound,
-			      bool is_return_address)
-{
-	if (LIKELY(frame->is_whole_function)) {
-		VECTOR_PUSH(&resolver->scratch, frame);
-		return true;
-	}
-	if (!frame->always_expands &&
-	    (!is_unwound || !frame->binary || resolver->options.inlines == INLINE_NEVER)) {
-		bool is_plain = !resolver->options.places_calls || !frame->binary;
-
-		VECTOR_PUSH(&resolver->scratch, is_plain || !is_return_address ?
-							frame :
-							frame_cache_call_before(&resolver->frames, frame));
-		return is_plain;
-	}
-	const struct stack *expansion = frame_cache_expand(&resolver->frames, frame, is_return_address);
-
-	for (uint32_t i = 0; i < expansion->count; i++)
-		VECTOR_PUSH(&resolver->scratch, expansion->frames[i]);
-	return false;
-}
-
-static inline bool follows_nameless_file(const struct resolver *resolver)
-{
-	return resolver->scratch.count && VECTOR_LAST(&resolver->scratch)->is_nameless_in_file;
-}
-
-/* Only the call can tell what a function without a name in another binary is. */
-static inline struct frame *next_frame(struct resolver *resolver, const struct thread_view *thread,
-				       uint64_t address, uint8_t cpu_mode)
-{
-	struct frame *frame = frame_cache_find(&resolver->frames, thread, address, cpu_mode);
-
-	if (UNLIKELY(follows_nameless_file(resolver)) && frame->is_whole_function &&
-	    frame->binary != VECTOR_LAST(&resolver->scratch)->binary)
-		return frame_cache_find_exact(&resolver->frames, thread, address, cpu_mode);
-	return frame;
-}
-
-/* Returns false for a marker that no kernel writes. */
-static bool mode_of_marker(uint64_t marker, uint8_t *cpu_mode)
-{
-	static const struct {
-		uint64_t marker;
-		uint8_t cpu_mode;
-	} modes[] = {
-		{ PERF_CONTEXT_USER, PERF_RECORD_MISC_USER },
-		{ PERF_CONTEXT_KERNEL, PERF_RECORD_MISC_KERNEL },
-		{ PERF_CONTEXT_HV, PERF_RECORD_MISC_HYPERVISOR },
-		{ PERF_CONTEXT_GUEST, PERF_RECORD_MISC_GUEST_KERNEL },
-		{ PERF_CONTEXT_GUEST_KERNEL, PERF_RECORD_MISC_GUEST_KERNEL },
-		{ PERF_CONTEXT_GUEST_USER, PERF_RECORD_MISC_GUEST_USER },
-	};
-
-	for (size_t i = 0; i < COUNT_OF(modes); i++) {
-		if (modes[i].marker == marker) {
-			*cpu_mode = modes[i].cpu_mode;
-			return true;
-		}
-	}
-	return false;
-}
-
-static size_t count_shared(const struct chain_tail *tail, const struct chain_key *key)
-{
-	size_t most = tail->spaces_id == key->spaces_id ? MINIMUM(tail->addresses.count, key->count) : 0,
-	       shared = 0;
-
-	while (shared < most && tail->addresses.items[tail->addresses.count - 1 - shared] ==
-					key->chain[key->count - 1 - shared])
-		shared++;
-	return shared;
-}
-
-static void keep_tail(struct chain_tail *tail, const struct resolver *resolver, const struct chain_key *key,
-		      size_t count)
-{
-	tail->spaces_id = key->spaces_id;
-	VECTOR_RESERVE(&tail->addresses, count);
-	VECTOR_RESERVE(&tail->frames, count);
-	tail->addresses.count = tail->frames.count = count;
-	if (!count)
-		return;
-	memcpy(tail->addresses.items, key->chain + key->count - count, 8 * count);
-	memcpy(tail->frames.items, resolver->scratch.items + resolver->scratch.count - count,
-	       count * sizeof(void *));
-}
-
-static void push_tail(struct resolver *resolver, const struct chain_tail *tail, size_t count)
-{
-	VECTOR_RESERVE(&resolver->scratch, resolver->scratch.count + count);
-	memcpy(resolver->scratch.items + resolver->scratch.count,
-	       tail->frames.items + tail->frames.count - count, count * sizeof(void *));
-	resolver->scratch.count += count;
-}
-
-static void prefetch_frames(const struct resolver *resolver, const struct thread_view *thread,
-			    const unaligned_u64 *chain, size_t count)
-{
-	for (size_t i = 0; i < count; i++)
-		prefetch_line(recent_home(&resolver->frames, thread, chain[i]));
-	for (size_t i = 0; i < count; i++) {
-		const struct frame *frame = recent_home(&resolver->frames, thread, chain[i])->frame;
-
-		prefetch_line(frame ? &frame->cpu_mode : NULL);
-	}
-}
-
-static struct tallied_stack *resolve_chain(struct resolver *resolver, const struct thread_view *thread,
-					   const struct chain_key *key, struct arena *arena)
-{
-	struct stack_tally tally = { .origin = FROM_FRAME_POINTERS };
-	uint8_t cpu_mode = PERF_RECORD_MISC_USER;
-	uint32_t room = resolver->options.most_frames;
-	bool is_first = true; /* of its part of the chain */
-	struct chain_tail *tail = &resolver->tails[thread->number % TAIL_SLOTS];
-	size_t shared = count_shared(tail, key), plain = 0;
-
-	resolver->scratch.count = 0;
-	prefetch_frames(resolver, thread, key->chain, key->count - shared);
-	for (size_t i = 0; i < key->count; i++) {
-		uint64_t address = key->chain[i];
-		bool is_marker = address >= (uint64_t)PERF_CONTEXT_MAX;
-
-		if (key->count - i <= shared && shared <= room && tail->cpu_mode == cpu_mode &&
-		    tail->origin == tally.origin && !follows_nameless_file(resolver)) {
-			shared = key->count - i;
-			push_tail(resolver, tail, shared);
-			room -= (uint32_t)shared;
-			plain += shared;
-			break;
-		}
-		plain = is_marker || !room ? 0 : plain + 1;
-		if (!is_marker && room) {
-			if (!push_frame(resolver, next_frame(resolver, thread, address, cpu_mode),
-					tally.origin == FROM_UNWINDING,
-					tally.origin == FROM_FRAME_POINTERS && !is_first))
-				plain = 0;
-			room--;
-		} else if (address == CONTEXT_BRANCHES) {
-			tally.origin = FROM_BRANCHES;
-			cpu_mode = PERF_RECORD_MISC_USER;
-		} else if (address - CONTEXT_UNWOUND(0) < STACK_END_COUNT) {
-			tally = (struct stack_tally){ .origin = FROM_UNWINDING,
-						      .end = address - CONTEXT_UNWOUND(0) };
-			cpu_mode = PERF_RECORD_MISC_USER;
-			/* As in perf, the kernel's frames do not count. */
-			room = resolver->options.most_frames;
-		} else if (address == CONTEXT_USER_DEFERRED) {
-			break; /* the rest never came */
-		} else if (is_marker && !mode_of_marker(address, &cpu_mode)) {
-			/* perf takes this for a corrupt chain, and gives none of it. */
-			resolver->scratch.count = room ? 0 : resolver->scratch.count;
-			break;
-		}
-		is_first = is_marker;
-	}
-	keep_tail(tail, resolver, key, plain);
-	tail->cpu_mode = cpu_mode;
-	tail->origin = tally.origin;
-
-	struct tallied_stack *made = make_stack(arena, resolver->scratch.items, resolver->scratch.count);
-
-	/* Where --max-stack ended a chain, nothing can be told from its end. */
-	made->tally.origin = room || tally.origin == FROM_UNWINDING ? tally.origin : FROM_LOCATION;
-	made->tally.end = tally.end;
-	return made;
 }
 
 /* The digest of the chain, which may be NULL, with the rest mixed in so that a lone address has an exact key. */
@@ -444,9 +252,11 @@ static bool is_worth_keeping(struct resolver *resolver, uint64_t hash)
 static __attribute__((noinline)) struct stack *make_chain(struct resolver *resolver, const struct item *item,
 							  struct chain chain, struct arena *passing)
 {
-	struct chain_key key = { item->thread->spaces_id, chain.addresses, chain.count };
-	struct tallied_stack *made = resolve_chain(resolver, item->thread, &key, passing ?: &resolver->store->arena);
+	struct stack_tally tally = chain_walker_walk(&resolver->walker, item->thread, chain);
+	struct tallied_stack *made = make_stack(passing ?: &resolver->store->arena, resolver->walker.frames.items, resolver->walker.frames.count);
 
+	made->tally.origin = tally.origin;
+	made->tally.end = tally.end;
 	if (made->tally.origin == FROM_FRAME_POINTERS && event_was_unwound(item->event)) {
 		made->tally.origin = FROM_RECORDER;
 		made->tally.end = stack_end_from_misc(item->sample.misc);
