@@ -1,7 +1,7 @@
 /* Sorting by small numbers, in linear time. */
 #pragma once
 
-#include "base/memory.h"
+#include "base/pages.h"
 
 #define NO_BUCKET UINT32_MAX
 
@@ -14,7 +14,7 @@ struct buckets {
 static inline struct buckets buckets_of(const uint32_t *keys, size_t count, size_t limit)
 {
 	struct buckets buckets = { allocate_to_fill(count * sizeof(uint32_t)),
-				   NEW_ARRAY(uint32_t, limit + 2) };
+				   allocate_touched((limit + 2) * sizeof(uint32_t)) };
 
 	for (size_t i = 0; i < count; i++)
 		if (keys[i] != NO_BUCKET)

@@ -4,6 +4,9 @@
 #include "base/pages.h"
 #include "base/parallel.h"
 
+/* Rows and stacks lie all over memory, so loops ask for them this many turns early. */
+enum { AHEAD = 8 };
+
 struct grower {
 	const struct profile *profile;
 	const struct call_tree_plan *plan;
@@ -60,12 +63,21 @@ static uint32_t node_of_stack(struct grower *grower, uint32_t head, uint32_t fir
 	return node;
 }
 
+static inline void prefetch_stack(const struct grower *grower, uint32_t stack)
+{
+	prefetch_line(&grower->profile->stacks.items[stack]);
+	prefetch_line(&grower->node_of_stack[stack]);
+}
+
 /* Head by head, so that one array can say where each stack is. Rows without a head come first. */
 static void grow_from_outermost(struct grower *grower, uint32_t *ends)
 {
 	const struct profile *profile = grower->profile;
 	uint32_t limit = grower->plan->label_limit;
+	AUTO_FREE uint32_t *stacks = allocate_to_fill(profile->rows.count * sizeof(*stacks));
 
+	for (size_t row = 0; row < profile->rows.count; row++)
+		stacks[row] = profile->rows.items[row]->stack;
 	for (size_t row = 0; row < profile->rows.count; row++)
 		ends[row] = ends[row] == ROW_LEFT_OUT	 ? NO_BUCKET :
 			    ends[row] == ROW_HAS_NO_HEAD ? 0 :
@@ -82,9 +94,11 @@ static void grow_from_outermost(struct grower *grower, uint32_t *ends)
 							     add_node(grower, 0, key - 1, false);
 		uint32_t first = (uint32_t)grower->parents.count;
 
-		for (uint32_t *row = rows.order + rows.starts[key]; row < rows.order + rows.starts[key + 1];
-		     row++)
-			ends[*row] = node_of_stack(grower, head, first, profile->rows.items[*row]->stack);
+		for (uint32_t i = rows.starts[key]; i < rows.starts[key + 1]; i++) {
+			if (i + AHEAD < rows.starts[key + 1])
+				prefetch_stack(grower, stacks[rows.order[i + AHEAD]]);
+			ends[rows.order[i]] = node_of_stack(grower, head, first, stacks[rows.order[i]]);
+		}
 	}
 }
 
@@ -189,7 +203,7 @@ static void lay_out(struct call_tree *tree, const struct grower *grower)
 	const struct profile *profile = grower->profile;
 	size_t count = tree->nodes.count = tree->nodes.capacity = grower->parents.count;
 	unsigned parts = (unsigned)MINIMUM((size_t)(profile->jobs ?: 1), count / WORTH_A_THREAD + 1);
-	AUTO_FREE uint32_t *sizes = NEW_ARRAY(uint32_t, count),
+	AUTO_FREE uint32_t *sizes = allocate_touched(count * sizeof(*sizes)),
 			   *depths = allocate_touched(count * sizeof(*depths));
 	AUTO_FREE uint32_t *places = find_places(grower, sizes, depths);
 	AUTO_FREE struct numbers *unfinished = NEW_ARRAY(struct numbers, parts);
@@ -214,7 +228,7 @@ static void lay_out(struct call_tree *tree, const struct grower *grower)
 void call_tree_init(struct call_tree *tree, const struct profile *profile, const struct call_tree_plan *plan)
 {
 	AUTO_FREE uint8_t *label_uses = NEW_ARRAY(uint8_t, plan->label_limit);
-	AUTO_FREE uint32_t *nodes = NEW_ARRAY(uint32_t, profile->stacks.count);
+	AUTO_FREE uint32_t *nodes = allocate_touched(profile->stacks.count * sizeof(*nodes));
 	struct grower grower = { profile, plan, .label_uses = label_uses, .node_of_stack = nodes };
 
 	*tree = (struct call_tree){ .ends = allocate(profile->rows.count * sizeof(uint32_t)) };

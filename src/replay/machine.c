@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
+#include "base/clock.h"
+
 static void process_release(struct process *process)
 {
 	if (!process || --process->references)
@@ -253,6 +255,37 @@ void machine_enter_cgroup_namespace(struct machine *machine, int32_t pid, int32_
 	drop_view(machine, thread);
 }
 
+/* NULL if its id has been used again. */
+static struct thread *find_exited(const struct machine *machine, struct exited_thread exited)
+{
+	struct thread *thread = hash_table_get(&machine->threads, (uint32_t)exited.tid);
+
+	return thread && thread->number == exited.number ? thread : NULL;
+}
+
+/* What follows an EXIT for long is the kernel freeing the process's memory, and those samples have no user address. */
+static void empty_exited_processes(struct machine *machine, uint64_t now)
+{
+	enum { LEAST_LATER_EXITS = 128 };
+	const uint64_t least_time = 100 * NANOSECONDS_PER_MILLISECOND;
+
+	if (machine->exit_count - machine->emptied_count > REMEMBERED_EXITS)
+		machine->emptied_count = machine->exit_count - REMEMBERED_EXITS;
+	for (; machine->exit_count - machine->emptied_count > LEAST_LATER_EXITS; machine->emptied_count++) {
+		struct exited_thread exited = machine->exits[machine->emptied_count % REMEMBERED_EXITS];
+
+		if (now < exited.time || now - exited.time < least_time)
+			return;
+		struct thread *thread = find_exited(machine, exited);
+
+		if (!thread || thread->process->references > 1)
+			continue;
+		drop_view(machine, thread);
+		address_space_release(thread->process->space);
+		set_space(machine, thread->process, NULL);
+	}
+}
+
 void machine_exit(struct machine *machine, const struct task_record *record)
 {
 	const struct thread *thread = hash_table_get(&machine->threads, (uint32_t)record->tid);
@@ -262,13 +295,12 @@ void machine_exit(struct machine *machine, const struct task_record *record)
 		return;
 	struct exited_thread oldest = *slot;
 
-	*slot = (struct exited_thread){ thread->tid, thread->number };
-	if (machine->exit_count++ < REMEMBERED_EXITS)
-		return;
-	thread = hash_table_get(&machine->threads, (uint32_t)oldest.tid);
+	*slot = (struct exited_thread){ thread->tid, thread->number, record->time };
+	machine->exit_count++;
+	empty_exited_processes(machine, record->time);
+	thread = machine->exit_count > REMEMBERED_EXITS ? find_exited(machine, oldest) : NULL;
 	/* Threads find their process through its main thread, so that stays while it has others. */
-	if (thread && thread->number == oldest.number &&
-	    (thread->pid != thread->tid || thread->process->references == 1))
+	if (thread && (thread->pid != thread->tid || thread->process->references == 1))
 		forget(machine, oldest.tid);
 }
 

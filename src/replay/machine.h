@@ -36,6 +36,7 @@ struct thread {
 struct exited_thread {
 	int32_t tid;
 	uint32_t number;
+	uint64_t time;
 };
 
 enum { REMEMBERED_EXITS = 4096, RECENT_THREADS = 1024 };
@@ -56,7 +57,7 @@ struct machine {
 
 	/* Samples can follow a thread's EXIT, so it is forgotten only after many more. */
 	struct exited_thread exits[REMEMBERED_EXITS];
-	size_t exit_count;
+	size_t exit_count, emptied_count; /* the second: of those whose memory was let go */
 };
 
 void machine_init(struct machine *machine, struct binary_store *binaries, struct graveyard *graveyard);

@@ -172,6 +172,18 @@ static void choose_batch_size(struct worker *worker, const struct batch *batch)
 	worker->batch_size = MAXIMUM(fitting, (size_t)SMALLEST_BATCH);
 }
 
+/* Of a sample with a copy of the stack, what decoding and the first steps of unwinding read. */
+static inline void prefetch_long_record(const struct record *record)
+{
+	enum { CACHE_LINE = 64, START_BYTES = 768 };
+
+	if (record->size <= 2 * START_BYTES)
+		return;
+	for (size_t offset = CACHE_LINE; offset < START_BYTES; offset += CACHE_LINE)
+		prefetch_line((const char *)record + offset);
+	prefetch_line((const char *)record + record->size - 2 * sizeof(uint64_t));
+}
+
 static void prefetch(const struct worker *worker, const struct entry *entries, size_t count,
 		     struct stack_key *keys)
 {
@@ -216,6 +228,8 @@ static struct error *work_on_group(struct worker *worker, struct batch *batch, s
 		if (keys[i].use == KEY_OF_SAMPLE &&
 		    (i += resolver_take_repeats(worker->resolver, entries + i, keys + i, count - i)) == count)
 			break;
+		if (i + 1 < count)
+			prefetch_long_record(entries[i + 1].record);
 		item->number = batch->first_item_number + first + i;
 		item->cache_arena = frame_store_arena(batch->frames);
 		if (!prepare_item(worker, &entries[i], &keys[i], &batch->passing_stacks, item))

@@ -39,7 +39,10 @@ const struct cached_rule *rule_cache_fill(struct rule_cache *cache, const struct
 	/* What is not code is not cached: such addresses are rubbish, and would only push others out. */
 	if (!code->locate(code->context, address, &wanted.place))
 		return NULL;
-	*slot = (struct rule_slot){ address, code->id, rule_at(cache, &wanted) };
+	/* Mostly it is only another mapping that has changed. */
+	bool is_same = slot->address == address && slot->cached && is_same_place(slot->cached, &wanted);
+
+	*slot = (struct rule_slot){ address, code->id, is_same ? slot->cached : rule_at(cache, &wanted) };
 	return slot->cached;
 }
 

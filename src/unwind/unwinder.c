@@ -11,11 +11,18 @@ enum {
 	NEARLY_LARGEST_COPY = 63 << 10,
 };
 
-enum { CACHE_LINE = 64, FETCHED_BYTES = 1536 };
+enum { CACHE_LINE = 64, FETCHED_BYTES = 1536, TRAILS = 8, TRAIL_FRAMES = 48 };
+
+/* Where a thread's last stack had its frames. The next mostly has its outer ones there too. */
+struct trail {
+	uint32_t count;
+	uint64_t floors[TRAIL_FRAMES];
+};
 
 struct unwinder {
 	unsigned machine;
 	bool swap;
+	struct trail trails[TRAILS];
 	struct rule_cache cache;
 };
 
@@ -35,6 +42,7 @@ struct walk {
 	uint64_t floor; /* no caller's frame lies below this; the stack pointer, if that is known */
 
 	size_t fetched_size; /* of the copy */
+	struct trail *trail;
 	uint64_t *addresses;
 	uint32_t most;
 	struct unwind_result result;
@@ -508,6 +516,20 @@ static inline void fetch_ahead(struct walk *walk)
 	for (offset = MAXIMUM(offset, walk->fetched_size); offset < end; offset += CACHE_LINE)
 		prefetch_line(walk->stack.bytes.data + offset);
 	walk->fetched_size = offset;
+	walk->trail->floors[walk->result.count % TRAIL_FRAMES] = walk->floor;
+}
+
+/* A return address and the saved registers lie just below the caller's floor. */
+static void fetch_along_trail(const struct walk *walk)
+{
+	for (uint32_t i = 0; i < walk->trail->count; i++) {
+		uint64_t offset = walk->trail->floors[i] - walk->stack.address;
+
+		if (offset > FETCHED_BYTES && offset <= walk->stack.bytes.size) {
+			prefetch_line(walk->stack.bytes.data + offset - 1);
+			prefetch_line(walk->stack.bytes.data + offset - CACHE_LINE + sizeof(uint64_t));
+		}
+	}
 }
 
 static __attribute__((noinline)) void store_state(struct walk *walk)
@@ -629,6 +651,7 @@ struct unwind_result unwinder_run(struct unwinder *unwinder, const struct unwind
 		.architecture = architecture,
 		.stack = { sample->user_stack, 0, architecture->word_size, unwinder->swap },
 		.is_exact = true,
+		.trail = &unwinder->trails[(uint32_t)sample->tid % TRAILS],
 		.addresses = addresses,
 		.most = most,
 	};
@@ -644,11 +667,13 @@ struct unwind_result unwinder_run(struct unwinder *unwinder, const struct unwind
 	}
 	register_set_get(&walk.registers, architecture->frame_pointer, &walk.first_frame_pointer);
 	walk.result.first_stack_pointer = walk.stack.address = walk.floor;
+	fetch_along_trail(&walk);
 	/* During an exec, the registers are still those of a program that is gone. */
 	if (!enter(&walk, walk.address, true) && sample->cpu_mode != PERF_RECORD_MISC_USER)
 		return (struct unwind_result){ .end = STACK_ABSENT };
 
 	walk.result.end = walk_frames(&walk);
+	walk.trail->count = MINIMUM(walk.result.count, (uint32_t)TRAIL_FRAMES);
 	walk.result.last_binary = walk.code ? walk.code->place.binary : NULL;
 	walk.result.last_stack_pointer = walk.floor;
 	return walk.result;

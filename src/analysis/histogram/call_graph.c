@@ -49,6 +49,7 @@ struct call_graph_builder {
 	VECTOR(struct own_row) own; /* in order of node */
 	VECTOR(struct walk) walks;
 	VECTOR(struct branch) branches; /* a stack: the children of each node on the way down */
+	uint32_t *identities; /* by frame, plus 1; or 0 */
 	uint32_t *branch_by_identity; /* one more than the index, while a list is dealt out */
 	const char **labels; /* by frame */
 	struct string_pool texts;
@@ -85,6 +86,7 @@ struct call_graph_builder *call_graph_builder_create(const struct histogram *his
 						call_graph_least_period(histogram, options) };
 	builder->branch_by_identity =
 		NEW_ARRAY(uint32_t, MAXIMUM(profile->frames.count, profile->function_limit));
+	builder->identities = NEW_ARRAY(uint32_t, profile->frames.count);
 	builder->labels = NEW_ARRAY(const char *, profile->frames.count);
 	return builder;
 }
@@ -99,6 +101,7 @@ void call_graph_builder_destroy(struct call_graph_builder *builder)
 	VECTOR_DEINIT(&builder->branches);
 	string_pool_deinit(&builder->texts);
 	free(builder->branch_by_identity);
+	free(builder->identities);
 	free(builder->labels);
 	free(builder);
 }
@@ -125,13 +128,20 @@ const char *call_graph_label(struct call_graph_builder *builder, const struct pr
 	return *label;
 }
 
-static inline uint32_t identity_of(struct call_graph_builder *builder, const struct profile_frame *place)
+static uint32_t find_identity(struct call_graph_builder *builder, const struct profile_frame *place)
 {
-	if (LIKELY(builder->options.key == CALLS_BY_FUNCTION))
+	if (builder->options.key == CALLS_BY_FUNCTION)
 		return place->function;
 	if (builder->options.key == CALLS_BY_ADDRESS)
 		return place->number;
 	return pooled_number(call_graph_label(builder, place));
+}
+
+static inline uint32_t identity_of(struct call_graph_builder *builder, uint32_t frame)
+{
+	if (UNLIKELY(!builder->identities[frame]))
+		builder->identities[frame] = find_identity(builder, builder->histogram->profile->frames.items[frame]) + 1;
+	return builder->identities[frame] - 1;
 }
 
 static inline void passage_add(struct passage *sum, struct passage more)
@@ -144,7 +154,7 @@ static inline void passage_add(struct passage *sum, struct passage more)
 static inline void deal(struct call_graph_builder *builder, struct walk walk, uint32_t *vacant)
 {
 	uint32_t frame = builder->callers->tree.nodes.items[walk.node].label;
-	uint32_t identity = identity_of(builder, builder->histogram->profile->frames.items[frame]);
+	uint32_t identity = identity_of(builder, frame);
 	uint32_t *slot = &builder->branch_by_identity[identity], index = *vacant;
 
 	if (!*slot) {

@@ -21,7 +21,7 @@ static void summarise_subtrees(struct counter *counter)
 	const uint32_t *starts = callers->rows.starts;
 	size_t count = callers->tree.nodes.count;
 
-	callers->first_rows = memset(allocate(count * sizeof(uint32_t)), 0xff, count * sizeof(uint32_t));
+	callers->first_rows = memset(allocate_to_fill(count * sizeof(uint32_t)), 0xff, count * sizeof(uint32_t));
 	for (size_t node = count; node-- > 1;) {
 		size_t parent = node - counter->nodes[node].up;
 		uint32_t *first = &callers->first_rows[node], height = ++counter->heights[node];
@@ -141,6 +141,28 @@ static void count_node(struct counter *counter, uint32_t node)
 	}
 }
 
+/* Entries lie all over memory. */
+static inline void prefetch_entries(const struct counter *counter, uint32_t node)
+{
+	enum { AHEAD = 8 };
+	const struct callers *callers = counter->callers;
+	uint32_t position = callers->rows.starts[node];
+
+	if (node + 2 * AHEAD >= callers->tree.nodes.count)
+		return;
+	const struct call_node *far = &counter->nodes[node + 2 * AHEAD], *near = &counter->nodes[node + AHEAD];
+
+	if (far->depth > CONTEXT_DEPTH)
+		entry_prefetch_site(counter->finder, far->label);
+	if (near->depth > CONTEXT_DEPTH)
+		entry_prefetch(counter->finder->by_frame[2 * (size_t)near->label + true].entry);
+	if (position == callers->rows.starts[node + 1] || position + AHEAD >= callers->rows.starts[callers->tree.nodes.count])
+		return;
+	prefetch_line(&callers->owners[callers->rows.order[position + AHEAD]]);
+	prefetch_line(&callers->next_own_row[callers->rows.order[position + AHEAD]]);
+	entry_prefetch(callers->owners[callers->rows.order[position + AHEAD / 2]]);
+}
+
 void callers_count(struct callers *callers, struct entry_finder *finder, const uint32_t *heads)
 {
 	struct histogram *histogram = finder->histogram;
@@ -151,7 +173,7 @@ void callers_count(struct callers *callers, struct entry_finder *finder, const u
 	call_tree_init(&callers->tree, profile,
 		       &(struct call_tree_plan){ NULL, heads, (uint32_t)label_limit });
 	size_t count = callers->tree.nodes.count;
-	AUTO_FREE uint32_t *heights = NEW_ARRAY(uint32_t, count);
+	AUTO_FREE uint32_t *heights = allocate_touched(count * sizeof(*heights));
 	AUTO_FREE uint64_t *latencies =
 		histogram->options.layout->has_latency ? add_up_latencies(&callers->tree, profile) : NULL;
 	struct counter counter = {
@@ -160,11 +182,12 @@ void callers_count(struct callers *callers, struct entry_finder *finder, const u
 
 	callers->rows = buckets_of(callers->tree.ends, profile->rows.count, count);
 	callers->next_own_row = allocate(profile->rows.count * sizeof(uint32_t));
-	callers->next_call = allocate(count * sizeof(uint32_t));
+	callers->next_call = allocate_to_fill(count * sizeof(uint32_t));
 	if (histogram->options.layout->has_children && histogram->options.call_order == CALLEE_FIRST)
 		callers->passages = NEW_ARRAY(struct passage, count);
 	summarise_subtrees(&counter);
 	for (uint32_t node = 1; node < count; node++) {
+		prefetch_entries(&counter, node);
 		if (counter.nodes[node].depth > CONTEXT_DEPTH) {
 			count_node(&counter, node);
 		} else {

@@ -1,5 +1,7 @@
 #include "analysis/histogram/entries.h"
 
+#include "base/parallel.h"
+
 enum { SITE_UNKNOWN, SITE_LEFT_OUT, FIRST_SITE };
 
 void entry_finder_init(struct entry_finder *finder, struct histogram *histogram)
@@ -159,7 +161,7 @@ static uint8_t cpu_mode_of(const struct histogram *histogram, const struct histo
 	return mode;
 }
 
-static void fill_cells(struct entry_finder *finder, struct histogram_entry *entry)
+static void fill_cells(struct entry_finder *finder, struct string_pool *texts, struct histogram_entry *entry)
 {
 	const struct sort_keys *keys = &finder->histogram->options.layout->keys;
 
@@ -178,25 +180,40 @@ static void fill_cells(struct entry_finder *finder, struct histogram_entry *entr
 		/* Most of the distinct texts are names, which the profile has. */
 		cell->text = name && text_equal(name, text) ?
 				     name :
-				     string_pool_add_string(&finder->histogram->texts, text);
+				     string_pool_add_string(texts, text);
 		cell->width = key->measure ? (uint32_t)key->measure(&subject) : (uint32_t)strlen(cell->text);
 		cell->level = cpu_mode_level(subject.place == entry->place ? mode : subject.place->cpu_mode);
 	}
 }
 
-void entry_finder_fill_cells(struct entry_finder *finder)
+static void fill_part(void *context, size_t part)
 {
 	enum { AHEAD = 8 };
-	const struct entry_list *leaves = &finder->histogram->leaves;
-	const struct profile_row *const *rows = finder->histogram->profile->rows.items;
+	const struct entry_finder *shared = context;
+	struct histogram *histogram = shared->histogram;
+	struct entry_finder own = { histogram, shared->subject };
+	const struct entry_list *leaves = &histogram->leaves;
+	const struct profile_row *const *rows = histogram->profile->rows.items;
+	size_t parts = histogram->cell_texts.count;
 
-	for (size_t i = 0; i < leaves->count; i++) {
+	for (size_t i = leaves->count * part / parts; i < leaves->count * (part + 1) / parts; i++) {
 		if (i + AHEAD < leaves->count) {
 			prefetch_line(&rows[leaves->items[i + AHEAD]->first_row]);
 			prefetch_line(leaves->items[i + AHEAD]->place);
 			prefetch_line(rows[leaves->items[i + AHEAD / 2]->first_row]);
 			prefetch_line(leaves->items[i + AHEAD / 2]->place->name);
 		}
-		fill_cells(finder, leaves->items[i]);
+		fill_cells(&own, &histogram->cell_texts.items[part], leaves->items[i]);
 	}
+	buffer_deinit(&own.text);
+}
+
+void entry_finder_fill_cells(struct entry_finder *finder)
+{
+	enum { WORTH_A_THREAD = 2048 };
+	struct histogram *histogram = finder->histogram;
+	size_t parts = MINIMUM((size_t)(histogram->profile->jobs ?: 1), histogram->leaves.count / WORTH_A_THREAD + 1);
+
+	VECTOR_RESIZE(&histogram->cell_texts, parts);
+	parallel_for((unsigned)parts, parts, fill_part, finder);
 }

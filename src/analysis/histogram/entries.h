@@ -46,6 +46,20 @@ static inline struct histogram_entry *entry_of(struct entry_finder *finder, uint
 		       entry_finder_look_up(finder, context, frame, is_caller);
 }
 
+/* Two steps before entry_of for a caller, the second some time after the first. */
+static inline void entry_prefetch_site(const struct entry_finder *finder, uint32_t frame)
+{
+	prefetch_line(&finder->by_frame[2 * (size_t)frame + true]);
+}
+
+static inline void entry_prefetch(const struct histogram_entry *entry)
+{
+	/* Its counts follow it. */
+	prefetch_line((const void *)((uintptr_t)entry + offsetof(struct histogram_entry, first_row)));
+	prefetch_line((const void *)((uintptr_t)entry + sizeof(*entry) + sizeof(struct entry_counts) / 4));
+	prefetch_line(entry);
+}
+
 /* An entry is described by the first sample that counts towards it. `step` is 0 for the sample's own place. */
 static inline void entry_offer_example(struct histogram_entry *entry, uint32_t row,
 				       const struct profile_frame *place, uint32_t step)

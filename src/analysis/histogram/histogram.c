@@ -138,6 +138,22 @@ static uint32_t *find_columns(const struct histogram *histogram)
 	return columns;
 }
 
+/* Each step needs what the one before has fetched. */
+static inline void prefetch_rows(const struct entry_finder *finder, size_t index)
+{
+	enum { STEP = 4 };
+	const struct profile *profile = finder->histogram->profile;
+	const struct profile_row *const *rows = profile->rows.items + index;
+
+	if (index + 4 * STEP >= profile->rows.count)
+		return;
+	prefetch_line(rows[4 * STEP]);
+	prefetch_line(&rows[4 * STEP]->is_filtered);
+	prefetch_line(&rows[3 * STEP]->place->number);
+	prefetch_line(&finder->by_frame[2 * (size_t)rows[2 * STEP]->place->number]);
+	entry_prefetch(finder->by_frame[2 * (size_t)rows[STEP]->place->number].entry);
+}
+
 static void add_rows(struct histogram *histogram)
 {
 	const struct profile *profile = histogram->profile;
@@ -157,6 +173,7 @@ static void add_rows(struct histogram *histogram)
 	for (uint32_t i = 0; i < profile->rows.count; i++) {
 		uint32_t column = columns[profile->rows.items[i]->event];
 
+		prefetch_rows(&finder, i);
 		heads[i] = column == NO_EVENT ? ROW_LEFT_OUT : add_row(&finder, i, column);
 	}
 	if (histogram->stack_event == SIZE_MAX)
@@ -199,6 +216,9 @@ void histogram_destroy(struct histogram *histogram)
 	callers_destroy(histogram->callers);
 	arena_deinit(&histogram->arena);
 	string_pool_deinit(&histogram->texts);
+	VECTOR_FOR_EACH (pool, &histogram->cell_texts)
+		string_pool_deinit(pool);
+	VECTOR_DEINIT(&histogram->cell_texts);
 	free(histogram);
 }
 

@@ -95,7 +95,8 @@ struct histogram {
 
 	/* Private. */
 	struct arena arena;
-	struct string_pool texts;
+	struct string_pool texts; /* of identities */
+	VECTOR(struct string_pool) cell_texts; /* by the thread that filled the cells */
 	struct callers *callers; /* or NULL */
 };
 
