@@ -54,7 +54,7 @@ void buffer_add_padded(struct buffer *buffer, const char *text, int width)
 	mempcpy(add_field(buffer, length, width, ' ') - length, text, length);
 }
 
-static inline __attribute__((always_inline)) void add_decimal(struct buffer *buffer, uint64_t value,
+static ALWAYS_INLINE void add_decimal(struct buffer *buffer, uint64_t value,
 							      bool is_negative, int width, char fill)
 {
 	size_t length = digits_count_decimal(value);

@@ -29,6 +29,7 @@ static inline void prefetch_line(const void *address)
 #define ALIGN_UP(value, alignment) (((value) + (alignment)-1) / (alignment) * (alignment))
 #define CONTAINER_OF(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 
+#define ALWAYS_INLINE inline __attribute__((always_inline))
 #define ALLOCATOR MUST_USE __attribute__((returns_nonnull))
 
 ALLOCATOR void *allocate(size_t size); /* not zeroed */

@@ -59,7 +59,7 @@ static inline void *shared_table_item(const struct shared_table *table, uint32_t
 }
 
 /* Returns the number of an item with that hash which `matches` accepts, or SHARED_NONE. */
-static inline __attribute__((always_inline)) uint32_t
+static ALWAYS_INLINE uint32_t
 shared_table_search(const struct shared_table *table, uint64_t hash,
 		    bool (*matches)(const struct shared_table *table, uint32_t number, const void *wanted),
 		    const void *wanted)

@@ -102,7 +102,7 @@ static inline bool is_container(uint32_t type)
 }
 
 /* The size of the whole, ordinary records with which the bytes begin, up to about a block. */
-static inline __attribute__((always_inline)) size_t measure_in_order(struct span bytes, bool swap)
+static ALWAYS_INLINE size_t measure_in_order(struct span bytes, bool swap)
 {
 	size_t size = 0, stop = MINIMUM(bytes.size - MINIMUM(bytes.size, sizeof(struct record) - 1),
 					(size_t)BLOCK_SIZE);

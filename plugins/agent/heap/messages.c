@@ -37,7 +37,7 @@ static struct lane *take_lane(bool has_stack)
 }
 
 /* Stores what unwinding needs, by PERF_REG_ number, and returns the stack pointer. */
-static inline __attribute__((always_inline)) uintptr_t read_registers(struct agent_snapshot *out)
+static ALWAYS_INLINE uintptr_t read_registers(struct agent_snapshot *out)
 {
 #ifdef __x86_64__
 	enum { STACK_POINTER = 7 };

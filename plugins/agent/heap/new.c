@@ -76,7 +76,7 @@ static inline void *next_of(struct operator_form *form)
 	return form->next;
 }
 
-static inline __attribute__((always_inline)) void *obtain(struct operator_form *form, size_t size,
+static ALWAYS_INLINE void *obtain(struct operator_form *form, size_t size,
 							  uintptr_t second, uintptr_t third)
 {
 	new_function *next = next_of(form);
@@ -88,7 +88,7 @@ static inline __attribute__((always_inline)) void *obtain(struct operator_form *
 	return heap_sample(next(size, second, third), size, caller);
 }
 
-static inline __attribute__((always_inline)) void release(struct operator_form *form, void *block,
+static ALWAYS_INLINE void release(struct operator_form *form, void *block,
 							  uintptr_t second, uintptr_t third)
 {
 	delete_function *next = next_of(form);

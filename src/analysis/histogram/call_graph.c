@@ -151,7 +151,7 @@ static inline void passage_add(struct passage *sum, struct passage more)
 }
 
 /* Files a walk under the branch for its node. It takes the slot that `vacant` names, if that is still free. */
-static inline void deal(struct call_graph_builder *builder, struct walk walk, uint32_t *vacant)
+static ALWAYS_INLINE void deal(struct call_graph_builder *builder, struct walk walk, uint32_t *vacant)
 {
 	uint32_t frame = builder->callers->tree.nodes.items[walk.node].label;
 	uint32_t identity = identity_of(builder, frame);
@@ -177,7 +177,7 @@ static inline void deal(struct call_graph_builder *builder, struct walk walk, ui
 }
 
 /* A walk into the node's subtree, with the own rows there. They begin at `first` or later, and end before `end`. */
-static inline struct walk own_rows_in(const struct call_graph_builder *builder, uint32_t node, uint32_t first,
+static ALWAYS_INLINE struct walk own_rows_in(const struct call_graph_builder *builder, uint32_t node, uint32_t first,
 				      uint32_t end)
 {
 	const struct own_row *own = builder->own.items;
@@ -193,7 +193,7 @@ static inline struct walk own_rows_in(const struct call_graph_builder *builder, 
 }
 
 /* Turns such a walk to the subtree's other rows, and deals it out if there are any. */
-static inline void deal_other_rows(struct call_graph_builder *builder, struct walk walk, uint32_t *vacant)
+static ALWAYS_INLINE void deal_other_rows(struct call_graph_builder *builder, struct walk walk, uint32_t *vacant)
 {
 	const struct callers *callers = builder->callers;
 	const struct call_node *node = &callers->tree.nodes.items[walk.node];
@@ -225,7 +225,7 @@ static const struct call_node *child_towards(const struct call_node *parent, con
 	}
 }
 
-static void take_step(struct call_graph_builder *builder, struct walk walk, uint32_t vacant)
+static ALWAYS_INLINE void take_step(struct call_graph_builder *builder, struct walk walk, uint32_t vacant)
 {
 	const struct call_node *nodes = builder->callers->tree.nodes.items, *node = &nodes[walk.node];
 	struct walk part = { .own_end = walk.own_first };
@@ -250,6 +250,16 @@ static void take_step(struct call_graph_builder *builder, struct walk walk, uint
 			deal(builder, part, &vacant);
 		}
 	}
+}
+
+static inline void prefetch_step(const struct call_graph_builder *builder, const struct walk *walk)
+{
+	const struct call_node *node = &builder->callers->tree.nodes.items[walk->node];
+
+	prefetch_line(&node->size);
+	prefetch_line(&node[1].total);
+	prefetch_line(&builder->callers->first_rows[walk->node + 1]);
+	prefetch_line(&builder->walks.items[walk->next == END_OF_LIST ? 0 : walk->next]);
 }
 
 static int compare_branches(const void *first, const void *second)
@@ -296,6 +306,8 @@ static void grow(struct call_graph_builder *builder, size_t base)
 		for (uint32_t index = branch.walks, next; index != END_OF_LIST && depth < MOST_LEVELS;
 		     index = next) {
 			next = builder->walks.items[index].next;
+			if (next != END_OF_LIST)
+				prefetch_step(builder, &builder->walks.items[next]);
 			take_step(builder, builder->walks.items[index], index);
 		}
 		grow(builder, end);
@@ -346,6 +358,10 @@ static void begin_inwards(struct call_graph_builder *builder)
 	}
 	/* The calls come from the last node to the first. */
 	for (uint32_t node = builder->entry->calls; node != END_OF_LIST; node = callers->next_call[node]) {
+		if (callers->next_call[node] != END_OF_LIST) {
+			prefetch_line(&nodes[callers->next_call[node]].size);
+			prefetch_line(&callers->first_rows[callers->next_call[node]]);
+		}
 		while (first && builder->own.items[first - 1].node >= node)
 			first--;
 		deal_other_rows(builder, own_rows_in(builder, node, first, end), &(uint32_t){ END_OF_LIST });

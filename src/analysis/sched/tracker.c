@@ -91,7 +91,7 @@ static struct sched_task *meet_task(struct sched_tracker *tracker, int32_t tid, 
 	return task;
 }
 
-static inline __attribute__((always_inline)) struct sched_task *find_task(struct sched_tracker *tracker,
+static ALWAYS_INLINE struct sched_task *find_task(struct sched_tracker *tracker,
 									  int32_t tid, uint32_t cpu)
 {
 	struct sched_task *task =
@@ -108,7 +108,7 @@ static inline __attribute__((always_inline)) struct sched_task *find_task(struct
 }
 
 /* COMM records have the longer names of kernel threads, so an event's name serves only without one. */
-static inline __attribute__((always_inline)) struct sched_task *
+static ALWAYS_INLINE struct sched_task *
 task_in_fields(struct sched_tracker *tracker, const struct sched_event *event, const struct trace_field *tid,
 	       const struct trace_field *comm)
 {
