@@ -1,5 +1,7 @@
 #include "base/shared_table.h"
 
+#include <sys/mman.h>
+
 static void place(_Atomic uint64_t *items, uint32_t mask, uint64_t slot)
 {
 	uint32_t i = (uint32_t)(slot >> 32);
@@ -7,6 +9,16 @@ static void place(_Atomic uint64_t *items, uint32_t mask, uint64_t slot)
 	while (atomic_load_explicit(&items[i & mask], memory_order_relaxed))
 		i++;
 	atomic_store_explicit(&items[i & mask], slot, memory_order_release);
+}
+
+/* A search that is still in them finds empty slots, and only misses. */
+static void give_back(const _Atomic uint64_t *slots, size_t count)
+{
+	enum { WORTH_A_CALL = 8192 };
+	size_t page = (size_t)getpagesize(), before = -(uintptr_t)slots % page;
+
+	if (count >= WORTH_A_CALL)
+		madvise((char *)slots + before, (count * sizeof(*slots) - before) / page * page, MADV_DONTNEED);
 }
 
 static void grow(struct shared_table *table, struct shared_slots *slots)
@@ -26,6 +38,7 @@ static void grow(struct shared_table *table, struct shared_slots *slots)
 	}
 	slots->items = items;
 	slots->mask = mask;
+	give_back(old, mask / 2 + 1);
 }
 
 /* Returns the first of `count` new numbers, which lie in one chunk. */
@@ -103,5 +116,5 @@ void shared_table_deinit(struct shared_table *table)
 {
 	arena_deinit(&table->slot_arena);
 	for (size_t i = 0; i < COUNT_OF(table->chunks); i++)
-		free(table->chunks[i]);
+		free(atomic_exchange(&table->chunks[i], NULL));
 }

@@ -33,7 +33,7 @@ struct shared_table {
 	char gap[64];
 	_Atomic uint32_t count;
 	atomic_bool is_growing;
-	struct arena slot_arena; /* outgrown slots stay, since a search may still be in them */
+	struct arena slot_arena; /* outgrown slots stay readable, since a search may still be in them */
 	struct shared_stripe {
 		char gap[56];
 		atomic_bool is_locked;

@@ -1,72 +1,77 @@
 #include "profile/flame_tree.h"
 
+#include "base/parallel.h"
 #include "symbols/demangle.h"
 
-static struct profile_frame label_of_frame(struct flame_tree *tree, const struct profile_frame *frame,
-					   struct flame_choice choice)
+static const char *name_of_frame(struct flame_tree *tree, const struct profile_frame *frame, struct flame_choice choice)
 {
-	/* A JIT's map is named after the process, which would keep equal functions apart. */
-	bool has_binary = frame->binary_path && frame->kind != FRAME_JIT;
-	struct profile_frame label = { frame->name,
-				       .binary_name = has_binary ? path_base_name(frame->binary_path) : "",
-				       .kind = frame->kind,
-				       .is_inlined = frame->is_inlined && frame->kind == FRAME_NATIVE };
 	AUTO_FREE char *fortran = !choice.keeps_mangled_names && frame->name && frame->kind == FRAME_NATIVE ?
 					  demangle_fortran(frame->name) :
 					  NULL;
-	AUTO_BUFFER name = { 0 };
+	const char *name = fortran ? arena_copy_string(&tree->arena, fortran) : frame->name;
+	AUTO_BUFFER description = { 0 };
 
-	if (fortran)
-		label.name = arena_copy_string(&tree->arena, fortran);
-	if (!label.name && frame->binary_path && *frame->binary_path == '[')
-		label.name = frame->binary_path;
-	if (!label.name) {
-		frame_describe(frame, false, &name);
-		label.name = arena_copy_text(&tree->arena, name.data, name.size);
+	if (!name && frame->binary_path && *frame->binary_path == '[')
+		name = frame->binary_path;
+	if (!name) {
+		frame_describe(frame, false, &description);
+		name = arena_copy_text(&tree->arena, description.data, description.size);
 	}
-	if (choice.joins_clones)
-		label.name =
-			arena_copy_text(&tree->arena, label.name, length_without_clone_suffix(label.name));
-	return label;
+	return choice.joins_clones ? arena_copy_text(&tree->arena, name, length_without_clone_suffix(name)) : name;
 }
 
-static int compare_labels(const void *left, const void *right)
+static const struct profile_frame *label_of_frame(struct flame_tree *tree, const struct profile_frame *frame,
+						  struct flame_choice choice)
 {
-	const struct profile_frame *a = left, *b = right;
+	struct profile_frame label = *frame;
 
-	return (a->name == b->name ? 0 : strcmp(a->name, b->name)) ?:
-		       strcmp(a->binary_name, b->binary_name)	   ?:
-		       COMPARE(a->kind, b->kind)		   ?:
-								     a->is_inlined - b->is_inlined;
+	label.name = name_of_frame(tree, frame, choice);
+	label.is_inlined &= frame->kind == FRAME_NATIVE;
+	return label.name == frame->name && label.is_inlined == frame->is_inlined ?
+		       frame :
+		       arena_copy(&tree->arena, &label, sizeof(label));
+}
+
+static const struct profile_frame *label_of_thread(struct flame_tree *tree, const char *comm, size_t number)
+{
+	struct profile_frame label = { comm ?: "all", .kind = FRAME_THREAD, .number = (uint32_t)number };
+
+	return arena_copy(&tree->arena, &label, sizeof(label));
+}
+
+static int compare_labels(const struct profile_frame *a, const struct profile_frame *b)
+{
+	return name_compare(a->name, b->name) ?: strcmp(flame_binary_of(a), flame_binary_of(b)) ?: COMPARE(a->kind, b->kind) ?: a->is_inlined - b->is_inlined;
+}
+
+static int compare_for_sorting(const void *left, const void *right, UNUSED void *context)
+{
+	const struct profile_frame *a = *(const struct profile_frame *const *)left;
+	const struct profile_frame *b = *(const struct profile_frame *const *)right;
+
+	return compare_labels(a, b) ?: COMPARE(a->number, b->number);
 }
 
 /* `frame_labels` goes on with those of the threads, and then the root's. */
 static void make_labels(struct flame_tree *tree, const struct profile *profile, struct flame_choice choice)
 {
-	size_t frames = profile->frames.count, count = frames + profile->threads.count + 1;
-	struct profile_frame *labels = allocate_to_fill(count * sizeof(*labels));
+	size_t count = profile->frames.count + profile->threads.count + 1;
 
-	for (size_t i = 0; i < count; i++) {
-		const char *comm =
-			i >= frames && i + 1 < count ? profile->threads.items[i - frames].comm : NULL;
-
-		labels[i] = i < frames ? label_of_frame(tree, profile->frames.items[i], choice) :
-					 (struct profile_frame){ comm ?: "all", .binary_name = "",
-								 .kind = FRAME_THREAD };
-		labels[i].number = (uint32_t)i;
-	}
-	qsort(labels, count, sizeof(*labels), compare_labels);
+	VECTOR_RESERVE(&tree->labels, count);
+	VECTOR_FOR_EACH (frame, &profile->frames)
+		VECTOR_PUSH(&tree->labels, label_of_frame(tree, *frame, choice));
+	VECTOR_FOR_EACH (thread, &profile->threads)
+		VECTOR_PUSH(&tree->labels, label_of_thread(tree, thread->comm, tree->labels.count));
+	VECTOR_PUSH(&tree->labels, label_of_thread(tree, NULL, tree->labels.count));
+	parallel_sort(profile->jobs, tree->labels.items, count, sizeof(void *), compare_for_sorting, NULL);
 	tree->frame_labels = NEW_ARRAY(uint32_t, count);
-	tree->labels.items = labels;
-	tree->labels.capacity = count;
+	tree->labels.count = 0;
 	for (size_t i = 0; i < count; i++) {
-		bool is_new = !i || compare_labels(&VECTOR_LAST(&tree->labels), &labels[i]);
-		uint32_t label = (uint32_t)tree->labels.count - !is_new;
+		const struct profile_frame *label = tree->labels.items[i];
 
-		tree->frame_labels[labels[i].number] = label;
-		labels[i].number = label;
-		if (is_new)
-			labels[tree->labels.count++] = labels[i];
+		if (!i || compare_labels(VECTOR_LAST(&tree->labels), label))
+			tree->labels.items[tree->labels.count++] = label;
+		tree->frame_labels[label->number] = (uint32_t)tree->labels.count - 1;
 	}
 }
 

@@ -8,9 +8,9 @@ struct flame_tree {
 	struct call_tree calls;
 	/*
 	 * What the nodes' labels stand for, in order of name. Each has a name, a kind, `is_inlined`, and a binary
-	 * without its folder, so that two builds line up; that may be empty. They live as long as the profile.
+	 * as flame_binary_of gives it. Most are frames of the profile.
 	 */
-	VECTOR(struct profile_frame) labels;
+	VECTOR(const struct profile_frame *) labels;
 	uint32_t *frame_labels; /* by number in the profile */
 
 	struct arena arena; /* private */
@@ -37,7 +37,13 @@ static inline const struct call_node *flame_root(const struct flame_tree *tree)
 static inline const struct profile_frame *flame_label(const struct flame_tree *tree,
 						      const struct call_node *node)
 {
-	return &tree->labels.items[node->label];
+	return tree->labels.items[node->label];
+}
+
+/* Without its folder, so that two builds line up. It is empty for JIT code, whose map is named after the process. */
+static inline const char *flame_binary_of(const struct profile_frame *label)
+{
+	return label->binary_path && label->kind != FRAME_JIT ? path_base_name(label->binary_path) : "";
 }
 
 /* For each node the weight to the left of its box. A node's own weight lies right of its children. Free it. */

@@ -8,11 +8,11 @@
 
 struct ledger_store {
 	atomic_uint references;
-	struct shared_table threads, functions, frames, stacks, details, rows;
+	struct shared_table texts, threads, functions, frames, stacks, details, rows;
 	struct text_stripe {
 		atomic_bool is_locked;
-		struct string_pool pool;
-	} texts[SHARED_STRIPES];
+		struct arena arena; /* of struct pooled_string, to which `texts` point */
+	} text_stripes[SHARED_STRIPES];
 };
 
 struct ledger {

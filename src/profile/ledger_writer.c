@@ -34,6 +34,7 @@ struct ledger_store *ledger_store_create(const struct ledger_options *options)
 	struct ledger_store *store = NEW(struct ledger_store);
 
 	store->references = 1;
+	store->texts = (struct shared_table){ sizeof(void *), sizeof(void *) };
 	store->threads = (struct shared_table){ sizeof(struct profile_thread), THREAD_KEY };
 	store->functions = (struct shared_table){ sizeof(struct function), FUNCTION_KEY, FUNCTION_KEY };
 	store->frames = (struct shared_table){ sizeof(struct profile_frame), FRAME_KEY,
@@ -48,7 +49,7 @@ struct ledger_store *ledger_store_create(const struct ledger_options *options)
 
 static void for_each_table(struct ledger_store *store, void (*visit)(struct shared_table *table))
 {
-	struct shared_table *tables[] = { &store->threads, &store->functions, &store->frames,
+	struct shared_table *tables[] = { &store->texts, &store->threads, &store->functions, &store->frames,
 					  &store->stacks,  &store->details,   &store->rows };
 
 	for (size_t i = 0; i < COUNT_OF(tables); i++)
@@ -61,7 +62,7 @@ void ledger_store_release(struct ledger_store *store)
 		return;
 	for_each_table(store, shared_table_deinit);
 	for (size_t i = 0; i < SHARED_STRIPES; i++)
-		string_pool_deinit(&store->texts[i].pool);
+		arena_deinit(&store->text_stripes[i].arena);
 	free(store);
 }
 
@@ -70,10 +71,9 @@ void ledger_seal(struct ledger *ledger)
 	if (ledger->options.is_live || ledger->stretch_events)
 		return;
 	for_each_table(ledger->store, shared_table_seal);
-	for (size_t i = 0; i < SHARED_STRIPES; i++) {
-		hash_table_deinit(&ledger->store->texts[i].pool.table);
-		VECTOR_DEINIT(&ledger->store->texts[i].pool.strings);
-	}
+	/* Nothing refers to these items. */
+	shared_table_deinit(&ledger->store->texts);
+	shared_table_deinit(&ledger->store->functions);
 }
 
 void ledger_writer_init(struct ledger_writer *writer, struct ledger *ledger)
@@ -94,16 +94,49 @@ bool ledger_writer_is_stale(const struct ledger_writer *writer)
 	return writer->store != writer->ledger->store;
 }
 
+static const struct pooled_string *text_at(const struct shared_table *texts, uint32_t number)
+{
+	return *(const struct pooled_string *const *)shared_table_item(texts, number);
+}
+
+static inline bool has_text(const struct shared_table *texts, uint32_t number, const void *wanted)
+{
+	const struct pooled_string *string = text_at(texts, number);
+	const struct span *text = wanted;
+
+	return string->length == text->size && !memcmp(string->text, text->data, text->size);
+}
+
+/* The table compares only pointers as it adds, so equal texts must come one after the other. */
+static uint32_t add_text(struct ledger_store *store, uint64_t hash, struct span text)
+{
+	struct text_stripe *stripe = &store->text_stripes[hash % SHARED_STRIPES];
+
+	spin_lock(&stripe->is_locked);
+	uint32_t number = shared_table_search(&store->texts, hash, has_text, &text);
+
+	if (number == SHARED_NONE) {
+		struct pooled_string *string = arena_allocate(&stripe->arena, sizeof(*string) + text.size + 1);
+
+		string->length = (uint32_t)text.size;
+		memcpy(string->text, text.data, text.size);
+		number = shared_table_add(&store->texts, hash, &string, NULL);
+	}
+	spin_unlock(&stripe->is_locked);
+	return number;
+}
+
 const char *ledger_text(struct ledger_writer *writer, const char *text, size_t length)
 {
 	if (!text)
 		return NULL;
-	struct text_stripe *stripe = &writer->store->texts[hash_bytes(1, text, length) % SHARED_STRIPES];
+	struct span wanted = { (const uint8_t *)text, length };
+	uint64_t hash = hash_bytes(1, text, length);
+	uint32_t number = shared_table_search(&writer->store->texts, hash, has_text, &wanted);
 
-	spin_lock(&stripe->is_locked);
-	text = string_pool_add(&stripe->pool, text, length);
-	spin_unlock(&stripe->is_locked);
-	return text;
+	if (number == SHARED_NONE)
+		number = add_text(writer->store, hash, wanted);
+	return text_at(&writer->store->texts, number)->text;
 }
 
 const char *ledger_string(struct ledger_writer *writer, const char *text)

@@ -31,7 +31,7 @@ static void join_cells(struct time_grid *grid)
 		if (series->is_dropped)
 			continue;
 		if (!count || cells[count - 1].series != cells[i].series) {
-			series->first_cell = count;
+			series->first_cell = (uint32_t)count;
 			series->total = (struct tally){ 0 };
 		}
 		tally_add(&series->total, cells[i].tally);
@@ -39,7 +39,7 @@ static void join_cells(struct time_grid *grid)
 			tally_add(&cells[count - 1].tally, cells[i].tally);
 		else
 			cells[count++] = cells[i];
-		series->cell_count = count - series->first_cell;
+		series->cell_count = (uint32_t)count - series->first_cell;
 	}
 	grid->settled_count = grid->cells.count = count;
 }
@@ -120,6 +120,11 @@ static uint32_t series_of_instruction(struct time_grid *grid, const struct profi
 	return series->number;
 }
 
+static bool may_have_source(const struct frame *frame)
+{
+	return frame->symbol && binary_kind(frame->binary) != BINARY_JIT_MAP;
+}
+
 static void count(struct time_grid *grid, uint32_t series, uint32_t bucket, struct tally tally)
 {
 	VECTOR_PUSH(&grid->cells, (struct grid_cell){ series, bucket, tally });
@@ -156,7 +161,7 @@ struct error *time_grid_add_sample(void *context, const struct item *item, const
 		return NULL;
 	}
 	count(grid, series_of_row(grid, row), bucket, tally);
-	if (grid->keeps_instructions && row->stack && item->stack->frames[0]->symbol)
+	if (grid->keeps_instructions && row->stack && may_have_source(item->stack->frames[0]))
 		count(grid, series_of_instruction(grid, row, item->stack->frames[0]), bucket, tally);
 	return NULL;
 }

@@ -14,8 +14,8 @@ struct grid_series {
 	const struct symbol *symbol;
 	uint64_t offset;
 	struct tally total; /* once the grid is settled */
+	uint32_t first_cell, cell_count; /* once finished */
 	bool is_dropped; /* set it to have time_grid_finish discard the cells */
-	size_t first_cell, cell_count; /* once finished */
 
 	/* Private. */
 	uint32_t number, thread, event;

@@ -63,6 +63,7 @@ struct worker *worker_create(const struct consumer *first, const struct replay_o
 						     consumer->worker_create(consumer->context) :
 						     consumer->context);
 		worker->keeps_items |= consumer->commit != NULL;
+		worker->keeps_frames |= consumer->commit || (consumer->commit_output && consumer->needs & (NEED_STACK | NEED_LOCATION));
 		worker->keeps_stacks |=
 			consumer->commit || (consumer->commit_output && consumer->needs & NEED_STACK);
 	}
@@ -270,6 +271,8 @@ void worker_process(struct worker *worker, struct batch *batch)
 	else
 		batch->error = work_on_items(worker, batch);
 	end_batch(worker);
+	if (!worker->keeps_frames)
+		frame_store_release(TAKE(batch->frames));
 	choose_batch_size(worker, batch);
 }
 

@@ -8,6 +8,7 @@ struct wanted_node {
 	const struct flame_tree *tree;
 	const struct call_node *parent;
 	struct profile_frame label;
+	const char *binary;
 };
 
 static uint64_t hash_node(const struct call_node *parent, const struct profile_frame *label)
@@ -23,9 +24,9 @@ static bool node_matches(const void *node, const void *wanted_node)
 
 	if (call_node_parent(node) != wanted->parent || !text_equal(label->name, wanted->label.name))
 		return false;
-	if (!*label->binary_name != !*wanted->label.binary_name)
+	if (!*flame_binary_of(label) != !*wanted->binary)
 		return true;
-	return text_equal(label->binary_name, wanted->label.binary_name) &&
+	return text_equal(flame_binary_of(label), wanted->binary) &&
 	       label->is_inlined == wanted->label.is_inlined;
 }
 
@@ -34,8 +35,8 @@ static void add_code(struct sampled_code *code, const struct flame_tree *tree)
 	VECTOR_FOR_EACH (node, &tree->calls.nodes) {
 		const struct profile_frame *label = flame_label(tree, node);
 
-		if (*label->binary_name)
-			sampled_code_add(code, label->binary_name, *label->name == '[' ? NULL : label->name,
+		if (*flame_binary_of(label))
+			sampled_code_add(code, flame_binary_of(label), *label->name == '[' ? NULL : label->name,
 					 node->self.weight);
 	}
 }
@@ -59,7 +60,7 @@ static void pair_nodes(const struct flame_tree *before, const struct flame_tree 
 		const struct call_node *node = flame_root(after) + i;
 		struct wanted_node wanted = { before, earlier[i - node->up], *flame_label(after, node) };
 
-		wanted.label.binary_name = binary_aliases_apply(&aliases, wanted.label.binary_name);
+		wanted.binary = binary_aliases_apply(&aliases, flame_binary_of(&wanted.label));
 		if (wanted.label.kind == FRAME_THREAD)
 			wanted.label.name = binary_aliases_apply_to_thread(&aliases, wanted.label.name);
 		if (wanted.parent)

@@ -140,7 +140,7 @@ static int draw_legend(struct drawing *drawing)
 
 	/* The first label is the root's. */
 	for (size_t i = 1; !change && i < labels->count; i++)
-		present[flame_kind_of(&drawing->tree->labels.items[labels->items[i]])] = true;
+		present[flame_kind_of(drawing->tree->labels.items[labels->items[i]])] = true;
 	buffer_printf(drawing->out, "<g id=\"legend\" transform=\"translate(%d 0)\">", WIDTH - MARGIN);
 	for (int kind = FLAME_KIND_COUNT - 1; kind >= 0; kind--)
 		if (present[kind])
@@ -236,13 +236,13 @@ static struct json json_at(const struct drawing *drawing, size_t index)
 static void store_label(struct drawing *drawing, size_t index)
 {
 	const struct profile_frame *label =
-		&drawing->tree->labels.items[drawing->boxes->labels.numbers.items[index]];
+		drawing->tree->labels.items[drawing->boxes->labels.numbers.items[index]];
 	struct flame_caption caption = flame_caption_of(label, &drawing->brief);
 	const char *const texts[] = {
 		caption.name,
 		text_equal(caption.brief, caption.name) ? "" : caption.brief,
 		caption.unqualified == caption.brief ? "" : caption.unqualified,
-		label->binary_name,
+		flame_binary_of(label),
 	};
 	struct json json = json_at(drawing, index);
 

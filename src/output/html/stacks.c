@@ -108,15 +108,15 @@ static void write_labels(const struct flame_tree *tree, size_t part, struct json
 	if (!part)
 		json_open(json, "labels", '[');
 	json->place = first ? JSON_AFTER_VALUE : JSON_AFTER_BRACKET;
-	for (const struct profile_frame *label = tree->labels.items + first; label < tree->labels.items + end;
-	     label++) {
+	for (size_t i = first; i < end; i++) {
+		const struct profile_frame *label = tree->labels.items[i];
 		struct flame_caption caption = flame_caption_of(label, &brief);
 
 		json_open(json, NULL, '{');
 		json_text(json, "name", label->name);
 		json_text(json, "brief", caption.brief);
 		json_text(json, "tail", caption.unqualified);
-		json_text(json, "binary", label->binary_name);
+		json_text(json, "binary", flame_binary_of(label));
 		json_text(json, "kind", flame_kind_name(flame_kind_of(label)));
 		buffer_printf(json_value(json, "colour"), "\"#%06x\"", flame_colour(label));
 		json_close(json, '}');

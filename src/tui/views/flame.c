@@ -36,7 +36,7 @@ static uint64_t start_of(const struct flame_view *flame, const struct call_node 
 static bool same_label(const struct profile_frame *a, const struct profile_frame *b)
 {
 	return a->kind == b->kind && a->is_inlined == b->is_inlined && text_equal(a->name, b->name) &&
-	       text_equal(a->binary_name, b->binary_name);
+	       text_equal(flame_binary_of(a), flame_binary_of(b));
 }
 
 /* The box that one of an older tree stands for, or the nearest above it. */
@@ -159,7 +159,7 @@ static void add_header(struct view *view, struct line *line)
 	line_printf(line, LOOK_PLAIN, "%.2f%% (%" PRIu64 " samples, self %.2f%%)  %s  %s",
 		    percent_of(node->total.weight, whole), node->total.samples,
 		    percent_of(node->self.weight, whole), label_of(flame, node)->name,
-		    label_of(flame, node)->binary_name);
+		    flame_binary_of(label_of(flame, node)));
 }
 
 static void select_box(struct view *view, struct selection *out)
