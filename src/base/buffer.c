@@ -54,8 +54,8 @@ void buffer_add_padded(struct buffer *buffer, const char *text, int width)
 	mempcpy(add_field(buffer, length, width, ' ') - length, text, length);
 }
 
-static ALWAYS_INLINE void add_decimal(struct buffer *buffer, uint64_t value,
-							      bool is_negative, int width, char fill)
+static ALWAYS_INLINE void add_decimal(struct buffer *buffer, uint64_t value, bool is_negative, int width,
+				      char fill)
 {
 	size_t length = digits_count_decimal(value);
 	char *start = add_field(buffer, length + is_negative, width, fill) - length;

@@ -18,7 +18,8 @@ static void give_back(const _Atomic uint64_t *slots, size_t count)
 	size_t page = (size_t)getpagesize(), before = -(uintptr_t)slots % page;
 
 	if (count >= WORTH_A_CALL)
-		madvise((char *)slots + before, (count * sizeof(*slots) - before) / page * page, MADV_DONTNEED);
+		madvise((char *)slots + before, (count * sizeof(*slots) - before) / page * page,
+			MADV_DONTNEED);
 }
 
 static void grow(struct shared_table *table, struct shared_slots *slots)

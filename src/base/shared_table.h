@@ -59,10 +59,10 @@ static inline void *shared_table_item(const struct shared_table *table, uint32_t
 }
 
 /* Returns the number of an item with that hash which `matches` accepts, or SHARED_NONE. */
-static ALWAYS_INLINE uint32_t
-shared_table_search(const struct shared_table *table, uint64_t hash,
-		    bool (*matches)(const struct shared_table *table, uint32_t number, const void *wanted),
-		    const void *wanted)
+static ALWAYS_INLINE uint32_t shared_table_search(const struct shared_table *table, uint64_t hash,
+						  bool (*matches)(const struct shared_table *table,
+								  uint32_t number, const void *wanted),
+						  const void *wanted)
 {
 	const struct shared_slots *slots = &table->slots[hash % SHARED_STRIPES];
 	uint32_t tag = (uint32_t)(hash >> 32),
@@ -101,7 +101,8 @@ static inline void shared_table_prefetch(const struct shared_table *table, uint6
 	uint32_t mask = atomic_load_explicit(&slots->mask, memory_order_acquire);
 
 	if (mask)
-		prefetch_line(atomic_load_explicit(&slots->items, memory_order_acquire) + (hash >> 32 & mask));
+		prefetch_line(atomic_load_explicit(&slots->items, memory_order_acquire) +
+			      (hash >> 32 & mask));
 }
 
 /* Adds a copy of the item, unless its key is there by now. Returns the number. `run` may be NULL. */

@@ -146,7 +146,8 @@ static inline const struct profile_frame *call_at(struct collector_worker *worke
 }
 
 /* Of the stack's innermost frames, the outermost first. */
-static void number_calls(struct collector_worker *worker, const struct item *item, uint32_t count, uint32_t *restrict out)
+static void number_calls(struct collector_worker *worker, const struct item *item, uint32_t count,
+			 uint32_t *restrict out)
 {
 	struct frame *const *frames = item->stack->frames;
 	uint32_t generation = worker->generation;

@@ -188,8 +188,12 @@ static inline struct profile_row *remembered_row(struct collector_worker *worker
 					  memo_of_frame(worker, item, item->location);
 	uint32_t source = source_of(worker, item)->id, way = source % MEMO_ROWS;
 	/* A frame can stand for many addresses, but a chain need not begin at the sample's. */
-	bool is_alone = !item->stack || !event_has(item->event, PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_BRANCH_STACK);
-	uint64_t ip = is_alone && !worker->options.keeps_addresses ? 0 : item->sample.ip ^ (uint64_t)item->sample.cpu_mode << 60;
+	bool is_alone = !item->stack ||
+			!event_has(item->event,
+				   PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_BRANCH_STACK);
+	uint64_t ip = is_alone && !worker->options.keeps_addresses ?
+			      0 :
+			      item->sample.ip ^ (uint64_t)item->sample.cpu_mode << 60;
 
 	if (UNLIKELY(memo->ip != ip)) {
 		memo->ip = ip;
@@ -275,7 +279,8 @@ static void add_repeats(UNUSED void *state, void *row, const struct repeats *rep
 {
 	uint64_t weight = (uint64_t)MINIMUM(repeats->periods, (square_sum)UINT64_MAX);
 
-	ledger_count(row, &(struct row_increase){ { repeats->samples, weight }, repeats->squares, UINT64_MAX });
+	ledger_count(row,
+		     &(struct row_increase){ { repeats->samples, weight }, repeats->squares, UINT64_MAX });
 }
 
 static struct error *commit(void *context, struct item *item, struct buffer *output)

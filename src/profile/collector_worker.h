@@ -16,7 +16,8 @@ enum {
 /* What a frame's or a stack's memo points to. With it, most samples need no search for their row. */
 struct memo {
 	uint32_t generation;
-	uint32_t number; /* plus 1, or 0: of a stack, or of a frame with a name, which reads the same anywhere */
+	uint32_t
+		number; /* plus 1, or 0: of a stack, or of a frame with a name, which reads the same anywhere */
 	uint32_t sources[MEMO_ROWS];
 	struct profile_row *rows[MEMO_ROWS];
 	uint64_t ip; /* of the samples that `rows` hold for */

@@ -3,7 +3,8 @@
 #include "base/parallel.h"
 #include "symbols/demangle.h"
 
-static const char *name_of_frame(struct flame_tree *tree, const struct profile_frame *frame, struct flame_choice choice)
+static const char *name_of_frame(struct flame_tree *tree, const struct profile_frame *frame,
+				 struct flame_choice choice)
 {
 	AUTO_FREE char *fortran = !choice.keeps_mangled_names && frame->name && frame->kind == FRAME_NATIVE ?
 					  demangle_fortran(frame->name) :
@@ -17,7 +18,8 @@ static const char *name_of_frame(struct flame_tree *tree, const struct profile_f
 		frame_describe(frame, false, &description);
 		name = arena_copy_text(&tree->arena, description.data, description.size);
 	}
-	return choice.joins_clones ? arena_copy_text(&tree->arena, name, length_without_clone_suffix(name)) : name;
+	return choice.joins_clones ? arena_copy_text(&tree->arena, name, length_without_clone_suffix(name)) :
+				     name;
 }
 
 static const struct profile_frame *label_of_frame(struct flame_tree *tree, const struct profile_frame *frame,
@@ -41,7 +43,10 @@ static const struct profile_frame *label_of_thread(struct flame_tree *tree, cons
 
 static int compare_labels(const struct profile_frame *a, const struct profile_frame *b)
 {
-	return name_compare(a->name, b->name) ?: strcmp(flame_binary_of(a), flame_binary_of(b)) ?: COMPARE(a->kind, b->kind) ?: a->is_inlined - b->is_inlined;
+	return name_compare(a->name, b->name)			      ?:
+		       strcmp(flame_binary_of(a), flame_binary_of(b)) ?:
+		       COMPARE(a->kind, b->kind)		      ?:
+									a->is_inlined - b->is_inlined;
 }
 
 static int compare_for_sorting(const void *left, const void *right, UNUSED void *context)

@@ -182,8 +182,8 @@ const union detail_value *ledger_details(struct ledger_writer *writer, const uni
 uint32_t ledger_state(struct ledger_writer *writer, uint32_t caller, const char *name);
 
 /* The same as ledger_stack for each frame's number in turn, the outermost first, but faster. It sets all of `stacks`. */
-void ledger_stacks(struct ledger_writer *writer, uint32_t caller, const uint32_t *frames,
-		   size_t count, uint32_t *stacks);
+void ledger_stacks(struct ledger_writer *writer, uint32_t caller, const uint32_t *frames, size_t count,
+		   uint32_t *stacks);
 
 /*
  * The row with the key's place, details, event, thread and stack; or NULL if such samples do not count. A

@@ -49,8 +49,8 @@ struct ledger_store *ledger_store_create(const struct ledger_options *options)
 
 static void for_each_table(struct ledger_store *store, void (*visit)(struct shared_table *table))
 {
-	struct shared_table *tables[] = { &store->texts, &store->threads, &store->functions, &store->frames,
-					  &store->stacks,  &store->details,   &store->rows };
+	struct shared_table *tables[] = { &store->texts,  &store->threads, &store->functions, &store->frames,
+					  &store->stacks, &store->details, &store->rows };
 
 	for (size_t i = 0; i < COUNT_OF(tables); i++)
 		visit(tables[i]);
@@ -116,7 +116,8 @@ static uint32_t add_text(struct ledger_store *store, uint64_t hash, struct span 
 	uint32_t number = shared_table_search(&store->texts, hash, has_text, &text);
 
 	if (number == SHARED_NONE) {
-		struct pooled_string *string = arena_allocate(&stripe->arena, sizeof(*string) + text.size + 1);
+		struct pooled_string *string =
+			arena_allocate(&stripe->arena, sizeof(*string) + text.size + 1);
 
 		string->length = (uint32_t)text.size;
 		memcpy(string->text, text.data, text.size);
@@ -334,7 +335,9 @@ static void intern_calls(struct ledger_writer *writer, struct calls calls)
 		if (count - i <= LIKELY_NEW)
 			shared_table_prefetch(table, hashes[i]);
 	}
-	for (; calls.count && shared_table_search(table, hashes[calls.count - 1], is_stack_of_calls, &calls) == SHARED_NONE; calls.count--)
+	for (; calls.count &&
+	       shared_table_search(table, hashes[calls.count - 1], is_stack_of_calls, &calls) == SHARED_NONE;
+	     calls.count--)
 		if (calls.count > LIKELY_NEW)
 			shared_table_prefetch(table, hashes[calls.count - 1 - LIKELY_NEW]);
 	for (size_t i = calls.count; i < count; i++) {
@@ -345,16 +348,18 @@ static void intern_calls(struct ledger_writer *writer, struct calls calls)
 	}
 }
 
-void ledger_stacks(struct ledger_writer *writer, uint32_t caller, const uint32_t *frames,
-		   size_t count, uint32_t *stacks)
+void ledger_stacks(struct ledger_writer *writer, uint32_t caller, const uint32_t *frames, size_t count,
+		   uint32_t *stacks)
 {
 	bool skips_frames = writer->options->drops_unnamed || writer->options->ignored_callees;
 
 	for (size_t i = 0; skips_frames && i < count; i++)
-		stacks[i] = caller = ledger_stack(writer, caller, shared_table_item(&writer->store->frames, frames[i]));
+		stacks[i] = caller =
+			ledger_stack(writer, caller, shared_table_item(&writer->store->frames, frames[i]));
 	for (size_t done = 0; !skips_frames && done < count; done += CALLS_AT_ONCE)
-		intern_calls(writer, (struct calls){ done ? stacks[done - 1] : caller, frames + done,
-						     MINIMUM(count - done, (size_t)CALLS_AT_ONCE), stacks + done });
+		intern_calls(writer,
+			     (struct calls){ done ? stacks[done - 1] : caller, frames + done,
+					     MINIMUM(count - done, (size_t)CALLS_AT_ONCE), stacks + done });
 }
 
 uint32_t ledger_state(struct ledger_writer *writer, uint32_t caller, const char *name)

@@ -32,7 +32,8 @@ static void take_address(struct walk *walk, uint64_t address)
 	struct chain_walker *walker = walk->walker;
 	struct frame *frame = next_frame(walk, address);
 	bool is_return_address = walk->tally.origin == FROM_FRAME_POINTERS && !walk->is_first;
-	enum frame_form form = frame_form_in(&walker->cache->rules, frame, walk->tally.origin == FROM_UNWINDING);
+	enum frame_form form =
+		frame_form_in(&walker->cache->rules, frame, walk->tally.origin == FROM_UNWINDING);
 
 	walk->plain = form == FORM_PLAIN ? walk->plain + 1 : 0;
 	walk->room--;
@@ -96,7 +97,8 @@ static bool take_marker(struct walk *walk, uint64_t marker)
 		walk->tally.origin = FROM_BRANCHES;
 		walk->cpu_mode = PERF_RECORD_MISC_USER;
 	} else if (marker - CONTEXT_UNWOUND(0) < STACK_END_COUNT) {
-		walk->tally = (struct stack_tally){ .origin = FROM_UNWINDING, .end = marker - CONTEXT_UNWOUND(0) };
+		walk->tally =
+			(struct stack_tally){ .origin = FROM_UNWINDING, .end = marker - CONTEXT_UNWOUND(0) };
 		walk->cpu_mode = PERF_RECORD_MISC_USER;
 		/* As in perf, the kernel's frames do not count. */
 		walk->room = walk->walker->most_frames;
@@ -123,12 +125,14 @@ static bool take_entry(struct walk *walk, uint64_t entry)
 	return !is_marker || take_marker(walk, entry);
 }
 
-static size_t count_shared(const struct chain_tail *tail, const struct thread_view *thread, struct chain chain)
+static size_t count_shared(const struct chain_tail *tail, const struct thread_view *thread,
+			   struct chain chain)
 {
-	size_t most = tail->spaces_id == thread->spaces_id ? MINIMUM(tail->addresses.count, chain.count) : 0, shared = 0;
+	size_t most = tail->spaces_id == thread->spaces_id ? MINIMUM(tail->addresses.count, chain.count) : 0,
+	       shared = 0;
 
-	while (shared < most &&
-	       tail->addresses.items[tail->addresses.count - 1 - shared] == chain.addresses[chain.count - 1 - shared])
+	while (shared < most && tail->addresses.items[tail->addresses.count - 1 - shared] ==
+					chain.addresses[chain.count - 1 - shared])
 		shared++;
 	return shared;
 }
@@ -165,9 +169,13 @@ static void keep_tail(struct chain_tail *tail, const struct walk *walk, struct c
 	       count * sizeof(void *));
 }
 
-struct stack_tally chain_walker_walk(struct chain_walker *walker, const struct thread_view *thread, struct chain chain)
+struct stack_tally chain_walker_walk(struct chain_walker *walker, const struct thread_view *thread,
+				     struct chain chain)
 {
-	struct walk walk = { walker, thread, { .origin = FROM_FRAME_POINTERS }, PERF_RECORD_MISC_USER, walker->most_frames, true };
+	struct walk walk = {
+		walker, thread, { .origin = FROM_FRAME_POINTERS }, PERF_RECORD_MISC_USER, walker->most_frames,
+		true
+	};
 	struct chain_tail *tail = &walker->tails[thread->number % TAIL_SLOTS];
 	size_t fresh = chain.count - count_shared(tail, thread, chain);
 
@@ -177,7 +185,8 @@ struct stack_tally chain_walker_walk(struct chain_walker *walker, const struct t
 
 		if (!needs_care && i < fresh)
 			i += take_plain_addresses(&walk, chain.addresses + i, fresh - i);
-		if (i == chain.count || (!needs_care && i >= fresh && take_tail(&walk, tail, chain.count - i)) ||
+		if (i == chain.count ||
+		    (!needs_care && i >= fresh && take_tail(&walk, tail, chain.count - i)) ||
 		    !take_entry(&walk, chain.addresses[i]))
 			break;
 	}

@@ -23,7 +23,8 @@ struct chain_walker {
 };
 
 /* Returns the stack's origin and end. */
-struct stack_tally chain_walker_walk(struct chain_walker *walker, const struct thread_view *thread, struct chain chain);
+struct stack_tally chain_walker_walk(struct chain_walker *walker, const struct thread_view *thread,
+				     struct chain chain);
 
 /* Call it whenever the cache is emptied. It frees all, and the walker stays usable. */
 void chain_walker_empty(struct chain_walker *walker);

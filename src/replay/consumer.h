@@ -35,7 +35,8 @@ struct item {
 /* Samples that were like an earlier one. */
 struct repeats {
 	uint64_t samples;
-	unsigned __int128 periods __attribute__((aligned(8), packed)), squares __attribute__((aligned(8), packed));
+	unsigned __int128 periods __attribute__((aligned(8), packed)),
+		squares __attribute__((aligned(8), packed));
 };
 
 static inline bool item_is_sample(const struct item *item)

@@ -145,8 +145,8 @@ static struct cached_frame *find_shared_frame(struct frame_cache *cache, const s
 		       NULL;
 }
 
-static struct frame *find_exact_frame(struct frame_cache *cache, const struct mapping *mapping, uint64_t address,
-				uint8_t cpu_mode)
+static struct frame *find_exact_frame(struct frame_cache *cache, const struct mapping *mapping,
+				      uint64_t address, uint8_t cpu_mode)
 {
 	struct frame_key key = { address, mapping ? mapping->id : 0, cpu_mode };
 	uint64_t hash = hash_combine(hash_combine(1, key.mapping_id), address) & ~UINT64_C(1);
@@ -187,7 +187,8 @@ static struct frame *find_function_frame(struct frame_cache *cache, const struct
 
 	if (symbol && !cached) {
 		cached = make_frame(cache, keep_mapping(cache, mapping), address, cpu_mode);
-		cached->frame.is_whole_function = cached->frame.name && is_uniform(&cache->rules, &cached->frame);
+		cached->frame.is_whole_function =
+			cached->frame.name && is_uniform(&cache->rules, &cached->frame);
 		hash_table_add(&cache->functions, key, cached);
 	}
 	return cached && cached->frame.is_whole_function ? &cached->frame : NULL;
@@ -215,7 +216,8 @@ static void make_room(struct recent_frames *recent, const struct thread_view *th
 	recent_frames_init(recent, (full.mask + 1) << grows);
 	for (const struct recent_frame *old = full.slots; grows && old <= full.slots + full.mask; old++) {
 		if (old->frame &&
-		    (old->spaces_and_mode & ~(uint64_t)PLAINNESS) == spaces_and_mode(thread, old->spaces_and_mode & PERF_RECORD_MISC_CPUMODE_MASK)) {
+		    (old->spaces_and_mode & ~(uint64_t)PLAINNESS) ==
+			    spaces_and_mode(thread, old->spaces_and_mode & PERF_RECORD_MISC_CPUMODE_MASK)) {
 			*find_recent(recent, thread, old->address) = *old;
 			recent->count++;
 		}
@@ -232,7 +234,8 @@ static unsigned plainness_of(const struct frame_rules *rules, const struct frame
 	       (frame_form_in(rules, frame, true) == FORM_PLAIN ? IS_PLAIN_UNWOUND : 0);
 }
 
-struct frame *frame_cache_renew(struct frame_cache *cache, const struct thread_view *thread, uint64_t address, uint8_t cpu_mode)
+struct frame *frame_cache_renew(struct frame_cache *cache, const struct thread_view *thread, uint64_t address,
+				uint8_t cpu_mode)
 {
 	const struct mapping *mapping = find_mapping(thread, address, cpu_mode);
 
@@ -251,15 +254,21 @@ struct frame *frame_cache_renew(struct frame_cache *cache, const struct thread_v
 		table->newest_pid = thread->pid;
 		table->processes++;
 	}
-	*recent = (struct recent_frame){ address, spaces_and_mode(thread, cpu_mode) | plainness_of(&cache->rules, frame, address), frame };
+	*recent = (struct recent_frame){ address,
+					 spaces_and_mode(thread, cpu_mode) |
+						 plainness_of(&cache->rules, frame, address),
+					 frame };
 	return frame;
 }
 
 /* Field by field, as another thread may be setting the memo. */
 static struct frame *copy_frame(struct frame_cache *cache, const struct frame *real, uint64_t source_offset)
 {
-	struct frame frame = { real->address, real->offset, source_offset, real->mapping,
-			       real->binary,  real->name,   real->symbol,  real->cpu_mode, .is_nameless_in_file = real->is_nameless_in_file };
+	struct frame frame = {
+		real->address, real->offset,   source_offset,
+		real->mapping, real->binary,   real->name,
+		real->symbol,  real->cpu_mode, .is_nameless_in_file = real->is_nameless_in_file
+	};
 
 	return arena_copy(cache->arena, &frame, sizeof(frame));
 }

@@ -19,7 +19,11 @@ static inline struct cached_frame *cached_frame_of(struct frame *frame)
 }
 
 /* Beside the mode: whether the frame needs no closer look in a stack that is not unwound, and in one that is. */
-enum { IS_PLAIN_IN_CHAIN = 1 << 3, IS_PLAIN_UNWOUND = 1 << 4, PLAINNESS = IS_PLAIN_IN_CHAIN | IS_PLAIN_UNWOUND };
+enum {
+	IS_PLAIN_IN_CHAIN = 1 << 3,
+	IS_PLAIN_UNWOUND = 1 << 4,
+	PLAINNESS = IS_PLAIN_IN_CHAIN | IS_PLAIN_UNWOUND
+};
 
 struct recent_frame {
 	uint64_t address, spaces_and_mode;
@@ -46,7 +50,8 @@ struct frame_rules {
 /* What a stack has for a frame: itself, a copy with the place of its call, or that and what was inlined there. */
 enum frame_form { FORM_PLAIN, FORM_AT_CALL, FORM_EXPANDED };
 
-static inline enum frame_form frame_form_in(const struct frame_rules *rules, const struct frame *frame, bool is_unwound)
+static inline enum frame_form frame_form_in(const struct frame_rules *rules, const struct frame *frame,
+					    bool is_unwound)
 {
 	if (frame->is_whole_function || !frame->binary)
 		return FORM_PLAIN;
@@ -115,7 +120,7 @@ struct frame *frame_cache_renew(struct frame_cache *cache, const struct thread_v
 				uint8_t cpu_mode);
 
 static inline struct frame *frame_cache_find(struct frame_cache *cache, const struct thread_view *thread,
-				     uint64_t address, uint8_t cpu_mode)
+					     uint64_t address, uint8_t cpu_mode)
 {
 	const struct recent_frame *recent = find_recent(recent_frames_of(cache, address), thread, address);
 

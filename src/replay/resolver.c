@@ -54,7 +54,8 @@ static struct frame_rules choose_rules(const struct stack_options *options, cons
 		const struct event *event = *each;
 
 		rules.expands_user_frames |= rules.inlines == INLINE_UNWOUND && event_was_unwound(event);
-		rules.may_expand_user_frames |= rules.inlines != INLINE_NEVER && event_has(event, PERF_SAMPLE_STACK_USER);
+		rules.may_expand_user_frames |=
+			rules.inlines != INLINE_NEVER && event_has(event, PERF_SAMPLE_STACK_USER);
 		if (wants_stacks && event_has(event, PERF_SAMPLE_CALLCHAIN) &&
 		    !event->attribute.exclude_callchain_user && !event_was_unwound(event))
 			rules.frame_pointer_judge = quality->tables;
@@ -165,10 +166,12 @@ void resolver_destroy(struct resolver *resolver)
 
 struct frame_store *resolver_begin_batch(struct resolver *resolver)
 {
-	size_t slots = resolver->frames.frames.capacity + resolver->frames.functions.capacity + resolver->stacks.capacity;
+	size_t slots = resolver->frames.frames.capacity + resolver->frames.functions.capacity +
+		       resolver->stacks.capacity;
 
 	if (resolver->store &&
-	    resolver->store->arena.size + resolver->known.size + slots * sizeof(struct hash_slot) > resolver->budget)
+	    resolver->store->arena.size + resolver->known.size + slots * sizeof(struct hash_slot) >
+		    resolver->budget)
 		resolver_forget_all(resolver);
 	if (!resolver->store) {
 		resolver->store = NEW(struct frame_store);
@@ -199,7 +202,8 @@ struct frame *resolver_frame_in_any_mode(struct resolver *resolver, const struct
 /* The digest of the chain, which may be NULL, with the rest mixed in so that a lone address has an exact key. */
 static inline void set_key(struct chain chain, uint64_t address, uint64_t context, struct stack_key *key)
 {
-	XXH128_hash_t digest = chain.addresses ? XXH3_128bits(chain.addresses, 8 * chain.count) : (XXH128_hash_t){ 0 };
+	XXH128_hash_t digest =
+		chain.addresses ? XXH3_128bits(chain.addresses, 8 * chain.count) : (XXH128_hash_t){ 0 };
 
 	key->check = digest.high64 ^ context;
 	key->hash = hash_combine(hash_combine(digest.low64, address), context);
@@ -223,7 +227,8 @@ static inline struct known_stack *find_known(const struct resolver *resolver, co
 	return hash_table_find(&resolver->stacks, key->hash, has_check, &key->check);
 }
 
-static struct known_stack *add_known(struct resolver *resolver, const struct stack_key *key, struct stack *stack)
+static struct known_stack *add_known(struct resolver *resolver, const struct stack_key *key,
+				     struct stack *stack)
 {
 	struct known_stack *known = ARENA_NEW(&resolver->known, struct known_stack);
 
@@ -253,7 +258,8 @@ static __attribute__((noinline)) struct stack *make_chain(struct resolver *resol
 							  struct chain chain, struct arena *passing)
 {
 	struct stack_tally tally = chain_walker_walk(&resolver->walker, item->thread, chain);
-	struct tallied_stack *made = make_stack(passing ?: &resolver->store->arena, resolver->walker.frames.items, resolver->walker.frames.count);
+	struct tallied_stack *made = make_stack(passing ?: &resolver->store->arena,
+						resolver->walker.frames.items, resolver->walker.frames.count);
 
 	made->tally.origin = tally.origin;
 	made->tally.end = tally.end;
@@ -269,13 +275,15 @@ static __attribute__((noinline)) struct stack *make_chain(struct resolver *resol
 }
 
 static inline struct stack *stack_of_chain(struct resolver *resolver, const struct item *item,
-					   struct chain chain, const struct stack_key *key, struct arena *passing)
+					   struct chain chain, const struct stack_key *key,
+					   struct arena *passing)
 {
 	struct stack_key own = { 0 };
 
 	/* One that may repeat has been searched for, and resolver_expect_repeats will add it. */
 	if (key && key->use == KEY_OF_SAMPLE)
-		return make_chain(resolver, item, chain, is_worth_keeping(resolver, key->hash) ? NULL : passing);
+		return make_chain(resolver, item, chain,
+				  is_worth_keeping(resolver, key->hash) ? NULL : passing);
 	if (!key || key->use == KEY_UNKNOWN) {
 		set_key(chain, 0, context_of_stack(item->thread, item->sample.misc), &own);
 		key = &own;
@@ -385,7 +393,8 @@ void resolver_prefetch_stacks(const struct resolver *resolver, const struct entr
 			prefetch_line(&stacks->slots[hash_table_home(stacks, keys[i].hash)]);
 	}
 	for (size_t i = 0; i < count; i++) {
-		struct known_stack *known = keys[i].use == KEY_UNKNOWN ? NULL : hash_table_get(stacks, keys[i].hash);
+		struct known_stack *known =
+			keys[i].use == KEY_UNKNOWN ? NULL : hash_table_get(stacks, keys[i].hash);
 
 		if (known) {
 			prefetch_line(known);

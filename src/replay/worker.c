@@ -44,7 +44,8 @@ static struct resolver *create_resolver(const struct worker *worker, struct cons
 		demand.sharing = SHARES_NO_FRAMES;
 	}
 	return resolver_create(&options->stacks, &demand, taker,
-			       MAXIMUM(ALL_CACHES_BYTES / options->jobs, (unsigned)LEAST_CACHE_BYTES), quality);
+			       MAXIMUM(ALL_CACHES_BYTES / options->jobs, (unsigned)LEAST_CACHE_BYTES),
+			       quality);
 }
 
 struct worker *worker_create(const struct consumer *first, const struct replay_options *options,
@@ -63,7 +64,8 @@ struct worker *worker_create(const struct consumer *first, const struct replay_o
 						     consumer->worker_create(consumer->context) :
 						     consumer->context);
 		worker->keeps_items |= consumer->commit != NULL;
-		worker->keeps_frames |= consumer->commit || (consumer->commit_output && consumer->needs & (NEED_STACK | NEED_LOCATION));
+		worker->keeps_frames |= consumer->commit || (consumer->commit_output &&
+							     consumer->needs & (NEED_STACK | NEED_LOCATION));
 		worker->keeps_stacks |=
 			consumer->commit || (consumer->commit_output && consumer->needs & NEED_STACK);
 	}
@@ -110,8 +112,8 @@ static bool leave_out(const struct worker *worker, struct item *item)
 }
 
 /* Returns false if no consumer is to get the sample. */
-static inline bool prepare_sample(struct worker *worker, const struct entry *entry, const struct stack_key *key,
-				  struct arena *passing, struct item *item)
+static inline bool prepare_sample(struct worker *worker, const struct entry *entry,
+				  const struct stack_key *key, struct arena *passing, struct item *item)
 {
 	struct sample *sample = &item->sample;
 	const struct event *layout = entry->layout ?: entry->event;

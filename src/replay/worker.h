@@ -23,7 +23,8 @@ struct worker {
 	VECTOR(void *) states; /* by consumer */
 	unsigned needs; /* of them all */
 	bool keeps_items;
-	bool keeps_frames, keeps_stacks; /* until the batch is committed, since its output may point into them */
+	bool keeps_frames,
+		keeps_stacks; /* until the batch is committed, since its output may point into them */
 	const struct filter *filter;
 	struct resolver *resolver;
 	bool needs_location, takes_repeats;

@@ -47,8 +47,7 @@ static void print_number(enum conversion conversion, uint64_t value, const struc
 	buffer_add(out, digits + sizeof(digits) - count, (size_t)count);
 }
 
-static ALWAYS_INLINE uint64_t integer_of(const struct print_step *step,
-								 const struct trace_record *record)
+static ALWAYS_INLINE uint64_t integer_of(const struct print_step *step, const struct trace_record *record)
 {
 	uint64_t value = LIKELY(step->place.size) ? (uint64_t)trace_field_integer(&step->place, record->raw) :
 						    expression_compute(step->value, record);

@@ -76,8 +76,7 @@ static inline void *next_of(struct operator_form *form)
 	return form->next;
 }
 
-static ALWAYS_INLINE void *obtain(struct operator_form *form, size_t size,
-							  uintptr_t second, uintptr_t third)
+static ALWAYS_INLINE void *obtain(struct operator_form *form, size_t size, uintptr_t second, uintptr_t third)
 {
 	new_function *next = next_of(form);
 
@@ -88,8 +87,7 @@ static ALWAYS_INLINE void *obtain(struct operator_form *form, size_t size,
 	return heap_sample(next(size, second, third), size, caller);
 }
 
-static ALWAYS_INLINE void release(struct operator_form *form, void *block,
-							  uintptr_t second, uintptr_t third)
+static ALWAYS_INLINE void release(struct operator_form *form, void *block, uintptr_t second, uintptr_t third)
 {
 	delete_function *next = next_of(form);
 

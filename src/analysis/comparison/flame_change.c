@@ -36,8 +36,8 @@ static void add_code(struct sampled_code *code, const struct flame_tree *tree)
 		const struct profile_frame *label = flame_label(tree, node);
 
 		if (*flame_binary_of(label))
-			sampled_code_add(code, flame_binary_of(label), *label->name == '[' ? NULL : label->name,
-					 node->self.weight);
+			sampled_code_add(code, flame_binary_of(label),
+					 *label->name == '[' ? NULL : label->name, node->self.weight);
 	}
 }
 

@@ -140,7 +140,8 @@ static uint32_t find_identity(struct call_graph_builder *builder, const struct p
 static inline uint32_t identity_of(struct call_graph_builder *builder, uint32_t frame)
 {
 	if (UNLIKELY(!builder->identities[frame]))
-		builder->identities[frame] = find_identity(builder, builder->histogram->profile->frames.items[frame]) + 1;
+		builder->identities[frame] =
+			find_identity(builder, builder->histogram->profile->frames.items[frame]) + 1;
 	return builder->identities[frame] - 1;
 }
 
@@ -177,8 +178,8 @@ static ALWAYS_INLINE void deal(struct call_graph_builder *builder, struct walk w
 }
 
 /* A walk into the node's subtree, with the own rows there. They begin at `first` or later, and end before `end`. */
-static ALWAYS_INLINE struct walk own_rows_in(const struct call_graph_builder *builder, uint32_t node, uint32_t first,
-				      uint32_t end)
+static ALWAYS_INLINE struct walk own_rows_in(const struct call_graph_builder *builder, uint32_t node,
+					     uint32_t first, uint32_t end)
 {
 	const struct own_row *own = builder->own.items;
 	uint32_t beyond = node + builder->callers->tree.nodes.items[node].size;
@@ -193,7 +194,8 @@ static ALWAYS_INLINE struct walk own_rows_in(const struct call_graph_builder *bu
 }
 
 /* Turns such a walk to the subtree's other rows, and deals it out if there are any. */
-static ALWAYS_INLINE void deal_other_rows(struct call_graph_builder *builder, struct walk walk, uint32_t *vacant)
+static ALWAYS_INLINE void deal_other_rows(struct call_graph_builder *builder, struct walk walk,
+					  uint32_t *vacant)
 {
 	const struct callers *callers = builder->callers;
 	const struct call_node *node = &callers->tree.nodes.items[walk.node];

@@ -21,7 +21,8 @@ static void summarise_subtrees(struct counter *counter)
 	const uint32_t *starts = callers->rows.starts;
 	size_t count = callers->tree.nodes.count;
 
-	callers->first_rows = memset(allocate_to_fill(count * sizeof(uint32_t)), 0xff, count * sizeof(uint32_t));
+	callers->first_rows =
+		memset(allocate_to_fill(count * sizeof(uint32_t)), 0xff, count * sizeof(uint32_t));
 	for (size_t node = count; node-- > 1;) {
 		size_t parent = node - counter->nodes[node].up;
 		uint32_t *first = &callers->first_rows[node], height = ++counter->heights[node];
@@ -150,13 +151,15 @@ static inline void prefetch_entries(const struct counter *counter, uint32_t node
 
 	if (node + 2 * AHEAD >= callers->tree.nodes.count)
 		return;
-	const struct call_node *far = &counter->nodes[node + 2 * AHEAD], *near = &counter->nodes[node + AHEAD];
+	const struct call_node *far = &counter->nodes[node + 2 * AHEAD],
+			       *near = &counter->nodes[node + AHEAD];
 
 	if (far->depth > CONTEXT_DEPTH)
 		entry_prefetch_site(counter->finder, far->label);
 	if (near->depth > CONTEXT_DEPTH)
 		entry_prefetch(counter->finder->by_frame[2 * (size_t)near->label + true].entry);
-	if (position == callers->rows.starts[node + 1] || position + AHEAD >= callers->rows.starts[callers->tree.nodes.count])
+	if (position == callers->rows.starts[node + 1] ||
+	    position + AHEAD >= callers->rows.starts[callers->tree.nodes.count])
 		return;
 	prefetch_line(&callers->owners[callers->rows.order[position + AHEAD]]);
 	prefetch_line(&callers->next_own_row[callers->rows.order[position + AHEAD]]);

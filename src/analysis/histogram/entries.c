@@ -178,9 +178,7 @@ static void fill_cells(struct entry_finder *finder, struct string_pool *texts, s
 		const char *text = describe(finder, &subject), *name = subject.place->name;
 
 		/* Most of the distinct texts are names, which the profile has. */
-		cell->text = name && text_equal(name, text) ?
-				     name :
-				     string_pool_add_string(texts, text);
+		cell->text = name && text_equal(name, text) ? name : string_pool_add_string(texts, text);
 		cell->width = key->measure ? (uint32_t)key->measure(&subject) : (uint32_t)strlen(cell->text);
 		cell->level = cpu_mode_level(subject.place == entry->place ? mode : subject.place->cpu_mode);
 	}
@@ -212,7 +210,8 @@ void entry_finder_fill_cells(struct entry_finder *finder)
 {
 	enum { WORTH_A_THREAD = 2048 };
 	struct histogram *histogram = finder->histogram;
-	size_t parts = MINIMUM((size_t)(histogram->profile->jobs ?: 1), histogram->leaves.count / WORTH_A_THREAD + 1);
+	size_t parts = MINIMUM((size_t)(histogram->profile->jobs ?: 1),
+			       histogram->leaves.count / WORTH_A_THREAD + 1);
 
 	VECTOR_RESIZE(&histogram->cell_texts, parts);
 	parallel_for((unsigned)parts, parts, fill_part, finder);

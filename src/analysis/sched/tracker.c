@@ -91,8 +91,7 @@ static struct sched_task *meet_task(struct sched_tracker *tracker, int32_t tid, 
 	return task;
 }
 
-static ALWAYS_INLINE struct sched_task *find_task(struct sched_tracker *tracker,
-									  int32_t tid, uint32_t cpu)
+static ALWAYS_INLINE struct sched_task *find_task(struct sched_tracker *tracker, int32_t tid, uint32_t cpu)
 {
 	struct sched_task *task =
 		tid ? tracker->recent_tasks[(uint32_t)tid % RECENT_TASKS] : tracker->cpus.items[cpu].idle;
@@ -108,9 +107,10 @@ static ALWAYS_INLINE struct sched_task *find_task(struct sched_tracker *tracker,
 }
 
 /* COMM records have the longer names of kernel threads, so an event's name serves only without one. */
-static ALWAYS_INLINE struct sched_task *
-task_in_fields(struct sched_tracker *tracker, const struct sched_event *event, const struct trace_field *tid,
-	       const struct trace_field *comm)
+static ALWAYS_INLINE struct sched_task *task_in_fields(struct sched_tracker *tracker,
+						       const struct sched_event *event,
+						       const struct trace_field *tid,
+						       const struct trace_field *comm)
 {
 	struct span raw = event->item->sample.raw;
 	struct sched_task *task = find_task(tracker, (int32_t)trace_field_integer(tid, raw), event->cpu);
