@@ -27,7 +27,9 @@ bool build_id_parse(const char *text, struct build_id *out)
 
 bool build_id_equal(const struct build_id *a, const struct build_id *b)
 {
-	if (!a->size != !b->size)
+	if (a->size == b->size)
+		return !memcmp(a->bytes, b->bytes, a->size);
+	if (!a->size || !b->size)
 		return false;
 	for (size_t i = 0; i < BUILD_ID_MOST_BYTES; i++)
 		if ((i < a->size ? a->bytes[i] : 0) != (i < b->size ? b->bytes[i] : 0))

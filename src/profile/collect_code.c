@@ -164,11 +164,10 @@ static void number_calls(struct collector_worker *worker, const struct item *ite
 /* How many of the outermost frames are the same, and have the same callee or none. */
 static uint32_t count_shared(const struct recent_path *path, const struct stack *stack)
 {
-	uint32_t most = MINIMUM((uint32_t)path->frames.count, stack->count), shared = 0;
+	uint32_t shared =
+		(uint32_t)last_list_count_shared(&path->frames, stack->frames, stack->count, sizeof(void *));
 
-	while (shared < most && path->frames.items[shared] == stack->frames[stack->count - 1 - shared])
-		shared++;
-	return !shared || path->frames.items[shared - 1]->name ? shared : shared - 1;
+	return !shared || stack->frames[stack->count - shared]->name ? shared : shared - 1;
 }
 
 static uint32_t add_stack(struct collector_worker *worker, const struct item *item)
@@ -182,12 +181,10 @@ static uint32_t add_stack(struct collector_worker *worker, const struct item *it
 	if (!stack->count)
 		return EMPTY_STACK;
 	path->resolver_generation = generation;
-	VECTOR_RESERVE(&path->frames, stack->count);
 	VECTOR_RESERVE(&path->stacks, stack->count);
 	VECTOR_RESERVE(&worker->calls, fresh);
-	path->frames.count = stack->count;
-	for (uint32_t i = 0; i < fresh; i++)
-		path->frames.items[shared + i] = stack->frames[fresh - 1 - i];
+	last_list_replace(&path->frames, stack->frames, stack->count * sizeof(void *),
+			  shared * sizeof(void *));
 	number_calls(worker, item, fresh, worker->calls.items);
 	ledger_stacks(&worker->writer, shared ? path->stacks.items[shared - 1] : EMPTY_STACK,
 		      worker->calls.items, fresh, path->stacks.items + shared);

@@ -97,7 +97,7 @@ static void finish_worker(UNUSED void *context, void *state)
 	if (worker->tables)
 		unwind_tables_destroy(worker->tables);
 	for (size_t i = 0; i < PATH_SLOTS; i++) {
-		VECTOR_DEINIT(&worker->paths[i].frames);
+		last_list_deinit(&worker->paths[i].frames);
 		VECTOR_DEINIT(&worker->paths[i].stacks);
 	}
 	VECTOR_DEINIT(&worker->calls);

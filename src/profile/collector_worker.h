@@ -1,6 +1,7 @@
 /* Private to the collector: one thread's state, and how it turns the pipeline's frames into the ledger's. */
 #pragma once
 
+#include "base/last_list.h"
 #include "profile/collector.h"
 #include "replay/resolver.h"
 
@@ -38,8 +39,7 @@ struct source {
 /* The stack that a thread had last. The next one mostly differs only in its innermost frames. */
 struct recent_path {
 	uint64_t resolver_generation;
-	VECTOR(const struct frame *)
-	frames; /* the outermost first; valid while the generation is the resolver's */
+	struct last_list frames; /* valid while the generation is the resolver's */
 	struct numbers stacks; /* of its outermost frame, its outermost two, and so on */
 };
 

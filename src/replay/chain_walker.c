@@ -8,6 +8,7 @@ struct walk {
 	uint32_t room; /* for more frames */
 	bool is_first; /* of its part of the chain */
 	size_t plain; /* how many of the latest entries gave one frame each, as they would anywhere in a chain */
+	size_t from_tail; /* how many of those */
 };
 
 static inline bool follows_nameless_file(const struct chain_walker *walker)
@@ -125,18 +126,6 @@ static bool take_entry(struct walk *walk, uint64_t entry)
 	return !is_marker || take_marker(walk, entry);
 }
 
-static size_t count_shared(const struct chain_tail *tail, const struct thread_view *thread,
-			   struct chain chain)
-{
-	size_t most = tail->spaces_id == thread->spaces_id ? MINIMUM(tail->addresses.count, chain.count) : 0,
-	       shared = 0;
-
-	while (shared < most && tail->addresses.items[tail->addresses.count - 1 - shared] ==
-					chain.addresses[chain.count - 1 - shared])
-		shared++;
-	return shared;
-}
-
 static bool take_tail(struct walk *walk, const struct chain_tail *tail, size_t count)
 {
 	struct chain_walker *walker = walk->walker;
@@ -144,11 +133,12 @@ static bool take_tail(struct walk *walk, const struct chain_tail *tail, size_t c
 	if (count > walk->room || tail->cpu_mode != walk->cpu_mode || tail->origin != walk->tally.origin)
 		return false;
 	VECTOR_RESERVE(&walker->frames, walker->frames.count + count);
-	memcpy(walker->frames.items + walker->frames.count, tail->frames.items + tail->frames.count - count,
-	       count * sizeof(void *));
+	memcpy(walker->frames.items + walker->frames.count,
+	       last_list_end(&tail->frames, count * sizeof(void *)), count * sizeof(void *));
 	walker->frames.count += count;
 	walk->room -= (uint32_t)count;
 	walk->plain += count;
+	walk->from_tail = count;
 	return true;
 }
 
@@ -159,14 +149,13 @@ static void keep_tail(struct chain_tail *tail, const struct walk *walk, struct c
 	tail->spaces_id = walk->thread->spaces_id;
 	tail->cpu_mode = walk->cpu_mode;
 	tail->origin = walk->tally.origin;
-	VECTOR_RESERVE(&tail->addresses, count);
-	VECTOR_RESERVE(&tail->frames, count);
-	tail->addresses.count = tail->frames.count = count;
+	tail->addresses.size = tail->frames.size = 0;
 	if (!count)
 		return;
-	memcpy(tail->addresses.items, chain.addresses + chain.count - count, 8 * count);
-	memcpy(tail->frames.items, walk->walker->frames.items + walk->walker->frames.count - count,
-	       count * sizeof(void *));
+	last_list_replace(&tail->addresses, chain.addresses + chain.count - count, count * sizeof(uint64_t),
+			  walk->from_tail * sizeof(uint64_t));
+	last_list_replace(&tail->frames, walk->walker->frames.items + walk->walker->frames.count - count,
+			  count * sizeof(void *), walk->from_tail * sizeof(void *));
 }
 
 struct stack_tally chain_walker_walk(struct chain_walker *walker, const struct thread_view *thread,
@@ -177,8 +166,11 @@ struct stack_tally chain_walker_walk(struct chain_walker *walker, const struct t
 		true
 	};
 	struct chain_tail *tail = &walker->tails[thread->number % TAIL_SLOTS];
-	size_t fresh = chain.count - count_shared(tail, thread, chain);
+	size_t fresh = chain.count;
 
+	if (tail->spaces_id == thread->spaces_id)
+		fresh -= last_list_count_shared(&tail->addresses, chain.addresses, chain.count,
+						sizeof(uint64_t));
 	walker->frames.count = 0;
 	for (size_t i = 0; i < chain.count; i++) {
 		bool needs_care = follows_nameless_file(walker);
@@ -201,7 +193,7 @@ void chain_walker_empty(struct chain_walker *walker)
 {
 	VECTOR_DEINIT(&walker->frames);
 	for (struct chain_tail *tail = walker->tails; tail < walker->tails + TAIL_SLOTS; tail++) {
-		VECTOR_DEINIT(&tail->addresses);
-		VECTOR_DEINIT(&tail->frames);
+		last_list_deinit(&tail->addresses);
+		last_list_deinit(&tail->frames);
 	}
 }

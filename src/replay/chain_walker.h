@@ -1,6 +1,7 @@
 /* From a chain's addresses and markers to its frames. Private to the resolver. */
 #pragma once
 
+#include "base/last_list.h"
 #include "replay/chain_builder.h"
 #include "replay/frame_cache.h"
 
@@ -8,8 +9,7 @@
 struct chain_tail {
 	uint64_t spaces_id;
 	uint8_t cpu_mode, origin;
-	VECTOR(uint64_t) addresses;
-	VECTOR(struct frame *) frames;
+	struct last_list addresses, frames;
 };
 
 enum { TAIL_SLOTS = 8 };

@@ -69,6 +69,7 @@ struct worker *worker_create(const struct consumer *first, const struct replay_o
 		worker->keeps_stacks |=
 			consumer->commit || (consumer->commit_output && consumer->needs & NEED_STACK);
 	}
+	worker->only_work = first->next ? NULL : first->work;
 	worker->takes_repeats = can_take_repeats(worker);
 	worker->resolver = create_resolver(worker, demand, options, quality);
 	for (size_t i = 0; i < BATCHES_PER_WORKER; i++)
@@ -202,6 +203,8 @@ static inline struct error *work_on(const struct worker *worker, struct batch *b
 {
 	size_t index = 0;
 
+	if (LIKELY(worker->only_work && item_is_sample(item)))
+		return worker->only_work(worker->states.items[0], item, batch->outputs);
 	for (const struct consumer *consumer = worker->consumer; consumer; consumer = consumer->next, index++)
 		if (consumer->work && is_for(consumer, item))
 			TRY(consumer->work(worker->states.items[index], item, &batch->outputs[index]));
@@ -220,10 +223,10 @@ static void end_batch(const struct worker *worker)
 static struct error *work_on_group(struct worker *worker, struct batch *batch, size_t first, size_t count)
 {
 	const struct entry *entries = &batch->entries.items[first];
-	struct stack_key keys[PREFETCHED_ENTRIES];
+	struct stack_key *keys = worker->keys;
+	struct arena *cache_arena = frame_store_arena(batch->frames);
+	bool has_long_records = entries->event && event_has(entries->event, PERF_SAMPLE_STACK_USER);
 
-	for (size_t i = 0; !worker->takes_repeats && !(worker->needs & NEED_STACK) && i < count; i++)
-		keys[i].use = KEY_UNKNOWN;
 	prefetch(worker, entries, count, keys);
 	for (size_t i = 0; i < count; i++) {
 		struct item *item = &batch->items.items[batch->items.count];
@@ -231,10 +234,10 @@ static struct error *work_on_group(struct worker *worker, struct batch *batch, s
 		if (keys[i].use == KEY_OF_SAMPLE &&
 		    (i += resolver_take_repeats(worker->resolver, entries + i, keys + i, count - i)) == count)
 			break;
-		if (i + 1 < count)
+		if (has_long_records && i + 1 < count)
 			prefetch_long_record(entries[i + 1].record);
 		item->number = batch->first_item_number + first + i;
-		item->cache_arena = frame_store_arena(batch->frames);
+		item->cache_arena = cache_arena;
 		if (!prepare_item(worker, &entries[i], &keys[i], &batch->passing_stacks, item))
 			continue;
 		TRY(work_on(worker, batch, item));

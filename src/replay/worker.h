@@ -28,6 +28,9 @@ struct worker {
 	const struct filter *filter;
 	struct resolver *resolver;
 	bool needs_location, takes_repeats;
+	struct error *(*only_work)(void *state, struct item *item,
+				   struct buffer *output); /* NULL with several consumers */
+	struct stack_key keys[PREFETCHED_ENTRIES]; /* of the entries at hand */
 	size_t batch_size; /* in records, for the next one */
 	struct batch batches[BATCHES_PER_WORKER];
 };

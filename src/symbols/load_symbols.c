@@ -74,7 +74,7 @@ void binary_load_debug_image(struct binary *binary)
 	binary->debug_image = found ?: fetch_debug_file(binary, &search);
 }
 
-/* Fills and finishes the table, at the file's addresses. Returns the image with all symbols, or NULL. */
+/* Fills the table and merges its aliases, at the file's addresses. Returns the image with all symbols, or NULL. */
 static struct elf_image *read_elf_symbols(struct binary *binary)
 {
 	struct elf_image *image = binary->image, *full = image;
@@ -90,33 +90,36 @@ static struct elf_image *read_elf_symbols(struct binary *binary)
 	if (full)
 		elf_symbols_add(full, SHT_SYMTAB, &binary->table);
 	elf_symbols_close_gaps(image, &binary->table);
-	symbol_table_finish(&binary->table, binary_is_demangled(binary));
+	symbol_table_merge_aliases(&binary->table, binary_is_demangled(binary));
 	return full;
 }
 
 /* A variable in .bss has no place in the file, and must not take that of another segment's code. */
-static bool offset_of_symbol(const struct elf_image *image, const struct symbol *symbol, uint64_t *offset)
+static bool has_place(const struct elf_image *image, const struct elf_segment *segment,
+		      const struct symbol *symbol)
 {
-	uint64_t address;
+	uint64_t offset = symbol->start - segment->address + segment->offset, address;
 
-	return elf_image_address_to_offset(image, symbol->start, offset) &&
-	       (symbol->is_code || !elf_image_offset_to_address(image, *offset, &address) ||
-		address == symbol->start);
+	return symbol->is_code || !elf_image_offset_to_address(image, offset, &address) ||
+	       address == symbol->start;
 }
 
 static void move_to_offsets(const struct elf_image *image, struct symbol_table *table)
 {
-	size_t kept = 0;
-	uint64_t offset;
+	const struct elf_segment *segment = NULL;
+	struct symbol *kept = table->symbols.items;
 
 	VECTOR_FOR_EACH (symbol, &table->symbols) {
-		if (!offset_of_symbol(image, symbol, &offset))
+		if (!segment || symbol->start - segment->address >= segment->memory_size)
+			segment = elf_image_segment_at(image, symbol->start);
+		if (!segment || !has_place(image, segment, symbol))
 			continue;
-		symbol->end += offset - symbol->start;
-		symbol->start = offset;
-		table->symbols.items[kept++] = *symbol;
+		if (kept != symbol)
+			*kept = *symbol;
+		kept->start += segment->offset - segment->address;
+		kept++->end += segment->offset - segment->address;
 	}
-	table->symbols.count = kept;
+	table->symbols.count = (size_t)(kept - table->symbols.items);
 }
 
 static void load_from_file(struct binary *binary)
@@ -128,10 +131,10 @@ static void load_from_file(struct binary *binary)
 	if (!read_elf_symbols(binary) && binary->identity.kind != BINARY_VDSO)
 		binary_set_problem(binary, BINARY_IS_STRIPPED,
 				   "the file is stripped; install its debug package, or set DEBUGINFOD_URLS");
-	if (binary->image->type == ET_REL)
-		return;
-	elf_symbols_add_stubs(binary->image, &binary->table);
-	move_to_offsets(binary->image, &binary->table);
+	if (binary->image->type != ET_REL) {
+		elf_symbols_add_stubs(binary->image, &binary->table);
+		move_to_offsets(binary->image, &binary->table);
+	}
 	symbol_table_finish(&binary->table, binary_is_demangled(binary));
 }
 

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "symbols/demangle.h"
 
-enum { LEAST_ZONED_SYMBOLS = 64, SYMBOLS_IN_ZONE = 2 };
+enum { LEAST_ZONED_SYMBOLS = 64, SYMBOLS_IN_ZONE = 4 };
 enum { PAGE = 4096, RADIX_BITS = 11, RADIX = 1 << RADIX_BITS };
 
 void symbol_table_reserve(struct symbol_table *table, size_t more)
@@ -201,31 +201,49 @@ static void divide_into_zones(struct symbol_table *table)
 		return;
 	while ((symbols[count - 1].start - symbols[0].start) >> table->zone_bits > count / SYMBOLS_IN_ZONE)
 		table->zone_bits++;
-	for (size_t i = 0; i < count; i++)
-		while (table->zones.count <= (symbols[i].start - symbols[0].start) >> table->zone_bits)
-			VECTOR_PUSH(&table->zones, i);
+	uint64_t first = symbols[0].start;
+	unsigned bits = table->zone_bits;
+
+	VECTOR_RESIZE(&table->zones, ((symbols[count - 1].start - first) >> bits) + 1);
+	uint32_t *zones = table->zones.items;
+
+	/* Each zone gets its first symbol, and then each empty one that of the next. */
+	for (size_t i = count; i--;)
+		zones[(symbols[i].start - first) >> bits] = (uint32_t)i;
+	for (size_t zone = table->zones.count - 1; zone > 1; zone--)
+		zones[zone - 1] = zones[zone - 1] ?: zones[zone];
 }
 
-void symbol_table_finish(struct symbol_table *table, bool demangled)
+void symbol_table_merge_aliases(struct symbol_table *table, bool demangled)
 {
 	struct unread_names *names = table->unread;
 	bool may_postpone = names && !names->aliases.count;
-	size_t kept = 0;
 
 	if (may_postpone)
 		names->is_demangled = demangled;
 	symbol_table_sort(table);
+	if (!table->symbols.count)
+		return;
+	struct symbol *holder = table->symbols.items, *end = holder + table->symbols.count;
+
+	for (struct symbol *next = holder + 1; next < end; next++) {
+		if (holder->start != next->start) {
+			if (++holder != next)
+				*holder = *next;
+		} else if (!(may_postpone && postpone_choice(names, next, holder)) &&
+			   is_better(names, next, holder, demangled)) {
+			*holder = *next;
+		}
+	}
+	table->symbols.count = (size_t)(holder + 1 - table->symbols.items);
+}
+
+void symbol_table_finish(struct symbol_table *table, bool demangled)
+{
+	symbol_table_merge_aliases(table, demangled);
 	struct symbol *symbols = table->symbols.items;
 
 	for (size_t i = 0; i < table->symbols.count; i++) {
-		if (!kept || symbols[kept - 1].start != symbols[i].start)
-			symbols[kept++] = symbols[i];
-		else if (!(may_postpone && postpone_choice(names, &symbols[i], &symbols[kept - 1])) &&
-			 is_better(names, &symbols[i], &symbols[kept - 1], demangled))
-			symbols[kept - 1] = symbols[i];
-	}
-	table->symbols.count = kept;
-	for (size_t i = 0; i < kept; i++) {
 		const struct symbol *outer = i ? first_covering(&symbols[i - 1], symbols[i].start) : NULL;
 
 		symbols[i].distance_to_outer = outer ? (uint32_t)(&symbols[i] - outer) : 0;

@@ -73,6 +73,9 @@ void symbol_table_close_gaps(struct symbol_table *table,
 /* Sorts, and keeps the best of each set of aliases. Their names are compared as they will be shown. */
 void symbol_table_finish(struct symbol_table *table, bool demangled);
 
+/* The first half of that. Until the second, a search finds a symbol only by its start. */
+void symbol_table_merge_aliases(struct symbol_table *table, bool demangled);
+
 /* The innermost symbol that covers the offset, or NULL. */
 const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t offset);
 

@@ -31,6 +31,7 @@ struct walk {
 	const struct unwind_request *request;
 	const struct architecture *architecture;
 	struct stack_copy stack;
+	uint64_t plain_word_limit; /* of the offsets with a word in the copy; 0 unless words are as ours */
 	uint64_t first_frame_pointer;
 
 	/* The current frame. */
@@ -212,6 +213,27 @@ static inline void load_register(struct walk *walk, unsigned number, uint64_t ad
 		register_set_forget(&walk->registers, number);
 }
 
+/* The same for the rule's recoveries, for as long as they are words of our own kind in the copy. Returns how many are. */
+static inline unsigned load_plain_words(struct walk *walk, const struct unwind_rule *rule, uint64_t cfa)
+{
+	uint64_t known = walk->registers.known, base = cfa - walk->stack.address,
+		 limit = walk->plain_word_limit;
+	const uint8_t *bytes = walk->stack.bytes.data;
+	unsigned done = 0;
+
+	for (unsigned count = rule->count; done < count; done++) {
+		struct recovery recovery = rule->recoveries[done];
+		uint64_t offset = base + (uint64_t)recovery.value;
+
+		if (UNLIKELY(offset >= limit))
+			break;
+		walk->registers.values[recovery.number] = load_u64(bytes + offset);
+		known |= UINT64_C(1) << recovery.number;
+	}
+	walk->registers.known = known;
+	return done;
+}
+
 static inline void start_caller(struct walk *walk, uint64_t cfa)
 {
 	register_set_forget(&walk->registers, walk->architecture->program_counter);
@@ -255,7 +277,7 @@ static inline enum step step_by_rule(struct walk *walk, const struct unwind_rule
 		return STEP_FAILED;
 	if (LIKELY(rule->only_loads)) {
 		start_caller(walk, cfa);
-		for (unsigned i = 0; i < rule->count; i++)
+		for (unsigned i = load_plain_words(walk, rule, cfa); i < rule->count; i++)
 			load_register(walk, rule->recoveries[i].number,
 				      cfa + (uint64_t)rule->recoveries[i].value);
 	} else {
@@ -656,6 +678,9 @@ struct unwind_result unwinder_run(struct unwinder *unwinder, const struct unwind
 		.most = most,
 	};
 
+	if (architecture->word_size == sizeof(uint64_t) && !unwinder->swap &&
+	    sample->user_stack.size >= sizeof(uint64_t))
+		walk.plain_word_limit = sample->user_stack.size - sizeof(uint64_t) + 1;
 	rule_cache_trim(&unwinder->cache);
 	load_sample_registers(&walk, &sample->user_registers);
 	if (!register_set_get(&walk.registers, architecture->program_counter, &walk.address) ||

@@ -149,7 +149,7 @@ static size_t step(const char **text)
 {
 	uint32_t code_point = 0;
 
-	*text += utf8_decode(*text, strnlen(*text, 4), &code_point) ?: 1;
+	*text += **text & 0x80 ? utf8_decode(*text, strnlen(*text, 4), &code_point) ?: 1 : 1;
 	return code_point >= 0x2e80 ? 2 : 1;
 }
 
@@ -163,6 +163,20 @@ static const char *fitting_end(const char *text, size_t columns)
 			break;
 		columns -= width;
 	}
+	return text;
+}
+
+/* The start of as much of the text's end as fits. */
+static const char *fitting_start(const char *text, size_t columns)
+{
+	size_t width = 0;
+
+	/* No character has more than four bytes. */
+	text += strlen(text) - MINIMUM(strlen(text), 4 * (columns + 1));
+	for (const char *next = text; *next;)
+		width += step(&next);
+	while (width > columns)
+		width -= step(&text);
 	return text;
 }
 
@@ -189,10 +203,7 @@ void flame_caption_fit(const struct flame_caption *caption, size_t columns, stru
 	if (fits(text, columns)) {
 		buffer_add_string(out, text);
 	} else if (columns && fits(caption->unqualified, columns - 1)) {
-		/* No character has more than four bytes. */
-		text += strlen(text) - MINIMUM(strlen(text), 4 * columns);
-		while (!fits(text, columns - 1))
-			step(&text);
+		text = fitting_start(text, columns - 1);
 		buffer_add_string(out, ELLIPSIS);
 		buffer_add_string(out, text);
 	} else {

@@ -35,13 +35,22 @@ void table_add_header(struct buffer *out, const struct table_columns *columns,
 	buffer_add_string(out, "\n#\n");
 }
 
+/* Whether all bytes are printable ASCII. */
 static bool is_plain(const char *text, size_t length)
 {
-	bool has_other = false;
+	const uint64_t ones = 0x0101010101010101;
+	uint64_t others = 0;
+	size_t done = 0;
 
-	for (size_t i = 0; i < length; i++)
-		has_other |= (unsigned char)(text[i] - ' ') > '~' - ' ';
-	return !has_other;
+	/* A byte below the space borrows, and one above the tilde carries, into its highest bit. */
+	for (; done + sizeof(others) <= length; done += sizeof(others)) {
+		uint64_t bytes = load_u64(text + done);
+
+		others |= bytes | (bytes - ' ' * ones) | (bytes + ones);
+	}
+	for (; done < length; done++)
+		others |= (unsigned char)(text[done] - ' ') > '~' - ' ' ? 0x80 : 0;
+	return !(others & 0x80 * ones);
 }
 
 static bool begins_character(char byte)
@@ -73,10 +82,11 @@ void table_add_cell(struct buffer *out, const struct sort_key *key, const struct
 		    bool is_last, const struct table_style *style)
 {
 	size_t start = out->size, length = strlen(cell->text);
+	bool is_as_wide_as_long = is_plain(cell->text, length);
 
 	if (key->flags & KEY_HAS_LEVEL)
 		buffer_add(out, (char[]){ '[', cell->level, ']', ' ' }, LEVEL_WIDTH);
-	if (is_plain(cell->text, length))
+	if (is_as_wide_as_long)
 		buffer_add(out, cell->text, length);
 	else
 		escape_terminal(out, cell->text, length);
@@ -84,7 +94,9 @@ void table_add_cell(struct buffer *out, const struct sort_key *key, const struct
 		if (out->data[i] == style->separator[0] && begins_character(out->data[i]))
 			out->data[i] = '.';
 
-	size_t padding = width - display_cut(out, start, width);
+	size_t size = out->size - start;
+	size_t padding =
+		width - (is_as_wide_as_long && size <= width ? size : display_cut(out, start, width));
 
 	if (is_last && key->flags & KEY_IS_RAGGED)
 		return;

@@ -111,28 +111,27 @@ static uint32_t count_shown_frames(const struct script_style *style, const struc
 	return count;
 }
 
-static void add_stack(const struct script_style *style, struct recent_stack *last, const struct item *item,
-		      uint64_t form, struct buffer *out)
+static void prefetch_texts(struct frame *const *frames, size_t count)
 {
-	struct frame *const *frames = item->stack->frames;
-	size_t count = count_shown_frames(style, item),
-	       most = last->form == form ? MINIMUM(count, last->count) : 0, fresh = count;
-
-	while (count - fresh < most && last->items[count - fresh].frame == frames[fresh - 1])
-		fresh--;
-	size_t kept = fresh < count ? last->items[count - fresh - 1].length : 0, length = kept;
-
-	for (size_t i = 0; i < fresh; i++)
-		prefetch_line(&frames[i]->memo);
-	for (size_t i = 0; i < fresh; i++) {
+	for (size_t i = 0; i < count; i++) {
 		prefetch_line(frames[i]->memo);
 		prefetch_line((const void *)((uintptr_t)frames[i]->memo + 64));
 	}
-	VECTOR_RESERVE(last, count);
-	for (size_t i = fresh; i--;) {
-		length += text_of_frame(style, item, frames[i], form, out)->length;
-		last->items[count - 1 - i] = (struct printed_frame){ frames[i], length };
-	}
+}
+
+static __attribute__((noinline)) void add_stack(const struct script_style *style, struct recent_stack *last,
+						const struct item *item, uint64_t form, struct buffer *out)
+{
+	struct frame *const *frames = item->stack->frames;
+	size_t count = count_shown_frames(style, item);
+	size_t shared =
+		last->form == form ? last_list_count_shared(&last->frames, frames, count, sizeof(void *)) : 0;
+	size_t fresh = count - shared, kept = shared ? last->lengths.items[shared - 1] : 0, length = kept;
+
+	prefetch_texts(frames, fresh);
+	VECTOR_RESERVE(&last->lengths, count);
+	for (size_t i = fresh, *lengths = last->lengths.items; i--;)
+		lengths[count - 1 - i] = length += text_of_frame(style, item, frames[i], form, out)->length;
 	char *end = buffer_reserve(out, length + 1);
 
 	*end++ = '\n';
@@ -143,9 +142,9 @@ static void add_stack(const struct script_style *style, struct recent_stack *las
 	}
 	memcpy(end, out->data + last->end - kept, kept);
 	out->size += length + 1;
+	last_list_replace(&last->frames, frames, count * sizeof(void *), shared * sizeof(void *));
 	last->form = form;
 	last->end = out->size;
-	last->count = count;
 }
 
 void recent_stacks_forget(struct recent_stacks *recent)
@@ -156,8 +155,10 @@ void recent_stacks_forget(struct recent_stacks *recent)
 
 void recent_stacks_deinit(struct recent_stacks *recent)
 {
-	for (size_t i = 0; i < RECENT_STACKS; i++)
-		VECTOR_DEINIT(&recent->slots[i]);
+	for (size_t i = 0; i < RECENT_STACKS; i++) {
+		last_list_deinit(&recent->slots[i].frames);
+		VECTOR_DEINIT(&recent->slots[i].lengths);
+	}
 }
 
 void frames_print(const struct script_style *style, struct recent_stacks *recent, const struct item *item,

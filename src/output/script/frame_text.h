@@ -1,6 +1,7 @@
 /* The text of addresses. A frame is formatted once, and copied afterwards. */
 #pragma once
 
+#include "base/last_list.h"
 #include "output/script/style.h"
 
 /* "main+0x1a" or "[unknown]" */
@@ -17,11 +18,9 @@ struct recent_stacks {
 	struct recent_stack {
 		uint64_t form; /* 0 if there is none */
 		size_t end; /* of its text in the buffer */
-		struct printed_frame {
-			const struct frame *frame;
-			size_t length; /* of its line and those after it */
-		} * items; /* the outermost first */
-		size_t count, capacity;
+		struct last_list frames;
+		VECTOR(size_t)
+			lengths; /* of the lines of its outermost frame, its outermost two, and so on */
 	} slots[RECENT_STACKS];
 };
 

@@ -334,17 +334,24 @@ bool elf_image_offset_to_address(const struct elf_image *image, uint64_t offset,
 	return false;
 }
 
-bool elf_image_address_to_offset(const struct elf_image *image, uint64_t address, uint64_t *offset)
+const struct elf_segment *elf_image_segment_at(const struct elf_image *image, uint64_t address)
 {
 	for (size_t i = 0; i < image->segment_count; i++) {
 		const struct elf_segment *segment = &image->segments[i];
 
-		if (segment->type == PT_LOAD && address - segment->address < segment->memory_size) {
-			*offset = address - segment->address + segment->offset;
-			return true;
-		}
+		if (segment->type == PT_LOAD && address - segment->address < segment->memory_size)
+			return segment;
 	}
-	return false;
+	return NULL;
+}
+
+bool elf_image_address_to_offset(const struct elf_image *image, uint64_t address, uint64_t *offset)
+{
+	const struct elf_segment *segment = elf_image_segment_at(image, address);
+
+	if (segment)
+		*offset = address - segment->address + segment->offset;
+	return segment;
 }
 
 static bool has_name(const struct elf_section *section, const char *name)

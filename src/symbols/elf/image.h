@@ -82,6 +82,9 @@ const struct elf_segment *elf_image_find_segment(const struct elf_image *image, 
 MUST_USE bool elf_image_offset_to_address(const struct elf_image *image, uint64_t offset, uint64_t *address);
 MUST_USE bool elf_image_address_to_offset(const struct elf_image *image, uint64_t address, uint64_t *offset);
 
+/* The loaded one that holds the address, or NULL. */
+const struct elf_segment *elf_image_segment_at(const struct elf_image *image, uint64_t address);
+
 /* Return NULL unless the section has contents in this file. ".debug_x" also finds ".zdebug_x". */
 const struct elf_section *elf_image_find_section(const struct elf_image *image, const char *name);
 const struct elf_section *elf_image_find_section_of_type(const struct elf_image *image, uint32_t type);

@@ -31,47 +31,6 @@ const struct elf_section *elf_section_linked(const struct elf_image *image, cons
 	return section->link && section->link < image->section_count ? &image->sections[section->link] : NULL;
 }
 
-bool elf_symbol_at(const struct elf_image *image, struct span table, size_t index, struct elf_symbol *out)
-{
-	size_t size = image->is_64_bit ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym);
-	size_t word = image->is_64_bit ? 8 : 4;
-
-	if (index > UINT32_MAX || (index + 1) * size > table.size)
-		return false;
-	const uint8_t *entry = table.data + index * size;
-	const uint8_t *info = entry + (image->is_64_bit ? 4 : 12), *value = entry + word;
-
-	*out = (struct elf_symbol){
-		.value = elf_load(image, value, word),
-		.size = elf_load(image, value + word, word),
-		.name = elf_load(image, entry, 4),
-		.section = elf_load(image, info + 2, 2),
-		.type = ELF64_ST_TYPE(info[0]),
-		.binding = ELF64_ST_BIND(info[0]),
-		.visibility = ELF64_ST_VISIBILITY(info[1]),
-	};
-	return true;
-}
-
-bool elf_relocation_at(const struct elf_image *image, const struct elf_section *section, struct span table,
-		       size_t index, struct elf_relocation *out)
-{
-	size_t word = image->is_64_bit ? 8 : 4, size = word * (section->type == SHT_RELA ? 3 : 2);
-
-	if (index > UINT32_MAX || (index + 1) * size > table.size)
-		return false;
-	const uint8_t *entry = table.data + index * size;
-	uint64_t info = elf_load(image, entry + word, word);
-
-	*out = (struct elf_relocation){
-		.offset = elf_load(image, entry, word),
-		.addend = section->type == SHT_RELA ? elf_load(image, entry + 2 * word, word) : 0,
-		.symbol = image->is_64_bit ? ELF64_R_SYM(info) : ELF32_R_SYM(info),
-		.type = image->is_64_bit ? ELF64_R_TYPE(info) : ELF32_R_TYPE(info),
-	};
-	return true;
-}
-
 static struct error *read_compression_header(struct elf_section_stream *stream)
 {
 	const struct elf_image *image = stream->image;

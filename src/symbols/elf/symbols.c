@@ -141,7 +141,8 @@ static void drop_inner_labels(struct symbol_table *table)
 			sized_start = symbol->start;
 			sized_end = symbol->end;
 		}
-		table->symbols.items[kept++] = *symbol;
+		if (&table->symbols.items[kept++] != symbol)
+			table->symbols.items[kept - 1] = *symbol;
 	}
 	table->symbols.count = kept;
 }
