@@ -140,6 +140,23 @@ static void explain_lack(struct jit_timeline *timeline, const struct jit_source 
 	error_discard(error);
 }
 
+/* V8 buffers megabytes of its dump, and uses addresses again all the time. Other runtimes lack a record at most. */
+static void withdraw_all_code(struct jit_timeline *timeline, struct jit_source *source,
+			      const struct jit_dump *dump, struct jit_change change)
+{
+	bool withdraws = text_starts_with(dump->codes.items[0].name, "Builtin:") &&
+			 !binary_store_options(timeline->binaries)->force;
+
+	change.size = INT64_MAX;
+	if (withdraws)
+		VECTOR_PUSH(&source->changes, change);
+	notes_add(binary_store_notes(timeline->binaries),
+		  "%s lacks its end, so %s; let the runtime exit by itself, or have it write a map too%s",
+		  source->name,
+		  withdraws ? "its code has no names from there on" : "the latest code has no name",
+		  withdraws ? "; --force keeps the names that the addresses had last" : "");
+}
+
 /*
  * A runtime that is killed loses the end of its dump, and with it the word that new code took the place of
  * old. If it wrote a map too, the lines after the dump's last function say where. That is left to the map.
@@ -155,11 +172,7 @@ static void withdraw_replaced_code(struct jit_timeline *timeline, struct jit_sou
 
 	if (error_discard(jit_map_locate(timeline->binaries, source->pid, BORN_BEFORE_RECORDING, &path)) ||
 	    error_discard(jit_map_read(path, &lines))) {
-		notes_add(
-			binary_store_notes(timeline->binaries),
-			"%s lacks its end, so the latest code has no name, or that of the code that it replaced; "
-			"let the runtime exit by itself, or have it write a map too",
-			source->name);
+		withdraw_all_code(timeline, source, dump, change);
 		return;
 	}
 	for (size_t i = 0; i < lines.symbols.count && !first; i++)

@@ -220,6 +220,14 @@ def test_a_dump_that_is_cut_damaged_newer_or_gone(brisk):
     assert "JIT code of process 10 has no names" in brisk.run("script").stderr
 
 
+def test_where_the_dump_of_v8_lacks_its_end_any_code_may_have_been_replaced(brisk):
+    dump = Dump().load(3, CODE + 0x200, "Builtin:Call").load(4, CODE, "old").load(6, CODE + 0x100, "last")
+    sample_at(of_dump(dump.load(7, CODE, "new")), (5, 0), (8, 0)).write()
+    Path("jit-10.dump").write_bytes(dump.data[:-1])
+    assert names(brisk) == ["old", "[unknown]"] and "no names from there on" in brisk.run("script").stderr
+    assert names(brisk, "--force") == ["old", "old"]
+
+
 def test_random_damage_to_dumps_does_no_harm(brisk):
     generator, recording = random.Random(5), with_unwinding()
     for pid in range(20, 120):

@@ -66,6 +66,14 @@ def test_preemptions(brisk):
     assert re.search(r"left\[7\] +1 +2 +3.000 +0.000 +0.000 +5.000 ", brisk("sched", "timehist", "-s", "--state"))
 
 
+@pytest.mark.parametrize("version, delays", [("6.1.187", 1), ("7.2", 2), ("brisk-0.1.0", 2)])
+def test_preemptions_beside_sched_wakeup_go_by_the_recorder(brisk, version, delays):
+    scheduler = Scheduler(NAMES).wake(0, 0, 7).switch(1000, 0, 7).wake(2000, 0, 8).switch(3000, 0, 8, IS_PREEMPTED)
+    scheduler.features[perfdata.FEATURE_VERSION] = scheduler.string(version)
+    scheduler.switch(8000, 0, 7).switch(9000, 0, 0, BLOCKS).write()
+    assert latency(brisk)["left:7"][1] == delays
+
+
 def test_preemptions_are_delays_in_what_sched_record_writes(brisk):
     Scheduler(NAMES, (SWITCH, WAKING)).wake(0, 0, 7).switch(1000, 0, 7).wake(2000, 0, 8).switch(
         3000, 0, 8, IS_PREEMPTED).switch(8000, 0, 7).switch(9000, 0, 0, BLOCKS).write()

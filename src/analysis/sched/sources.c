@@ -47,6 +47,13 @@ static struct sched_source describe(const struct trace_format *format, enum sche
 	};
 }
 
+static bool is_from_old_perf(const struct recording *recording)
+{
+	const char *version = recording->features.version ?: "";
+
+	return !text_starts_with(version, "brisk") && strtol(version, NULL, 10) < 7;
+}
+
 void sched_sources_init(struct sched_sources *sources, const struct recording *recording,
 			const struct trace_catalog *catalog, bool prefers_waking)
 {
@@ -57,7 +64,7 @@ void sched_sources_init(struct sched_sources *sources, const struct recording *r
 		.by_event = NEW_ARRAY(struct sched_source, recording->events.count),
 		.has_switches = is_recorded(recording, catalog, "sched_switch"),
 		.has_wakeups = has_waking || has_wakeup,
-		.has_late_wakeups = has_wakeup,
+		.keeps_old_delays = has_wakeup && is_from_old_perf(recording),
 		.has_runtimes = is_recorded(recording, catalog, "sched_stat_runtime"),
 		.wakeups_come_early = has_waking && (prefers_waking || !has_wakeup),
 		.catalog = catalog,

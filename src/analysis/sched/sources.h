@@ -35,7 +35,7 @@ struct sched_sources {
 	struct sched_source *by_event; /* by the event's index */
 	bool has_switches, has_wakeups, has_runtimes; /* the tracepoints */
 	bool has_switch_records; /* from --switch-events; used only without the tracepoint */
-	bool has_late_wakeups; /* sched_wakeup, which `sched record` takes only from kernels before 4.3 */
+	bool keeps_old_delays; /* it has sched_wakeup, and is from a perf that took no preemption for a delay */
 	bool wakeups_come_early; /* sched_waking, which may precede the task's leaving its CPU */
 
 	const struct trace_catalog *catalog;
@@ -55,9 +55,9 @@ struct departure sched_sources_departure(struct sched_sources *sources, const st
 
 enum preemption_choice { PREEMPTIONS_AS_USUAL, PREEMPTIONS_COUNTED, PREEMPTIONS_LEFT_OUT };
 
-/* Whether the wait of a preempted task is a delay. With sched_wakeup, the usual figures are those of perf 6.1. */
+/* Whether the wait of a preempted task is a delay. */
 static inline bool sched_sources_count_preemptions(const struct sched_sources *sources,
 						   enum preemption_choice choice)
 {
-	return choice ? choice == PREEMPTIONS_COUNTED : !sources->has_late_wakeups;
+	return choice ? choice == PREEMPTIONS_COUNTED : !sources->keeps_old_delays;
 }
