@@ -19,8 +19,8 @@ struct recent_stacks {
 		uint64_t form; /* 0 if there is none */
 		size_t end; /* of its text in the buffer */
 		struct last_list frames;
-		VECTOR(size_t)
-			lengths; /* of the lines of its outermost frame, its outermost two, and so on */
+		/* Of the lines of its outermost frame, its outermost two, and so on. */
+		VECTOR(size_t) lengths;
 	} slots[RECENT_STACKS];
 };
 
