@@ -26,17 +26,13 @@ void columns_deinit(struct columns *columns)
 	VECTOR_DEINIT(&columns->list);
 }
 
-static void make_room(struct table_column *column, size_t rows)
-{
-	column->values = reallocate(column->values, rows,
-				    column_is_narrow(column) ? sizeof(uint32_t) : sizeof(uint64_t));
-}
-
 void columns_grow(struct columns *columns)
 {
-	columns->capacity = 2 * columns->capacity ?: 16;
+	columns->capacity = 2 * columns->capacity ?: columns->last_rows ?: 16;
 	VECTOR_FOR_EACH (column, &columns->list)
-		make_room(column, columns->capacity);
+		column->values =
+			reallocate_to_fill(column->values, columns->capacity,
+					   column_is_narrow(column) ? sizeof(uint32_t) : sizeof(uint64_t));
 }
 
 /* Arrow's strings must be UTF-8, and a recording's need not be. */
@@ -155,8 +151,8 @@ void columns_take_batch(struct columns *columns, struct ArrowArray *out)
 
 		child.buffers[1] = TAKE(column->values) ?: allocate(1);
 		child.dictionary = column->type == COLUMN_NAME ? create_dictionary(&column->names) : NULL;
-		make_room(column, columns->capacity);
 		out->children[out->n_children++] = copy_bytes(&child, sizeof(child));
 	}
-	columns->rows = 0;
+	columns->last_rows = columns->rows;
+	columns->rows = columns->capacity = 0;
 }

@@ -22,7 +22,7 @@ struct table_column {
 struct columns {
 	VECTOR(struct table_column) list;
 	size_t next, rows; /* the column of the next cell, and the whole rows of this batch */
-	size_t capacity; /* in rows */
+	size_t capacity, last_rows; /* the rows that there is room for, and those of the batch before */
 };
 
 /* Each name is after its type's letter. Commas part them. */

@@ -35,7 +35,8 @@ static struct error *hand_over(struct job *job)
 
 struct error *job_end_row(struct job *job)
 {
-	return job->columns.rows < BATCH_ROWS ? NULL : hand_over(job);
+	return job->is_one_batch || job->columns.rows < BATCH_ROWS ? check_cancelled(job, NULL) :
+								     hand_over(job);
 }
 
 static struct error *set_number(const char *name, const char *value, uint64_t most, uint32_t *out)
@@ -89,6 +90,8 @@ static struct error *set(struct job *job, const char *name, const char *value)
 	}
 	if (text_equal(name, "lines"))
 		job->counting.keeps_source_lines = settings->stacks.places_calls = text_equal(value, "True");
+	else if (text_equal(name, "one batch"))
+		job->is_one_batch = true;
 	else if (text_equal(name, "inline"))
 		settings->stacks.inlines = text_equal(value, "True") ? INLINE_ALWAYS : INLINE_NEVER;
 	else

@@ -17,6 +17,7 @@ struct job {
 	struct columns columns;
 
 	/* Private. */
+	bool is_one_batch; /* for a reader that keeps the whole table anyway */
 	pthread_t thread;
 	bool has_thread;
 	pthread_mutex_t lock;

@@ -54,6 +54,16 @@ void *reallocate(void *memory, size_t count, size_t size)
 	return checked(reallocarray(memory, count ? count : 1, size ? size : 1));
 }
 
+void *reallocate_to_fill(void *memory, size_t count, size_t size)
+{
+	char *grown = reallocate(memory, count, size);
+	size_t before = (uintptr_t)grown % PAGE;
+
+	if (count * size >= HUGE_PAGE)
+		madvise(grown - before, before + count * size, MADV_HUGEPAGE);
+	return with_pages(grown, count * size);
+}
+
 void *copy_bytes(const void *bytes, size_t size)
 {
 	void *copy = allocate(size);

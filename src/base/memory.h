@@ -37,6 +37,8 @@ ALLOCATOR void *allocate(size_t size); /* not zeroed */
 ALLOCATOR void *allocate_to_fill(size_t size);
 ALLOCATOR void *allocate_zeroed(size_t count, size_t size);
 ALLOCATOR void *reallocate(void *memory, size_t count, size_t size);
+/* The same for a table that is written from end to end. */
+ALLOCATOR void *reallocate_to_fill(void *memory, size_t count, size_t size);
 ALLOCATOR void *copy_bytes(const void *bytes, size_t size);
 ALLOCATOR char *copy_string(const char *text);
 ALLOCATOR char *copy_string_part(const char *text, size_t most);

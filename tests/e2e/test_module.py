@@ -1,5 +1,6 @@
 """`import brisk` gives what the commands give."""
 
+import ctypes
 import importlib
 import sys
 import zipfile
@@ -64,6 +65,16 @@ def test_many_batches_and_a_stream_that_nobody_reads(module):
     assert "arrow_array_stream" in repr(table.__arrow_c_stream__())
     frames = table.to_pandas()
     assert len(frames) == 210000 and frames["symbol"].iloc[-3] == "g69999"
+    with module.Reading(table._words) as reading:
+        place = [name for name, _ in reading.columns()].index("stack")
+        batches = [(ctypes.c_int32 * batch[place].length).from_address(batch[place].buffers[1])[:]
+                   for batch in reading.batches()]
+    assert len(batches) == 4 and sum(batches, []) == frames["stack"].tolist()
+
+
+def test_a_table_without_rows_has_its_columns(module):
+    empty = module.open("perf.data", comms=["nobody"]).samples().to_pandas()
+    assert len(empty) == 0 and list(empty) == list(module.open("perf.data").samples().to_pandas())
 
 
 def test_pyarrow_reads_the_stream(module):

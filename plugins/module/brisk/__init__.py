@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 import base64
-import contextlib
-import ctypes
 import json
-import mmap
 import os
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Union
 
-from ._arrow import NAMES, DataWarning, Error, Reading, names_of
+from ._arrow import NAMES, Column, DataWarning, Error, Reading, names_of
 
 if TYPE_CHECKING:
     import pandas
@@ -20,17 +17,6 @@ __all__ = ["DataWarning", "Error", "Profile", "Table", "open"]
 
 Option = Union[str, int, bool, "os.PathLike[str]", Iterable[Union[str, int]], None]
 FRAME_HEIGHT = 600
-HUGE_PAGE = 2 << 20
-
-
-def _append(memory: mmap.mmap, values: ctypes.Array[Any]) -> None:
-    """A mapping grows without a copy. Faulting in small pages would take as long as reading the samples."""
-    end = memory.tell() + ctypes.sizeof(values)
-    if end > len(memory):
-        memory.resize((2 * end // HUGE_PAGE + 1) * HUGE_PAGE if memory.tell() else end)
-        with contextlib.suppress(OSError):
-            memory.madvise(mmap.MADV_HUGEPAGE)
-    memory.write(values)
 
 
 class Table:
@@ -49,20 +35,14 @@ class Table:
         import numpy
         import pandas
 
-        types = {b"l": ctypes.c_int64, b"L": ctypes.c_uint64, b"i": ctypes.c_int32, NAMES: ctypes.c_int32}
-        with Reading(self._words) as reading:
-            columns = reading.columns()
-            values = [mmap.mmap(-1, mmap.PAGESIZE, mmap.MAP_PRIVATE) for _ in columns]
-            names: list[list[str]] = [[] for _ in columns]
-            for batch in reading.batches():
-                for place, array in enumerate(batch):
-                    _append(values[place], (types[columns[place][1]] * array.length).from_address(array.buffers[1]))
-                    if array.dictionary and array.dictionary[0].length > len(names[place]):
-                        names[place] = names_of(array.dictionary[0])
         data = {}
-        for (name, kind), raw, categories in zip(columns, values, names):
-            numbers = numpy.frombuffer(raw, types[kind], raw.tell() // ctypes.sizeof(types[kind]))
-            data[name] = pandas.Categorical.from_codes(numbers, categories) if kind == NAMES else numbers
+        with Reading([*self._words, b"one batch", b""]) as reading:
+            columns = reading.columns()
+            for batch in reading.batches():
+                for (name, kind), array in zip(columns, batch):
+                    names = names_of(array.dictionary[0]) if kind == NAMES else None
+                    numbers = numpy.asarray(Column(array, kind))
+                    data[name] = numbers if names is None else pandas.Categorical.from_codes(numbers, names)
         return pandas.DataFrame(data, copy=False)
 
 
@@ -116,8 +96,8 @@ def open(path: str | os.PathLike[str] = "perf.data", **options: Option) -> Profi
     for name, value in options.items():
         for each in [] if value is None else [value] if isinstance(value, (str, int, os.PathLike)) else value:
             words += [name.encode(), os.fsencode(str(each))]
-    if any(b"\0" in word for word in words) or "table" in options:
-        raise Error("an option holds a NUL, or is named 'table'")
+    if any(b"\0" in word for word in words) or options.keys() & {"table", "one batch"}:
+        raise Error("an option holds a NUL, or is named 'table' or 'one batch'")
     profile = Profile(words)
     profile._document("nothing")
     return profile

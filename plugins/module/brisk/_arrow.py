@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 NAMES = b"names"  # in place of the format of a dictionary's indexes
+NUMPY_TYPES = {b"l": "=i8", b"L": "=u8", b"i": "=i4", NAMES: "=i4"}
 PATIENCE_MILLISECONDS = 50
 CAPSULE_NAME = b"arrow_array_stream"
 
@@ -61,6 +62,19 @@ def names_of(dictionary: Array) -> list[str]:
     offsets = (c_int64 * (dictionary.length + 1)).from_address(dictionary.buffers[1])[:]
     text = ctypes.string_at(dictionary.buffers[2], offsets[-1])
     return [text[start:end].decode() for start, end in zip(offsets, offsets[1:])]
+
+
+class Column:
+    """Takes a column out of its batch, and lends the numbers to numpy for as long as that needs them."""
+
+    def __init__(self, array: Array, kind: bytes) -> None:
+        self._array = Array.from_buffer_copy(array)
+        array.release = type(array.release)()
+        self.__array_interface__ = {"version": 3, "shape": (array.length,), "typestr": NUMPY_TYPES[kind],
+                                    "data": (array.buffers[1], False)}
+
+    def __del__(self) -> None:
+        self._array.release(self._array)
 
 
 class Reading:
