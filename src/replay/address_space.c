@@ -4,16 +4,17 @@
 
 #include "base/hash_table.h"
 
-struct shared_mapping {
-	struct mapping mapping;
-	unsigned references;
-};
-
 struct address_space {
 	uint64_t start, end; /* repeated here, so that a search reads nodes only */
 	struct address_space *left, *right;
 	struct shared_mapping *shared;
 	uint32_t priority, references;
+};
+
+struct shared_mapping {
+	struct address_space first_node; /* most never get a second */
+	struct mapping mapping;
+	unsigned references;
 };
 
 const struct mapping *address_space_find(const struct address_space *space, uint64_t address)
@@ -44,14 +45,17 @@ void address_space_release(struct address_space *space)
 {
 	if (!space || --space->references)
 		return;
+	struct shared_mapping *shared = space->shared;
+
 	/* Those of a process that ended long ago are in no cache. */
 	prefetch_line(space->right);
-	prefetch_line(space->shared);
+	prefetch_line(&shared->references);
 	address_space_release(space->left);
 	address_space_release(space->right);
-	if (!--space->shared->references)
-		free(space->shared);
-	free(space);
+	if (space != &shared->first_node)
+		free(space);
+	if (!--shared->references)
+		free(shared);
 }
 
 /* Returns a node that no other version sees, and that may therefore be changed. */
@@ -102,16 +106,17 @@ static struct address_space *join(struct address_space *low, struct address_spac
 
 static struct address_space *single(struct mapping mapping, uint64_t *next_id)
 {
-	struct address_space *node = NEW(struct address_space);
+	struct shared_mapping *shared = allocate(sizeof(*shared));
 
 	mapping.id = ++*next_id;
-	node->shared = copy_bytes(&(struct shared_mapping){ mapping, 1 }, sizeof(*node->shared));
-	node->start = mapping.start;
-	node->end = mapping.end;
-	node->references = 1;
 	/* Mixing in an address keeps a recording from choosing the tree's shape. */
-	node->priority = (uint32_t)hash_combine(hash_pointer(mapping.id, next_id), mapping.id);
-	return node;
+	uint32_t priority = (uint32_t)hash_combine(hash_pointer(mapping.id, next_id), mapping.id);
+
+	*shared = (struct shared_mapping){ { mapping.start, mapping.end, .shared = shared,
+					     .priority = priority, .references = 1 },
+					   mapping,
+					   1 };
+	return &shared->first_node;
 }
 
 static struct address_space *part_of(struct mapping mapping, uint64_t start, uint64_t end, uint64_t *next_id)
