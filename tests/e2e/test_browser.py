@@ -108,7 +108,7 @@ def test_scripts_maps_and_other_files(terminal, toy, stacks):
     terminal.press("m")
     choose(terminal, "Run scripts for samples of symbol")
     terminal.wait("Show individual samples", "events-per-second", without="syscall")
-    screen = terminal.press("Enter").wait("--symbols=emit", "cycles:")
+    screen = terminal.press("Enter").wait("--symbols=emit", "(?s:cycles:.*){5}", without="brisk flame")
     assert screen.count("cycles:") == 5 and "scan" not in screen
     terminal.press("q", "m")
     choose(terminal, "Browse map details")

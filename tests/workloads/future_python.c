@@ -16,7 +16,7 @@ __attribute__((noinline)) void _PyEval_EvalFrameDefault(void)
 
 int main(void)
 {
-	while (clock() < CLOCKS_PER_SEC * 3 / 10)
+	while (clock() < CLOCKS_PER_SEC / 5)
 		_PyEval_EvalFrameDefault();
 	return 0;
 }
