@@ -28,6 +28,41 @@ static bool rule_from_code(const struct code_window *code, struct unwind_rule *o
 	return true;
 }
 
+#define JUMP_TO_T0 "\x82\x82"
+
+/* The compressed `add sp, sp, -N`, in either of its forms. */
+static bool makes_room(const struct code_window *code)
+{
+	const uint8_t *bytes = code->bytes.data + code->position;
+
+	if (code->position + 2 > code->bytes.size)
+		return false;
+	struct riscv_instruction instruction = riscv_decode(bytes[0] | (uint32_t)bytes[1] << 8);
+
+	return instruction.size == 2 && instruction.operation == RISCV_ADD &&
+	       instruction.target == RISCV_SP && instruction.immediate < 0;
+}
+
+/*
+ * With -msave-restore, a routine that is called through t0 makes its caller's frame. It has many entries, and one
+ * table that is wrong at most of them. No saved register has changed yet, so the caller is as if interrupted:
+ * at the call, or after it once the frame is whole.
+ */
+static void mend_unusual_return(const struct code_window *code, struct unwind_rule *rule)
+{
+	enum { CALL_SIZE = 4 };
+	bool is_done = CODE_HAS(code, 0, JUMP_TO_T0);
+
+	if (rule->return_register != RISCV_T0 || rule->cfa.kind != RECOVER_FROM_REGISTER ||
+	    rule->cfa.detail != RISCV_SP)
+		return;
+	unwind_rule_init(rule, RISCV_SP, is_done || makes_room(code) ? 0 : rule->cfa.value, PC);
+	rule->is_signal_frame = true;
+	rule->only_loads = false;
+	rule->recoveries[rule->count++] =
+		(struct recovery){ PC, RECOVER_FROM_REGISTER, RISCV_T0, is_done ? 0 : -CALL_SIZE };
+}
+
 const struct architecture architecture_riscv64 = {
 	.machine = EM_RISCV,
 	.word_size = 8,
@@ -40,5 +75,6 @@ const struct architecture architecture_riscv64 = {
 	.has_link_register = true,
 	.frame_links = LINKS_BELOW_POINTER,
 	.rule_from_code = rule_from_code,
+	.mend_unusual_return = mend_unusual_return,
 	.rule_by_tracing = riscv_trace_rule,
 };

@@ -15,6 +15,7 @@ enum {
 	MOST_STORES = 4,
 	MOST_BYTES_TO_PROLOGUE = 16384,
 	MOST_PROLOGUES = 3,
+	MOST_CONSTANT_BYTES = 8,
 	BLOCK_SIZE = 2048,
 };
 
@@ -312,7 +313,29 @@ static bool run(struct trace trace, uint64_t from, struct unwind_rule *out)
 	return is_found;
 }
 
-/* For a function that has no symbol and never returns. Only a trace that saves the return address is trusted. */
+static bool only_makes_constant(struct code *code, uint64_t place, uint64_t end)
+{
+	struct riscv_instruction instruction;
+
+	for (; place < end && fetch(code, place, &instruction); place += instruction.size)
+		if (instruction.operation != RISCV_ADD || instruction.second ||
+		    instruction.target == RISCV_RA || instruction.target == RISCV_SP ||
+		    instruction.target == RISCV_FP)
+			return false;
+	return place == end;
+}
+
+/* The size of a large frame is put in a register just before it is used, so the trace may have to start there. */
+static bool run_to_return(struct code *code, uint64_t offset, struct unwind_rule *out)
+{
+	for (uint64_t back = 0; back <= MINIMUM(offset, (uint64_t)MOST_CONSTANT_BYTES); back += 2)
+		if (only_makes_constant(code, offset - back, offset) &&
+		    run((struct trace){ code, .end = UINT64_MAX }, offset - back, out))
+			return true;
+	return false;
+}
+
+/* For a function that has no symbol. At a call, only a trace that saves the return address is trusted. */
 static bool run_from_prologue(struct code *code, uint64_t offset, struct unwind_rule *out)
 {
 	struct riscv_instruction instruction;
@@ -329,7 +352,7 @@ static bool run_from_prologue(struct code *code, uint64_t offset, struct unwind_
 		tried++;
 		if (run((struct trace){ code, offset, place, offset + MOST_BYTES_TO_PROLOGUE, true }, place,
 			out) &&
-		    unwind_rule_saves(out, RISCV_RA, &saved))
+		    (offset % 2 == 0 || unwind_rule_saves(out, RISCV_RA, &saved)))
 			return true;
 	}
 	return false;
@@ -345,7 +368,7 @@ bool riscv_trace_rule(struct binary *binary, uint64_t offset, struct unwind_rule
 	if (has_entry &&
 	    run((struct trace){ &code, offset, function->start, function->end }, function->start, out))
 		return true;
-	if (run((struct trace){ &code, .end = UINT64_MAX }, offset, out))
+	if (run_to_return(&code, offset, out))
 		return true;
 	return has_entry ? run((struct trace){ &code, offset, function->start, function->end, true },
 			       function->start, out) :

@@ -227,6 +227,17 @@ static bool read_rule_from_code(const struct architecture *architecture, struct 
 	return read_code(binary, offset, bytes, &code) && architecture->rule_from_code(&code, out);
 }
 
+static void mend_rule(const struct architecture *architecture, struct binary *binary, uint64_t offset,
+		      struct unwind_rule *rule)
+{
+	uint8_t bytes[2 * CODE_REACH];
+	struct code_window code;
+
+	if (architecture->mend_unusual_return && rule->kind == RULE_RECOVER &&
+	    rule->return_register != architecture->return_register && read_code(binary, offset, bytes, &code))
+		architecture->mend_unusual_return(&code, rule);
+}
+
 /* Linkers and BOLT also put constants and unwind tables into executable segments. */
 static bool is_data(const struct elf_image *image, uint64_t offset)
 {
@@ -332,8 +343,10 @@ static void find_rule(struct unwind_tables *tables, const struct architecture *a
 	if (dump ? read_rule_from_dump(architecture, dump, offset, out) :
 		   find_function(tables, binary, offset, &address, &function) &&
 			    cfi_function_rule(&function, architecture, address, out) &&
-			    !is_blank(architecture, offset, out))
+			    !is_blank(architecture, offset, out)) {
+		mend_rule(architecture, binary, offset, out);
 		return;
+	}
 	enum rule_kind kind = kind_without_tables(binary, offset);
 
 	if (kind != RULE_NONE || !(read_rule_from_code(architecture, binary, offset, out) ||

@@ -12,7 +12,7 @@ from support.annotation import instructions
 from support.guest import TRIPLES, Guest
 from support.perfdata import BASIC, CALLCHAIN, CONTEXT_USER, REGS_USER, STACK_USER, Event, Recording
 from support.stacks import check_scenes, count_paths, path_of, read_stacks
-from support.tools import WORKLOADS, Program, compile_program
+from support.tools import Program, compile_program
 
 FLAGS = ("-O2", "-fno-builtin", "-fomit-frame-pointer")
 TABLES = ("-fasynchronous-unwind-tables",)
@@ -39,21 +39,22 @@ def copying_recording(architecture):
 
 
 def sample_under_emulation(architecture, *flags):
-    """With one instruction to a block, QEMU delivers the signal at any of them."""
-    program = build(architecture, "library_calls.c", WORKLOADS / "self_sampler.c", *FLAGS, *flags)
+    """Takes one sample at each instruction that a round of the program runs."""
+    compile_program("self_sampler.c", "sampler.o", "-c", "-O2", compiler=f"{TRIPLES[architecture]}-gcc")
+    program = build(architecture, "library_calls.c", "sampler.o", *FLAGS, *flags)
     root, recording = f"/usr/{TRIPLES[architecture]}", copying_recording(architecture)
-    emulator = Program.find(f"qemu-{NAMES[architecture]}")
-    one_by_one = "-one-insn-per-tb" if "-one-insn-per-tb" in emulator("-h") else "-singlestep"
-    printed = emulator(one_by_one, "-L", root, program, 700)
+    printed = Program.find(f"qemu-{NAMES[architecture]}")("-L", root, program, 0)
     for start, size, offset, path in re.findall(r"map (\w+) (\w+) (\w+) (.*)", printed):
         recording.mmap(10, int(start, 16), int(size, 16), root + path if path else program, int(offset, 16))
-    layout = f"<{REGISTER_COUNTS[architecture]}Q{STACK_BYTES}sQ"
-    for *registers, stack, size in struct.iter_unpack(layout, Path("samples").read_bytes()):
-        recording.sample(registers=registers, stack=stack[:size])
+    head = struct.Struct(f"<{REGISTER_COUNTS[architecture]}QQ")
+    with open("samples", "rb") as samples:
+        while words := samples.read(head.size):
+            *registers, depth = head.unpack(words)
+            recording.sample(registers=registers, stack=samples.read(8 * depth))
     recording.write()
 
 
-def check_library_calls(stacks, most_wrong=0.01):
+def check_library_calls(stacks, most_wrong):
     """Those of the start and the end of the process are left out."""
     paths = [re.sub(r"\.\w+\.\d+;", ";", path_of(stack)) for stack in stacks]
     first, *_, last = (index for index, path in enumerate(paths) if re.search(";with_", path))
@@ -69,7 +70,7 @@ def check_library_calls(stacks, most_wrong=0.01):
 ], ids=str)
 def test_stacks_are_whole_at_any_instruction(brisk, architecture, flags):
     sample_under_emulation(architecture, *flags)
-    check_library_calls(read_stacks(brisk, "--no-inline"))
+    check_library_calls(read_stacks(brisk, "--no-inline"), 0)
 
 
 def test_riscv_code_without_tables_or_symbols(brisk):
@@ -167,7 +168,7 @@ def test_recordings_of_a_guest(brisk, architecture):
         scenes, calls = (read_stacks(brisk, "-i", f"share/{mode}.data", "--no-inline", "--comms", name)
                          for name in ("scenes", "calls"))
         check_scenes(scenes)
-        check_library_calls(calls)
+        check_library_calls(calls, 0.01)
         assert count_paths(scenes, ";labs(@plt)?;$") == count_paths(scenes, ";main;through_stub;labs(@plt)?;$") > 0
     assert ";main;never_returns;with_large_frame;" in Path("share/folded").read_text()
     assert " never_returns\n" in Path("share/by-perf").read_text()

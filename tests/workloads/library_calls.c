@@ -68,7 +68,7 @@ KEPT static long with_jump_table(int choice)
 
 KEPT __attribute__((noreturn)) static void never_returns(long milliseconds)
 {
-	for (int round = 0; clock() < milliseconds * (CLOCKS_PER_SEC / 1000); round++) {
+	for (int round = 0; !round || clock() < milliseconds * (CLOCKS_PER_SEC / 1000); round++) {
 		with_large_frame(round);
 		with_growing_frame(round);
 		for (int i = 0; i < 100; i++)
