@@ -96,6 +96,13 @@ bool python_start(void);
 /* Only the heap's copy of the agent has it. */
 __attribute__((weak, visibility("hidden"))) void heap_start(void);
 
+/*
+ * A program can get past the stand-ins of limits.c, as with ctypes or a bare system call. The second tells that
+ * from the calling thread's state, which the first has noted. It uses only prctl, which few filters forbid.
+ */
+void limits_prepare(void);
+bool limits_withdraw_if_confined(void);
+
 /* For good: the program is about to limit its queue of signals, or its system calls. */
 void python_stop_signals(void);
 

@@ -33,6 +33,34 @@ int set_own_limit(int resource, const struct rlimit *limit)
 	return change_limit(0, resource, limit, NULL);
 }
 
+static void withdraw(void)
+{
+	agent_launch.settings.version = 0;
+	python_stop_signals();
+}
+
+/* A call that a filter refuses gives -1, which is a change too. */
+static long confinement(void)
+{
+	return syscall(SYS_prctl, PR_GET_SECCOMP, 0UL, 0UL, 0UL, 0UL) * 2 +
+	       syscall(SYS_prctl, PR_GET_NO_NEW_PRIVS, 0UL, 0UL, 0UL, 0UL);
+}
+
+static long first_confinement;
+
+void limits_prepare(void)
+{
+	first_confinement = confinement();
+}
+
+bool limits_withdraw_if_confined(void)
+{
+	if (confinement() == first_confinement)
+		return false;
+	withdraw();
+	return true;
+}
+
 /* Without privileges, the first of these two must precede any seccomp filter. */
 EXPORTED int prctl(int option, ...) /* NOLINT(readability-inconsistent-declaration-parameter-name) */
 {
@@ -43,10 +71,8 @@ EXPORTED int prctl(int option, ...) /* NOLINT(readability-inconsistent-declarati
 	for (size_t i = 0; i < COUNT_OF(words); i++)
 		words[i] = va_arg(rest, unsigned long);
 	va_end(rest);
-	if (option == PR_SET_NO_NEW_PRIVS || option == PR_SET_SECCOMP) {
-		agent_launch.settings.version = 0;
-		python_stop_signals();
-	}
+	if (option == PR_SET_NO_NEW_PRIVS || option == PR_SET_SECCOMP)
+		withdraw();
 	return (int)syscall(SYS_prctl, option, words[0], words[1], words[2], words[3]);
 }
 

@@ -115,7 +115,7 @@ static void take_snapshot(int timer, const ucontext_t *context)
 	enum { SLOW_NANOSECONDS = 100000 };
 	uint64_t start = agent_time();
 	struct lane *lane =
-		start < resting_until ?
+		start < resting_until || limits_withdraw_if_confined() ?
 			NULL :
 			channel_take(AGENT_JOB_PYTHON,
 				     snapshot_size(PYTHON_MOST_FRAMES, agent_launch.settings.stack_bytes));
@@ -167,6 +167,7 @@ static bool install_handler(void)
 
 	if (!borrow_restorer(&action))
 		return false;
+	limits_prepare();
 	action = (struct kernel_action){ handle,
 					 (action.flags & HAS_RESTORER) | SA_SIGINFO | SA_RESTART | SA_ONSTACK,
 					 action.restorer };

@@ -96,13 +96,15 @@ def test_the_program_keeps_all_its_signals(brisk, python):
     assert Stacks(brisk).weight(";spin;")
 
 
+FILTER = ("b = ctypes.create_string_buffer(struct.pack('HBBI' * 4, 32, 0, 0, 0, 21, 0, 1, "
+          "{'x86_64': 311}.get(os.uname().machine, 271), 6, 0, 0, 1 << 31, 6, 0, 0, 0x7fff0000)); "
+          "print(c.prctl(38, 1, 0, 0, 0), c.prctl(22, 2, struct.pack('HP', 4, ctypes.addressof(b)), 0, 0))")
 HOSTILE = {
     "cancel": "c = ctypes.CDLL(None); t = ctypes.c_ulong(); c.pthread_create(ctypes.byref(t), None, c.pause, None); "
               "print(c.pthread_cancel(t), c.pthread_join(t, None))",
     "no queue": "resource.setrlimit(resource.RLIMIT_SIGPENDING, (0, 0))",
-    "seccomp": "c = ctypes.CDLL(None); b = ctypes.create_string_buffer(struct.pack('HBBI' * 4, 32, 0, 0, 0, 21, 0, 1, "
-               "{'x86_64': 311}.get(os.uname().machine, 271), 6, 0, 0, 1 << 31, 6, 0, 0, 0x7fff0000)); "
-               "print(c.prctl(38, 1, 0, 0, 0), c.prctl(22, 2, struct.pack('HP', 4, ctypes.addressof(b)), 0, 0))",
+    "seccomp": f"c = ctypes.CDLL(None); {FILTER}",
+    "seccomp past the agent": f"c = ctypes.CDLL('libc.so.6'); {FILTER}",
     "no files": "resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0)); os.fork() and os._exit(os.wait()[1])",
     "closed": "os.closerange(3, 1000); os.fork() and os._exit(os.wait()[1])",
     "small stack": "threading.stack_size(65536); t = threading.Thread(target=spin); t.start(); t.join()",
@@ -115,6 +117,32 @@ def test_the_program_may_do_as_it_likes(brisk, python, step):
     prologue = "import ctypes, os, resource, struct, threading\n" \
                "spin = lambda: print(sum(x for x in range(10**6)), flush=True)"
     run_both_ways(brisk, python, "-c", f"{prologue}\nspin()\n{HOSTILE[step]}\nspin()")
+
+
+FILLS_QUEUE = """
+import os, signal, time
+def queue(count):
+    for _ in range(count):
+        os.kill(os.getpid(), signal.SIGRTMIN)
+descriptors = lambda: len(os.listdir(f"/proc/{os.getppid()}/fd"))
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGRTMIN])
+sum(range(10**7))
+with_timer, end = descriptors(), time.monotonic() + 5
+queue(2500)
+while descriptors() >= with_timer and time.monotonic() < end:
+    pass
+sum(range(10**7))
+queue(2500)
+print(sum(range(10**7)))
+"""
+
+
+@pytest.mark.release_only
+def test_the_program_may_fill_the_queue_of_signals(brisk, python):
+    """The kernel would send SIGIO in place of the timer's signal. So the recorder closes the timer in time."""
+    recorded = output_of("prlimit", "--sigpending=4096", brisk.path, *RECORD, python, "-c", FILLS_QUEUE)
+    assert recorded[:2] == (0, f"{sum(range(10**7))}\n")
+    assert Stacks(brisk).weight(";<module>;")
 
 
 def test_the_program_outlives_its_recorder(brisk, python):

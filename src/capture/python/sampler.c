@@ -141,8 +141,8 @@ uint64_t python_sampler_next_drain(const struct python_sampler *sampler)
 /* Whenever the collector forgets or cuts the waits that it holds, they must not be given to it again. */
 static void forget_waits(struct python_sampler *sampler)
 {
-	FOR_EACH_THREAD(thread, sampler)
-	thread->wait.size = 0;
+	FOR_EACH_THREAD (thread, sampler)
+		thread->wait.size = 0;
 }
 
 void python_sampler_switch(struct python_sampler *sampler, bool enable)
@@ -155,9 +155,9 @@ void python_sampler_switch(struct python_sampler *sampler, bool enable)
 		sampler->reading_pace_until = sampler->now + USUAL_PACE;
 		return;
 	}
-	FOR_EACH_THREAD(thread, sampler)
-	if (thread->timer.descriptor >= 0)
-		ioctl(thread->timer.descriptor, PERF_EVENT_IOC_DISABLE, 0);
+	FOR_EACH_THREAD (thread, sampler)
+		if (thread->timer.descriptor >= 0)
+			ioctl(thread->timer.descriptor, PERF_EVENT_IOC_DISABLE, 0);
 	sampler->disabled_time = clock_nanoseconds(sampler->plan->clock_id);
 	forget_waits(sampler);
 }
@@ -230,6 +230,20 @@ static int compare_arrivals(const void *a, const void *b)
 	return COMPARE(((const struct arrival *)a)->time, ((const struct arrival *)b)->time);
 }
 
+static void mind_signal_queue(struct python_sampler *sampler)
+{
+	bool is_asked = false;
+
+	FOR_EACH_THREAD (thread, sampler) {
+		if (thread->timer.descriptor < 0)
+			continue;
+		if (!is_asked && python_timers_have_queue_room())
+			return;
+		is_asked = true;
+		python_timer_rest(&thread->timer, sampler->drain_time, USUAL_PACE);
+	}
+}
+
 void python_sampler_begin_drain(struct python_sampler *sampler)
 {
 	if (!sampler)
@@ -240,6 +254,7 @@ void python_sampler_begin_drain(struct python_sampler *sampler)
 	for (struct agent_link *link;
 	     sampler->listener.socket >= 0 && (link = agent_listener_accept(&sampler->listener));)
 		greet(sampler, link);
+	mind_signal_queue(sampler);
 
 	bool sweeps = sampler->now >= sampler->next_sweep;
 	if (sweeps)

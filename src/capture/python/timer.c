@@ -15,7 +15,7 @@ enum {
 	/* With the event's very period, the event could fall into the handler every time. */
 	PERIOD_SKEW = 256,
 	CREDIT_PERIODS = 8,
-	/* Where the queue of signals is full, the kernel sends SIGIO instead. */
+	STATUS_BYTES = 16384,
 	SPARE_QUEUED_SIGNALS = 1024,
 	SPARE_DESCRIPTORS = 64, /* the recorder has files to open too */
 };
@@ -86,21 +86,36 @@ static uint64_t status_number(const char *status, const char *key, int base, cha
 	return strtoull(line ? line + strlen(key) : "", end, base);
 }
 
+/* Half of the queue takes a program several drains to fill. */
+static bool has_queue_room(const char *status)
+{
+	char *slash;
+	uint64_t queued = status_number(status, "\nSigQ:", 10, &slash);
+
+	return *slash == '/' &&
+	       strtoull(slash + 1, NULL, 10) >= queued + MAXIMUM(queued, (uint64_t)SPARE_QUEUED_SIGNALS);
+}
+
+bool python_timers_have_queue_room(void)
+{
+	char status[STATUS_BYTES];
+
+	return proc_read(status, sizeof(status), "/proc/self/status") && has_queue_room(status);
+}
+
 /* Without a handler the signal would end the program, and a debugger would stop at each. */
 static bool can_take_signal(int32_t pid, int32_t tid)
 {
 	const uint64_t bit = UINT64_C(1) << (AGENT_SIGNAL - 1);
-	char status[16384], *slash;
+	char status[STATUS_BYTES];
 
 	if (!proc_read(status, sizeof(status), "/proc/%d/task/%d/status", pid, tid))
 		return false;
-	uint64_t queued = status_number(status, "\nSigQ:", 10, &slash);
-
 	return status_number(status, "\nSigCgt:", 16, NULL) & bit &&
 	       !(status_number(status, "\nSigBlk:", 16, NULL) & bit) &&
 	       !status_number(status, "\nTracerPid:", 10, NULL) &&
 	       status_number(status, "\nSeccomp_filters:", 10, NULL) <= agent_count_seccomp_filters() &&
-	       *slash == '/' && strtoull(slash + 1, NULL, 10) >= queued + SPARE_QUEUED_SIGNALS;
+	       has_queue_room(status);
 }
 
 static bool direct_signal(int descriptor, int32_t tid)

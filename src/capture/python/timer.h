@@ -35,6 +35,12 @@ struct python_timer {
 MUST_USE struct error *python_timer_start(struct python_timer *timer, const struct plan *plan, int32_t pid,
 					  int32_t tid);
 
+/*
+ * All of a user's pending signals share one limit. At that limit the kernel sends SIGIO in place of a timer's
+ * signal, which ends the program. So timers must rest while this is false.
+ */
+bool python_timers_have_queue_room(void);
+
 /* It may be started again after `least` nanoseconds, or later if it has rested before. */
 void python_timer_rest(struct python_timer *timer, uint64_t time, uint64_t least);
 
