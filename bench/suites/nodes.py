@@ -82,5 +82,5 @@ def run(bench: Bench) -> None:
     check_load(bench)
     bench.check(f"gcc -O2 -pthread {ROOT}/bench/thread_costs.c -o thread_costs")
     bench.check(f"gcc -O1 -shared -fPIC {ROOT}/tests/rig/pretend.c -o pretend.so")
-    for cpus in (2, 64, 256):
+    for cpus in (2, 4, 64, 256):
         check_distortion(bench, cpus)

@@ -9,6 +9,7 @@ import pytest
 
 from support.perfdata import BASIC, IDENTIFIER, Event, Recording
 from support.recorder import ROUNDS_FOR_A_MINUTE, background, event_named, require_kernel_space, summary, symbols
+from support.tools import inherited_events_share_rings
 
 pytestmark = pytest.mark.usefixtures("warm_cache")
 
@@ -214,11 +215,22 @@ def test_a_rank_that_moves_itself_is_followed(brisk, pretend, spin, monkeypatch)
 
 @pytest.mark.parametrize("cpus", [2, 16, 256])
 @pytest.mark.parametrize("options", [[], ["--no-totals"], ["-e", "cpu-clock"]])
-def test_a_thread_copies_few_more_events_than_under_perf(pretend, cpus, options):
-    errors = pretend("intel", cpus=cpus).run("record", "-v", *options, "true").stderr
-    assert descriptor_count(errors) <= cpus + 5
+@pytest.mark.parametrize("traits", [[], ["linux-7.3"]])
+def test_a_thread_copies_few_more_events_than_under_perf(pretend, traits, cpus, options):
+    errors = pretend("intel", *traits, cpus=cpus).run("record", "-v", *options, "true").stderr
+    needs_one_for_each_cpu = traits or not inherited_events_share_rings()
+    assert descriptor_count(errors) <= cpus + (7 if needs_one_for_each_cpu else 5)
     # Counts for each thread make the kernel walk every event at each switch.
-    assert ("to keep counts apart" in errors) == (cpus <= 64 and "--no-totals" not in options)
+    most_cpus = 5 if needs_one_for_each_cpu else 64
+    assert ("to keep counts apart" in errors) == (cpus <= most_cpus and "--no-totals" not in options)
+
+
+@pytest.mark.parametrize("options", [[], ["--count", "page-faults:u"]])
+def test_threads_get_their_counts_where_only_events_of_one_cpu_may_send_them(brisk, pretend, programs, final_counts,
+                                                                             options):
+    pretend("intel", "linux-7.3")("record", "-e", "page-faults:u", *options, programs("mixed_load.c"), 3, 2, 10)
+    counts = [thread["events"][-1]["counted_total"] for thread in summary(brisk)["threads"]]
+    assert sum(640 < count < 700 for count in counts) == 5
 
 
 def test_the_whole_run_stays_exact_on_many_cpus(brisk, pretend, programs):

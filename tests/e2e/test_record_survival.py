@@ -197,6 +197,7 @@ def test_small_buffers_do_where_little_may_be_locked(user):
 @pytest.mark.parametrize("options, limits, cause", [
     ("-e cpu-clock:k", [], "perf_event_paranoid is 2, and measuring the kernel needs 1"),
     ("--namespaces", [], "--namespaces needs CAP_PERFMON"),
+    ("--per-thread -e cpu-clock/inherit/", [], "cannot follow new threads with --per-thread"),
     ("-m 1G", [(resource.RLIMIT_MEMLOCK, 0)], "ulimit -l"),
     ("-e " + ",".join(["cs"] * 40), [(resource.RLIMIT_NOFILE, 32)], "the limit is 32; raise 'ulimit -Hn'"),
 ])

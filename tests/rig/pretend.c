@@ -40,7 +40,7 @@ static struct {
 	bool never_runs;
 	bool is_tied; /* to the CPU of its kind, though it was opened for any: its ring cannot be shared */
 	unsigned slowdown; /* it gets the PMU for this part of the time: 1 is always, and 0 never */
-	bool is_hardware;
+	bool is_hardware, follows_to_any_cpu;
 	/* For scripted counts. A leader has those of its group. */
 	bool is_scripted, is_group, is_slots;
 	unsigned counters, members;
@@ -130,6 +130,11 @@ int ioctl(int descriptor, unsigned long request, ...)
 	if (request == PERF_EVENT_IOC_SET_OUTPUT && is_known((int)(long)argument) &&
 	    descriptors[(int)(long)argument].is_tied)
 		return 0;
+	if (request == PERF_EVENT_IOC_SET_OUTPUT && has("linux-7.3") && is_known(descriptor) &&
+	    descriptors[descriptor].follows_to_any_cpu) {
+		errno = EINVAL;
+		return -1;
+	}
 	return REAL(ioctl)(descriptor, request, argument);
 }
 
@@ -292,6 +297,7 @@ static long open_event(const struct perf_event_attr *asked, pid_t tid, int cpu, 
 	if (is_known((int)descriptor)) {
 		descriptors[descriptor].never_runs = cpu >= REAL_CPUS;
 		descriptors[descriptor].is_tied = is_tied;
+		descriptors[descriptor].follows_to_any_cpu = event.inherit && cpu < 0;
 		descriptors[descriptor].slowdown = slowdown_of(asked);
 		descriptors[descriptor].is_hardware = is_hardware &&
 						      event.read_format & PERF_FORMAT_TOTAL_TIME_RUNNING &&

@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import functools
+import mmap
 import os
 import platform
 import re
@@ -101,11 +102,25 @@ def go_pprof(*arguments):
     return Program.find("go")("tool", "pprof", *arguments, env=environment, timeout=1200)
 
 
+def open_own_clock(flags=0):
+    """A cpu-clock of this thread in user mode, switched off. Gives -1 if that is refused."""
+    number = {"x86_64": 298, "aarch64": 241}.get(platform.machine())
+    attribute = struct.pack("=IIQQQQQ", 1, 64, 0, 0, 0, 0, 0b1100001 | flags).ljust(64, b"\0")
+    return ctypes.CDLL(None).syscall(number, attribute, 0, -1, -1, 0) if number else -1
+
+
+@functools.cache
+def inherited_events_share_rings():
+    """Whether an inherited event for all CPUs may write to the ring of another."""
+    inherit, set_output = 0b10, 0x2405
+    with open(open_own_clock()) as owner, open(open_own_clock(inherit)) as writer, \
+            mmap.mmap(owner.fileno(), 2 * mmap.PAGESIZE):
+        return ctypes.CDLL(None).ioctl(writer.fileno(), set_output, owner.fileno()) == 0
+
+
 @functools.cache
 def can_sample():
-    number = {"x86_64": 298, "aarch64": 241}.get(platform.machine())
-    user_only_cpu_clock = struct.pack("=IIQQQQQ", 1, 64, 0, 0, 0, 0, 0b1100001).ljust(64, b"\0")
-    descriptor = ctypes.CDLL(None).syscall(number, user_only_cpu_clock, 0, -1, -1, 0) if number else -1
+    descriptor = open_own_clock()
     if descriptor >= 0:
         os.close(descriptor)
     return descriptor >= 0

@@ -300,6 +300,9 @@ static struct error *decide_event(const struct plan *plan, struct planned_event 
 	attribute->enable_on_exec =
 		leads && plan->starts_at_exec && !(measures && options->delay_milliseconds);
 	attribute->inherit = is_on(event->request->settings.inherit, plan->inherits);
+	if (attribute->inherit && options->per_thread)
+		return error_usage("%s: the kernel cannot follow new threads with --per-thread",
+				   event->request->name);
 	attribute->use_clockid = 1;
 	attribute->clockid = plan->clock_id;
 	if (event->request->wants_most_precise)

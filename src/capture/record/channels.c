@@ -60,7 +60,7 @@ static size_t size_of(const struct channel *channel, const struct buffer_sizes *
 }
 
 /*
- * An inherited event for all CPUs has no ring of its own, but may write to that of another event of its thread.
+ * An inherited event for all CPUs has no ring of its own, and at best writes to that of another event of its thread.
  * And a ring wakes us as its owner says, which is too late for a ring that is smaller than that event expects.
  */
 static bool needs_holder(const struct channel *channel, size_t size)
@@ -72,23 +72,40 @@ static bool needs_holder(const struct channel *channel, size_t size)
 	return attribute->watermark && attribute->wakeup_watermark > size / WAKEUPS_PER_RING_OF_STACKS;
 }
 
+static const struct perf_event_attr idle_event = {
+	.type = PERF_TYPE_SOFTWARE,
+	.size = sizeof(idle_event),
+	.config = PERF_COUNT_SW_DUMMY,
+	.disabled = 1,
+	.exclude_kernel = 1,
+	.exclude_hv = 1,
+};
+
 /* Returns a descriptor, or -errno. One for a CPU is opened on ourselves, where it costs the target nothing. */
 static int open_holder(const struct channel *channel, size_t size)
 {
-	struct perf_event_attr attribute = {
-		.type = PERF_TYPE_SOFTWARE,
-		.size = sizeof(attribute),
-		.config = PERF_COUNT_SW_DUMMY,
-		.disabled = 1,
-		.exclude_kernel = 1,
-		.exclude_hv = 1,
-		.watermark = channel->attribute->watermark,
-		.wakeup_watermark = (uint32_t)(size / WAKEUPS_PER_RING_OF_STACKS),
-		.use_clockid = 1,
-		.clockid = channel->attribute->clockid,
-	};
+	struct perf_event_attr attribute = idle_event;
 
+	attribute.watermark = channel->attribute->watermark;
+	attribute.wakeup_watermark = (uint32_t)(size / WAKEUPS_PER_RING_OF_STACKS);
+	attribute.use_clockid = 1;
+	attribute.clockid = channel->attribute->clockid;
 	return event_open_once(&attribute, channel->cpu < 0 ? channel->tid : 0, channel->cpu, -1, 0);
+}
+
+bool channels_can_follow_any_cpu(void)
+{
+	struct perf_event_attr inherited = idle_event;
+	struct ring ring = { 0 };
+
+	inherited.inherit = 1;
+	AUTO_CLOSE int holder = event_open_once(&idle_event, 0, -1, -1, 0);
+	AUTO_CLOSE int writer = event_open_once(&inherited, 0, -1, -1, 0);
+	bool can = !ring_map(&ring, holder, (size_t)getpagesize(), false) &&
+		   !ioctl(writer, PERF_EVENT_IOC_SET_OUTPUT, holder);
+
+	ring_unmap(&ring);
+	return can;
 }
 
 /* Returns errno, or 0. */

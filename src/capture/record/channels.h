@@ -32,6 +32,9 @@ struct channels {
 	struct buffer_sizes sizes;
 };
 
+/* Whether the kernel lets an inherited event for all CPUs write to a ring. Linux 6.18 does, and 7.3 does not. */
+bool channels_can_follow_any_cpu(void);
+
 /* Without -m, takes smaller rings if that is all that may be locked. */
 MUST_USE struct error *channels_init(struct channels *channels, const struct plan *plan);
 void channels_deinit(struct channels *channels);

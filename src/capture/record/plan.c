@@ -6,6 +6,7 @@
 
 #include "capture/record/attributes.h"
 #include "capture/record/buffer_size.h"
+#include "capture/record/channels.h"
 #include "capture/record/core_kinds.h"
 #include "capture/refusal.h"
 #include "tracefmt/tracefs.h"
@@ -14,7 +15,8 @@
  * What we add must not slow the target's threads much. A new thread copies every event on every CPU. And if any
  * event keeps counts for each thread, the kernel walks all of them at each switch between two threads.
  */
-enum { MOST_EVENTS_WITH_FINAL_COUNTS = 64, FEW_WATCHED_CPUS = 4, CPUS_FOR_EACH_WATCHED = 8 };
+enum { MOST_EVENTS_WITH_FINAL_COUNTS = 64, MOST_ADDED_EVENTS = 10 };
+enum { FEW_WATCHED_CPUS = 4, CPUS_FOR_EACH_WATCHED = 8 };
 
 static struct planned_event *add_event(struct plan *plan, enum event_role role, struct event_request *request)
 {
@@ -189,16 +191,21 @@ static size_t count_events_of_thread(const struct plan *plan)
  * Unless counts are asked for, only where they cost little. For threads that were running they never do: the
  * anchor would keep their children out of the kernel's quick switch for good.
  */
-static bool affords_final_counts(const struct plan *plan)
+static void decide_final_counts(struct plan *plan)
 {
 	const struct record_options *options = plan->options;
+	bool are_asked_for = options->thread_counts || options->counted_events.count;
+	size_t events = count_events_of_thread(plan);
 
-	if (plan->target->is_system_wide || !may_inherit(plan))
-		return false;
-	if (options->thread_counts || options->counted_events.count)
-		return true;
-	return !options->no_totals && plan->starts_at_exec &&
-	       count_events_of_thread(plan) <= MOST_EVENTS_WITH_FINAL_COUNTS;
+	if (plan->target->is_system_wide || !may_inherit(plan) ||
+	    (!are_asked_for && (options->no_totals || !plan->starts_at_exec)))
+		return;
+	/* Running threads would take a ring each, where they can share one for each CPU. */
+	plan->has_counts_by_cpu = plan->target->is_attached || !channels_can_follow_any_cpu();
+	size_t twins_and_clocks = plan->has_counts_by_cpu ? events + plan->online_cpus.count : 0;
+
+	plan->has_final_counts = are_asked_for || (events <= MOST_EVENTS_WITH_FINAL_COUNTS &&
+						   twins_and_clocks <= MOST_ADDED_EVENTS);
 }
 
 /* Without the watch, the loop looks at the rings now and then. */
@@ -269,7 +276,7 @@ static struct error *add_unstored_events(struct plan *plan)
 {
 	const struct record_options *options = plan->options;
 
-	plan->has_final_counts = affords_final_counts(plan);
+	decide_final_counts(plan);
 	TRY(add_listed(plan, ROLE_COUNTED, &options->counted_events));
 	if (plan->has_final_counts && !options->thread_counts)
 		add_twins(plan);
@@ -344,8 +351,7 @@ bool plan_opens_on_any_cpu(const struct plan *plan, const struct planned_event *
 
 	if (plan->options->per_thread || event->role == ROLE_ANCHOR)
 		return true;
-	/* It would take a ring for each running thread, where they can share one for each CPU. */
-	if (plan->target->is_attached && event->attribute.inherit_stat)
+	if (plan->has_counts_by_cpu && event->attribute.inherit_stat)
 		return false;
 	/* Before Linux 6.2, a hardware event cannot write to a software event's ring. */
 	return event->role == ROLE_CLOCK || event->role == ROLE_TWIN ||

@@ -50,6 +50,7 @@ struct plan {
 	bool starts_at_exec;
 	bool has_default_event;
 	bool has_final_counts; /* each thread sends its counts as it ends */
+	bool has_counts_by_cpu; /* the events that send them are opened for each CPU */
 	bool needs_order; /* records must be handled in order of time */
 
 	/* With --off-cpu. */
