@@ -90,8 +90,6 @@ static struct error *set(struct job *job, const char *name, const char *value)
 	}
 	if (text_equal(name, "lines"))
 		job->counting.keeps_source_lines = settings->stacks.places_calls = text_equal(value, "True");
-	else if (text_equal(name, "one batch"))
-		job->is_one_batch = true;
 	else if (text_equal(name, "inline"))
 		settings->stacks.inlines = text_equal(value, "True") ? INLINE_ALWAYS : INLINE_NEVER;
 	else
@@ -175,11 +173,13 @@ static void release(struct ArrowArrayStream *stream)
 	stream->release = NULL;
 }
 
-void brisk_start(const char *const *words, struct ArrowArrayStream *out)
+void brisk_start(const char *const *words, bool is_one_batch, struct ArrowArrayStream *out)
 {
 	struct job *job = NEW(struct job);
 
-	*job = (struct job){ .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER };
+	*job = (struct job){ .is_one_batch = is_one_batch,
+			     .lock = PTHREAD_MUTEX_INITIALIZER,
+			     .changed = PTHREAD_COND_INITIALIZER };
 	*out = (struct ArrowArrayStream){ get_schema, get_next, get_last_error, release, job };
 	for (; *words; words++)
 		string_list_add(&job->words, *words);

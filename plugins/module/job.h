@@ -39,7 +39,7 @@ MUST_USE struct error *job_fill_table(struct job *job);
 
 /* The library's entries. `words` are names and values in turn, and end with NULL. */
 #define EXPORTED __attribute__((visibility("default")))
-EXPORTED void brisk_start(const char *const *words, struct ArrowArrayStream *out);
+EXPORTED void brisk_start(const char *const *words, bool is_one_batch, struct ArrowArrayStream *out);
 /* Waits for that long at most, and returns whether the stream can go on without waiting. */
 EXPORTED bool brisk_wait(struct ArrowArrayStream *stream, int milliseconds);
 /* The next note on the data's quality, or NULL. */

@@ -36,7 +36,7 @@ class Table:
         import pandas
 
         data = {}
-        with Reading([*self._words, b"one batch", b""]) as reading:
+        with Reading(self._words, is_one_batch=True) as reading:
             columns = reading.columns()
             for batch in reading.batches():
                 for (name, kind), array in zip(columns, batch):
@@ -96,8 +96,8 @@ def open(path: str | os.PathLike[str] = "perf.data", **options: Option) -> Profi
     for name, value in options.items():
         for each in [] if value is None else [value] if isinstance(value, (str, int, os.PathLike)) else value:
             words += [name.encode(), os.fsencode(str(each))]
-    if any(b"\0" in word for word in words) or options.keys() & {"table", "one batch"}:
-        raise Error("an option holds a NUL, or is named 'table' or 'one batch'")
+    if any(b"\0" in word for word in words) or "table" in options:
+        raise Error("an option holds a NUL, or is named 'table'")
     profile = Profile(words)
     profile._document("nothing")
     return profile

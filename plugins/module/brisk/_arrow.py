@@ -5,7 +5,7 @@ from __future__ import annotations
 import ctypes
 import warnings
 from collections.abc import Iterator, Sequence
-from ctypes import CFUNCTYPE, POINTER, c_char_p, c_int, c_int64, c_void_p
+from ctypes import CFUNCTYPE, POINTER, c_bool, c_char_p, c_int, c_int64, c_void_p
 from pathlib import Path
 from typing import Any
 
@@ -50,8 +50,8 @@ Stream._fields_ = [
     ("release", CFUNCTYPE(None, POINTER(Stream))), ("private_data", c_void_p)]
 
 library = ctypes.CDLL(str(Path(__file__).with_name("libbrisk.so")))
-library.brisk_start.argtypes, library.brisk_start.restype = [POINTER(c_char_p), POINTER(Stream)], None
-library.brisk_wait.argtypes, library.brisk_wait.restype = [POINTER(Stream), c_int], ctypes.c_bool
+library.brisk_start.argtypes, library.brisk_start.restype = [POINTER(c_char_p), c_bool, POINTER(Stream)], None
+library.brisk_wait.argtypes, library.brisk_wait.restype = [POINTER(Stream), c_int], c_bool
 library.brisk_take_note.argtypes, library.brisk_take_note.restype = [POINTER(Stream)], c_char_p
 new_capsule = ctypes.PYFUNCTYPE(ctypes.py_object, POINTER(Stream), c_char_p, c_void_p)(
     ("PyCapsule_New", ctypes.pythonapi))
@@ -80,9 +80,9 @@ class Column:
 class Reading:
     """One pass over the input."""
 
-    def __init__(self, words: Sequence[bytes]) -> None:
+    def __init__(self, words: Sequence[bytes], is_one_batch: bool = False) -> None:
         self.stream = Stream()
-        library.brisk_start((c_char_p * (len(words) + 1))(*words, None), self.stream)
+        library.brisk_start((c_char_p * (len(words) + 1))(*words, None), is_one_batch, self.stream)
 
     def __enter__(self) -> Reading:
         return self

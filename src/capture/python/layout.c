@@ -146,7 +146,7 @@ enum python_finding python_layout_find(struct python_layout *out, const struct p
 	out->runtime = runtime;
 	out->code_type = code_type;
 
-	bool is_known = runtime && minor >= PYTHON_OLDEST && minor <= PYTHON_NEWEST &&
+	bool is_known = runtime && python_is_known_version(minor) &&
 			(minor < FIRST_WITH_DEBUG_OFFSETS || read_debug_offsets(out, peeker)) &&
 			derive(out) && has_usual_objects(out, peeker, find(context, "PyType_Type"));
 	return is_known ? PYTHON_FOUND : PYTHON_UNKNOWN_VERSION;

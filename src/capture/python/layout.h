@@ -5,6 +5,11 @@
 
 enum { PYTHON_OLDEST = 9, PYTHON_NEWEST = 15 }; /* after the "3." */
 
+static inline bool python_is_known_version(unsigned minor)
+{
+	return minor >= PYTHON_OLDEST && minor <= PYTHON_NEWEST;
+}
+
 /* Offsets in bytes, named after CPython's fields. Those that a version lacks are 0. */
 struct python_layout {
 	unsigned minor; /* 11 for 3.11 */

@@ -81,17 +81,12 @@ struct python_thread *python_process_thread_of_timer(const struct python_process
 	return thread && thread->timer.descriptor == descriptor ? thread : NULL;
 }
 
-static bool is_known_version(unsigned minor)
-{
-	return minor >= PYTHON_OLDEST && minor <= PYTHON_NEWEST;
-}
-
 static void explain_unknown_version(const struct python_process *process, struct notes *notes)
 {
 	const char *path = binary_name(process->interpreter->binary);
 	unsigned minor = process->layout.minor;
 
-	if (is_known_version(minor))
+	if (python_is_known_version(minor))
 		notes_add(notes, "no Python frames for %s: it is not laid out as a release of 3.%u is", path,
 			  minor);
 	else
@@ -120,7 +115,7 @@ void python_process_look(struct python_process *process, struct python_interpret
 	if (process->is_readable)
 		return;
 	/* The version is in the file, so no later look would find another. */
-	if ((finding != PYTHON_UNKNOWN_VERSION || is_known_version(process->layout.minor)) &&
+	if ((finding != PYTHON_UNKNOWN_VERSION || python_is_known_version(process->layout.minor)) &&
 	    ++process->failed_looks < MOST_LOOKS) {
 		process->needs_look = true;
 		process->next_read_time = now + (LOOKING_PACE << process->failed_looks);
