@@ -46,6 +46,8 @@ struct architecture {
 	bool (*rule_from_code)(const struct code_window *code, struct unwind_rule *out);
 	/* Whether a call may end with the byte at the address. NULL where fibers start with a real call. */
 	bool (*ends_call)(const struct code_window *code);
+	/* Unless it is NULL: the two bytes with which assemblers align code that is run. */
+	const char *padding;
 	/* Unless it is NULL: puts right a table's rule that returns through another register than the usual one. */
 	void (*mend_unusual_return)(const struct code_window *code, struct unwind_rule *rule);
 	/* Failing a rule from code, and unless it is NULL: works the rule out from the whole function. */

@@ -75,6 +75,7 @@ const struct architecture architecture_riscv64 = {
 	.has_link_register = true,
 	.frame_links = LINKS_BELOW_POINTER,
 	.rule_from_code = rule_from_code,
+	.padding = "\x01\x00", /* c.nop */
 	.mend_unusual_return = mend_unusual_return,
 	.rule_by_tracing = riscv_trace_rule,
 };

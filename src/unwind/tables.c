@@ -238,6 +238,17 @@ static void mend_rule(const struct architecture *architecture, struct binary *bi
 		architecture->mend_unusual_return(&code, rule);
 }
 
+/* Padding changes nothing, and tables written by hand, like libgcc's, may tell of an earlier change only after it. */
+static uint64_t past_padding(const struct architecture *architecture, struct binary *binary, uint64_t offset)
+{
+	uint8_t bytes[2];
+	bool is_padding = architecture->padding && offset % sizeof(bytes) == 0 &&
+			  binary_read(binary, offset, sizeof(bytes), bytes) &&
+			  !memcmp(bytes, architecture->padding, sizeof(bytes));
+
+	return is_padding ? offset + sizeof(bytes) : offset;
+}
+
 /* Linkers and BOLT also put constants and unwind tables into executable segments. */
 static bool is_data(const struct elf_image *image, uint64_t offset)
 {
@@ -340,6 +351,7 @@ static void find_rule(struct unwind_tables *tables, const struct architecture *a
 		return;
 	if (go_rule(architecture, binary, offset, out))
 		return;
+	offset = past_padding(architecture, binary, offset);
 	if (dump ? read_rule_from_dump(architecture, dump, offset, out) :
 		   find_function(tables, binary, offset, &address, &function) &&
 			    cfi_function_rule(&function, architecture, address, out) &&
