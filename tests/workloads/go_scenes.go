@@ -20,13 +20,14 @@ import (
 var sink int
 var kept [][]*int
 
+// A timer's sample lands just after a slow instruction. With two divisions, that is inside this line on any processor.
 func inlinedLeaf(i int) {
-	sink += i * i / 7 // the inlined line
+	sink += i * i / (i&7 + 1) / (sink&7 + 1) // the inlined line
 }
 
 //go:noinline
 func spin() {
-	for i := 0; i < 300000; i++ {
+	for i := 0; i < 100000; i++ {
 		inlinedLeaf(i) // the call's line
 	}
 }
