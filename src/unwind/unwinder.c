@@ -1,56 +1,14 @@
 #include "unwind/unwinder.h"
 
 #include "base/pages.h"
-#include "unwind/machine_state.h"
-#include "unwind/rule_cache.h"
+#include "unwind/walk.h"
 
 enum {
 	MOST_STUB_WORDS = 3, /* lazy binding pushes two words above the return address */
 	LARGEST_SIGNAL_FRAME = 1 << 16,
-	USUAL_CHAIN_LIMIT = 127, /* kernel.perf_event_max_stack */
-	NEARLY_LARGEST_COPY = 63 << 10,
 };
 
-enum { CACHE_LINE = 64, FETCHED_BYTES = 1536, TRAILS = 8, TRAIL_FRAMES = 48 };
-
-/* Where a thread's last stack had its frames. The next mostly has its outer ones there too. */
-struct trail {
-	uint32_t count;
-	uint64_t floors[TRAIL_FRAMES];
-};
-
-struct unwinder {
-	unsigned machine;
-	bool swap;
-	struct trail trails[TRAILS];
-	struct rule_cache cache;
-};
-
-struct walk {
-	struct rule_cache *cache;
-	const struct unwind_request *request;
-	const struct architecture *architecture;
-	struct stack_copy stack;
-	uint64_t plain_word_limit; /* of the offsets with a word in the copy; 0 unless words are as ours */
-	uint64_t first_frame_pointer;
-
-	/* The current frame. */
-	struct register_set registers;
-	uint64_t address;
-	bool is_exact; /* `address` is where it was interrupted, and not a return address */
-	const struct cached_rule *code, *callee_code;
-	bool has_left_stack; /* for another than the one that was copied */
-	uint64_t floor; /* no caller's frame lies below this; the stack pointer, if that is known */
-
-	size_t fetched_size; /* of the copy */
-	struct trail *trail;
-	uint64_t *addresses;
-	uint32_t most;
-	struct unwind_result result;
-};
-
-/* An address that is farther from the copy's start lies in other memory. */
-enum { FARTHEST_MISS = 1 << 28 };
+enum { CACHE_LINE = 64, FETCHED_BYTES = 1536 };
 
 enum step { STEP_TAKEN, STEP_FAILED, STEP_LAST };
 
@@ -79,84 +37,6 @@ uint64_t unwinder_register_mask(unsigned machine)
 	for (unsigned i = 0; architecture && i < architecture->register_count; i++)
 		mask |= UINT64_C(1) << architecture->sample_registers[i];
 	return mask;
-}
-
-static inline const struct cached_rule *find_code(struct walk *walk, uint64_t address)
-{
-	return rule_cache_find(walk->cache, walk->architecture, &walk->request->code, address);
-}
-
-static const struct cached_rule *find_signed_code(struct walk *walk, uint64_t *address)
-{
-	const struct architecture *architecture = walk->architecture;
-
-	if (!architecture->address_bits)
-		return find_code(walk, *address - 1);
-	for (unsigned i = 0; i < architecture->address_bits_count; i++) {
-		uint64_t bare = *address & ((UINT64_C(1) << architecture->address_bits[i]) - 1);
-		const struct cached_rule *code = find_code(walk, bare - 1);
-
-		if (code) {
-			*address = bare;
-			return code;
-		}
-	}
-	return NULL;
-}
-
-/* Makes the code at an address the current frame's. Fails, and changes nothing, if it is not code. */
-static inline bool enter(struct walk *walk, uint64_t address, bool is_exact)
-{
-	const struct cached_rule *code = UNLIKELY(walk->architecture->address_bits) && !is_exact ?
-						 find_signed_code(walk, &address) :
-						 find_code(walk, address - !is_exact);
-
-	if (UNLIKELY(!code))
-		return false;
-	walk->address = address;
-	walk->is_exact = is_exact;
-	walk->callee_code = walk->code;
-	walk->code = code;
-	return true;
-}
-
-/* Whether the frame is a return address that no call pushed, where a function's table says that one is. */
-static inline bool is_fiber_root(const struct walk *walk)
-{
-	return !walk->is_exact && UNLIKELY(walk->code->rule.planted == PLANTED_ROOT) && walk->callee_code &&
-	       walk->callee_code->rule.kind == RULE_RECOVER;
-}
-
-/* Puts the function in the place of the interpreter that runs it, if the copy has the frame and it is set up. */
-static __attribute__((noinline)) void name_interpreted_frame(struct walk *walk)
-{
-	int32_t distance = walk->code->rule.function_slot * walk->stack.word_size;
-	struct stack_copy stack = walk->stack;
-	uint64_t frame, function;
-
-	if (!register_set_get(&walk->registers, walk->architecture->frame_pointer, &frame) ||
-	    frame + (uint64_t)distance < walk->floor ||
-	    !stack_copy_read(&stack, frame + (uint64_t)distance, &function))
-		return;
-	const struct cached_rule *code = find_code(walk, function + INTERPRETED_FUNCTION_PLACE);
-
-	if (!code || !code->rule.is_interpreted)
-		return;
-	walk->addresses[walk->result.count - 1] = function + INTERPRETED_FUNCTION_PLACE;
-	walk->result.starts_interpreted |= walk->result.count == 1;
-}
-
-static inline bool store_frame(struct walk *walk)
-{
-	if (walk->result.count == walk->most)
-		return false;
-	bool is_kept = walk->is_exact || (walk->request->as_call_chain && !walk->code->rule.is_at_end) ||
-		       is_fiber_root(walk) || walk->code->rule.planted == PLANTED_LINK;
-
-	walk->addresses[walk->result.count++] = walk->address - !is_kept;
-	if (UNLIKELY(walk->code && walk->code->rule.function_slot))
-		name_interpreted_frame(walk);
-	return true;
 }
 
 static struct span expression_of(const struct unwind_rule *rule, struct recovery recovery)
@@ -297,7 +177,7 @@ static inline enum step step_by_rule(struct walk *walk, const struct unwind_rule
 	     (!walk->is_exact &&
 	      (architecture->frame_links != LINKS_BACK_CHAIN || address == walk->address))))
 		return STEP_FAILED;
-	if (!enter(walk, address, rule->is_signal_frame))
+	if (!walk_enter(walk, address, rule->is_signal_frame))
 		return STEP_FAILED;
 	register_set_forget(registers, rule->return_register);
 	if (UNLIKELY(rule->is_signal_frame))
@@ -313,52 +193,20 @@ static enum step step_out_of_stub(struct walk *walk)
 
 	if (architecture->has_link_register) {
 		if (!register_set_get(&walk->registers, architecture->return_register, &address) ||
-		    !enter(walk, address, false))
+		    !walk_enter(walk, address, false))
 			return STEP_FAILED;
 		register_set_forget(&walk->registers, architecture->return_register);
 		return STEP_TAKEN;
 	}
 	for (unsigned i = 0; i < MOST_STUB_WORDS && stack_copy_read(&walk->stack, position, &address); i++) {
 		position += architecture->word_size;
-		if (enter(walk, address, false)) {
+		if (walk_enter(walk, address, false)) {
 			register_set_put(&walk->registers, architecture->stack_pointer,
 					 walk->floor = position);
 			return STEP_TAKEN;
 		}
 	}
 	return STEP_FAILED;
-}
-
-/* Reads the caller's frame pointer, and the return address into it. Both are 0 at the end of a back chain. */
-static bool read_frame_record(struct walk *walk, uint64_t pointer, uint64_t *next, uint64_t *address)
-{
-	enum frame_links links = walk->architecture->frame_links;
-	uint64_t word = walk->stack.word_size,
-		 record = pointer - (links == LINKS_BELOW_POINTER ? 2 * word : 0);
-
-	*address = 0;
-	if (!stack_copy_read(&walk->stack, record, next))
-		return false;
-	if (links == LINKS_BACK_CHAIN)
-		return !*next ||
-		       (*next > pointer && stack_copy_read(&walk->stack, *next + 2 * word, address));
-	return stack_copy_read(&walk->stack, record + word, address);
-}
-
-/*
- * For code without tables, such as arm64's vDSO. Once a function has made a frame record, its link register
- * holds what the record does, or a place in the function itself. Anything else is its caller.
- */
-static bool links_to_caller(struct walk *walk, uint64_t link, uint64_t in_record)
-{
-	const struct code_place *here = &walk->code->place;
-	const struct cached_rule *linked = find_signed_code(walk, &link);
-
-	if (!linked || !here->binary || (find_signed_code(walk, &in_record) && in_record == link))
-		return false;
-	return linked->place.binary != here->binary ||
-	       binary_find_symbol(here->binary, linked->place.offset) !=
-		       binary_find_symbol(here->binary, here->offset);
 }
 
 static enum step step_out_of_leaf(struct walk *walk)
@@ -368,9 +216,9 @@ static enum step step_out_of_leaf(struct walk *walk)
 	uint64_t link, record, next, in_record = 0;
 
 	if (register_set_get(&walk->registers, architecture->frame_pointer, &record))
-		read_frame_record(walk, record, &next, &in_record);
+		walk_read_frame_record(walk, record, &next, &in_record);
 	if (!register_set_get(&walk->registers, architecture->return_register, &link) ||
-	    !links_to_caller(walk, link, in_record) || step_out_of_stub(walk) != STEP_TAKEN)
+	    !walk_links_to_caller(walk, link, in_record) || step_out_of_stub(walk) != STEP_TAKEN)
 		return STEP_FAILED;
 	/* Any other leaf may have made room on the stack. On POWER it has room below the stack. */
 	if (!is_in_vdso && architecture->frame_links != LINKS_BACK_CHAIN)
@@ -384,13 +232,13 @@ static enum step step_by_frame_pointer(struct walk *walk, uint64_t record)
 	uint64_t next, address;
 
 	if (record < walk->floor + (architecture->frame_links == LINKS_BELOW_POINTER) ||
-	    record % architecture->word_size || !read_frame_record(walk, record, &next, &address))
+	    record % architecture->word_size || !walk_read_frame_record(walk, record, &next, &address))
 		return STEP_FAILED;
 	/* On POWER the first frame of a process has a link but no return address. */
 	if (!address && (!next || architecture->frame_links == LINKS_BACK_CHAIN) && walk->code &&
 	    walk->code->rule.kind != RULE_RECOVER)
 		return STEP_LAST;
-	if (!enter(walk, address, false))
+	if (!walk_enter(walk, address, false))
 		return STEP_FAILED;
 	if (architecture->frame_links == LINKS_AT_POINTER)
 		walk->floor = record + 2 * architecture->word_size;
@@ -403,120 +251,13 @@ static enum step step_by_frame_pointer(struct walk *walk, uint64_t record)
 	return STEP_TAKEN;
 }
 
-/*
- * The chain's entry that the kernel read from that frame record, or 0 if its walk did not pass there. After
- * the ip, POWER's chains have the link register, and RISC-V's have it in the place of the first record's entry.
- */
-static uint32_t find_in_chain(struct walk *walk, uint64_t wanted)
-{
-	const struct unwind_request *request = walk->request;
-	enum frame_links links = walk->architecture->frame_links;
-	uint64_t record = walk->first_frame_pointer, address;
-
-	for (uint32_t i = 1 + (links == LINKS_BACK_CHAIN); i < request->chain_count; i++) {
-		/* POWER's kernel starts afresh at a signal frame. */
-		if (request->chain[i] >= (uint64_t)PERF_CONTEXT_MAX)
-			break;
-		if (record == wanted)
-			return i == 1 && links == LINKS_BELOW_POINTER ? 0 : i;
-		if (!read_frame_record(walk, record, &record, &address))
-			break;
-	}
-	return 0;
-}
-
-/* Go on arm64 keeps its records below the stack pointer, where the copy lacks the first. */
-static uint32_t find_return_in_chain(const struct walk *walk)
-{
-	for (uint32_t i = 1; !walk->is_exact && i + 1 < walk->request->chain_count; i++)
-		if (walk->request->chain[i] == walk->address)
-			return i + 1;
-	return 0;
-}
-
-static bool is_chain_at_limit(const struct unwind_request *request)
-{
-	uint32_t limit = request->event->attribute.sample_max_stack ?: USUAL_CHAIN_LIMIT;
-
-	return sample_user_part(request->sample) + request->chain_count >= limit;
-}
-
-static enum stack_end follow_chain(struct walk *walk, uint32_t next, enum stack_end otherwise)
-{
-	const struct unwind_request *request = walk->request;
-	uint32_t first = next;
-
-	walk->floor = 0;
-	walk->registers.known = 0;
-	for (; next < request->chain_count && enter(walk, request->chain[next], false); next++) {
-		if (!store_frame(walk))
-			return STACK_TOO_DEEP;
-		if (walk->code->rule.kind == RULE_OUTERMOST || is_fiber_root(walk))
-			return STACK_COMPLETE;
-	}
-	const struct cached_rule *last = walk->code;
-
-	/* An unnamed function of the C library passes for the start only where frame pointers have led to it. */
-	if (last && last->place.binary && unwind_is_start_routine(last->place.binary, last->place.offset) &&
-	    (next > first || binary_find_symbol(last->place.binary, last->place.offset)))
-		return STACK_COMPLETE;
-	/* Anyone may ask for a larger copy, but only root for a longer chain. */
-	bool may_copy_more = otherwise == STACK_CUT_SHORT &&
-			     request->event->attribute.sample_stack_user < NEARLY_LARGEST_COPY;
-
-	return next == request->chain_count && is_chain_at_limit(request) && !may_copy_more ?
-		       STACK_CHAIN_LIMIT :
-		       otherwise;
-}
-
-/* `next` is the chain's entry for the frame pointer, or 0. */
-static enum stack_end why_it_ended(struct walk *walk, uint32_t next)
-{
-	const struct unwind_request *request = walk->request;
-	const struct stack_copy *stack = &walk->stack;
-	enum rule_kind kind = walk->code ? walk->code->rule.kind : RULE_RECOVER;
-	bool ran_off_end = stack->missed_address >= stack->address &&
-			   stack->missed_address - stack->address < FARTHEST_MISS;
-	/* Without a table it ran off by the frame pointer, which is none if the kernel's walk found nothing there. */
-	bool has_no_table = kind == RULE_NO_FILE || kind == RULE_NONE;
-	bool is_misled = has_no_table && request->chain_count &&
-			 !(next && find_signed_code(walk, &(uint64_t){ request->chain[next] }));
-
-	/* As in the midst of an exec or an exit. */
-	if (!stack->bytes.size && request->sample->cpu_mode != PERF_RECORD_MISC_USER)
-		return STACK_ABSENT;
-	if (walk->has_left_stack || kind == RULE_OTHER_STACK)
-		return STACK_ELSEWHERE;
-	if (ran_off_end && !is_misled && sample_stack_is_full(request->event, request->sample))
-		return STACK_CUT_SHORT;
-	if (has_no_table)
-		return kind == RULE_NO_FILE ? STACK_NO_FILE : STACK_NO_RULE;
-	if (!stack->missed_address)
-		return STACK_BROKEN;
-	return ran_off_end ? STACK_NOT_COPIED : STACK_ELSEWHERE;
-}
-
-static enum stack_end end_walk(struct walk *walk, uint64_t record)
-{
-	bool has_switched = walk->code && walk->code->rule.kind == RULE_OTHER_STACK;
-	uint64_t missed_address = walk->stack.missed_address;
-	uint32_t next = record >= walk->floor || has_switched ? find_in_chain(walk, record) : 0;
-
-	if (!next && has_switched)
-		next = find_return_in_chain(walk);
-	walk->stack.missed_address = missed_address;
-	enum stack_end end = why_it_ended(walk, next);
-
-	return next ? follow_chain(walk, next, end) : end;
-}
-
 static inline enum step step_by_tables(struct walk *walk)
 {
 	if (UNLIKELY(!walk->code))
 		return STEP_FAILED;
 	const struct unwind_rule *rule = &walk->code->rule;
 
-	if (is_fiber_root(walk))
+	if (walk_is_fiber_root(walk))
 		return STEP_LAST;
 	if (LIKELY(rule->kind == RULE_RECOVER && (walk->is_exact || !rule->is_for_innermost))) {
 		register_set_put(&walk->registers, walk->architecture->program_counter, walk->address);
@@ -581,13 +322,13 @@ static __attribute__((noinline)) void recover_frame_pointer(struct walk *walk)
 	for (uint64_t record = ALIGN_UP(least, ALIGNMENT); record <= least + MOST_ARGUMENT_BYTES;
 	     record += ALIGNMENT) {
 		if (stack_copy_read(&walk->stack, record + sizeof(uint64_t), &address) &&
-		    find_code(walk, address - 1)) {
+		    walk_find_code(walk, address - 1)) {
 			register_set_put(&walk->registers, architecture->frame_pointer, record);
 			break;
 		}
 	}
 	/* The searches may have taken its place in the cache. */
-	enter(walk, walk->address, walk->is_exact);
+	walk_enter(walk, walk->address, walk->is_exact);
 }
 
 /*
@@ -611,7 +352,7 @@ static enum stack_end walk_frames(struct walk *walk)
 		uint64_t record = 0;
 
 		fetch_ahead(walk);
-		if (!store_frame(walk))
+		if (!walk_store_frame(walk))
 			return STACK_TOO_DEEP;
 		if (UNLIKELY(walk->request->states))
 			store_state(walk);
@@ -634,7 +375,7 @@ static enum stack_end walk_frames(struct walk *walk)
 		if (step == STEP_LAST)
 			return STACK_COMPLETE;
 		if (step == STEP_FAILED)
-			return end_walk(walk, record);
+			return walk_end(walk, record);
 	}
 }
 
@@ -694,7 +435,7 @@ struct unwind_result unwinder_run(struct unwinder *unwinder, const struct unwind
 	walk.result.first_stack_pointer = walk.stack.address = walk.floor;
 	fetch_along_trail(&walk);
 	/* During an exec, the registers are still those of a program that is gone. */
-	if (!enter(&walk, walk.address, true) && sample->cpu_mode != PERF_RECORD_MISC_USER)
+	if (!walk_enter(&walk, walk.address, true) && sample->cpu_mode != PERF_RECORD_MISC_USER)
 		return (struct unwind_result){ .end = STACK_ABSENT };
 
 	walk.result.end = walk_frames(&walk);
@@ -702,59 +443,4 @@ struct unwind_result unwinder_run(struct unwinder *unwinder, const struct unwind
 	walk.result.last_binary = walk.code ? walk.code->place.binary : NULL;
 	walk.result.last_stack_pointer = walk.floor;
 	return walk.result;
-}
-
-bool unwinder_leaf_caller(struct unwinder *unwinder, const struct unwind_request *request, uint64_t *out)
-{
-	const struct registers *sampled = &request->sample->user_registers;
-	const struct architecture *architecture = architecture_find(unwinder->machine, sampled->abi);
-	struct walk walk = { .cache = &unwinder->cache, .request = request, .architecture = architecture };
-	int32_t offset;
-
-	if (!architecture || !architecture_has_loose_records(architecture) || !request->chain_count ||
-	    !registers_get(sampled, architecture->sample_registers[architecture->return_register], out))
-		return false;
-	rule_cache_trim(&unwinder->cache);
-	if (!enter(&walk, request->chain[0], true))
-		return false;
-	const struct unwind_rule *rule = &walk.code->rule;
-	bool is_in_register = rule->kind == RULE_STUB;
-
-	if (rule->kind == RULE_RECOVER)
-		is_in_register = !rule->is_signal_frame &&
-				 !unwind_rule_saves(rule, architecture->return_register, &offset);
-	else if (rule->kind == RULE_NONE)
-		is_in_register =
-			links_to_caller(&walk, *out, request->chain_count > 1 ? request->chain[1] : 0);
-	if (!is_in_register || !enter(&walk, *out, false))
-		return false;
-	*out = walk.address;
-	return true;
-}
-
-uint32_t unwinder_false_entry(struct unwinder *unwinder, const struct unwind_request *request)
-{
-	const struct architecture *architecture =
-		architecture_find(unwinder->machine, PERF_SAMPLE_REGS_ABI_64);
-	struct walk walk = { .cache = &unwinder->cache, .request = request, .architecture = architecture };
-	int32_t offset;
-
-	rule_cache_trim(&unwinder->cache);
-	if (request->chain_count < 2 || !enter(&walk, request->chain[0], true))
-		return 0;
-	const struct unwind_rule *rule = &walk.code->rule;
-	bool has_rule = rule->kind == RULE_RECOVER && !rule->is_signal_frame;
-	bool is_saved = has_rule && unwind_rule_saves(rule, architecture->return_register, &offset);
-
-	if (has_rule && architecture->frame_links == LINKS_BACK_CHAIN &&
-	    (rule->cfa.value || rule->cfa.detail != architecture->stack_pointer))
-		return is_saved ? 1 : request->chain_count > 2 ? 2 : 0;
-	return (is_saved || rule->kind == RULE_NONE) && !links_to_caller(&walk, request->chain[1], 0);
-}
-
-bool unwinder_chains_have_false_entries(unsigned machine)
-{
-	const struct architecture *architecture = architecture_find(machine, PERF_SAMPLE_REGS_ABI_64);
-
-	return architecture && architecture->frame_links != LINKS_AT_POINTER;
 }
