@@ -230,18 +230,21 @@ static int compare_arrivals(const void *a, const void *b)
 	return COMPARE(((const struct arrival *)a)->time, ((const struct arrival *)b)->time);
 }
 
+static bool has_open_timer(const struct python_sampler *sampler)
+{
+	FOR_EACH_THREAD (thread, sampler)
+		if (thread->timer.descriptor >= 0)
+			return true;
+	return false;
+}
+
 static void mind_signal_queue(struct python_sampler *sampler)
 {
-	bool is_asked = false;
-
-	FOR_EACH_THREAD (thread, sampler) {
-		if (thread->timer.descriptor < 0)
-			continue;
-		if (!is_asked && python_timers_have_queue_room())
-			return;
-		is_asked = true;
-		python_timer_rest(&thread->timer, sampler->drain_time, USUAL_PACE);
-	}
+	if (!has_open_timer(sampler) || python_timers_have_queue_room())
+		return;
+	FOR_EACH_THREAD (thread, sampler)
+		if (thread->timer.descriptor >= 0)
+			python_timer_rest(&thread->timer, sampler->drain_time, USUAL_PACE);
 }
 
 void python_sampler_begin_drain(struct python_sampler *sampler)
