@@ -41,7 +41,7 @@ foreach name : ['dw', 'elf', 'archive', 'nettle', 'pfm', 'ncursesw', 'tinfo', 'j
   static_libraries += '-l' + name
 endforeach
 # Always compiled, so that it keeps up with the headers that it uses.
-static_linkage = static_library('static-linkage', 'static_linkage.c', 'static_inflate.c',
+static_linkage = static_library('static-linkage', 'static_linkage.c', 'static_isal.c',
   include_directories: includes)
 # The objects of the ordinary brisk. static_linkage.c defines all that base/linkage.c does, so the linker leaves that
 # in the archive, which is named by its path because link_with would add its shared libraries.

@@ -1,27 +1,21 @@
 """Every view takes every kind of input, with one set of filters, and opens on the event that was named first."""
 
-import base64
 import gzip
 import json
 import lzma
 import random
 import re
-import zlib
 from pathlib import Path
 
 import pytest
 
+from support.page_data import page_data
 from support.perfdata import BASIC, CALLCHAIN, CONTEXT_USER, ID, Event
 from support.tools import Program, go_pprof
 from support.toy_program import Toy, other_toy, random_recording, rows_of, toy  # noqa: F401
 
 HEADING = "app 1 1.000000: 100 cpu-clock: "
 LEAF, MAIN = "\t1175 leaf+0xc (/x/app)", "\t1200 main+0x7 (/x/app)"
-
-
-def page_data(brisk, *arguments):
-    packed = re.search(r'<script id="data"[^>]*>(.*?)</script>', brisk("html", "-o", "-", *arguments), re.S)[1]
-    return json.loads(zlib.decompress(base64.b64decode(packed)))
 
 
 def subtitle(brisk, *arguments, **options):

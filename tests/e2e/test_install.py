@@ -135,3 +135,10 @@ def test_the_main_job_on_arm64():
     assert re.search(r"^spinner;.*;main;spin \d+$", guest.step("fold").stdout, re.MULTILINE)
     for name in ("flame", "one-step"):
         assert ">spin<" in guest.step(name).stdout and ">main<" in guest.step(name).stdout
+
+
+def test_the_static_brisk_has_a_stand_in_for_each_function_of_isal(brisk):
+    """Only `./dev package` links it, and that does not run with these tests."""
+    nm = Program.find("nm")
+    used = set(re.findall(r" U (isal_\w+)", nm("-D", brisk.path)))
+    assert used and used == set(re.findall(r" T (isal_\w+)", nm(BUILD / "packaging/libstatic-linkage.a")))

@@ -3,8 +3,10 @@ What `./dev package` built, in roots of our own, and an installation from a clon
 root, so only `./dev package --check` runs them.
 """
 
+import gzip
 import os
 import platform
+import random
 import re
 import shutil
 import subprocess
@@ -14,6 +16,7 @@ from pathlib import Path
 import pytest
 
 from support.installation import OPROFILE_NAMES, check_flame, check_script
+from support.page_data import page_data
 from support.sysfs import make_sysfs
 from support.terminal import terminal  # noqa: F401
 from support.tools import BUILD, ROOT, Program, compile_program
@@ -136,6 +139,15 @@ def test_the_static_brisk_has_its_libraries_built_in(terminal, monkeypatch):  # 
     monkeypatch.setattr("support.terminal.BUILD", PACKAGES)
     terminal.start("report").wait("spin")
     terminal.quit()
+
+
+def test_the_static_brisk_packs_and_unpacks_as_the_ordinary_one():
+    """The names are random, so that the packed data fill more than one buffer."""
+    names = random.Random(1)
+    Path("stacks.gz").write_bytes(gzip.compress(b"".join(
+        b"main;f%x 1\n" % names.getrandbits(400) for _ in range(30000))))
+    static, ordinary = (page_data(Program(folder / "brisk"), "-i", "stacks.gz") for folder in (PACKAGES, BUILD))
+    assert static == ordinary and len(str(static)) > 3000000
 
 
 def test_the_static_brisk_asks_getent_for_other_users(monkeypatch):
