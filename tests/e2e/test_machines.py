@@ -69,7 +69,7 @@ def test_small_cores_offline(brisk, pretend, spin):
 
 @pytest.mark.parametrize("events", [[], ["-e", "cycles:u"]])
 def test_one_clock_stands_in_for_the_cycles_of_both_kinds(brisk, pretend, spin, events):
-    script = f"taskset -c 0 {spin} 30; taskset -c 1 {spin} 30"
+    script = f"taskset -c 0 {spin} 30; exec taskset -c 1 {spin} 30"
     errors = pretend("hybrid", "no-interrupt").run("record", *events, "sh", "-c", script).stderr
     assert ("cpu-clock takes their place" in errors) == bool(events)
     assert event_names(brisk) == ["cpu-clock"]
